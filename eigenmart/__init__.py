@@ -1,0 +1,1 @@
+"""The mathematics of Eigenmart, as pure functions."""

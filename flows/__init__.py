@@ -1,0 +1,1 @@
+"""Entry points: the command line, the settings file and the Prefect flows."""

@@ -1,0 +1,1 @@
+"""Versioned tables and releases in DuckDB. Nothing here knows finance."""
