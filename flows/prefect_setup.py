@@ -1,0 +1,31 @@
+"""Prefect's defaults for Eigenmart. It reads them on import, so this comes first."""
+
+import os
+from pathlib import Path
+
+NO_USAGE_REPORTING = {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
+}
+
+# A run prints its own progress and summary. Prefect's log still reaches its server.
+QUIET = {
+    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+    "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL",
+}
+
+
+def configure_prefect(home: Path) -> None:
+    """Set each default that the environment does not set itself."""
+    defaults = NO_USAGE_REPORTING | QUIET
+    if not os.environ.get("PREFECT_API_URL"):
+        # The embedded server gets a database of its own, so that it never migrates the user's.
+        defaults |= {
+            "PREFECT_HOME": str(home / ".prefect"),
+            "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
+            "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",
+        }
+    for name, value in defaults.items():
+        os.environ.setdefault(name, value)

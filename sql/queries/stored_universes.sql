@@ -1,0 +1,1 @@
+select universe, max(date) as last_day from trading_days group by universe order by universe

@@ -1,0 +1,94 @@
+-- One row for each universe.
+create table universes (
+    universe varchar,
+    source varchar, -- 'yahoo' or 'files'.
+    benchmark varchar, -- Symbol that performance and beta are measured against.
+    days_per_year integer, -- Trading days in a year, for annualising: 252, or 365 where weekends trade.
+    uses_survivors boolean, -- True where there is no membership file, so that history holds only today's survivors.
+    is_simulated boolean, -- True where the prices are made up.
+    primary key (universe)
+);
+
+-- The days on which at least half of the universe's listed members have a bar.
+create table trading_days (
+    universe varchar,
+    date date,
+    primary key (universe, date)
+);
+
+-- Every symbol that has prices.
+create table symbols (
+    universe varchar,
+    symbol varchar,
+    name varchar, -- Name from the sectors file.
+    sector varchar, -- Sector from the sectors file. It is undated, and applies to all of history.
+    primary key (universe, symbol)
+);
+
+-- The spells in which a symbol is a member. With no membership file, a spell starts at the symbol's first bar.
+create table memberships (
+    universe varchar,
+    symbol varchar,
+    start_date date, -- First day as a member.
+    end_date date, -- First day on which it is no longer a member; null while it is one.
+    primary key (universe, symbol, start_date)
+);
+
+-- Daily bars as received, with the returns that the analyses use.
+create table prices (
+    universe varchar,
+    symbol varchar,
+    date date,
+    open double, -- Opening price, in the source's currency.
+    high double, -- Highest price.
+    low double, -- Lowest price.
+    close double, -- Closing price.
+    volume double, -- Volume in the source's unit; null where it has none.
+    dividend double, -- Cash per share that went ex on this day.
+    split double, -- New shares per old share, on the day of a split.
+    source_return double, -- Total return since the previous priced bar as the source has it, before any cleaning.
+    is_observed boolean, -- Whether the analyses take this bar's close; data_issues says why not.
+    total_return double, -- Return since the last observed close, with dividends, as a fraction; null if not observed.
+    spans_gap boolean, -- Whether trading days lie between that close and this one. Analyses leave such a return out.
+    return_index double, -- Running product of 1 + total_return, from 1; carried over bars that are not observed.
+    primary key (universe, symbol, date)
+);
+
+-- The factor that turns return_index into adj_close. A dividend or split changes this row, not the past.
+create table price_scales (
+    universe varchar,
+    symbol varchar,
+    scale double, -- The latest observed adjusted close over its return_index.
+    primary key (universe, symbol)
+);
+
+-- Bars that are kept out of the analyses, and bars that deserve a look.
+create table data_issues (
+    universe varchar,
+    symbol varchar,
+    date date, -- Date of the bar.
+    kind varchar, -- What is wrong.
+    detail varchar, -- The evidence, in words.
+    is_excluded boolean, -- True if the bar or its return is kept out of the analyses, false if it is only flagged.
+    primary key (universe, symbol, date, kind)
+);
+
+-- Symbols that are in trouble as of the latest run. A row goes when its symbol catches up.
+create table symbol_problems (
+    universe varchar,
+    symbol varchar,
+    kind varchar, -- 'failed' (the download failed), 'stale' (a member whose bars have stopped) or 'no_prices'.
+    reason varchar, -- What happened, in words.
+    primary key (universe, symbol, kind)
+);
+
+-- The holdings file, as read.
+create table holdings (
+    universe varchar,
+    symbol varchar,
+    date date, -- Day from whose close the holding applies. Undated holdings carry the latest trading day.
+    is_dated boolean, -- Whether the file gave that date.
+    unit varchar, -- 'weight' (a fraction), 'value' (money) or 'shares'.
+    amount double, -- Size in that unit; negative for a short position.
+    primary key (universe, symbol, date)
+);

@@ -1,0 +1,1 @@
+select exists (select 1 from history.{table} where retired_run is null and {scope})

@@ -1,0 +1,1 @@
+select {columns} from (select {typed_columns} from new_rows) where {scope}

@@ -1,0 +1,1 @@
+"""Targets and the walk-forward record of each strategy."""

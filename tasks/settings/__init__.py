@@ -1,0 +1,148 @@
+"""What a universe's settings may hold, with their defaults."""
+
+from datetime import date
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from tasks.settings.ingest import QualitySettings, YahooSettings
+from tasks.settings.risk import ResidualSettings, RiskSettings
+from tasks.settings.section import Section
+
+
+def _sorted_distinct(values: list[int]) -> list[int]:
+    return sorted(set(values))
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _retention_rule(value: object) -> object:
+    is_count = type(value) is int and value >= 1
+    is_share = type(value) is float and 0 < value < 1
+    if is_count or is_share or value in ("noise-edge", "kaiser", "parallel"):
+        return value
+    raise ValueError('should be "noise-edge", "kaiser", "parallel", a share such as 0.7, or a count')
+
+
+Distinct = AfterValidator(_sorted_distinct)
+NotEmpty = Field(min_length=1)
+Window = Annotated[int, Field(ge=10, le=2520)]
+Lookback = Annotated[int, Field(ge=2, le=2520)]
+Retention = Annotated[
+    Literal["noise-edge", "kaiser", "parallel"] | int | float, BeforeValidator(_retention_rule)
+]
+Rotation = Literal["varimax", "quartimax", "equamax", "promax", "oblimin", "none"]
+Linkage = Literal["single", "complete", "average", "weighted", "ward"]
+Distance = Literal[
+    "eigenvector", "loading", "correlation", "euclidean", "cityblock", "chebyshev", "pearson", "spearman"
+]
+Family = Literal["ma", "atr", "cmma", "slope"]
+Strategy = Literal["eigen", "market", "equal", "min_variance", "fully_invested", "stat_arb"]
+Interval = Literal["daily", "weekly", "monthly", "quarterly", "semiannual", "annual"]
+
+
+class FeatureSettings(Section):
+    windows: Annotated[list[Lookback], NotEmpty, Distinct] = [5, 21, 63, 252]
+    horizons: Annotated[list[Annotated[int, Field(ge=1, le=2520)]], Distinct] = [1, 5, 21]
+
+
+class FactorMethod(Section):
+    n_factors: Retention = "noise-edge"
+    extraction: Literal["components", "principal-axes"] = "components"
+    rotation: Rotation = "promax"
+    kaiser_normalization: bool = True
+
+
+class FactorSettings(FactorMethod):
+    window: Window = 252
+
+
+class ClusterSettings(Section):
+    n_clusters: Annotated[int, Field(ge=1)] | None = None
+    linkage: Linkage = "average"
+    distance: Distance = "eigenvector"
+
+
+class IndicatorSettings(FactorMethod, ClusterSettings):
+    families: Annotated[list[Annotated[list[Family], NotEmpty]], NotEmpty] = [
+        ["ma", "atr"],
+        ["cmma", "slope"],
+    ]
+    lookbacks: Annotated[list[Lookback], Field(min_length=3), Distinct] = list(range(2, 51, 2))
+    moving_average: Literal["simple", "exponential", "smoothed", "weighted"] = "simple"
+    atr: Literal["simple", "wilder"] = "simple"
+    years: Annotated[float, Field(ge=0.5, le=50)] = 3
+    start: date | None = None
+    end: date | None = None
+    n_factors: Retention = "kaiser"
+    linkage: Linkage = "complete"
+    distance: Distance = "loading"
+
+    @model_validator(mode="after")
+    def _check_range(self) -> Self:
+        if (self.start is None) != (self.end is None) or (self.start and self.end and self.start >= self.end):
+            raise ValueError("a fixed range needs both start and end, with start the earlier")
+        return self
+
+
+class CoherenceSettings(Section):
+    windows: Annotated[list[Window], NotEmpty, Distinct] = [60, 252]
+    basis: Literal["returns", "prices"] = "returns"
+    baskets: dict[str, Annotated[list[str], Field(min_length=3)]] = {}
+
+
+class PortfolioSettings(Section):
+    strategies: list[Strategy] = ["eigen", "market", "equal", "min_variance"]
+    start: date | None = None
+    window: Window = 126
+    half_life: Annotated[float, Field(ge=2)] = 63
+    variance_share: Annotated[float, Field(gt=0, lt=1)] = 0.7
+    rebalance: Interval = "semiannual"
+    cost_bps: Annotated[float, Field(ge=0, le=1000)] = 5
+    max_weight: Annotated[float, Field(gt=0)] = 3
+
+
+class UniverseSettings(Section):
+    """Paths are as the user wrote them, relative to the home folder."""
+
+    prices: Annotated[list[str], BeforeValidator(_as_list), NotEmpty]
+    symbols: Annotated[list[str], NotEmpty] | None = None
+    members: str | None = None
+    sectors: str | None = None
+    benchmark: str | None = None
+    indicator_studies: list[str] = []
+    holdings: str | None = None
+    overrides: str | None = None
+    start: date | None = None
+    end: date | None = None
+    days_per_year: Annotated[int, Field(ge=200, le=366)] | None = None
+    simulated: bool = False
+    # For files that cannot speak for themselves.
+    symbol: str | None = None
+    date_order: Literal["dmy", "mdy"] | None = None
+    decimal: Literal[".", ","] | None = None
+
+    yahoo: YahooSettings = YahooSettings()
+    quality: QualitySettings = QualitySettings()
+    features: FeatureSettings = FeatureSettings()
+    factors: FactorSettings = FactorSettings()
+    clusters: ClusterSettings = ClusterSettings()
+    indicators: IndicatorSettings = IndicatorSettings()
+    coherence: CoherenceSettings = CoherenceSettings()
+    portfolios: PortfolioSettings = PortfolioSettings()
+    risk: RiskSettings = RiskSettings()
+    residuals: ResidualSettings = ResidualSettings()
+
+    @property
+    def is_yahoo(self) -> bool:
+        return self.prices == ["yahoo"]
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if self.is_yahoo and not (self.symbols or self.members):
+            raise ValueError('prices = "yahoo" needs symbols or members, to know what to download')
+        if self.start and self.end and self.start >= self.end:
+            raise ValueError("start must be earlier than end")
+        return self

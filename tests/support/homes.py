@@ -1,0 +1,76 @@
+"""Builds home folders, runs the real flow in them, and reads what it published."""
+
+from datetime import date
+
+import polars as pl
+from polars.testing import assert_frame_equal
+
+from warehouse import catalog
+from warehouse.releases import open_release
+
+
+class Home:
+    def __init__(self, path):
+        self.path = path
+        path.mkdir(parents=True, exist_ok=True)
+
+    def write(self, name, content):
+        """Write text, or a polars frame as Parquet or CSV."""
+        file = self.path / name
+        if isinstance(content, str):
+            file.write_text(content, encoding="utf-8")
+        elif file.suffix == ".parquet":
+            content.write_parquet(file)
+        else:
+            content.write_csv(file)
+        return self
+
+    def settings(self, text):
+        return self.write("eigenmart.toml", text)
+
+    def run(self, as_of=None):
+        from flows.nightly import nightly
+
+        return nightly(self.path, date.fromisoformat(as_of) if isinstance(as_of, str) else as_of)
+
+    def sql(self, query, *parameters):
+        with open_release(self.path) as connection:
+            return connection.sql(query, params=parameters).pl()
+
+    def tables(self, run=None):
+        """Every versioned table in key order: as it is now, or as `run` left it."""
+        suffix = f"_at({run})" if run else ""
+        with open_release(self.path) as connection:
+            return {
+                name: connection.sql(f"select * from {name}{suffix}").pl().sort(table.key)
+                for name, table in catalog.tables().items()
+            }
+
+
+def assert_same_tables(left, right, tolerance=1e-7):
+    """Compare two results of `Home.tables`."""
+    assert left.keys() == right.keys()
+    for name in left:
+        try:
+            assert_frame_equal(left[name], right[name], rel_tol=tolerance, abs_tol=tolerance)
+        except AssertionError as error:
+            raise AssertionError(f"{name} differs: {error}") from None
+
+
+def random_walks(symbols, n_days, *, seed=0, start=date(2020, 1, 1), correlation=0.3):
+    """Long-form weekday bars of symbols that share one factor."""
+    import numpy as np
+
+    random = np.random.default_rng(seed)
+    days = np.busday_offset(np.datetime64(start), np.arange(n_days), roll="forward")
+    common = random.normal(size=(n_days, 1)) * correlation**0.5
+    returns = 0.015 * (common + random.normal(size=(n_days, len(symbols))) * (1 - correlation) ** 0.5)
+    closes = 50 * np.cumprod(1 + returns, axis=0)
+    return pl.DataFrame(
+        {
+            "symbol": np.repeat(symbols, n_days),
+            "date": np.tile(days, len(symbols)),
+            "close": closes.T.ravel(),
+            "volume": 1000.0,
+        }
+    )

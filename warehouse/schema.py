@@ -1,0 +1,86 @@
+"""Turns the declarations into history tables, current views, `_at` macros and comments."""
+
+import re
+from collections.abc import Iterator
+from graphlib import TopologicalSorter
+
+from duckdb import DuckDBPyConnection
+
+from warehouse import catalog
+from warehouse.catalog import Column, Relation
+from warehouse.sql_files import quote_text, read_sql
+
+VERSION_COLUMNS = (
+    Column("added_run", "integer", "Run that added the row."),
+    Column("retired_run", "integer", "Run that replaced or removed the row; null while it is current."),
+)
+
+
+def install(connection: DuckDBPyConnection) -> None:
+    """Create the tables that are missing, and every view and macro anew."""
+    connection.execute(";\n".join(["begin", *_statements(), "commit"]))
+
+
+def _statements() -> Iterator[str]:
+    yield "create schema if not exists history"
+    for log in catalog.logs().values():
+        yield from _create_table(log.name, log.comment, log.columns)
+    yield read_sql("versions/kept_run")
+    for log in catalog.logs().values():
+        yield _at_macro(log, f"select {log.column_list} from {log.name} where run_id <= kept_run(at_run)")
+    for table in catalog.tables().values():
+        comment = f"Every version of every row of {table.name}."
+        yield from _create_table(f"history.{table.name}", comment, table.columns + VERSION_COLUMNS)
+
+    versioned = catalog.tables() | catalog.views()
+    sources = {name: _sources(relation) for name, relation in versioned.items()}
+    for name in TopologicalSorter(sources).static_order():
+        if name in versioned:
+            yield from _publish(versioned[name], sources[name])
+
+
+def _sources(relation: Relation) -> list[str]:
+    """The other relations that a view reads."""
+    named = re.findall(r"\b(?:from|join)\s+(\w+)", relation.query)
+    return sorted((set(named) & set(catalog.published())) - {relation.name})
+
+
+def _create_table(name: str, comment: str, columns: tuple[Column, ...]) -> Iterator[str]:
+    # No primary key: it would double the file and still allow two current rows.
+    definitions = ", ".join(f'"{column.name}" {column.type}' for column in columns)
+    yield f"create table if not exists {name} ({definitions})"
+    yield from _comments("table", name, comment, columns)
+
+
+def _publish(relation: Relation, sources: list[str]) -> Iterator[str]:
+    # A view's past is the same query, with each of its sources shadowed by that source's past.
+    present: dict[str, str] = {}
+    past = {source: f"select * from {source}_at(at_run)" for source in sources}
+    if table := catalog.tables().get(relation.name):
+        names = {"table": table.name, "columns": table.column_list}
+        present[table.name] = read_sql("versions/current_rows").format(**names)
+        past[table.name] = read_sql("versions/rows_at").format(**names)
+    yield f"create or replace view {relation.name} as {_select(relation, present)}"
+    yield from _comments("view", relation.name, relation.comment, relation.columns)
+    yield _at_macro(relation, _select(relation, past))
+
+
+def _select(relation: Relation, shadows: dict[str, str]) -> str:
+    if not relation.query:
+        return shadows[relation.name]
+    columns = relation.column_list
+    select = f"select {columns} from (\n{relation.query}\n) as declared ({columns})"
+    if not shadows:
+        return select
+    named = ", ".join(f"{name} as (\n{query}\n)" for name, query in shadows.items())
+    return f"with {named} {select}"
+
+
+def _at_macro(relation: Relation, select: str) -> str:
+    return f"create or replace macro {relation.name}_at(at_run) as table {select}"
+
+
+def _comments(kind: str, name: str, comment: str, columns: tuple[Column, ...]) -> Iterator[str]:
+    yield f"comment on {kind} {name} is {quote_text(comment)}"
+    for column in columns:
+        yield f'comment on column {name}."{column.name}" is {quote_text(column.comment)}'

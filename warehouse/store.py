@@ -1,0 +1,149 @@
+"""Versioned reads and writes: a write compares new rows with the current ones and stores the difference."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any
+
+import polars as pl
+from duckdb import DuckDBPyConnection
+
+from warehouse import catalog
+from warehouse.catalog import Column, Relation
+from warehouse.sql_files import read_sql
+
+# Absolute plus relative. Recomputing from another first day changes only digits far below this.
+TOLERANCE = 1e-9
+
+_POLARS_TYPES: dict[str, pl.DataType] = {
+    "varchar": pl.String(),
+    "date": pl.Date(),
+    "double": pl.Float64(),
+    "integer": pl.Int32(),
+    "bigint": pl.Int64(),
+    "boolean": pl.Boolean(),
+}
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The part of a table that a read or write is about."""
+
+    universe: str
+    since: date | None = None
+    until: date | None = None  # inclusive
+    where: Mapping[str, Any] = field(default_factory=dict)  # column: a value, or a list of values
+
+    def condition(self) -> tuple[str, dict[str, Any]]:
+        """SQL text, and the parameters that it names."""
+        terms, parameters = ["universe = $universe"], dict[str, Any](universe=self.universe)
+        for name, operator, day in (("since", ">=", self.since), ("until", "<=", self.until)):
+            if day is not None:
+                terms.append(f"date {operator} ${name}")
+                parameters[name] = day
+        for column, value in self.where.items():
+            is_list = isinstance(value, list)
+            terms.append(
+                f'"{column}" in (select unnest(${column}))' if is_list else f'"{column}" = ${column}'
+            )
+            parameters[column] = value
+        return " and ".join(terms), parameters
+
+
+@dataclass(frozen=True)
+class Change:
+    added: int = 0
+    retired: int = 0
+
+    def __add__(self, other: "Change") -> "Change":
+        return Change(self.added + other.added, self.retired + other.retired)
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.retired)
+
+
+@dataclass(frozen=True)
+class Store:
+    """One run's access to its private copy of the warehouse. Use it from one thread at a time."""
+
+    connection: DuckDBPyConnection
+    run_id: int
+
+    def query(self, name: str, **parameters: Any) -> pl.DataFrame:
+        """The result of `sql/queries/<name>.sql`."""
+        return self.connection.sql(read_sql(f"queries/{name}"), params=parameters).pl()
+
+    def read(self, table: str, scope: Scope, columns: Sequence[str] = ()) -> pl.DataFrame:
+        """The current rows in scope, in key order, without the universe column."""
+        relation = catalog.tables()[table]
+        names = columns or [column.name for column in relation.columns if column.name != "universe"]
+        current = read_sql("versions/current_rows").format(table=table, columns=_quoted(names))
+        condition, parameters = scope.condition()
+        ordered = f"{current} and {condition} order by {_quoted(relation.key)}"
+        return self.connection.sql(ordered, params=parameters).pl()
+
+    def replace(self, table: str, rows: pl.DataFrame | None, scope: Scope) -> Change:
+        """Make `rows` the current rows in scope. Rows outside it are ignored, and None means no rows.
+
+        `rows` needs every declared column but `universe`. NaN and infinity are stored as null.
+        """
+        relation = catalog.tables()[table]
+        condition, parameters = scope.condition()
+        parts = _sql_parts(relation) | {"scope": condition, "run_id": str(self.run_id)}
+        parts["incoming"] = read_sql("versions/incoming").format(**parts)
+
+        def execute(statement: str) -> int:
+            sql = read_sql(f"versions/{statement}").format(**parts)
+            return int(self.connection.execute(sql, parameters).fetchall()[0][0])
+
+        self.connection.register("new_rows", _declared_columns(relation, rows).to_arrow())
+        try:
+            retired = 0
+            if execute("any_current"):
+                retired = execute("retire")
+                parts["incoming"] = read_sql("versions/not_stored").format(**parts)
+            return Change(execute("add"), retired)
+        finally:
+            self.connection.unregister("new_rows")
+
+    def append(self, log: str, row: Mapping[str, Any]) -> None:
+        """Add one row to a log table."""
+        placeholders = ", ".join("?" for _ in row)
+        statement = f"insert into {log} ({_quoted(list(row))}) values ({placeholders})"
+        self.connection.execute(statement, list(row.values()))
+
+
+def _declared_columns(relation: Relation, rows: pl.DataFrame | None) -> pl.DataFrame:
+    schema = {c.name: _POLARS_TYPES[c.type] for c in relation.columns if c.name != "universe"}
+    if rows is None or rows.is_empty():
+        return pl.DataFrame(schema=schema)
+    return rows.select(pl.col(name).cast(dtype) for name, dtype in schema.items())
+
+
+def _sql_parts(relation: Relation) -> dict[str, str]:
+    values = [column for column in relation.columns if column.name not in relation.key]
+    return {
+        "table": relation.name,
+        "columns": relation.column_list,
+        "typed_columns": ", ".join(f'{_as_stored(column)} as "{column.name}"' for column in relation.columns),
+        "same_key": " and ".join(f'stored."{name}" = incoming."{name}"' for name in relation.key),
+        "same_values": " and ".join(_is_unchanged(column) for column in values) or "true",
+    }
+
+
+def _as_stored(column: Column) -> str:
+    if column.name == "universe":
+        return "$universe::varchar"
+    name = f'"{column.name}"'
+    return f"case when isfinite({name}) then {name} end" if column.type == "double" else name
+
+
+def _is_unchanged(column: Column) -> str:
+    old, new = f'stored."{column.name}"', f'incoming."{column.name}"'
+    if column.type != "double":
+        return f"{old} is not distinct from {new}"
+    return f"coalesce(abs({old} - {new}) <= {TOLERANCE} * (1 + abs({old})), {old} is null and {new} is null)"
+
+
+def _quoted(names: Sequence[str]) -> str:
+    return ", ".join(f'"{name}"' for name in names)
