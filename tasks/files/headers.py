@@ -1,0 +1,142 @@
+"""What people call their columns. To support another vendor or language, add its names here.
+
+Letter case, accents, spaces and punctuation do not count. Where a file has two names of one row,
+the earlier name wins: `Close` over `Last`.
+"""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+from warehouse.errors import UserError
+
+Names = Mapping[str, str]
+
+SYMBOL = (
+    "symbol, ticker, ticker symbol, stock symbol, ts code, stock code, code, tic, sym, ric, tckrsymb, "
+    "symbols, tickers, instrument, asset, stock, pair, isin, permno, security id, symbole, simbolo, "
+    "codigo, ativo, 股票代码, 证券代码, 成分券代码, 代码, 銘柄コード, 종목코드, тикер"
+)
+NAME = "name, company, company name, security name, security, long name, short name, 名称, 股票名称, 证券简称"
+CURRENCIES = "USDT|USD|EUR|GBP|GBX|CHF|JPY|CNY|HKD|CAD|AUD|INR|BRL|PLN|SEK|NOK|DKK|KRW"
+
+PRICES: Names = {
+    "symbol": SYMBOL,
+    "name": NAME,
+    "date": "date, trade date, trading date, price date, datadate, traddt, dtyyyymmdd, dates, datum, data, "
+    "fecha, tarih, 日期, 交易日期, 日付, 날짜, дата, datetime, timestamp, open time, time, day, dt, unix",
+    "time": "time, uhrzeit, hora, heure, 时间",
+    "open": "open, open price, opening price, px open, opnpric, erster, eröffnung, eröffnungskurs, eröffn, "
+    "ouverture, ouv, apertura, abertura, otwarcie, acilis, 开盘, 开盘价, 始値, 시가, откр",
+    "high": "high, high price, px high, hghpric, hoch, plus haut, máximo, máxima, massimo, najwyższy, "
+    "yüksek, 最高, 最高价, 高値, 고가, макс",
+    "low": "low, low price, px low, lwpric, tief, plus bas, mínimo, mínima, najniższy, düşük, "
+    "最低, 最低价, 安値, 저가, мин",
+    "close": "close, close price, closing price, close/last, px last, clspric, schlusskurs, schluss, "
+    "clôture, cierre, fechamento, chiusura, zamknięcie, kapanis, slot, 收盘, 收盘价, 終値, 종가, "
+    "last, last price, zuletzt, dernier, último, ostatnio, şimdi, settle, price, kurs, cours, precio, "
+    "preço, цена, nav, 单位净值",
+    "adj_close": "adj close, adjusted close, close adj, close adjusted, adj close price, "
+    "adjusted close price, adj price, adjusted price, adjusted",
+    # MetaTrader's <VOL> is zero beside <TICKVOL>; German Volumen is turnover beside Stücke.
+    "volume": "volume, tickvol, tick volume, vol, px volume, total volume, shares traded, tottrdqty, "
+    "ttltradgvol, stuecke, stücke, volumen, wolumen, hacim, 成交量, 出来高, 거래량, объём",
+    "dividend": "dividend, dividends, dividend amount, div cash, cash dividend, ex-dividend, dividende",
+    "split": "split, splits, stock split, stock splits, split ratio, split factor, split coefficient",
+}
+MEMBERS: Names = {
+    "symbol": SYMBOL,
+    "start": "start, start date, from, from date, date from, valid from, opt-in, in date, date added, added, "
+    "entry, entry date, joined, since, begin, 纳入日期",
+    "end": "end, end date, to, to date, date to, valid to, thru, opt-out, out date, date removed, removed, "
+    "exit, exit date, left, until, 剔除日期",
+}
+SECTORS: Names = {
+    "symbol": SYMBOL,
+    "name": NAME + ", description",
+    "sector": "sector, gics sector, sector name, sektor, secteur, setor, industry, icb industry, branche, "
+    "行业, 所属行业",
+}
+HOLDINGS: Names = {
+    "symbol": SYMBOL,
+    "date": "date, as of, as of date, holding date, position date, report date, datum, 日期",
+    "weight": "weight, weights, weighting, portfolio weight, weight pct, weight percent, allocation, "
+    "% of portfolio, % of account, percent of account, % of net assets, gewicht, 权重",
+    "value": "value, market value, current value, position value, mkt val, mkt value, notional, exposure, "
+    "wert, 市值",
+    "shares": "shares, quantity, qty, shares held, units, position, anzahl, stück, 数量",
+    "side": "side, long/short, direction",
+}
+OVERRIDES: Names = {
+    "symbol": SYMBOL,
+    "date": PRICES["date"],
+    "close": PRICES["close"],
+    "note": "note, notes, comment, comments, reason",
+}
+
+
+@cache
+def squeeze(text: str) -> str:
+    """Only the letters and digits, in lower case and without accents."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).upper().lower()))
+
+
+@cache
+def _ranks(names: str) -> dict[str, int]:
+    return {squeeze(name): rank for rank, name in enumerate(names.split(","))}
+
+
+@cache
+def _spellings(header: str) -> tuple[str, str]:
+    """The header as written, and without its decoration: `4. close`, `Close (USD)`, pandas' `Close.1`."""
+    bare = re.sub(
+        rf"^\d\w?\. |[(\[\uff08].*|\.\d$|[ _](in )?({CURRENCIES})$", "", header, flags=re.IGNORECASE
+    )
+    return squeeze(header), squeeze(re.sub(r"^(Volume) [A-Z]+$", r"\1", bare))
+
+
+def _matches(header: str, names: Names) -> dict[str, int]:
+    for spelling in _spellings(header):
+        found = {role: _ranks(known)[spelling] for role, known in names.items() if spelling in _ranks(known)}
+        if found:
+            return found
+    return {}
+
+
+def role_of(header: str, names: Names) -> str | None:
+    return next(iter(_matches(header, names)), None)
+
+
+def candidates(header: Sequence[str], names: Names) -> dict[str, list[int]]:
+    """The columns that could play each role, best first."""
+    found: dict[str, list[int]] = {}
+    ranked = [
+        (rank, i, role) for i, cell in enumerate(header) for role, rank in _matches(cell, names).items()
+    ]
+    for _, column, role in sorted(ranked):
+        found.setdefault(role, []).append(column)
+    return found
+
+
+def choose(found: Mapping[str, list[int]], header: Sequence[str], source: str) -> dict[str, int]:
+    """The best column for each role. Two columns of one name are refused."""
+    for best, *others in found.values():
+        for other in others:
+            if squeeze(re.sub(r"\.\d$", "", header[other])) == squeeze(header[best]):
+                raise repeated_column(source, header[best], best, other)
+    return {role: columns[0] for role, columns in found.items()}
+
+
+def repeated_column(source: str, name: str, first: int, second: int) -> UserError:
+    return UserError(
+        f"{source} has two series under one name: columns {first + 1} and {second + 1} are both {name!r}. "
+        "Delete one of them, or save each series in a file of its own."
+    )
+
+
+def is_known(header: str) -> bool:
+    return bool(_spellings(header)[1] in _ranks(_ALL_NAMES))
+
+
+_ALL_NAMES = ",".join(known for names in (PRICES, MEMBERS, SECTORS, HOLDINGS) for known in names.values())

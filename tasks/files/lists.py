@@ -1,0 +1,84 @@
+"""Index membership, sectors and price overrides."""
+
+from pathlib import Path
+
+import polars as pl
+
+from tasks.files.dates import DateOrder, is_date
+from tasks.files.headers import MEMBERS, OVERRIDES, SECTORS
+from tasks.files.numbers import NO_VALUE, DecimalMark, find_mark, to_numbers
+from tasks.files.records import Records, read_records
+from tasks.files.tables import stack
+from warehouse.errors import UserError
+
+
+def read_members(path: Path, *, date_order: DateOrder | None = None) -> pl.DataFrame:
+    """One row a spell: symbol, start (null where the cell is empty) and end (null while a member)."""
+    records = read_records(path, MEMBERS, ("start",))
+    records.refuse_unnamed()
+    if records.rows.is_empty():
+        raise UserError(f"{path} lists no member. Add rows of symbol, start and end, or remove `members`.")
+    if "end" not in records.roles:
+        _refuse_unnamed_end(records)
+    start, end = records.dates(["start", "end"], date_order, blanks=("present", "current", "now", "active"))
+    records.refuse(end < start, "end", "the membership ends before it starts. Correct one of the dates.")
+    return pl.DataFrame([records.rows["symbol"], start, end]).unique(maintain_order=True)
+
+
+def _refuse_unnamed_end(records: Records) -> None:
+    """To overlook the end dates would keep every company in the index for ever."""
+    for column, name in enumerate(records.body.header):
+        cells = records.rows[str(column)]
+        if column in records.roles.values() or cells.dtype.is_nested():
+            continue
+        texts = [text for text in cells.drop_nulls().head(100).cast(pl.String) if text.strip()]
+        if texts and all(is_date(text) and len(text) > 7 for text in texts):
+            raise UserError(
+                f"{records.body.table.name} has no end column, but has dates in column {name or column + 1}. "
+                "If they end the membership, name that column end. If not, add an empty column named end."
+            )
+
+
+def read_sectors(path: Path) -> pl.DataFrame:
+    """One row a symbol: symbol, name and sector."""
+    records = read_records(path, SECTORS, ("sector", "name"))
+    records.refuse_unnamed()
+    sector = records.text("sector")
+    rows = pl.DataFrame([records.rows["line"], records.rows["symbol"], records.text("name"), sector])
+    rows = rows.with_columns(pl.when(~sector.str.to_lowercase().is_in(NO_VALUE)).then("sector"))
+    _refuse_disagreement(records, rows.drop_nulls("sector"), ["symbol"], "sector")
+    return rows.group_by("symbol", maintain_order=True).agg(pl.col("name", "sector").first(ignore_nulls=True))
+
+
+def read_overrides(
+    path: Path, *, date_order: DateOrder | None = None, decimal: DecimalMark | None = None
+) -> pl.DataFrame:
+    """One row a bar: symbol, date, close (null to exclude the bar) and note."""
+    records = read_records(path, OVERRIDES, ("date",), ("close",))
+    records.refuse_unnamed()
+    (date,) = records.dates(["date"], date_order)
+    records.refuse(date.is_null(), "date", "the date is missing. Give the day of the bar.")
+
+    column = records.roles["close"]
+    is_excluded = records.text("close").str.to_lowercase().fill_null("exclude") == "exclude"
+    cells = stack(records.rows, [column]).with_columns(pl.when(~is_excluded).then("cell"))
+    close = to_numbers(records.body, cells, find_mark(records.body, [column], [], decimal)).alias("close")
+    is_price = (close.is_finite() & (close > 0)).fill_null(False)
+    records.refuse(
+        ~(is_price | is_excluded), "close", 'this is no price. Write a number above zero, or "exclude".'
+    )
+
+    rows = pl.DataFrame([records.rows["line"], records.rows["symbol"], date, close, records.text("note")])
+    _refuse_disagreement(records, rows, ["symbol", "date"], "close")
+    return rows.drop("line").unique(["symbol", "date"], keep="first", maintain_order=True)
+
+
+def _refuse_disagreement(records: Records, rows: pl.DataFrame, key: list[str], column: str) -> None:
+    versions = rows.unique([*key, column], keep="first").filter(pl.len().over(key) > 1).sort(*key, "line")
+    if versions.height:
+        one, other = versions.head(2).rows(named=True)
+        raise UserError(
+            f"{records.body.table.at(one['line'])} and {other['line']} disagree on the {column} of "
+            f"{' on '.join(str(one[name]) for name in key)}: {one[column] or 'exclude'} and "
+            f"{other[column] or 'exclude'}. Delete one of them."
+        )

@@ -1,0 +1,76 @@
+"""Bring the bars of many tables into one frame, sorted and unique by symbol and date."""
+
+from bisect import bisect_right
+from itertools import accumulate
+
+import polars as pl
+
+from tasks.files.layouts import FIELDS
+from warehouse.errors import UserError
+
+# Float32 and a CSV of the same price differ by this much.
+_SAME_PRICE = 2e-7
+
+
+def merge(sources: list[str], frames: list[pl.DataFrame]) -> pl.DataFrame:
+    """Empties `frames`, so that sorting holds a second copy of one column and not of all."""
+    ends = list(accumulate(frame.height for frame in frames))
+    columns = pl.concat(frames, rechunk=False).to_dict()
+    frames.clear()
+    if not _is_in_order(columns["symbol"], columns["date"]):
+        key = _sort_key(columns["symbol"], columns["date"])
+        order = key.to_frame("key").select(pl.arg_sort_by("key", maintain_order=True)).to_series()
+        key = key.gather(order)
+        is_first = key.ne_missing(key.shift(1))
+        is_repeated = ~is_first | key.eq_missing(key.shift(-1))
+        repeated = pl.DataFrame({"key": key.filter(is_repeated), "row": order.filter(is_repeated)})
+        del key
+        if repeated.height:
+            for name in ("close", *(name for name in FIELDS if name != "close")):
+                columns[name] = _agreed(columns, name, repeated, sources, ends)
+            order = order.filter(is_first)
+        for name in columns:
+            columns[name] = _gather(columns[name], order)
+    return pl.DataFrame(columns)
+
+
+def _is_in_order(symbols: pl.Series, dates: pl.Series) -> bool:
+    """Sorted and unique already: wherever the date fails to advance, the symbol does."""
+    turns = (dates.slice(1) <= dates.head(-1)).arg_true()
+    return symbols.is_sorted() and (symbols.gather(turns) != symbols.gather(turns + 1)).all()
+
+
+def _sort_key(symbols: pl.Series, dates: pl.Series) -> pl.Series:
+    rank = symbols.cast(pl.Enum(symbols.unique().sort())).to_physical()
+    return rank.cast(pl.Int64) * 2**32 + dates.to_physical()
+
+
+def _gather(column: pl.Series, rows: pl.Series) -> pl.Series:
+    return column.head(len(rows)) if column.null_count() == len(column) else column.gather(rows)
+
+
+def _agreed(
+    columns: dict[str, pl.Series], name: str, repeated: pl.DataFrame, sources: list[str], ends: list[int]
+) -> pl.Series:
+    """The column, with the first of each set of repeated rows holding the value that they agree on."""
+    rows = repeated.with_columns(value=columns[name].gather(repeated["row"]))
+    value = pl.col("value")
+    groups = rows.group_by("key").agg(
+        pl.col("row").first(), low=value.min(), high=value.max(), value=value.first(ignore_nulls=True)
+    )
+    # Late trades revise volume, and that changes no return.
+    if name == "volume":
+        return columns[name].scatter(groups["row"], groups["high"])
+    clashes = groups.filter(~pl.col("low").is_close(pl.col("high"), rel_tol=_SAME_PRICE))
+    if clashes.height:
+        clash = rows.filter(pl.col("key") == clashes["key"].min()).drop_nulls().sort("value")
+        (_, row, one), (_, other_row, other) = sorted([clash.row(0), clash.row(-1)])
+        first, second = (sources[bisect_right(ends, i)] for i in (row, other_row))
+        cure = "Delete the wrong one."
+        if first == second:
+            cure += " If they are different securities, add a column named symbol that tells them apart."
+        raise UserError(
+            f"{columns['symbol'][row]} has two different prices on {columns['date'][row]}: "
+            f"{name} is {one:.10g} in {first} and {other:.10g} in {second}. {cure}"
+        )
+    return columns[name].scatter(groups["row"], groups["value"])
