@@ -41,13 +41,9 @@ def demo(home: Home = HERE) -> None:
 @app.command()
 def init(
     home: Home = HERE,
-    prices: Annotated[
-        str | None, typer.Option(help="Your own file, folder or glob, in place of Yahoo.")
-    ] = None,
+    prices: Annotated[str | None, typer.Option(help="Your own file, folder or glob, in place of Yahoo.")] = None,
     symbol: Annotated[str | None, typer.Option(help="The symbol of a single file that names none.")] = None,
-    date_order: Annotated[
-        Literal["dmy", "mdy"] | None, typer.Option(help="For dates such as 01/02/2024.")
-    ] = None,
+    date_order: Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="For dates such as 01/02/2024.")] = None,
     decimal: Annotated[Literal[".", ","] | None, typer.Option(help="For numbers such as 1,234.")] = None,
 ) -> None:
     """Write a commented eigenmart.toml."""

@@ -15,15 +15,31 @@ from flows.progress import progress
 from flows.run_record import Run, code_version, open_run
 from flows.settings import Settings, load_settings
 from flows.workers import as_task, start_workers
+from tasks.clusters import compute_clusters
+from tasks.coherence import compute_coherence
+from tasks.factors import compute_factors
+from tasks.features import compute_features
 from tasks.ingest import Changes, ingest
 from tasks.panel import Market
+from tasks.portfolios.rebalance import compute_portfolios
+from tasks.residuals import compute_residuals
+from tasks.risk import fit_risk_model, report_risk
 from tasks.settings import UniverseSettings
 from tasks.step import Analysis, Step, Workers
 from warehouse import catalog
 from warehouse.errors import UserError
 from warehouse.store import Scope
 
-ANALYSES: dict[str, Callable[[Analysis], None]] = {}
+ANALYSES: dict[str, Callable[[Analysis], None]] = {
+    "features": compute_features,
+    "factors": compute_factors,
+    "clusters": compute_clusters,
+    "coherence": compute_coherence,
+    "risk_model": fit_risk_model,
+    "residuals": compute_residuals,
+    "portfolios": compute_portfolios,
+    "risk": report_risk,
+}
 
 AnyStep = TypeVar("AnyStep", bound=Step)
 Result = TypeVar("Result")
@@ -49,9 +65,7 @@ def _review_stored_universes(run: Run, settings: Settings) -> None:
         if name not in settings.universes:
             for table in catalog.tables():
                 run.store.replace(table, None, Scope(name))
-            run.store.append(
-                "run_universes", {"run_id": run.store.run_id, "universe": name, "status": "removed"}
-            )
+            run.store.append("run_universes", {"run_id": run.store.run_id, "universe": name, "status": "removed"})
         elif run.as_of and run.as_of < last_day:
             raise UserError(
                 f"--as-of {run.as_of} is before {last_day}, the last stored day of {name}. "
@@ -113,9 +127,7 @@ class _UniverseNight:
         connection.commit()
         return changes
 
-    def _run_step(
-        self, name: str, work: Callable[[AnyStep], Result], make_step: Callable[..., AnyStep]
-    ) -> Result:
+    def _run_step(self, name: str, work: Callable[[AnyStep], Result], make_step: Callable[..., AnyStep]) -> Result:
         started = time.perf_counter()
         with progress(f"{self.name}: {name}") as show_progress:
             step = make_step(
@@ -126,9 +138,7 @@ class _UniverseNight:
                 workers=self.workers,
                 show_progress=show_progress,
             )
-            task = as_task(lambda step: work(step), name).with_options(
-                task_run_name=f"{name} {_plain(self.name)}"
-            )
+            task = as_task(lambda step: work(step), name).with_options(task_run_name=f"{name} {_plain(self.name)}")
             result = task(opaque(step))
         self._log(
             "run_steps",

@@ -42,7 +42,7 @@ def open_run(home: Path, as_of: date | None, settings_json: str) -> Iterator[Run
         entry = journal.Entry(
             _next_run_id(home),
             journal.now(),
-            as_of and as_of.isoformat(),
+            as_of.isoformat() if as_of else None,
             code_version(),
             settings=settings_json,
         )
@@ -76,7 +76,5 @@ def _log_runs(run: Run, entry: journal.Entry) -> None:
     for earlier in journal.entries(run.home):
         if last_logged < earlier.run_id < entry.run_id:
             reason = earlier.error or "The run was killed."
-            run.store.append(
-                "runs", asdict(replace(earlier, status="failed", error=reason)) | {"is_kept": False}
-            )
+            run.store.append("runs", asdict(replace(earlier, status="failed", error=reason)) | {"is_kept": False})
     run.store.append("runs", asdict(entry) | {"is_kept": True})

@@ -8,16 +8,14 @@ from typing import Annotated, Any, get_args
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import ErrorDetails
 
-from tasks.settings.section import Section
 from tasks.settings import UniverseSettings
+from tasks.settings.section import Section
 from warehouse.errors import UserError
 
 SETTINGS_FILE = "eigenmart.toml"
 
 # Sections that stand at the top for every universe, or under one universe for that one alone.
-_SHARED_SECTIONS = [
-    name for name, field in UniverseSettings.model_fields.items() if isinstance(field.default, Section)
-]
+_SHARED_SECTIONS = [name for name, field in UniverseSettings.model_fields.items() if isinstance(field.default, Section)]
 
 
 class ComputeSettings(Section):
@@ -33,9 +31,7 @@ class Settings(Section):
 def load_settings(home: Path) -> Settings:
     path = home / SETTINGS_FILE
     if not path.is_file():
-        raise UserError(
-            f"There is no {path}. Write one with `eigenmart init`, or name its folder with --home."
-        )
+        raise UserError(f"There is no {path}. Write one with `eigenmart init`, or name its folder with --home.")
     try:
         written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:

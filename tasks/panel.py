@@ -12,16 +12,30 @@ from eigenmart.windows import carry_forward, exclusion_reasons
 from tasks.calendar import Calendar
 from warehouse.store import Scope, Store
 
+MIN_SYMBOLS = 3
+
 
 @dataclass(frozen=True)
 class Window:
-    """The symbols that may enter one day's analysis, with their returns."""
+    """The symbols that may enter one day's analysis, with their returns. Or the same for indicators."""
 
     day: date
     columns: Ints  # their positions in the panel
     symbols: list[str]
     returns: Floats  # (n_days, n_symbols)
     left_out: dict[str, str]  # the other members, each with the reason
+
+
+def usable_window(day: date, values: Floats, candidates: Ints, names: list[str]) -> Window:
+    """Those `candidates` among the columns of `values` that vary and have few enough gaps."""
+    reasons = exclusion_reasons(values[:, candidates])
+    columns = np.delete(candidates, list(reasons))
+    left_out = {names[candidates[position]]: reason for position, reason in reasons.items()}
+    return Window(day, columns, [names[i] for i in columns], values[:, columns], left_out)
+
+
+def too_few_days(found: int, needed: int, what: str) -> str:
+    return f"it needs {needed} {what}, and has {found}"
 
 
 @dataclass(frozen=True)
@@ -47,24 +61,20 @@ class Panel:
         if row < length:
             return None
         members = np.flatnonzero(self.is_member[row])
-        returns = self.returns[row - length + 1 : row + 1, members]
-        reasons = exclusion_reasons(returns)
-        kept = [position for position in range(len(members)) if position not in reasons]
-        left_out = {self.symbols[members[position]]: reason for position, reason in reasons.items()}
-        return Window(
-            day, members[kept], [self.symbols[i] for i in members[kept]], returns[:, kept], left_out
-        )
+        return usable_window(day, self.returns[row - length + 1 : row + 1], members, self.symbols)
 
-    def tail(self, first_row: int) -> "Panel":
-        arrays = (
-            self.returns,
-            self.total_returns,
-            self.levels,
-            self.has_bar,
-            self.is_observed,
-            self.is_member,
-        )
-        return Panel(self.days[first_row:], self.symbols, *(array[first_row:] for array in arrays))  # type: ignore[arg-type]
+    def sample(self, day: date, length: int) -> Window | str:
+        """The same window if it is enough for an analysis, or else why it is not."""
+        window = self.window(day, length)
+        if window is None:
+            return too_few_days(self.row(day), length, "days of returns")
+        if len(window.symbols) < MIN_SYMBOLS:
+            return f"it needs {MIN_SYMBOLS} members with 90% of {length} returns, and has {len(window.symbols)}"
+        return window
+
+    def part(self, rows: slice) -> "Panel":
+        arrays = {name: value[rows] for name, value in vars(self).items() if name != "symbols"}
+        return Panel(symbols=self.symbols, **arrays)
 
 
 class Market:
@@ -86,7 +96,7 @@ class Market:
         days = self.calendar.days[first_position:]
         if self._loaded is None or len(self._loaded.days) < len(days):
             self._loaded = self._load(days)
-        return self._loaded.tail(len(self._loaded.days) - len(days))
+        return self._loaded.part(slice(len(self._loaded.days) - len(days), None))
 
     def _load(self, days: list[date]) -> Panel:
         universe = self._scope.universe

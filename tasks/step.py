@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -14,6 +14,7 @@ from warehouse.store import Change, Scope, Store
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Rows = dict[str, list[pl.DataFrame]]  # by table
 
 
 class Workers(Protocol):
@@ -68,6 +69,11 @@ class Step:
         self.change += change
         return change
 
+    def write_batch(self, batch: "DateBatch", rows: Rows, tables: Sequence[str]) -> None:
+        """Write each of `tables` over the batch's range, also those for which `rows` has nothing."""
+        for table in tables:
+            self.write(table, rows.get(table, []), since=batch.since, until=batch.until)
+
     def map(
         self,
         function: Callable[..., Result],
@@ -106,11 +112,7 @@ class Analysis(Step):
         return [day for day in days if day >= self.since]
 
     def date_batches(self, days: Sequence[date], size: int) -> list["DateBatch"]:
-        """Split days so that the batches' ranges cover all from `since`, with no hole, even for no days."""
-        groups = batched(days, size) or [[]]
-        starts = [self.since, *(group[0] for group in groups[1:])]
-        ends = [*(date.fromordinal(start.toordinal() - 1) for start in starts[1:]), None]
-        return [DateBatch(*batch) for batch in zip(groups, starts, ends, strict=True)]
+        return batches_from(self.since, days, size)
 
 
 @dataclass(frozen=True)
@@ -124,3 +126,11 @@ class DateBatch:
 
 def batched(items: Sequence[Item], size: int) -> list[list[Item]]:
     return [list(items[start : start + size]) for start in range(0, len(items), size)]
+
+
+def batches_from(since: date, days: Sequence[date], size: int) -> list[DateBatch]:
+    """Split days so that the batches' ranges cover all from `since`, with no hole, even for no days."""
+    groups = batched(days, size) or [[]]
+    starts = [since, *(group[0] for group in groups[1:])]
+    ends = [*(start - timedelta(days=1) for start in starts[1:]), None]
+    return [DateBatch(*batch) for batch in zip(groups, starts, ends, strict=True)]

@@ -43,9 +43,7 @@ class Scope:
                 parameters[name] = day
         for column, value in self.where.items():
             is_list = isinstance(value, list)
-            terms.append(
-                f'"{column}" in (select unnest(${column}))' if is_list else f'"{column}" = ${column}'
-            )
+            terms.append(f'"{column}" in (select unnest(${column}))' if is_list else f'"{column}" = ${column}')
             parameters[column] = value
         return " and ".join(terms), parameters
 
@@ -71,7 +69,7 @@ class Store:
 
     def query(self, name: str, **parameters: Any) -> pl.DataFrame:
         """The result of `sql/queries/<name>.sql`."""
-        return self.connection.sql(read_sql(f"queries/{name}"), params=parameters).pl()
+        return self._select(read_sql(f"queries/{name}"), parameters)
 
     def read(self, table: str, scope: Scope, columns: Sequence[str] = ()) -> pl.DataFrame:
         """The current rows in scope, in key order, without the universe column."""
@@ -80,7 +78,7 @@ class Store:
         current = read_sql("versions/current_rows").format(table=table, columns=_quoted(names))
         condition, parameters = scope.condition()
         ordered = f"{current} and {condition} order by {_quoted(relation.key)}"
-        return self.connection.sql(ordered, params=parameters).pl()
+        return self._select(ordered, parameters)
 
     def replace(self, table: str, rows: pl.DataFrame | None, scope: Scope) -> Change:
         """Make `rows` the current rows in scope. Rows outside it are ignored, and None means no rows.
@@ -111,6 +109,10 @@ class Store:
         placeholders = ", ".join("?" for _ in row)
         statement = f"insert into {log} ({_quoted(list(row))}) values ({placeholders})"
         self.connection.execute(statement, list(row.values()))
+
+    def _select(self, query: str, parameters: Mapping[str, Any]) -> pl.DataFrame:
+        rows: pl.DataFrame = self.connection.sql(query, params=parameters).pl()
+        return rows
 
 
 def _declared_columns(relation: Relation, rows: pl.DataFrame | None) -> pl.DataFrame:

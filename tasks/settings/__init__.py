@@ -5,6 +5,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from eigenmart import spectrum
+from eigenmart.clustering import Distance, Linkage
+from eigenmart.excess_coherence import Basis
+from eigenmart.factors import Extraction
+from eigenmart.indicators import Average, Family, RangeAverage
+from eigenmart.rotation import Rotation
 from tasks.settings.ingest import QualitySettings, YahooSettings
 from tasks.settings.risk import ResidualSettings, RiskSettings
 from tasks.settings.section import Section
@@ -30,15 +36,7 @@ Distinct = AfterValidator(_sorted_distinct)
 NotEmpty = Field(min_length=1)
 Window = Annotated[int, Field(ge=10, le=2520)]
 Lookback = Annotated[int, Field(ge=2, le=2520)]
-Retention = Annotated[
-    Literal["noise-edge", "kaiser", "parallel"] | int | float, BeforeValidator(_retention_rule)
-]
-Rotation = Literal["varimax", "quartimax", "equamax", "promax", "oblimin", "none"]
-Linkage = Literal["single", "complete", "average", "weighted", "ward"]
-Distance = Literal[
-    "eigenvector", "loading", "correlation", "euclidean", "cityblock", "chebyshev", "pearson", "spearman"
-]
-Family = Literal["ma", "atr", "cmma", "slope"]
+Retention = Annotated[spectrum.Retention, BeforeValidator(_retention_rule)]
 Strategy = Literal["eigen", "market", "equal", "min_variance", "fully_invested", "stat_arb"]
 Interval = Literal["daily", "weekly", "monthly", "quarterly", "semiannual", "annual"]
 
@@ -50,7 +48,7 @@ class FeatureSettings(Section):
 
 class FactorMethod(Section):
     n_factors: Retention = "noise-edge"
-    extraction: Literal["components", "principal-axes"] = "components"
+    extraction: Extraction = "components"
     rotation: Rotation = "promax"
     kaiser_normalization: bool = True
 
@@ -71,8 +69,8 @@ class IndicatorSettings(FactorMethod, ClusterSettings):
         ["cmma", "slope"],
     ]
     lookbacks: Annotated[list[Lookback], Field(min_length=3), Distinct] = list(range(2, 51, 2))
-    moving_average: Literal["simple", "exponential", "smoothed", "weighted"] = "simple"
-    atr: Literal["simple", "wilder"] = "simple"
+    moving_average: Average = "simple"
+    atr: RangeAverage = "simple"
     years: Annotated[float, Field(ge=0.5, le=50)] = 3
     start: date | None = None
     end: date | None = None
@@ -84,13 +82,22 @@ class IndicatorSettings(FactorMethod, ClusterSettings):
     def _check_range(self) -> Self:
         if (self.start is None) != (self.end is None) or (self.start and self.end and self.start >= self.end):
             raise ValueError("a fixed range needs both start and end, with start the earlier")
+        studies = [frozenset(families) for families in self.families]
+        if len(set(studies)) < len(studies) or sum(map(len, studies)) < sum(map(len, self.families)):
+            raise ValueError("families names a family twice in one study, or one study twice")
         return self
 
 
 class CoherenceSettings(Section):
     windows: Annotated[list[Window], NotEmpty, Distinct] = [60, 252]
-    basis: Literal["returns", "prices"] = "returns"
+    basis: Basis = "returns"
     baskets: dict[str, Annotated[list[str], Field(min_length=3)]] = {}
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        if "all" in self.baskets:
+            raise ValueError('the basket "all" is every member; give yours another name')
+        return self
 
 
 class PortfolioSettings(Section):

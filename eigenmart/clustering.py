@@ -1,0 +1,144 @@
+"""Hierarchical clustering of variables: which of them are really the same thing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import cdist, squareform
+
+from eigenmart.arrays import Bools, Floats, Ints
+from eigenmart.rotation import unit_rows
+from eigenmart.spectrum import Retention, Spectrum
+from eigenmart.tables import Table, named_values, require_usable
+from eigenmart.windows import standardize
+
+Linkage = Literal["single", "complete", "average", "weighted", "ward"]
+Distance = Literal[
+    "eigenvector", "loading", "correlation", "euclidean", "cityblock", "chebyshev", "pearson", "spearman"
+]
+
+_MIN_COMPONENTS = 3
+_TIE_DECIMALS = 10
+
+
+@dataclass(frozen=True)
+class Space:
+    """Variables as points of length 1, and the distance between them."""
+
+    points: Floats  # (n_variables, n_dimensions)
+    distance: Distance
+
+    @classmethod
+    def of_standardized(cls, z: Floats, distance: Distance, n_components: Retention) -> "Space":
+        if distance != "correlation":
+            spectrum = Spectrum.of_standardized(z)
+            count = spectrum.count_kept(n_components)
+            if count >= _MIN_COMPONENTS:
+                rows = spectrum.vectors(count) if distance == "eigenvector" else spectrum.loadings(count)
+                return cls(unit_rows(rows), distance)
+        return cls(z.T, "correlation")
+
+    def subset(self, rows: Ints) -> "Space":
+        return Space(self.points[rows], self.distance)
+
+    def distances(self) -> Floats:
+        """(n_variables, n_variables)."""
+        points = self.points
+        if self.distance in ("euclidean", "cityblock", "chebyshev"):
+            return cdist(points, points, self.distance)
+        if self.distance == "spearman":
+            points = points.argsort(axis=1).argsort(axis=1).astype(float)
+        if self.distance in ("pearson", "spearman"):
+            points = unit_rows(points - points.mean(axis=1, keepdims=True))
+        elif self.distance not in ("eigenvector", "loading", "correlation"):
+            raise ValueError(f"Unknown distance {self.distance!r}")
+        matrix = points @ points.T
+        if self.distance == "loading":  # a variable and its negative are duplicates
+            np.abs(matrix, out=matrix)
+        np.clip(np.subtract(1, matrix, out=matrix), 0, None, out=matrix)
+        np.fill_diagonal(matrix, 0)
+        return matrix
+
+    def tree(self, linkage: Linkage) -> Floats:
+        """Merges as scipy has them: (n_variables - 1, 4) of left node, right node, height and size."""
+        condensed = squareform(self.distances(), checks=False)
+        if linkage == "ward" and self.distance not in ("euclidean", "cityblock", "chebyshev"):
+            condensed = np.sqrt(2 * condensed)  # Ward needs the Euclidean distance that 1 - cosine implies
+        return np.asarray(hierarchy.linkage(condensed, linkage))
+
+    def representatives(self, labels: Ints) -> tuple[Bools, Floats]:
+        """Each cluster's most central member, and every variable's distance to its cluster's."""
+        is_representative, distance_to_it = np.zeros(len(labels), dtype=bool), np.zeros(len(labels))
+        typicality = self.typicality()
+        for label in np.unique(labels):
+            members = np.flatnonzero(labels == label)
+            within = self.subset(members).distances()
+            # Both members of a pair are equally central. The order of the columns must not decide.
+            central = np.lexsort((-typicality[members], within.mean(axis=1).round(_TIE_DECIMALS)))[0]
+            is_representative[members[central]], distance_to_it[members] = True, within[central]
+        return is_representative, distance_to_it
+
+    def typicality(self) -> Floats:
+        """Each variable's mean cosine with all of them."""
+        return np.asarray(self.points @ self.points.mean(axis=0)).round(_TIE_DECIMALS)
+
+
+@dataclass(frozen=True)
+class Clustering:
+    variables: list[str]
+    space: Space
+    tree: Floats  # scipy's linkage matrix, ready for its `dendrogram`
+    labels: Ints  # (n_variables,): 1 for the largest cluster, 2 for the next, ...
+
+    @property
+    def representatives(self) -> list[str]:
+        """The one variable to keep from each cluster, in the order of the labels."""
+        rows = np.flatnonzero(self.space.representatives(self.labels)[0])
+        return [self.variables[row] for row in rows[np.argsort(self.labels[rows])]]
+
+
+def cluster_variables(
+    table: Table,
+    *,
+    n_clusters: int | None = None,
+    distance: Distance = "eigenvector",
+    linkage: Linkage = "average",
+    n_components: Retention = "noise-edge",
+    variables: Sequence[str] | None = None,
+) -> Clustering:
+    """Cluster the columns of `table`. The defaults suit returns.
+
+    For indicators use `distance="loading", linkage="complete", n_components=10`. With fewer than three
+    components the distance is 1 - correlation. `n_clusters` defaults to a third of the variables, up to 11.
+    """
+    values, names = named_values(table, variables)
+    require_usable(values, names)
+    if n_clusters is not None and n_clusters < 1:
+        raise ValueError(f"n_clusters must be at least 1, not {n_clusters}")
+    space = Space.of_standardized(standardize(values)[0], distance, n_components)
+    tree = space.tree(linkage)
+    count = min(n_clusters or min(11, max(1, len(names) // 3)), len(names))
+    return Clustering(names, space, tree, cut(tree, count, space))
+
+
+def cut(tree: Floats, count: int, space: Space) -> Ints:
+    """Exactly `count` clusters, numbered from 1 by size, by undoing the last merges."""
+    n_leaves = len(tree) + 1
+    top = np.arange(2 * n_leaves - 1)
+    children = tree[:, :2].astype(int).tolist()
+    for step in reversed(range(n_leaves - count)):
+        left, right = children[step]
+        top[left] = top[right] = top[n_leaves + step]
+    _, groups, sizes = np.unique(top[:n_leaves], return_inverse=True, return_counts=True)
+    order = np.lexsort((-np.bincount(groups, space.typicality()), -sizes))
+    return np.argsort(order)[groups] + 1
+
+
+def nearest_neighbours(z: Floats, count: int) -> tuple[Ints, Floats]:
+    """For each column of standardised `z`, the most correlated others and those correlations, (p, count)."""
+    correlation = z.T @ z
+    np.fill_diagonal(correlation, -np.inf)
+    nearest = np.argsort(-correlation, axis=1, kind="stable")[:, : min(count, len(correlation) - 1)]
+    return nearest, np.take_along_axis(correlation, nearest, axis=1)

@@ -1,0 +1,75 @@
+"""What independent series read. Raw coherence mostly measures how many series and days there are."""
+
+import math
+from functools import cache
+from typing import Literal
+
+import numpy as np
+import polars as pl
+from scipy.special import expit, logit
+
+from eigenmart.arrays import Floats
+from eigenmart.coherence import MIN_SERIES, basket_readings, coherence_of_eigenvalues, stacked_eigenvalues
+from eigenmart.tables import Table, named_values
+
+Basis = Literal["returns", "prices"]
+
+# Sizes are simulated on a grid, and interpolated where logit(floor) is nearly straight in log(size).
+_GRID = np.unique(np.round(MIN_SERIES * 2 ** (np.arange(80) / 4))).astype(int)
+# Series to draw for one size. Random walks correlate by chance far more than returns do, so they need more.
+_SERIES_DRAWN: dict[Basis, int] = {"returns": 4_000, "prices": 40_000}
+_VALUES_AT_ONCE = 2_000_000
+
+
+def noise_floor(n_series: int, window: int, basis: Basis = "returns") -> float:
+    """The expected coherence of that many independent series. It is seeded, so it never changes."""
+    if n_series < MIN_SERIES:
+        raise ValueError(f"Coherence needs at least {MIN_SERIES} series")
+    above = int(np.searchsorted(_GRID, n_series))
+    sizes = [int(size) for size in _GRID[above - (_GRID[above] != n_series) : above + 1]]
+    floors = [logit(_simulate(size, window, basis)) for size in sizes]
+    return float(expit(np.interp(math.log(n_series), np.log(sizes), floors)))
+
+
+def excess_coherence(coherence: pl.Expr, floor: pl.Expr) -> pl.Expr:
+    """0 for independent series and 1 for identical ones, whatever their number."""
+    return (coherence - floor) / (1 - floor)
+
+
+def rolling_coherence(table: Table, window: int, *, basis: Basis = "returns") -> pl.DataFrame:
+    """One row for each row of `table`, read from the `window` rows that end there; null before that.
+
+    `basis` says whether the table holds returns or prices, which have different noise floors.
+    """
+    values, _ = named_values(table)
+    if values.shape[1] < MIN_SERIES or not 3 <= window <= min(len(values), np.iinfo(np.int16).max):
+        raise ValueError(
+            f"Need {MIN_SERIES} series and a window from 3 to the table's length, not {window} on {values.shape}"
+        )
+    [readings] = basket_readings(values, window, [(np.arange(values.shape[1]), None)])
+    floors = {n: noise_floor(n, window, basis) for n in set(readings.n_series.tolist()) if n >= MIN_SERIES}
+    rows = (
+        pl.DataFrame(vars(readings), nan_to_null=True)
+        .with_columns(noise_floor=pl.col("n_series").replace_strict(floors, default=None, return_dtype=pl.Float64))
+        .with_columns(excess_coherence=excess_coherence(pl.col("coherence"), pl.col("noise_floor")))
+    )
+    return pl.concat([rows.clear(window - 1), rows])
+
+
+@cache
+def _simulate(n_series: int, window: int, basis: Basis) -> float:
+    random = np.random.default_rng([n_series, window])
+    draws_at_once = max(1, min(_VALUES_AT_ONCE // window, _SERIES_DRAWN[basis]) // n_series)
+    n_rounds = math.ceil(_SERIES_DRAWN[basis] / (draws_at_once * n_series) - 0.5) or 1
+    unit_ranks: Floats = np.arange(window) - (window - 1) / 2
+    unit_ranks /= np.linalg.norm(unit_ranks)
+    readings = []
+    for _ in range(n_rounds):
+        shape = (draws_at_once, n_series, window)
+        if basis == "returns":
+            series = random.permuted(np.broadcast_to(unit_ranks, shape), axis=2)
+        else:
+            series = np.empty(shape)
+            np.put_along_axis(series, random.standard_normal(shape).cumsum(axis=2).argsort(axis=2), unit_ranks, axis=2)
+        readings.append(coherence_of_eigenvalues(stacked_eigenvalues(series.transpose(0, 2, 1)), n_series))
+    return float(np.mean(readings))

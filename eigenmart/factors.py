@@ -1,0 +1,170 @@
+"""Factor analysis of a table of variables, from adequacy to rotated loadings and scores."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from eigenmart.adequacy import Adequacy, adequacy, dependent_variables
+from eigenmart.arrays import Floats
+from eigenmart.principal_axes import principal_axes
+from eigenmart.rotation import Rotation, rotation_matrix
+from eigenmart.spectrum import Retention, Spectrum
+from eigenmart.tables import Table, named_values, require_usable
+from eigenmart.windows import standardize
+
+Extraction = Literal["components", "principal-axes"]
+
+_MAX_NAMED = 12
+
+
+@dataclass(frozen=True)
+class Factors:
+    """The rotated solution, for p variables and k factors."""
+
+    pattern: Floats  # (p, k): the unrotated loadings times `rotation_matrix`
+    rotation_matrix: Floats  # (k, k)
+    score_weights: Floats  # (p, k): standardised variables times these are the regression scores
+
+    @property
+    def correlations(self) -> Floats:
+        """(k, k); the identity after an orthogonal rotation."""
+        return np.linalg.inv(self.rotation_matrix.T @ self.rotation_matrix)
+
+    @property
+    def variance_shares(self) -> Floats:
+        """(k,): each factor's share of the total variance. They sum to the mean communality."""
+        return np.diag(self.correlations @ self.pattern.T @ self.pattern) / len(self.pattern)
+
+
+@dataclass(frozen=True)
+class FactorAnalysis:
+    """What cannot be had is None, never a number, and `notes` says why."""
+
+    variables: list[str]
+    n_observations: int
+    eigenvalues: Floats  # of the correlation matrix: the non-zero ones, largest first
+    n_factors: int
+    adequacy: Adequacy | None
+    loadings: Floats | None  # (p, k), unrotated
+    factors: Factors | None
+    notes: list[str]
+    means: Floats | None = None  # (p,); None when the analysis was of a correlation matrix
+    deviations: Floats | None = None
+
+    @property
+    def communalities(self) -> Floats | None:
+        """(p,): the share of each variable's variance that the kept factors explain."""
+        return None if self.loadings is None else (self.loadings**2).sum(axis=1)
+
+    def scores(self, table: Table) -> Floats:
+        """(n_days, k): the factors' values on each row of a table of the same variables, in the same order."""
+        if self.factors is None or self.means is None or self.deviations is None:
+            raise ValueError("Scores need a rotated solution that was fitted on observations")
+        values, names = named_values(table)
+        if hasattr(table, "columns") and names != self.variables:
+            raise ValueError("The table's columns are not the variables that were analysed")
+        return factor_scores(values, self.means, self.deviations, self.factors.score_weights)
+
+
+def factor_analysis(
+    table: Table,
+    *,
+    n_factors: Retention = "noise-edge",
+    extraction: Extraction = "components",
+    rotation: Rotation = "promax",
+    kaiser_normalization: bool = True,
+    variables: Sequence[str] | None = None,
+) -> FactorAnalysis:
+    """Analyse the Pearson correlations of `table`, (n_days, n_variables). A gap counts as the mean."""
+    values, names = named_values(table, variables)
+    require_usable(values, names)
+    z, deviations = standardize(values)
+    analysis = _analyse(Spectrum.of_standardized(z), names, n_factors, extraction, rotation, kaiser_normalization)
+    counts = np.isfinite(values).sum(axis=0)
+    means = np.nansum(values, axis=0) / counts
+    return replace(analysis, means=means, deviations=deviations * np.sqrt(counts / (counts - 1)))
+
+
+def factor_analysis_of_correlation(
+    correlation: Table,
+    n_observations: int,
+    *,
+    n_factors: Retention = "noise-edge",
+    extraction: Extraction = "components",
+    rotation: Rotation = "promax",
+    kaiser_normalization: bool = True,
+    variables: Sequence[str] | None = None,
+) -> FactorAnalysis:
+    """The same, where only the correlation matrix is known."""
+    matrix, names = named_values(correlation, variables)
+    is_symmetric = matrix.shape == matrix.T.shape and np.allclose(matrix, matrix.T)
+    if not (is_symmetric and np.allclose(np.diag(matrix), 1) and np.linalg.eigvalsh(matrix)[0] > -1e-8):
+        raise ValueError("Expected a symmetric, positive semi-definite matrix with ones on its diagonal")
+    spectrum = Spectrum.of_correlation(matrix, n_observations)
+    return _analyse(spectrum, names, n_factors, extraction, rotation, kaiser_normalization)
+
+
+def factor_scores(values: Floats, means: Floats, deviations: Floats, weights: Floats) -> Floats:
+    """A gap counts as the mean; a row of nothing but gaps has no score."""
+    scores = np.nan_to_num((values - means) / deviations) @ weights
+    return np.where(np.isnan(values).all(axis=1, keepdims=True), np.nan, scores)
+
+
+def _analyse(
+    spectrum: Spectrum,
+    names: list[str],
+    rule: Retention,
+    extraction: Extraction,
+    rotation: Rotation,
+    normalize: bool,
+) -> FactorAnalysis:
+    notes: list[str] = []
+    tests = adequacy(spectrum)
+    if tests is None:
+        notes.append(f"No KMO or Bartlett test: the correlation matrix is singular, {_why_singular(spectrum, names)}.")
+    count = spectrum.count_kept(rule)
+    if isinstance(rule, int) and count < rule:
+        notes.append(f"Kept {count} factors, not {rule}: that is the rank of the correlation matrix.")
+
+    loadings, problem = _extract(spectrum, count, extraction, names)
+    factors = None
+    if loadings is None:
+        notes.append(f"No loadings: {problem}.")
+    elif (matrix := rotation_matrix(loadings, rotation, normalize=normalize)) is None:
+        notes.append(f"No rotated loadings: {rotation} did not converge. Keep fewer factors, or rotate another way.")
+    else:
+        # Regression weights, pinv(R) times the structure. Components lie within the first eigenvectors.
+        span = count if extraction == "components" else spectrum.rank
+        vectors, structure = spectrum.vectors(span), loadings @ np.linalg.inv(matrix).T
+        factors = Factors(loadings @ matrix, matrix, vectors / spectrum.eigenvalues[:span] @ (vectors.T @ structure))
+    return FactorAnalysis(names, spectrum.n_observations, spectrum.eigenvalues, count, tests, loadings, factors, notes)
+
+
+def _extract(spectrum: Spectrum, count: int, extraction: Extraction, names: list[str]) -> tuple[Floats | None, str]:
+    """Unrotated loadings, or the reason why there are none."""
+    if extraction == "components":
+        return spectrum.loadings(count), ""
+    if extraction != "principal-axes":
+        raise ValueError(f"Expected the extraction components or principal-axes, not {extraction!r}")
+    loadings, has_converged = principal_axes(spectrum, count)
+    if (improper := np.flatnonzero((loadings**2).sum(axis=1) >= 1 - 1e-9)).size:
+        return None, f"a Heywood case, with a communality of 1 or more for {_listed(names, improper)}"
+    if not has_converged:
+        return None, "principal axes did not converge"
+    if (loadings**2).sum(axis=0).min() < 1e-8:
+        return None, f"the shared variance does not hold {count} factors"
+    return loadings, ""
+
+
+def _why_singular(spectrum: Spectrum, names: list[str]) -> str:
+    if spectrum.n_variables >= spectrum.n_observations:
+        return f"with {spectrum.n_variables} variables on {spectrum.n_observations} observations"
+    return f"because {_listed(names, dependent_variables(spectrum))} are linearly dependent"
+
+
+def _listed(names: list[str], positions: Iterable[int]) -> str:
+    chosen = sorted(names[position] for position in positions)
+    more = f" and {len(chosen) - _MAX_NAMED} more" if len(chosen) > _MAX_NAMED else ""
+    return ", ".join(chosen[:_MAX_NAMED]) + more

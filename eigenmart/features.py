@@ -1,0 +1,36 @@
+"""Rolling features as polars expressions on one symbol's rows, one for each trading day in date order.
+
+For many symbols add `.over("symbol", order_by="date")`. `level` is the total-return index, carried across gaps.
+"""
+
+import polars as pl
+
+from eigenmart.windows import min_observed
+
+# A rolling variance of equal values can come out as rounding noise in place of zero.
+_CONSTANT = 1e-12
+
+
+def has_window(level: pl.Expr, is_observed: pl.Expr, n: int) -> pl.Expr:
+    """Whether the symbol has n days behind it, and 90% of the last n were observed."""
+    return level.shift(n).is_not_null() & (is_observed.cast(pl.Int32).rolling_sum(n) >= min_observed(n))
+
+
+def momentum(level: pl.Expr, n: int) -> pl.Expr:
+    return level / level.shift(n) - 1
+
+
+def volatility(returns: pl.Expr, n: int) -> pl.Expr:
+    """Daily standard deviation of the last n returns; null when under 90% of them exist."""
+    return returns.rolling_std(n, min_samples=min_observed(n))
+
+
+def zscore(level: pl.Expr, n: int) -> pl.Expr:
+    """Standard deviations from the mean of the last n levels; null where they are constant."""
+    deviation = level.rolling_std(n)
+    return pl.when(deviation > _CONSTANT * level).then((level - level.rolling_mean(n)) / deviation)
+
+
+def forward_return(level: pl.Expr, horizon: int) -> pl.Expr:
+    """The return over the next `horizon` days. This alone looks ahead."""
+    return level.shift(-horizon) / level - 1

@@ -1,0 +1,60 @@
+"""Writes the demo's simulated market as files and settings, just as a user would supply their own."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import polars as pl
+
+from eigenmart.simulation import BENCHMARK, simulate_market
+from flows.settings import SETTINGS_FILE
+from warehouse.errors import UserError
+from warehouse.releases import current_release
+
+_SIGNATURE = "# Eigenmart's demo. Every price is simulated."
+_SETTINGS = f"""{_SIGNATURE}
+
+[universes.demo]
+prices = "simulated/prices.parquet"
+members = "simulated/members.csv"
+sectors = "simulated/sectors.csv"
+holdings = "simulated/holdings.csv"
+benchmark = "{BENCHMARK}"
+indicator_studies = ["TEC1"]
+simulated = true
+
+[clusters]
+n_clusters = 6
+"""
+_HOLDINGS = {
+    "TEC1": 0.22,
+    "TEC2": 0.18,
+    "TEC5": 0.12,
+    "FIN3": 0.15,
+    "HEA4": 0.14,
+    "IND2": 0.10,
+    "ENE1": 0.09,
+    "ENE6": -0.08,
+    "UTI2": -0.07,
+    BENCHMARK: 0.15,
+}
+
+
+def write_demo(home: Path) -> None:
+    settings = home / SETTINGS_FILE
+    is_demo = settings.is_file() and settings.read_bytes().startswith(_SIGNATURE.encode())
+    if not is_demo and (settings.exists() or current_release(home) or (home / "simulated").exists()):
+        raise UserError(f"{home} holds files that the demo would replace. Give it a folder of its own: --home demo")
+    market, folder = simulate_market(), home / "simulated"
+    folder.mkdir(parents=True, exist_ok=True)
+    # What is there already stays: the user may have been trying changes on it.
+    if not is_demo:
+        settings.write_text(_SETTINGS, encoding="utf-8")
+    inputs: dict[str, Callable[[Path], None]] = {
+        "members.csv": market.members.write_csv,
+        "sectors.csv": market.sectors.write_csv,
+        "holdings.csv": pl.DataFrame({"symbol": list(_HOLDINGS), "weight": list(_HOLDINGS.values())}).write_csv,
+        "prices.parquet": market.bars.write_parquet,
+    }
+    for name, write in inputs.items():
+        if not (folder / name).exists():
+            write(folder / name)

@@ -1,0 +1,64 @@
+"""Writes a new user's eigenmart.toml."""
+
+import json
+import textwrap
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from flows.settings import SETTINGS_FILE
+from tasks.files import read_prices
+from tasks.panel import MIN_SYMBOLS
+from warehouse.errors import UserError
+
+_TEMPLATES = Path(__file__).parent / "templates"
+_SECTORS_FILE = "us_sectors.csv"
+
+
+def write_settings(home: Path, prices: str | None, **reading: Any) -> list[str]:
+    """Returns the lines to print. `reading` holds the options of `read_prices`."""
+    path = home / SETTINGS_FILE
+    if path.exists():
+        raise UserError(f"{path} exists already. Edit it, or choose another --home.")
+    if prices in (None, "yahoo"):
+        universes, lines = _from_yahoo(home)
+    else:
+        universes, lines = _from_files(home, str(prices), {key: value for key, value in reading.items() if value})
+    home.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"{universes}\n{_template('defaults.toml')}", encoding="utf-8")
+    where = "" if home == Path.cwd() else f" --home {home}"
+    return [*lines, f"Wrote {path}. Next: eigenmart run{where}"]
+
+
+def _from_yahoo(home: Path) -> tuple[str, list[str]]:
+    home.mkdir(parents=True, exist_ok=True)
+    if not (home / _SECTORS_FILE).exists():
+        (home / _SECTORS_FILE).write_text(_template(_SECTORS_FILE), encoding="utf-8")
+    symbols = pl.read_csv(_TEMPLATES / _SECTORS_FILE)["symbol"]
+    listed = " ".join(f"{_toml(symbol)}," for symbol in symbols)
+    wrapped = textwrap.indent(textwrap.fill(listed, 96, break_on_hyphens=False), "    ")
+    line = f"{len(symbols)} large US stocks with SPY as benchmark, and BTC, DOGE and XRP, all from Yahoo."
+    return _template("yahoo.toml").format(symbols=wrapped), [line]
+
+
+def _from_files(home: Path, prices: str, reading: dict[str, Any]) -> tuple[str, list[str]]:
+    files = read_prices([prices], Path.cwd(), **reading)
+    # The user typed the path from where they stand, but the settings count from their own folder.
+    pattern = Path(prices).expanduser().resolve()
+    written = pattern.relative_to(home) if pattern.is_relative_to(home) else pattern
+    source = "\n".join(f"{key} = {_toml(value)}" for key, value in {"prices": str(written), **reading}.items())
+    symbols = files.bars["symbol"].unique().sort().to_list()
+    # With so few symbols, indicator studies are the only analysis that there is to run.
+    is_small = len(symbols) < MIN_SYMBOLS
+    studies = f"indicator_studies = {_toml(symbols)}" if is_small else f"# indicator_studies = {_toml(symbols[:1])}"
+    return _template("files.toml").format(source=source, studies=studies), files.notes
+
+
+def _template(name: str) -> str:
+    return (_TEMPLATES / name).read_text(encoding="utf-8")
+
+
+def _toml(value: str | list[str]) -> str:
+    """JSON's strings and arrays are TOML's too."""
+    return json.dumps(value, ensure_ascii=False)

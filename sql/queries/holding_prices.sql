@@ -1,0 +1,40 @@
+-- The holdings that apply on $since or later, each with its last price and return index on its date.
+with
+current_holdings as (
+    select symbol, date, is_dated, unit, amount
+    from holdings
+    where universe = $universe
+    qualify date >= coalesce(max(date) filter (where date <= $since) over (), date)
+),
+
+bars as (
+    select symbol, date, close, split, total_return, return_index
+    from prices
+    where universe = $universe and is_observed and symbol in (select symbol from current_holdings)
+),
+
+-- Where the close does not jump at a split, the source has restated earlier closes in the new shares.
+restating_splits as (
+    select symbol, date, split
+    from (
+        select symbol, date, split, (1 + total_return) * lag(close) over (partition by symbol order by date) / close as jump
+        from bars
+    )
+    where split > 0 and jump > 0 and abs(ln(jump)) < abs(ln(jump / split))
+)
+
+select
+    held.symbol,
+    held.date,
+    held.is_dated,
+    held.unit,
+    held.amount,
+    bars.return_index,
+    bars.close * (
+        select coalesce(product(later.split), 1)
+        from restating_splits as later
+        where later.symbol = held.symbol and later.date > bars.date
+    ) as price
+from current_holdings as held
+asof left join bars on held.symbol = bars.symbol and held.date >= bars.date
+order by held.date, held.symbol

@@ -1,0 +1,27 @@
+-- The latest day's returns study, and each indicator study's latest date.
+with latest as (
+    select universe, study, max(date) as date from factor_studies where universe = $universe group by universe, study
+),
+
+named as (
+    select study, list(label order by variance_share desc) as labels, sum(variance_share) as explained
+    from factors
+    join latest using (universe, study, date)
+    group by study
+),
+
+clustered as (
+    select study, list(variable order by cluster_id) as representatives
+    from clusters
+    join latest using (universe, study, date)
+    where is_representative
+    group by study
+)
+
+select study, n_variables, n_factors, note, labels, explained, representatives
+from factor_studies
+join latest using (universe, study, date)
+left join named using (study)
+left join clustered using (study)
+where study <> 'returns' or date = $day
+order by study <> 'returns', study

@@ -1,0 +1,58 @@
+-- The components that each strategy is made of.
+create table eigenportfolios (
+    universe varchar,
+    strategy varchar,
+    date date,
+    component integer, -- 1 for the largest.
+    variance_share double, -- The component's share of the correlation matrix's trace.
+    blend_weight double, -- Multiply eigenportfolio_weights by this, and sum, to get the target.
+    primary key (universe, strategy, date, component)
+);
+
+-- Each component as a portfolio.
+create table eigenportfolio_weights (
+    universe varchar,
+    strategy varchar,
+    date date,
+    component integer, -- 1 for the largest.
+    symbol varchar,
+    weight double, -- Fraction of the component portfolio; negative for a short position.
+    primary key (universe, strategy, date, component, symbol)
+);
+
+-- The target decided at each close, for month starts, rebalance days and the latest two days.
+create table portfolio_weights (
+    universe varchar,
+    strategy varchar,
+    date date,
+    symbol varchar,
+    weight double, -- Fraction of the account; negative for a short position.
+    is_rebalance boolean, -- Whether the backtest trades this target, which it does at the next close.
+    primary key (universe, strategy, date, symbol)
+);
+
+-- What the backtest holds after drift and any trades, on the same dates as the targets.
+create table portfolio_positions (
+    universe varchar,
+    strategy varchar,
+    date date,
+    symbol varchar,
+    weight double, -- Fraction of the account at that close.
+    primary key (universe, strategy, date, symbol)
+);
+
+-- Each strategy's walk-forward record, for every trading day from its first trade.
+create table portfolio_returns (
+    universe varchar,
+    strategy varchar,
+    date date,
+    gross_return double, -- The day's return before costs, as a fraction.
+    net_return double, -- The same after costs.
+    nav double, -- Value of the account after costs, from 1.
+    turnover double, -- Bought plus sold at this close, as a fraction of the account.
+    leverage double, -- Long plus short positions, as a multiple of the account.
+    benchmark_return double, -- The benchmark's total return; 0 on the day of the first trade, null where it has none.
+    is_ruined boolean, -- Whether the account has reached zero, where it stays.
+    uses_survivors boolean, -- True with no membership file: the backtest holds only today's survivors, which flatters it.
+    primary key (universe, strategy, date)
+);

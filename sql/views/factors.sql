@@ -1,0 +1,38 @@
+-- Every factor that has stood at a month start, with its life so far.
+create view factor_lifetimes (
+    universe,
+    study,
+    factor_id, -- As in factors.
+    label, -- Its latest label.
+    first_date, -- The month start at which it appeared.
+    last_date, -- The latest study that has it.
+    n_months, -- Calendar months in which it was seen.
+    is_current, -- Whether the study's latest date has it.
+    is_original -- Whether it has been there since the study began.
+) as
+select
+    universe,
+    study,
+    factor_id,
+    arg_max(label, date),
+    min(date),
+    max(date),
+    count(distinct date_trunc('month', date)),
+    max(date) = max(max(date)) over (partition by universe, study),
+    min(date) = min(min(date)) over (partition by universe, study)
+from factors
+where not is_provisional
+group by universe, study, factor_id;
+
+-- Factors that appeared within the last year, have stood at two month starts or more, and are still there.
+create view new_factors (
+    universe,
+    study,
+    factor_id, -- As in factors.
+    label, -- Its latest label.
+    first_date, -- The month start at which it appeared.
+    n_months -- Calendar months in which it was seen.
+) as
+select universe, study, factor_id, label, first_date, n_months
+from factor_lifetimes
+where is_current and not is_original and n_months between 2 and 12;

@@ -1,0 +1,142 @@
+"""Rolling coherence of every basket on every trading day, with its noise floor and its alerts."""
+
+from datetime import date
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from eigenmart import alerts
+from eigenmart.arrays import Bools, Floats, Ints
+from eigenmart.coherence import MIN_SERIES, basket_readings
+from eigenmart.excess_coherence import excess_coherence, noise_floor
+from tasks.frames import with_keys
+from tasks.panel import Panel, too_few_days
+from tasks.step import Analysis, DateBatch
+
+ALL = "all"
+_DAYS_PER_BATCH = 250
+
+# A basket's columns, and which of them count on each day; None where all do.
+Basket = tuple[Ints, Bools | None]
+
+
+def compute_coherence(step: Analysis) -> None:
+    settings, days = step.settings.coherence, step.market.calendar.days
+    panel = step.panel(max(settings.windows))
+    values = panel.returns if settings.basis == "returns" else np.where(panel.is_observed, panel.levels, np.nan)
+    baskets = _baskets(step, panel)
+    floors = _stored_floors(step)
+
+    def arguments(batch: DateBatch) -> tuple[Any, ...]:
+        first, stop = panel.row(batch.days[0]), panel.row(batch.days[-1]) + 1
+        rows = slice(max(0, first - max(settings.windows)), stop)
+        in_batch = {
+            name: (columns, None if counts is None else counts[first:stop])
+            for name, (columns, counts) in baskets.items()
+        }
+        return values[rows], batch.days, settings.windows, in_batch
+
+    batches = step.date_batches(days[step.market.calendar.position(step.since) :], _DAYS_PER_BATCH)
+    for batch, readings in step.map(coherence_rows, batches, arguments):
+        rows = [_with_floors(frame, floors, step) for frame in readings]
+        step.write("coherence", rows, since=batch.since, until=batch.until)
+    _note_skipped(step)
+    _write_signals(step)
+
+
+def coherence_rows(
+    values: Floats, days: list[date], windows: list[int], baskets: dict[str, Basket]
+) -> list[pl.DataFrame]:
+    """One frame for each window. `days` are the last rows of `values`, and the rows before are their lookback."""
+    # Symbols that count in no basket on any of these days need no ranks.
+    used = {name: _ever_counted(basket) for name, basket in baskets.items()}
+    used = {name: basket for name, basket in used.items() if len(basket[0]) >= MIN_SERIES}
+    if not used:
+        return []
+    columns = np.unique(np.concatenate([basket[0] for basket in used.values()]))
+    frames = []
+    for window in windows:
+        # A universe's first day has no return, so the first full window ends `window` days after it.
+        n_days = min(len(days), len(values) - window)
+        if n_days > 0:
+            narrowed = [
+                (np.searchsorted(columns, own), None if counts is None else counts[-n_days:])
+                for own, counts in used.values()
+            ]
+            results = basket_readings(values[-(n_days + window - 1) :, columns], window, narrowed)
+            by_basket = [
+                with_keys(pl.DataFrame({"date": days[-n_days:], **vars(readings)}), basket=name, window_days=window)
+                for name, readings in zip(used, results, strict=True)
+            ]
+            frames.append(
+                pl.concat(by_basket).rename({"n_series": "n_symbols"}).filter(pl.col("n_symbols") >= MIN_SERIES)
+            )
+    return frames
+
+
+def _ever_counted(basket: Basket) -> Basket:
+    columns, counts = basket
+    return basket if counts is None else (columns[counts.any(axis=0)], counts[:, counts.any(axis=0)])
+
+
+def _baskets(step: Analysis, panel: Panel) -> dict[str, Basket]:
+    """`all` and the sectors hold each day's members. A named basket holds what the user listed."""
+    named, sectors = step.settings.coherence.baskets, step.market.sectors
+    baskets: dict[str, Basket] = {ALL: (np.arange(len(panel.symbols)), panel.is_member)}
+    for sector in sorted(set(sectors.values())):
+        columns = np.flatnonzero([sectors.get(symbol) == sector for symbol in panel.symbols])
+        baskets[f"{sector} (sector)" if sector in (ALL, *named) else sector] = (
+            columns,
+            panel.is_member[:, columns],
+        )
+    for name, symbols in named.items():
+        baskets[name] = (np.flatnonzero(np.isin(panel.symbols, symbols)), None)
+        if missing := sorted(set(symbols) - set(panel.symbols)):
+            step.note(f"The basket {name} lacks {', '.join(missing)}: the universe has no prices for that.")
+    return baskets
+
+
+def _stored_floors(step: Analysis) -> dict[tuple[int, int], float]:
+    """Simulating the floors again would cost more than the rest of a night's coherence."""
+    if step.since == date.min:  # the basis may have changed
+        return {}
+    return {(n, window): floor for n, window, floor in step.query("noise_floors").iter_rows()}
+
+
+def _with_floors(rows: pl.DataFrame, floors: dict[tuple[int, int], float], step: Analysis) -> pl.DataFrame:
+    sizes = list(rows.select("n_symbols", "window_days").iter_rows())
+    for size in set(sizes) - floors.keys():
+        floors[size] = noise_floor(size[0], size[1], step.settings.coherence.basis)
+    return rows.with_columns(noise_floor=pl.Series([floors[size] for size in sizes], dtype=pl.Float64)).with_columns(
+        excess_coherence=excess_coherence(pl.col("coherence"), pl.col("noise_floor"))
+    )
+
+
+def _note_skipped(step: Analysis) -> None:
+    days, settings = step.market.calendar.days, step.settings.coherence
+    latest = set(step.read("coherence", ["basket", "window_days"], since=days[-1]).iter_rows())
+    for window in settings.windows:
+        if len(days) <= window:
+            step.note(f"Skipped {window}-day coherence: {too_few_days(len(days) - 1, window, 'days of returns')}.")
+        elif skipped := [basket for basket in (ALL, *settings.baskets) if (basket, window) not in latest]:
+            reason = f"a basket needs {MIN_SERIES} symbols with 90% of the days"
+            step.note(f"Skipped {window}-day coherence of {', '.join(skipped)}: {reason}.")
+
+
+def _write_signals(step: Analysis) -> None:
+    # An alert stays on until its score comes back, however long ago it started, so this reads all history.
+    shortest = min(step.settings.coherence.windows)
+    history = step.read("coherence", ["basket", "date", "excess_coherence"], window_days=shortest)
+    excess = pl.col("excess_coherence")
+    kinds = {
+        "jump": (alerts.jump_score(excess), alerts.is_jump),
+        "shift": (alerts.shift_score(excess), alerts.is_shift),
+    }
+    rows = [
+        history.with_columns(kind=pl.lit(kind), score=score.over("basket", order_by="date"))
+        .with_columns(is_on=is_on(pl.col("score")).over("basket", order_by="date"))
+        .drop_nulls("score")
+        for kind, (score, is_on) in kinds.items()
+    ]
+    step.write("coherence_signals", rows, since=step.since)

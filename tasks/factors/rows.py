@@ -1,0 +1,113 @@
+"""One date of one study, as rows of the factor tables."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from eigenmart.factors import FactorAnalysis, Factors
+from eigenmart.labels import factor_labels, leading_variables
+from eigenmart.spectrum import noise_edge
+from eigenmart.windows import standardize
+from tasks.factors.history import Aligned
+from tasks.frames import long_rows
+from tasks.panel import Window
+from tasks.studies import RETURNS, Study
+
+TABLES = (
+    "factor_studies",
+    "study_variables",
+    "study_exclusions",
+    "correlations",
+    "eigenvalues",
+    "component_loadings",
+    "factors",
+    "factor_loadings",
+    "factor_correlations",
+    "rotation_matrices",
+)
+MAX_STORED_CORRELATIONS = 64  # variables
+
+
+def study_rows(study: Study, sample: Window, aligned: Aligned, sectors: Mapping[str, str]) -> dict[str, pl.DataFrame]:
+    """By table, without the study and the date."""
+    analysis = aligned.analysis
+    variables, eigenvalues = {"variable": analysis.variables}, analysis.eigenvalues
+    shares = eigenvalues / len(analysis.variables)
+    rows = {
+        "factor_studies": _summary(study, analysis),
+        "study_variables": _variables(analysis),
+        "eigenvalues": pl.DataFrame(
+            {
+                "component": np.arange(len(eigenvalues)) + 1,
+                "eigenvalue": eigenvalues,
+                "variance_share": shares,
+                "cumulative_share": shares.cumsum(),
+            }
+        ),
+    }
+    if sample.left_out:
+        rows["study_exclusions"] = pl.DataFrame(
+            {"variable": list(sample.left_out), "reason": list(sample.left_out.values())}
+        )
+    if len(analysis.variables) <= MAX_STORED_CORRELATIONS:
+        z, _ = standardize(sample.returns)
+        rows["correlations"] = long_rows(variables, {"other_variable": analysis.variables}, correlation=z.T @ z)
+    components = {"component": np.arange(analysis.n_factors) + 1}
+    if analysis.loadings is not None:
+        rows["component_loadings"] = long_rows(variables, components, loading=analysis.loadings)
+    if factors := analysis.factors:
+        ids = {"factor_id": aligned.ids}
+        rows |= {
+            "factors": _factors(study, sample, aligned, factors, sectors),
+            "factor_loadings": long_rows(variables, ids, loading=factors.pattern, score_weight=factors.score_weights),
+            "factor_correlations": long_rows(ids, {"other_factor_id": aligned.ids}, correlation=factors.correlations),
+            "rotation_matrices": long_rows(components, ids, value=factors.rotation_matrix),
+        }
+    return rows
+
+
+def _summary(study: Study, analysis: FactorAnalysis) -> pl.DataFrame:
+    tests, p, n = analysis.adequacy, len(analysis.variables), analysis.n_observations
+    row = {
+        "n_variables": p,
+        "n_observations": n,
+        "n_factors": analysis.n_factors,
+        "noise_edge": noise_edge(analysis.eigenvalues[0], p, n),
+        "extraction": study.factor_method.extraction,
+        "rotation": study.factor_method.rotation,
+        "kmo": tests and tests.kmo,
+        "bartlett_statistic": tests and tests.bartlett_statistic,
+        "bartlett_p_value": tests and tests.bartlett_p_value,
+        "note": " ".join(analysis.notes) or None,
+    }
+    return pl.DataFrame([row])
+
+
+def _variables(analysis: FactorAnalysis) -> pl.DataFrame:
+    return pl.DataFrame(
+        {
+            "variable": analysis.variables,
+            "mean": analysis.means,
+            "standard_deviation": analysis.deviations,
+            "kmo": analysis.adequacy and analysis.adequacy.kmo_per_variable,
+            "communality": analysis.communalities,
+        }
+    )
+
+
+def _factors(
+    study: Study, sample: Window, aligned: Aligned, factors: Factors, sectors: Mapping[str, str]
+) -> pl.DataFrame:
+    leaders = [leading_variables(loadings, sample.symbols) for loadings in factors.pattern.T]
+    return pl.DataFrame(
+        {
+            "factor_id": aligned.ids,
+            "label": factor_labels(factors.pattern, sample.symbols, sectors) if study.name == RETURNS else leaders,
+            "leading_variables": leaders,
+            "variance_share": factors.variance_shares,
+            "congruence": aligned.congruence,
+            "is_new": aligned.is_new,
+            "is_provisional": [is_new and sample.day not in study.anchors for is_new in aligned.is_new],
+        }
+    )

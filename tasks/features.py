@@ -1,0 +1,80 @@
+"""Rolling features and forward returns for every symbol and trading day."""
+
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from eigenmart import features
+from tasks.panel import Panel
+from tasks.step import Analysis, DateBatch, batches_from
+
+_CELLS_PER_BATCH = 600_000
+
+
+def compute_features(step: Analysis) -> None:
+    windows, horizons = step.settings.features.windows, step.settings.features.horizons
+    lookback, look_ahead = max(windows), max(horizons, default=0)
+    calendar = step.market.calendar
+    # A new day completes the forward returns of the days before it.
+    first = max(0, calendar.position(step.since) - look_ahead)
+    since = min(step.since, calendar.days[first])
+    panel = step.panel(lookback, since)
+    # Each batch reads its lookback again, so a batch much shorter than that would be mostly waste.
+    size = max(2 * lookback, _CELLS_PER_BATCH // len(panel.symbols))
+
+    def arguments(batch: DateBatch) -> tuple[Panel, date, list[int], list[int], date | None]:
+        rows = slice(max(0, panel.row(batch.since) - lookback), panel.row(batch.days[-1]) + look_ahead + 1)
+        return panel.part(rows), batch.since, windows, horizons, batch.until
+
+    batches = batches_from(since, calendar.days[first:], size)
+    for batch, (feature_rows, target_rows) in step.map(feature_tables, batches, arguments):
+        step.write("features", feature_rows, since=batch.since, until=batch.until)
+        step.write("targets", target_rows, since=batch.since, until=batch.until)
+    if too_long := [str(n) for n in windows if n >= len(calendar.days)]:
+        step.note(f"The {', '.join(too_long)}-day features are null: there are {len(calendar.days)} trading days.")
+
+
+def feature_tables(
+    panel: Panel, since: date, windows: list[int], horizons: list[int], until: date | None
+) -> tuple[list[pl.DataFrame], list[pl.DataFrame]]:
+    """Rows of `features` and of `targets`, for the days in range on which a symbol has a bar."""
+    level, returns = pl.col("level"), pl.col("returns")
+    bars = _long_form(panel)
+    is_wanted = bars.select(pl.col("has_bar") & pl.col("date").is_between(since, until or date.max)).to_series()
+
+    def table(size_column: str, size: int, **columns: pl.Expr) -> pl.DataFrame:
+        # Every symbol has a row for every day, in date order, and nothing here reorders rows. So one pass
+        # serves all symbols, provided that values which reach into a neighbour's rows are masked.
+        return bars.select("symbol", "date", pl.lit(size).alias(size_column), **columns).filter(is_wanted)
+
+    def window_rows(n: int) -> pl.DataFrame:
+        when_ready = pl.when((pl.col("row") >= n) & features.has_window(level, pl.col("is_observed"), n))
+        return table(
+            "window_days",
+            n,
+            momentum=when_ready.then(features.momentum(level, n)),
+            volatility=when_ready.then(features.volatility(returns, n)),
+            zscore=when_ready.then(features.zscore(level, n)),
+        )
+
+    def horizon_rows(h: int) -> pl.DataFrame:
+        forward = pl.when(pl.col("row") + h < len(panel.days)).then(features.forward_return(level, h))
+        return table("horizon_days", h, forward_return=forward).drop_nulls("forward_return")
+
+    return [window_rows(n) for n in windows], [horizon_rows(h) for h in horizons]
+
+
+def _long_form(panel: Panel) -> pl.DataFrame:
+    n_days, n_symbols = panel.levels.shape
+    rows = np.tile(np.arange(n_days, dtype=np.int32), n_symbols)
+    columns = {
+        "symbol": pl.Series(panel.symbols).gather(np.repeat(np.arange(n_symbols), n_days)),
+        "date": pl.Series(panel.days).gather(rows),
+        "row": rows,
+        "level": panel.levels.T.ravel(),
+        "returns": panel.returns.T.ravel(),
+        "has_bar": panel.has_bar.T.ravel(),
+        "is_observed": panel.is_observed.T.ravel(),
+    }
+    return pl.DataFrame(columns, nan_to_null=True)

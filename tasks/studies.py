@@ -1,0 +1,150 @@
+"""The tables of variables that factor analysis and clustering are run on."""
+
+from bisect import bisect_left, bisect_right
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import date
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+
+from eigenmart.arrays import Floats
+from eigenmart.indicators import indicator_grid
+from eigenmart.spectrum import Retention
+from tasks.panel import MIN_SYMBOLS, Window, too_few_days, usable_window
+from tasks.settings import ClusterSettings, FactorMethod
+from tasks.step import Analysis, DateBatch
+
+RETURNS = "returns"
+_INDICATOR_COMPONENTS = 10
+_MIN_INDICATOR_DAYS = 126
+_DATES_PER_BATCH = 12
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    factor_method: FactorMethod
+    cluster_method: ClusterSettings
+    cluster_components: Retention
+    dates: set[date]  # on which it is run, from the step's `since`
+    anchors: set[date]  # the dates that later ones are aligned to: month starts, or its one fixed date
+    days: list[date]
+    variables: list[str]
+    values: Floats  # (days, variables)
+    sample: Callable[[date], Window | str]  # the variables that enter on a date, or why there is no study
+
+
+def studies_of(step: Analysis) -> list[Study]:
+    return [_returns_study(step)] + [
+        study for symbol in dict.fromkeys(step.settings.indicator_studies) for study in _indicator_studies(step, symbol)
+    ]
+
+
+def map_samples(
+    step: Analysis,
+    studies: list[Study],
+    function: Callable[..., Result],
+    options: Callable[[Study], tuple[Any, ...]],
+) -> Iterator[tuple[DateBatch, list[tuple[Study, Window, Result]]]]:
+    """Run `function(sample, *options(study))` on the workers for each study and date, a batch at a time."""
+    batches = step.date_batches(sorted(set().union(*(study.dates for study in studies))), _DATES_PER_BATCH)
+    waiting: deque[list[tuple[Study, Window]]] = deque()
+
+    def arguments(batch: DateBatch) -> tuple[Any, ...]:
+        waiting.append(list(_samples_in(step, studies, batch)))
+        return function, [(sample, *options(study)) for study, sample in waiting[-1]]
+
+    for batch, results in step.map(analyse_samples, batches, arguments):
+        yield batch, [(*pair, result) for pair, result in zip(waiting.popleft(), results, strict=True)]
+
+
+def analyse_samples(function: Callable[..., Result], calls: list[tuple[Any, ...]]) -> list[Result]:
+    return [function(*arguments) for arguments in calls]
+
+
+def _samples_in(step: Analysis, studies: list[Study], batch: DateBatch) -> Iterator[tuple[Study, Window]]:
+    for study in studies:
+        for day in sorted(study.dates.intersection(batch.days)):
+            sample = study.sample(day)
+            if isinstance(sample, Window):
+                yield study, sample
+            elif day == max(study.dates):
+                step.note(f"Skipped the study {study.name}: {sample}.")
+
+
+def last_anchor(step: Analysis, study: Study, stored_dates: pl.Series) -> date | None:
+    """The latest of the study's anchors that is stored, and that this step does not rewrite."""
+    return max((day for day in stored_dates.unique() if day < step.since and day in study.anchors), default=None)
+
+
+def _returns_study(step: Analysis) -> Study:
+    settings = step.settings.factors
+    panel = step.panel(settings.window)
+    return Study(
+        RETURNS,
+        settings,
+        step.settings.clusters,
+        settings.n_factors,
+        set(step.study_days()),
+        set(step.market.calendar.period_starts("monthly")),
+        panel.days,
+        panel.symbols,
+        panel.returns,
+        lambda day: panel.sample(day, settings.window),
+    )
+
+
+def _indicator_studies(step: Analysis, symbol: str) -> list[Study]:
+    settings, calendar = step.settings.indicators, step.market.calendar
+    # Exponential averages remember everything, so indicators always start from the symbol's first bar.
+    bars = step.query("indicator_bars", symbol=symbol)
+    days: list[date] = bars["date"].to_list()
+    dates, anchors = set(step.study_days()), set(calendar.period_starts("monthly"))
+    if settings.end:
+        anchors = set(calendar.days[calendar.position(settings.end) :][:1])
+        dates = {day for day in anchors if day >= step.since}
+        if not anchors:
+            step.note(f"Skipped the studies of {symbol}: their range ends on {settings.end}, after the last price.")
+
+    def study(name: str, table: pl.DataFrame) -> Study:
+        values = np.where(bars["is_observed"].to_numpy()[:, None], table.to_numpy(), np.nan)
+        warm_up = max(settings.lookbacks)
+
+        def sample(day: date) -> Window | str:
+            stop = bisect_right(days, settings.end or day)
+            length = round(settings.years * step.market.days_per_year)
+            first = max(warm_up, bisect_left(days, settings.start) if settings.start else stop - length)
+            if stop - first < _MIN_INDICATOR_DAYS:
+                return too_few_days(max(0, stop - first), _MIN_INDICATOR_DAYS, "days of indicators")
+            window = usable_window(day, values[first:stop], np.arange(table.width), table.columns)
+            if len(window.symbols) < MIN_SYMBOLS:
+                return f"{symbol}'s indicators are not usable ({next(iter(window.left_out.values()))})"
+            return window
+
+        return Study(
+            name,
+            settings,
+            settings,
+            _INDICATOR_COMPONENTS,
+            dates,
+            anchors,
+            days,
+            table.columns,
+            values,
+            sample,
+        )
+
+    return [
+        study(
+            f"{symbol}:{'+'.join(families)}",
+            bars.select(
+                indicator_grid(families, settings.lookbacks, average=settings.moving_average, atr=settings.atr)
+            ),
+        )
+        for families in settings.families
+    ]

@@ -1,0 +1,79 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from eigenmart import alerts, noise_floor, rolling_coherence
+
+
+def plain_readings(window):
+    """From pandas' ranks, with a gap at the middle rank."""
+    usable = window.loc[:, (window.count() >= 0.9 * len(window)) & (window.nunique() > 1)]
+    ranks = usable.rank()
+    eigenvalues = np.linalg.eigvalsh(ranks.fillna(ranks.mean()).corr())[::-1]
+    n, centre = len(eigenvalues), (len(eigenvalues) - 1) / 2
+    absorbing = int(np.ceil(min(n, len(window) - 1) / 5))
+    return (
+        n,
+        ((centre - np.arange(n)) / centre) @ eigenvalues / n,
+        eigenvalues[0] / n,
+        eigenvalues[:absorbing].sum() / n,
+    )
+
+
+@pytest.mark.parametrize("n_series", [6, 45])
+def test_matches_pandas_with_ties_gaps_and_a_constant_spell(n_series):
+    random = np.random.default_rng(0)
+    values = np.round(random.normal(size=(90, n_series)) + random.normal(size=(90, 1)), 1)
+    values[random.random(values.shape) < 0.03] = np.nan
+    values[20:70, 1] = 0
+    table = pd.DataFrame(values)
+    found = rolling_coherence(table, 30).select("n_series", "coherence", "largest_share", "absorption_ratio")
+    assert found["coherence"].null_count() == 29
+    for row in range(29, 90):
+        assert found.row(row) == pytest.approx(plain_readings(table.iloc[row - 29 : row + 1]), abs=1e-12)
+
+
+@pytest.mark.parametrize("basis", ["returns", "prices"])
+@pytest.mark.parametrize(("n_series", "n_draws"), [(3, 800), (30, 300), (500, 60)])
+def test_independent_series_read_zero_on_average(n_series, n_draws, basis):
+    returns = 0.01 * np.random.default_rng(5).standard_t(4, size=(60 * n_draws, n_series))
+    values = returns if basis == "returns" else np.cumprod(1 + returns, axis=0)
+    readings = pl.concat([rolling_coherence(window, 60, basis=basis) for window in np.split(values, n_draws)])
+    assert abs(readings["excess_coherence"].mean()) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("n_series", "window", "on_returns", "on_prices"),
+    [(3, 60, 0.13, 0.49), (30, 60, 0.41, 0.83), (500, 60, 0.91, 0.98)],
+)
+def test_noise_floors_match_a_plain_simulation_with_scipy(n_series, window, on_returns, on_prices):
+    assert noise_floor(n_series, window) == pytest.approx(on_returns, abs=0.01)
+    assert noise_floor(n_series, window, "prices") == pytest.approx(on_prices, abs=0.01)
+
+
+@pytest.mark.parametrize("n_series", [3, 30, 200])
+def test_a_common_correlation_reads_alike_at_every_size(n_series):
+    random = np.random.default_rng(2)
+    values = 0.3**0.5 * random.normal(size=(2000, 1)) + 0.7**0.5 * random.normal(size=(2000, n_series))
+    assert 0.2 < rolling_coherence(values, 60)["excess_coherence"].mean() < 0.32
+
+
+def scored(excess, score, is_on):
+    return pl.DataFrame({"x": excess}).select(is_on(score(pl.col("x")))).to_series().to_numpy()
+
+
+def test_a_jump_starts_on_its_day_and_ends_when_the_rise_has_passed():
+    excess = 0.4 + 0.01 * np.sin(np.arange(400.0))
+    excess[300:] += 0.2
+    is_on = scored(excess, alerts.jump_score, alerts.is_jump)
+    assert np.flatnonzero(is_on)[:5].tolist() == [300, 301, 302, 303, 304]
+    assert not is_on[308:].any()
+
+
+def test_a_shift_fires_either_way_and_holds_until_the_score_is_inside_one():
+    scores = pl.Series([None, 1.9, -2.1, -1.5, -1.01, -0.9, 1.5, 2.1])
+    assert pl.select(alerts.is_shift(pl.lit(scores))).to_series().to_list() == [0, 0, 1, 1, 1, 0, 0, 1]
+    excess = pd.Series(np.random.default_rng(0).random(300))
+    expected = (excess.tail(15).mean() - excess.tail(252).mean()) / excess.tail(252).std()
+    assert pl.select(alerts.shift_score(pl.lit(excess.to_numpy()))).item(-1, 0) == pytest.approx(expected)

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from planted import planted_groups
+
+from eigenmart import fit_eigenportfolios, walk_forward
+
+NAN = np.nan
+
+
+def test_components_are_uncorrelated_net_long_and_of_gross_one():
+    returns = planted_groups(n_days=126)[0] * np.linspace(0.5, 3, 24)
+    blend = fit_eigenportfolios(returns).eigen()
+    covariance = np.cov((returns @ blend.components).T, aweights=0.5 ** (np.arange(126)[::-1] / 63))
+    assert_allclose(covariance, np.diag(np.diag(covariance)), atol=1e-15)
+    assert (blend.components.sum(axis=0) > 0).all()
+    assert_allclose(np.abs(blend.components).sum(axis=0), 1)
+    assert np.abs(blend.weights).sum() == pytest.approx(1)
+
+
+def test_fully_invested_components_sum_to_one_unless_the_cap_binds():
+    components = fit_eigenportfolios(planted_groups(n_days=126)[0]).fully_invested(max_weight=0.5).components
+    is_capped = np.isclose(np.abs(components).max(axis=0), 0.5)
+    assert is_capped.any()
+    assert np.abs(components).max() <= 0.5 + 1e-12
+    assert_allclose(components[:, ~is_capped].sum(axis=0), [1])
+
+
+def test_a_target_trades_at_the_next_close_then_drifts_and_pays_for_what_it_trades():
+    returns = np.array([[0, 0], [0.5, 0.5], [0.1, -0.1], [0, 0]])
+    record = walk_forward(returns, {0: np.array([0.5, 0.5]), 2: np.array([0.5, 0.5])}, cost=0.001)
+    assert_allclose(record.gross_return, 0, atol=1e-15)  # the +50% came before the trade
+    assert_allclose(record.weights[2], [0.55, 0.45])
+    assert_allclose(record.turnover, [0, 1, 0, 0.1])
+    assert record.nav[-1] == pytest.approx(0.999 * 0.9999)
+
+
+def test_a_suspended_holding_cannot_be_sold_and_its_money_is_not_spent_twice():
+    returns = np.array([[0, 0], [0, 0], [NAN, 0], [-0.5, 0]])
+    record = walk_forward(returns, {0: np.array([0.4, 0.6]), 1: np.array([0.0, 1.0])}, cost=0)
+    assert_allclose(record.weights[2], [0.4, 0.6])
+    assert record.nav[-1] == pytest.approx(0.8)
+
+
+def test_a_holding_turns_to_cash_after_a_year_without_a_price():
+    returns = np.vstack([np.zeros((2, 1)), np.full((252, 1), NAN), [[1.0]]])
+    record = walk_forward(returns, {0: np.ones(1)}, cost=0)
+    assert record.weights[252:, 0].tolist() == [1, 0, 0]
+    assert record.nav[-1] == 1
+
+
+def test_a_ruined_account_stays_at_zero():
+    returns = np.array([[0], [0], [-0.4], [0.9], [0.1]])
+    record = walk_forward(returns, {0: np.array([3.0]), 2: np.array([1.0])}, cost=0)
+    assert record.nav.tolist() == [1, 1, 0, 0, 0]
+    assert record.net_return.tolist() == [0, 0, -1, 0, 0]
+    assert not record.weights[2:].any()
