@@ -1,21 +1,15 @@
-"""Read one price table into daily bars, and refuse bars that are not daily."""
-
-import re
+"""Read one price table into daily bars."""
 
 import polars as pl
 
-from tasks.files.dates import DateOrder, find_order, is_date, not_a_date, spelling, to_dates
+from tasks.files.checks import refuse_coarse_bars, refuse_cut_off, refuse_intraday, refuse_short_year_first
+from tasks.files.dates import DateOrder, find_order, not_a_date, spelling, to_dates
 from tasks.files.layouts import FIELDS, Layout
 from tasks.files.numbers import MAGNITUDES, MARK_NAMES, DecimalMark, find_mark, to_numbers
 from tasks.files.symbols import TOTAL, to_symbols
 from tasks.files.tables import repeat_each, stack
-from warehouse.errors import UserError
 
 SCHEMA = pl.Schema({"symbol": pl.String, "date": pl.Date, **dict.fromkeys(FIELDS, pl.Float64)})
-# Days from one bar to the next, with room for holidays.
-_SPACINGS = {"weekly": (5, 9), "monthly": (25, 36), "quarterly": (85, 96), "yearly": (359, 371)}
-_SPACING_SAMPLE_ROWS = 200_000
-_TAIL_BYTES = 20_000
 
 
 def read_bars(
@@ -23,14 +17,15 @@ def read_bars(
 ) -> tuple[pl.DataFrame, tuple[str, ...]]:
     """The bars in the table's own order, and notes on how it was read. `symbol` serves if it names none."""
     body = layout.body
-    _refuse_cut_off(layout)
+    refuse_cut_off(layout)
     order = find_order(body, [layout.date], date_order)
     mark = find_mark(body, layout.columns(), layout.columns("volume"), decimal)
     keys = [column for column in (layout.date, layout.symbol, layout.time) if column is not None]
     batches = body.batches([0, *keys, *layout.columns()])
     parts = [_read_batch(layout, batch, symbol, order, mark) for batch in batches]
     bars = pl.concat([SCHEMA.to_frame(), *parts], rechunk=False)
-    _refuse_coarse_bars(bars, body.table.name)
+    refuse_short_year_first(bars, layout)
+    refuse_coarse_bars(bars, body.table.name)
     return bars, _describe(layout, order, mark)
 
 
@@ -66,7 +61,7 @@ def _read_batch(
         line = rows.filter(pl.col("symbol").is_null())["line"][0]
         raise layout.body.problem(line, layout.symbol or 0, "the symbol is missing. Fill it in on every row.")
     if clocks is not None:
-        _refuse_intraday(rows, layout)
+        refuse_intraday(rows, layout)
     return rows[SCHEMA.names()]
 
 
@@ -112,59 +107,6 @@ def _without_stray_rows(layout: Layout, batch: pl.DataFrame, order: DateOrder | 
     return batch.drop_nulls("date")
 
 
-def _refuse_cut_off(layout: Layout) -> None:
-    """A download that stopped inside its last row would give a close of 1 for 152.3."""
-    table = layout.body.table
-    if not table.separator:
-        return
-    with table.path.open("rb") as file:
-        file.seek(max(0, table.path.stat().st_size - _TAIL_BYTES))
-        lines = re.sub(rb'"[^"\r\n]*"', b"0", file.read()).replace(b"\r", b"\n").split(b"\n")
-    *_, before, last = [b"", *filter(None, lines[:-1]), lines[-1]]
-    separator, width = table.separator.encode(), len(layout.body.header)
-    if before.count(separator) + 1 == width > last.count(separator) + 1 and re.search(rb"[,;|\t]\W?\d", last):
-        raise UserError(
-            f"{table.name} stops in the middle of its last line. Fetch it again, or delete that line."
-        )
-
-
-def _refuse_intraday(rows: pl.DataFrame, layout: Layout) -> None:
-    if rows["clock"].n_unique() == 1:
-        return
-    days = rows.group_by("symbol", "date", maintain_order=True).agg(pl.col("clock").n_unique())
-    # One day under two stamps is a duplicate, which is settled by its prices.
-    if days["clock"].sum() > 1.5 * days.height:
-        symbol, day, count = days.filter(pl.col("clock") > 1).row(0)
-        raise UserError(
-            f"{layout.body.table.name} holds intraday bars: {symbol} has {count} on {day}. "
-            "Export daily bars instead."
-        )
-
-
-def _refuse_coarse_bars(bars: pl.DataFrame, source: str) -> None:
-    """Judged on the table as a whole, and by regular spacing, so that thin trading does not count."""
-    gaps = (
-        bars.lazy()
-        .head(_SPACING_SAMPLE_ROWS)
-        .drop_nulls("close")
-        .select("symbol", "date")
-        .sort("symbol", "date")
-        .select(
-            gap=pl.col("date").diff().dt.total_days().filter(pl.col("symbol") == pl.col("symbol").shift())
-        )
-        .filter(pl.col("gap") > 0)
-        .collect()["gap"]
-    )
-    if bars["date"].head(_SPACING_SAMPLE_ROWS).n_unique() < 5:
-        return
-    for name, (least, most) in _SPACINGS.items():
-        if gaps.is_between(least, most).sum() > 0.8 * len(gaps):
-            raise UserError(
-                f"{source} holds {name} bars: its dates are about {gaps.sort()[len(gaps) // 2]} days apart. "
-                "Export daily bars instead."
-            )
-
-
 def _describe(layout: Layout, order: DateOrder | None, mark: DecimalMark) -> tuple[str, ...]:
     header = layout.body.header
     used = {"symbol": layout.symbol, "date": layout.date, **layout.series.get("", {})}
@@ -178,11 +120,8 @@ def _describe(layout: Layout, order: DateOrder | None, mark: DecimalMark) -> tup
     notes = [f"Layout: {layout.kind}.", f"Columns: {', '.join(columns)}."]
     if layout.ignored:
         notes.append(f"Not used: {', '.join(layout.ignored[:12])}{', ...' * (len(layout.ignored) > 12)}.")
-    table = layout.body.table
-    if not table.numeric:
-        cells = (row[layout.date] for row in table.top[layout.body.skip :] if len(row) > layout.date)
-        dates = spelling(next(filter(is_date, cells), ""), order)
-        notes.append(f"Dates: {dates}. Numbers: {MARK_NAMES[mark]}.")
+    if not layout.body.table.numeric:
+        notes.append(f"Dates: {spelling(layout.first_date, order)}. Numbers: {MARK_NAMES[mark]}.")
     if layout.is_yfinance and not layout.columns("adj_close"):
         notes.append("As in yfinance's exports, the closes are taken to include the dividends and splits.")
     elif not layout.columns("adj_close", "dividend", "split"):

@@ -22,7 +22,7 @@ _MONTHS = (
     "jul|juil|lug", "aug|aou|ago", "sep|set", "oct|okt|ott|out", "nov", "dec|dez|dic",
 )  # fmt: skip
 _PART = r"(\d{1,4}|[^\W\d_]{3,})(?:st|nd|rd|th)?"
-_GAP = r"[-/., 年月]{1,3}"
+_GAP = r"(?:[-/., 年月]{1,3}|(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d))"
 _CLOCK = r"(?:(?:T|,? +)(\d\d?:\d\d(?::\d\d)?|\d{6})[\w .:+/\[\]()-]*|Z|[+-]\d\d:\d\d)?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _WRITTEN = re.compile(rf"{_WEEKDAY}{_PART}{_GAP}{_PART}{_GAP}{_PART}[日.]?{_CLOCK}", re.IGNORECASE)

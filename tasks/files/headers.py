@@ -63,8 +63,7 @@ HOLDINGS: Names = {
     "date": "date, as of, as of date, holding date, position date, report date, datum, 日期",
     "weight": "weight, weights, weighting, portfolio weight, weight pct, weight percent, allocation, "
     "% of portfolio, % of account, percent of account, % of net assets, gewicht, 权重",
-    "value": "value, market value, current value, position value, mkt val, mkt value, notional, exposure, "
-    "wert, 市值",
+    "value": "value, market value, current value, position value, mkt val, mkt value, notional, exposure, wert, 市值",
     "shares": "shares, quantity, qty, shares held, units, position, anzahl, stück, 数量",
     "side": "side, long/short, direction",
 }
@@ -90,9 +89,7 @@ def _ranks(names: str) -> dict[str, int]:
 @cache
 def _spellings(header: str) -> tuple[str, str]:
     """The header as written, and without its decoration: `4. close`, `Close (USD)`, pandas' `Close.1`."""
-    bare = re.sub(
-        rf"^\d\w?\. |[(\[\uff08].*|\.\d$|[ _](in )?({CURRENCIES})$", "", header, flags=re.IGNORECASE
-    )
+    bare = re.sub(rf"^\d\w?\. |[(\[\uff08].*|\.\d$|[ _](in )?({CURRENCIES})$", "", header, flags=re.IGNORECASE)
     return squeeze(header), squeeze(re.sub(r"^(Volume) [A-Z]+$", r"\1", bare))
 
 
@@ -111,9 +108,7 @@ def role_of(header: str, names: Names) -> str | None:
 def candidates(header: Sequence[str], names: Names) -> dict[str, list[int]]:
     """The columns that could play each role, best first."""
     found: dict[str, list[int]] = {}
-    ranked = [
-        (rank, i, role) for i, cell in enumerate(header) for role, rank in _matches(cell, names).items()
-    ]
+    ranked = [(rank, i, role) for i, cell in enumerate(header) for role, rank in _matches(cell, names).items()]
     for _, column, role in sorted(ranked):
         found.setdefault(role, []).append(column)
     return found

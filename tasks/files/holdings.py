@@ -28,9 +28,7 @@ class Holdings:
     rows: pl.DataFrame  # symbol, date (all null when undated), amount (negative for a short position)
 
 
-def read_holdings(
-    path: Path, *, date_order: DateOrder | None = None, decimal: DecimalMark | None = None
-) -> Holdings:
+def read_holdings(path: Path, *, date_order: DateOrder | None = None, decimal: DecimalMark | None = None) -> Holdings:
     """Of weight, value and shares, the first that the file fills in is used. Lots add up."""
     records = read_records(path, HOLDINGS, UNITS)
     filled = [unit for unit in UNITS if not records.text(unit).str.to_lowercase().is_in(NO_VALUE).all()]

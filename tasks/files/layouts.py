@@ -6,13 +6,14 @@ from itertools import takewhile
 
 from tasks.files.dates import is_date, is_plain_date
 from tasks.files.headers import PRICES, candidates, choose, repeated_column, role_of, squeeze
+from tasks.files.numbers import NO_VALUE
 from tasks.files.tables import PARQUET, Body, Table
 from warehouse.errors import UserError
 
 FIELDS = ("open", "high", "low", "close", "adj_close", "volume", "dividend", "split")
 _TICKER = r"[A-Z0-9^][A-Z0-9^=./&-]*"
 _NUMBER = re.compile(r"\W{0,3}\d[\d.,\s]*(e[+-]?\d+)?\W{0,2}", re.IGNORECASE)
-_ROW_NUMBERS = re.compile(r"|index|Unnamed: \d+|__index_level_\d__")
+_ROW_NUMBERS = re.compile(r"|[Ii]ndex|Unnamed: \d+|__index_level_\d__")
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,11 @@ class Layout:
 
     def columns(self, *fields: str) -> list[int]:
         return [found[name] for found in self.series.values() for name in fields or FIELDS if name in found]
+
+    @property
+    def first_date(self) -> str:
+        rows = self.body.table.top[self.body.skip :]
+        return next(filter(is_date, (row[self.date] for row in rows if len(row) > self.date)), "")
 
     @property
     def is_yfinance(self) -> bool:
@@ -101,8 +107,7 @@ def _two_header_rows(table: Table, i: int) -> Layout | None:
     has_index_row = bool(after) and not any(after[1:]) and role_of(after[0], PRICES) == "date"
     names_symbols = role_of(symbols[0], PRICES) == "symbol" and all(roles)
     has_many = len(set(symbols[1:])) > 1 and len(set(fields[1:])) * len(set(symbols[1:])) == len(roles)
-    has_one = not symbols[0] and len(set(symbols[1:])) == 1 and len(roles) > 4 and "volume" in roles
-    if not (has_index_row or names_symbols or has_many or has_one):
+    if not (has_index_row or names_symbols or has_many):
         return None
     pairs = {column: (symbols[column], fields[column]) for column in range(1, len(fields))}
     header = ["date", *(f"{name} {symbol}" for symbol, name in pairs.values())]
@@ -131,9 +136,7 @@ def _named_fields(table: Table, i: int) -> Layout | None:
     found["time"] = [column for column in found.get("time", []) if column != dates[0]]
     names = found.pop("name", [])
     if "symbol" not in found:
-        found["symbol"] = [
-            c for c in names if all(re.fullmatch(_TICKER, cell) for cell in _below(table, i, c))
-        ]
+        found["symbol"] = [c for c in names if all(re.fullmatch(_TICKER, cell) for cell in _below(table, i, c))]
     roles = choose({role: columns for role, columns in found.items() if columns}, header, table.name)
     fields = {role: roles[role] for role in FIELDS if role in roles}
     ignored = [cell for column, cell in enumerate(header) if cell and column not in roles.values()]
@@ -153,7 +156,7 @@ def _symbols_in_header(table: Table, i: int) -> Layout | None:
     rest = [row for row in table.top[i + 1 :] if any(row)]
     dates = dates if rest else found.get("date", [])
     # The row is only a title if a row that names the date comes between it and the first bar.
-    between = takewhile(lambda row: not any(map(is_date, row[:3])), rest)
+    between = takewhile(lambda row: not is_date(row[0]), rest)
     if not dates or any(role_of(row[0], PRICES) == "date" and any(row[1:]) for row in between):
         return None
     date = choose({"date": dates}, header, table.name)["date"]
@@ -165,19 +168,32 @@ def _symbols_in_header(table: Table, i: int) -> Layout | None:
     if any(_field(name) in ("close", "adj_close") for _, name in pairs.values()):
         ignored = [cell for column, cell in named.items() if column not in pairs]
         return Layout(body, "fields by symbol", date, _by_symbol(table, pairs), ignored=ignored)
+    return _wide_form(body, date, named)
+
+
+def _wide_form(body: Body, date: int, named: dict[int, str]) -> Layout | None:
+    table, header = body.table, body.header
     # LOW and OPEN are tickers, but beside Volume they are the fields of a table that lacks its close.
     fields = [cell for cell in named.values() if role_of(cell, PRICES)]
-    if any(len(cell) > 4 or cell.istitle() for cell in fields) or {"open", "high", "low"} <= found.keys():
+    if any(len(cell) > 4 or cell.istitle() for cell in fields) or {"HIGH", "LOW"} <= set(map(str.upper, fields)):
         raise UserError(
-            f"{table.at(i + 1)} names no closing price among {', '.join(header[:12])}. "
+            f"{table.at(body.skip)} names no closing price among {', '.join(header[:12])}. "
             "Name that column close or adj_close."
         )
+    dated = [row for row in table.top[body.skip :] if len(row) > date and is_date(row[date])]
+    remarks = [cell for column, cell in named.items() if _holds_words(dated, column)]
     series: dict[str, dict[str, int]] = {}
     for column, symbol in named.items():
         if symbol in series:
             raise repeated_column(table.name, symbol, series[symbol]["close"], column)
-        series[symbol] = {"close": column}
-    return Layout(body, "wide form", date, series)
+        if symbol not in remarks:
+            series[symbol] = {"close": column}
+    return Layout(body, "wide form", date, series, ignored=remarks) if series else None
+
+
+def _holds_words(rows: list[list[str]], column: int) -> bool:
+    words = [row[column] for row in rows if column < len(row) and row[column].lower() not in NO_VALUE]
+    return bool(words) and not any(re.search(r"\d|^#", cell) for cell in words)
 
 
 def _symbol_and_field(header: str) -> tuple[str, str] | None:
@@ -202,9 +218,7 @@ def _headerless(table: Table, i: int) -> Layout | None:
         names = ["close"]
     elif count >= 4 and all(_is_ohlc(bar[first : first + 4]) for bar in table.top[i : i + 20] if any(bar)):
         # A fifth number with decimals before a whole one is Yahoo's adjusted close, not a volume.
-        is_yahoo = (
-            count == 6 and not row[first + 4].isdigit() and row[first + 5].isdigit() and "." in row[first]
-        )
+        is_yahoo = count == 6 and not row[first + 4].isdigit() and row[first + 5].isdigit() and "." in row[first]
         names = ["open", "high", "low", "close", *(["adj_close"] if is_yahoo else []), "volume"][:count]
     else:
         return None

@@ -43,9 +43,10 @@ def read_sectors(path: Path) -> pl.DataFrame:
     """One row a symbol: symbol, name and sector."""
     records = read_records(path, SECTORS, ("sector", "name"))
     records.refuse_unnamed()
-    sector = records.text("sector")
-    rows = pl.DataFrame([records.rows["line"], records.rows["symbol"], records.text("name"), sector])
-    rows = rows.with_columns(pl.when(~sector.str.to_lowercase().is_in(NO_VALUE)).then("sector"))
+    rows = records.rows.select("line", "symbol", records.text("name"), records.text("sector"))
+    # Energy and ENERGY are one sector, spelled as it first was.
+    lower = pl.col("sector").str.to_lowercase()
+    rows = rows.with_columns(pl.when(~lower.is_in(NO_VALUE)).then(pl.col("sector").first().over(lower)))
     _refuse_disagreement(records, rows.drop_nulls("sector"), ["symbol"], "sector")
     return rows.group_by("symbol", maintain_order=True).agg(pl.col("name", "sector").first(ignore_nulls=True))
 
@@ -64,9 +65,7 @@ def read_overrides(
     cells = stack(records.rows, [column]).with_columns(pl.when(~is_excluded).then("cell"))
     close = to_numbers(records.body, cells, find_mark(records.body, [column], [], decimal)).alias("close")
     is_price = (close.is_finite() & (close > 0)).fill_null(False)
-    records.refuse(
-        ~(is_price | is_excluded), "close", 'this is no price. Write a number above zero, or "exclude".'
-    )
+    records.refuse(~(is_price | is_excluded), "close", 'this is no price. Write a number above zero, or "exclude".')
 
     rows = pl.DataFrame([records.rows["line"], records.rows["symbol"], date, close, records.text("note")])
     _refuse_disagreement(records, rows, ["symbol", "date"], "close")

@@ -54,15 +54,13 @@ def _agreed(
 ) -> pl.Series:
     """The column, with the first of each set of repeated rows holding the value that they agree on."""
     rows = repeated.with_columns(value=columns[name].gather(repeated["row"]))
+    if not rows["value"].count():
+        return columns[name]
     value = pl.col("value")
-    groups = rows.group_by("key").agg(
-        pl.col("row").first(), low=value.min(), high=value.max(), value=value.first(ignore_nulls=True)
-    )
-    # Late trades revise volume, and that changes no return.
-    if name == "volume":
-        return columns[name].scatter(groups["row"], groups["high"])
+    groups = rows.set_sorted("key").group_by("key").agg(pl.col("row").first(), low=value.min(), high=value.max())
     clashes = groups.filter(~pl.col("low").is_close(pl.col("high"), rel_tol=_SAME_PRICE))
-    if clashes.height:
+    # Late trades add to the volume, and that changes no return.
+    if clashes.height and name != "volume":
         clash = rows.filter(pl.col("key") == clashes["key"].min()).drop_nulls().sort("value")
         (_, row, one), (_, other_row, other) = sorted([clash.row(0), clash.row(-1)])
         first, second = (sources[bisect_right(ends, i)] for i in (row, other_row))
@@ -73,4 +71,4 @@ def _agreed(
             f"{columns['symbol'][row]} has two different prices on {columns['date'][row]}: "
             f"{name} is {one:.10g} in {first} and {other:.10g} in {second}. {cure}"
         )
-    return columns[name].scatter(groups["row"], groups["value"])
+    return columns[name].scatter(groups["row"], groups["high"])

@@ -74,9 +74,7 @@ def find_mark(body: Body, columns: list[int], counts: list[int], setting: Decima
 
 def _has_ungrouped_thousands(body: Body, columns: list[int]) -> bool:
     """A file that writes 92167 does not group thousands, so its 150.123 has decimals."""
-    return any(
-        cells["cell"].cast(pl.String).str.contains(r"^\s*\d{4,}\s*$").any() for cells in body.texts(columns)
-    )
+    return any(cells["cell"].cast(pl.String).str.contains(r"^\s*\d{4,}\s*$").any() for cells in body.texts(columns))
 
 
 def to_numbers(

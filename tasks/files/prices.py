@@ -1,6 +1,7 @@
 """Daily prices from files, folders and globs."""
 
 import glob
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -79,7 +80,8 @@ def read_prices(
             "no row has a date and a close above zero. If a download failed, fetch it again."
         )
     bars = _without_empty_volumes(merge(sources, frames))
-    return PriceFiles(bars, _notes(bars, kinds, skipped))
+    unused = [f'symbol = "{symbol}" is not used: the files name their symbols.'] if symbol and not unnamed else []
+    return PriceFiles(bars, _notes(bars, kinds, skipped) + unused)
 
 
 def _find_files(patterns: Sequence[str], base: Path) -> list[Path]:
@@ -93,9 +95,9 @@ def _find_files(patterns: Sequence[str], base: Path) -> list[Path]:
         # Brackets in the name of an existing folder are not a pattern.
         root = next(folder for folder in (path, *path.parents) if folder.is_dir())
         inside = "**" if root == path else str(path.relative_to(root))
-        matches = [root / name for name in glob.glob(inside, root_dir=root, recursive=True)]  # noqa: PTH207
+        matches = _glob(inside, root)
         if "**" not in inside:
-            matches += [file for folder in matches if folder.is_dir() for file in folder.glob("*")]
+            matches += [file for folder in matches if folder.is_dir() for file in _glob("**", folder)]
         found = sorted(file for file in matches if _is_data(file, path.suffix))
         if not found:
             problem = "holds no CSV, Parquet or xlsx file" if root == path else "matches no file"
@@ -111,19 +113,18 @@ def _find_files(patterns: Sequence[str], base: Path) -> list[Path]:
     return list(files)
 
 
+def _glob(pattern: str, folder: Path) -> list[Path]:
+    """Unlike `Path.glob`, this leaves hidden files and folders out."""
+    return [folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True)]  # noqa: PTH207
+
+
 def _is_data(file: Path, wanted_suffix: str) -> bool:
-    is_litter = file.name.startswith((".", "~$")) or file.stem.lower() in ("readme", "license")
-    return (
-        file.suffix.lower() in SUFFIXES | ({wanted_suffix.lower()} - {""})
-        and not is_litter
-        and file.is_file()
-    )
+    is_litter = file.name.startswith("~$") or file.stem.lower() in ("readme", "license")
+    return file.suffix.lower() in SUFFIXES | ({wanted_suffix.lower()} - {""}) and not is_litter and file.is_file()
 
 
 def _too_much(what: str, limit: str) -> UserError:
-    return UserError(
-        f"{what}, over the limit of {limit}. Split the prices between universes, or drop early years."
-    )
+    return UserError(f"{what}, over the limit of {limit}. Split the prices between universes, or drop early years.")
 
 
 def _price_tables(files: list[Path]) -> Iterator[tuple[Table, Layout | None]]:
@@ -153,10 +154,11 @@ def _without_empty_volumes(bars: pl.DataFrame) -> pl.DataFrame:
     """Indices and currencies come with a volume of 0 throughout, which must not pass for a suspension."""
     if not (bars["volume"] == 0).any():
         return bars
-    untraded = bars.group_by("symbol").agg(pl.col("volume").max()).filter(pl.col("volume") == 0)["symbol"]
-    if untraded.is_empty():
-        return bars
-    return bars.with_columns(pl.when(~pl.col("symbol").is_in(untraded.implode())).then("volume"))
+    lengths = bars["symbol"].rle().struct["len"]
+    volumes = (bars["volume"].slice(end - n, n) for end, n in zip(lengths.cum_sum(), lengths, strict=True))
+    return bars.with_columns(
+        pl.concat([part.clear(len(part)) if part.max() == 0 else part for part in volumes], rechunk=True)
+    )
 
 
 def _notes(bars: pl.DataFrame, kinds: dict[tuple[str, ...], list[str]], skipped: list[str]) -> list[str]:
@@ -167,7 +169,10 @@ def _notes(bars: pl.DataFrame, kinds: dict[tuple[str, ...], list[str]], skipped:
         notes.append(f"In other layouts: {_some(others)}.")
     if skipped:
         notes.append(f"Skipped, with no prices: {_some(skipped)}.")
-    symbols = bars["symbol"].unique().sort().to_list()
+    symbols = bars["symbol"].rle().struct["value"].to_list()
+    spellings = Counter(map(str.upper, symbols))
+    if twins := [name for name in symbols if spellings[name.upper()] > 1]:
+        notes.append(f"Kept apart, though they differ only in letter case: {_some(twins)}.")
     first, last = bars["date"].min(), bars["date"].max()
     count = f"{len(symbols):,} symbol{'s' * (len(symbols) > 1)}"
     return [*notes, f"{bars.height:,} rows from {first!s} to {last!s}, for {count}: {_some(symbols)}."]

@@ -14,8 +14,8 @@ from tasks.files.tables import Body, Table, open_tables
 from warehouse.errors import UserError
 
 MAX_ROWS = 5_000_000
-# A comment, a code fence or a sentence, where a symbol belongs.
-_REMARK = r"^\s*(#\s|```|\S+: )|\s\p{Ll}+\s.*\s"
+# A sentence or a "Source: ..." where a symbol belongs.
+_REMARK = r"^\S+: |\s\p{Ll}+\s.*\s"
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,9 @@ class Records:
         """Null for an empty cell, and throughout when the file has no such column."""
         if role not in self.roles:
             return pl.Series(role, dtype=pl.String).clear(self.rows.height)
-        return (
-            self.rows[str(self.roles[role])].cast(pl.String).str.strip_chars().replace("", None).alias(role)
-        )
+        return self.rows[str(self.roles[role])].cast(pl.String).str.strip_chars().replace("", None).alias(role)
 
-    def dates(
-        self, roles: list[str], setting: DateOrder | None, blanks: tuple[str, ...] = ()
-    ) -> list[pl.Series]:
+    def dates(self, roles: list[str], setting: DateOrder | None, blanks: tuple[str, ...] = ()) -> list[pl.Series]:
         """One series for each role. All of them share one order of day and month."""
         order = find_order(self.body, [self.roles[role] for role in roles if role in self.roles], setting)
         columns = []
@@ -55,9 +51,7 @@ class Records:
             raise self.body.problem(self.rows["line"].filter(is_bad)[0], self.roles[role], what)
 
     def refuse_unnamed(self) -> None:
-        self.refuse(
-            self.rows["symbol"].is_null(), "symbol", "the symbol is missing. Fill it in, or delete the row."
-        )
+        self.refuse(self.rows["symbol"].is_null(), "symbol", "the symbol is missing. Fill it in, or delete the row.")
 
 
 def read_records(path: Path, names: Names, *needed: tuple[str, ...]) -> Records:
@@ -69,9 +63,7 @@ def read_records(path: Path, names: Names, *needed: tuple[str, ...]) -> Records:
         raise _no_header(path, tables, names, groups)
     if len(found) > 1:
         sheets = " and ".join(str(body.table.sheet) for body in found[:2])
-        raise UserError(
-            f"{path} has such a table on both {sheets}. Save the right sheet as a file of its own."
-        )
+        raise UserError(f"{path} has such a table on both {sheets}. Save the right sheet as a file of its own.")
     body = found[0]
     if body.table.height > MAX_ROWS:
         raise UserError(f"{path} is over the limit of {MAX_ROWS:,} rows. Check that it is the right file.")
@@ -82,12 +74,13 @@ def read_records(path: Path, names: Names, *needed: tuple[str, ...]) -> Records:
     rows = rows.with_columns(symbol=to_symbols(rows[str(roles["symbol"])]))
 
     symbol, texts = pl.col("symbol"), pl.selectors.string() - pl.selectors.by_name("symbol")
-    cells = [pl.col(str(column)).cast(pl.String).str.strip_chars() for column in roles.values()]
+    others = [pl.col(str(column)).cast(pl.String) for role, column in roles.items() if role != "symbol"]
+    says_nothing = pl.all_horizontal(cell.str.strip_chars().fill_null("") == "" for cell in others)
     is_stray = (
-        pl.all_horizontal(cell.fill_null("") == "" for cell in cells)
+        (says_nothing & symbol.str.contains(_REMARK).fill_null(True))
         | (symbol == body.header[roles["symbol"]])
-        | symbol.str.contains(f"{TOTAL}|{_REMARK}")
-        | (symbol.is_null() & pl.any_horizontal(pl.lit(False), texts.str.contains(f"{TOTAL}|^```|^# ")))
+        | symbol.str.contains(TOTAL)
+        | (symbol.is_null() & pl.any_horizontal(pl.lit(False), texts.str.contains(TOTAL)))
         | pl.col("0").cast(pl.String).str.contains("^```|^# ")
     )
     return Records(body, roles, rows.filter(~is_stray.fill_null(False)))

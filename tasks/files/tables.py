@@ -159,6 +159,7 @@ def _open_workbook(path: Path) -> list[Table]:
         if sheet.visible == "visible" and sheet.width:
             pairs = zip(sheet.to_polars(), load(dtypes="float").to_polars(), strict=True)
             grids[name] = pl.DataFrame({str(i): _in_full(*pair) for i, pair in enumerate(pairs)})
+    grids = grids or {"": pl.DataFrame()}
     return [_sheet(path, name if len(grids) > 1 else None, grid) for name, grid in grids.items()]
 
 
@@ -178,12 +179,10 @@ def _sheet(path: Path, name: str | None, grid: pl.DataFrame) -> Table:
 def _open_text(path: Path) -> Table:
     with path.open("rb") as file:
         sample = file.read(ENCODING_SAMPLE_BYTES)
-    # Not ASCII, because the rest of a long file may hold more than its start does.
-    encoding = chardet.detect(sample, max_bytes=ENCODING_SAMPLE_BYTES, exclude_encodings=["ascii"])[
-        "encoding"
-    ]
+    encoding = chardet.detect(sample, max_bytes=ENCODING_SAMPLE_BYTES)["encoding"]
     if encoding is None:
         raise UserError(f"{path} is not text. Unpack it, or save it as .csv, .parquet or .xlsx.")
+    encoding = "utf-8" if encoding == "ascii" else encoding  # a long file may hold more than its start does
     with path.open(encoding=encoding) as text:
         lines = list(islice(text, TOP_ROWS))
     splits = {mark: _split(lines, mark) for mark in SEPARATORS if any(mark in line for line in lines)}

@@ -1,0 +1,131 @@
+from datetime import date
+
+import polars as pl
+import pytest
+import xlsxwriter
+
+from tasks.files import read_holdings, read_members, read_overrides, read_sectors
+from warehouse.errors import UserError
+
+JAN, FEB = date(2024, 1, 31), date(2024, 2, 1)
+
+
+def test_members(save):
+    text = "My index\n\nTicker;From;To\n000001;31.01.2024;01.02.2024\nNA;01.02.2024;present\n;;\nB;;\nB;;\n"
+    assert read_members(save(text)).rows() == [("000001", JAN, FEB), ("NA", FEB, None), ("B", None, None)]
+
+
+def test_members_need_no_end_column(save):
+    members = read_members(save("symbol,start\nA,01/02/2024\n"), date_order="dmy")
+    assert members.schema == {"symbol": pl.String, "start": pl.Date, "end": pl.Date}
+    assert members.rows() == [("A", FEB, None)]
+
+
+def test_members_from_parquet(tmp_path):
+    members = pl.DataFrame({"symbol": ["A", "B"], "start": [JAN, JAN], "end": [FEB, None]})
+    members.write_parquet(tmp_path / "x.parquet")
+    assert read_members(tmp_path / "x.parquet").equals(members)
+
+
+def test_sectors(save):
+    text = 'Symbol,Security,Industry,GICS Sector\nA,"Añejo, Inc.",x,Energy\nNA,12" Pipe,x,ENERGY\nA,,x,\nC,,x,n/a\n'
+    assert read_sectors(save(text + "Source: my notes\n")).rows() == [
+        ("A", "Añejo, Inc.", "Energy"),
+        ("NA", '12" Pipe', "Energy"),
+        ("C", None, None),
+    ]
+
+
+def test_overrides(save):
+    text = "symbol,date,close,note\n# checked, twice, by, me, today\nA,2024-01-31,12.5,typo\nA,2024-02-01,Exclude\nB,2024-02-01,,\n"
+    assert read_overrides(save(text)).rows() == [
+        ("A", JAN, 12.5, "typo"),
+        ("A", FEB, None, None),
+        ("B", FEB, None, None),
+    ]
+
+
+def test_overrides_may_be_empty(save):
+    overrides = read_overrides(save("symbol,date,close\n"))
+    assert overrides.is_empty()
+    assert overrides.schema == {"symbol": pl.String, "date": pl.Date, "close": pl.Float64, "note": pl.String}
+
+
+@pytest.mark.parametrize(
+    ("text", "unit", "amounts"),
+    [
+        ("symbol,weight\nA,5%\nSUM,(7%)\nTotal,-2%\n", "weight", [0.05, -0.07]),
+        ("symbol,weight\nA,0.625\nSUM,-0.375\n", "weight", [0.625, -0.375]),
+        ("Ticker;Weight (%)\nA;60,5\nSUM;39,5\n;100\n", "weight", [0.605, 0.395]),
+        ('Symbol,Qty\nA,100\nSUM,"(1,200)"\nA,50\n', "shares", [150, -1200]),
+        ('Name,Symbol,Qty,Market Value\na,A,1,"$1,200.50"\ns,SUM,-1,-$2.5K\nTotal,,,7\n', "value", [1200.5, -2500]),
+        ("symbol,weight,shares,side\nA,,10,Long\nSUM,,20,Short\n", "shares", [10, -20]),
+    ],
+)
+def test_holdings(save, text, unit, amounts):
+    holdings = read_holdings(save(text))
+    assert holdings.unit == unit
+    assert holdings.rows.schema == {"symbol": pl.String, "date": pl.Date, "amount": pl.Float64}
+    assert holdings.rows.rows() == [("A", None, pytest.approx(amounts[0])), ("SUM", None, pytest.approx(amounts[1]))]
+
+
+def test_lots_add_up_within_a_date(save):
+    text = "as of,symbol,shares\n2024-01-31,A,1\n2024-01-31,A,2\n2024-02-01,A,4\n"
+    assert read_holdings(save(text)).rows.rows() == [("A", JAN, 3), ("A", FEB, 4)]
+
+
+def test_each_reader_finds_its_own_sheet(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "x.xlsx") as book:
+        for header, cell in (("Sector", "Banks"), ("Weight", 0.125)):
+            sheet = book.add_worksheet()
+            sheet.write_row(0, 0, ["Symbol", header])
+            sheet.write_row(1, 0, ["000001", cell])
+    assert read_sectors(tmp_path / "x.xlsx").rows() == [("000001", None, "Banks")]
+    assert read_holdings(tmp_path / "x.xlsx").rows.rows() == [("000001", None, 0.125)]
+
+
+@pytest.mark.parametrize(
+    ("reader", "text", "message"),
+    [
+        (read_members, "", "is empty"),
+        (read_members, "symbol,name\nA,a\n", "no start column.*Add or rename"),
+        (read_members, "symbol,start\n", "lists no member"),
+        (read_members, "symbol,start\nA,soon\n", "line 2, column start: 'soon' is not a date"),
+        (read_members, "symbol,start\nA,01/02/2024\n", "date_order"),
+        (read_members, "symbol,start,end\nA,2024-02-01,2024-01-31\n", "line 2.*ends before it starts"),
+        (read_members, "symbol,start,gone\nA,2024-01-31,2024-02-01\n", "has dates in column gone"),
+        (read_sectors, "symbol,sector\nA,Energy\nA,Banks\n", "line 2 and 3 disagree.*Energy and Banks"),
+        (read_sectors, "symbol,sector\n,Energy\n", "line 2.*symbol is missing"),
+        (read_overrides, "symbol,date\nA,2024-01-31\n", "no close column"),
+        (read_overrides, "symbol,date,close\nA,,1\n", "date is missing"),
+        (read_overrides, "symbol,date,close\nA,2024-01-31,0\n", "line 2.*no price"),
+        (read_overrides, "symbol,date,close\nA,2024-01-31,#N/A\n", "line 2.*no price"),
+        (read_overrides, "symbol,date,close\nA,2024-01-31,1\nA,2024-01-31,\n", "disagree.*1.0 and exclude"),
+        (read_holdings, "symbol,cost\nA,1\n", "no weight or value or shares column"),
+        (read_holdings, "symbol,shares\n", "lists no holding"),
+        (read_holdings, "symbol,shares\nA,1\nB,\n", "line 3.*amount is missing"),
+        (read_holdings, "symbol,shares\nA,1\nB,2\n,9\n", "line 4.*symbol is missing"),
+        (read_holdings, "symbol,shares\nA,5%\n", "not a number"),
+        (read_holdings, "symbol;shares\nA;1.200\n", "decimal"),
+        (read_holdings, "symbol,shares,side\nA,1,flat\n", "neither long nor short"),
+        (read_holdings, "symbol,shares,date\nA,1,2024-01-31\nB,1,\n", "Date every row"),
+        (read_holdings, "symbol,weight\nA,60\nB,40\n", "add up to 100"),
+        (read_holdings, "symbol,weight %\nA,0.6\nB,0.4\n", "percentages or fractions"),
+    ],
+)
+def test_refusals_name_the_cause(save, reader, text, message):
+    with pytest.raises(UserError, match=message):
+        reader(save(text))
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(UserError, match=r"gone\.csv does not exist"):
+        read_sectors(tmp_path / "gone.csv")
+
+
+def test_real_lists(real_data):
+    assert read_members(real_data / "us/sp500_membership.csv").height == 1230
+    csi = read_members(real_data / "csi300/membership.csv")
+    assert (csi.height, csi["start"].null_count()) == (1225, 4)
+    sectors = read_sectors(real_data / "us/sp500_constituents_2024-03.csv")
+    assert (sectors.height, sectors["sector"].n_unique()) == (503, 11)
