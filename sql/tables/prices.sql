@@ -92,3 +92,15 @@ create table holdings (
     amount double, -- Size in that unit; negative for a short position.
     primary key (universe, symbol, date)
 );
+
+-- The rows of the overrides file that name a stored bar. That bar stays in prices as received.
+create table overrides (
+    universe varchar,
+    symbol varchar,
+    date date, -- Date of the bar.
+    close double, -- The right close, as the file gives it; null where the bar is excluded.
+    rescaled_close double, -- That close on the share basis of today's prices, which a later split changes.
+    factor double, -- rescaled_close over the source's close, or over the last one before a bar that has none.
+    note varchar, -- The user's note.
+    primary key (universe, symbol, date)
+);

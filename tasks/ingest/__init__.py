@@ -1,17 +1,51 @@
 """Brings a universe's input tables, those of `sql/tables/prices.sql`, up to date."""
 
-from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
+import numpy as np
+import polars as pl
+
+from tasks.ingest import facts
+from tasks.ingest.changes import Changes
+from tasks.ingest.fingerprints import renew_fingerprints
+from tasks.ingest.prices import PriceWriter
+from tasks.ingest.source import deliver_files
+from tasks.ingest.universe import settle_universe
 from tasks.step import Step
+from warehouse.errors import UserError
 
-
-@dataclass(frozen=True)
-class Changes:
-    dirty_from: date | None  # the earliest day whose analyses may change; `date.min` for all, None for none
-    causes: list[str]  # "new days", "corrected prices", "membership", "sectors", "overrides", "holdings"
+__all__ = ["Changes", "ingest"]
 
 
 def ingest(step: Step, as_of: date | None, rebuild: bool) -> Changes:
     """Read nothing dated after `as_of`. `rebuild` says that settings or code changed, so take no shortcut."""
-    raise NotImplementedError
+    until = min(filter(None, (as_of, step.settings.end)), default=None)
+    delivery = deliver_files(step, until)
+    universe = settle_universe(step, delivery)
+
+    stored_days = step.read("trading_days")["date"].to_numpy()
+    stored_until: date = stored_days[-1].item() if len(stored_days) else date.min
+    if universe.last_day < stored_until and not (rebuild or step.settings.is_yahoo):
+        raise UserError(
+            f"The prices in {', '.join(step.settings.prices)} now end on {universe.last_day}, before "
+            f"{stored_until}, the last stored day. Restore the newer files, "
+            f"or set end = {universe.last_day} to drop the later days."
+        )
+
+    changes = Changes()
+    first_moved: date = min(np.setxor1d(stored_days, universe.trading_days).tolist(), default=date.max)
+    is_calendar_revised = first_moved <= stored_until
+    if universe.last_day > stored_until:
+        changes.add("new days", universe.trading_days[universe.trading_days > stored_until][0].item())
+    if is_calendar_revised:
+        changes.add("corrected prices", first_moved)
+
+    unchanged = renew_fingerprints(step, universe.bars, stored_until)
+    PriceWriter(step, universe, changes, stored_until).write(set() if rebuild or is_calendar_revised else unchanged)
+    step.write("trading_days", pl.DataFrame({"date": universe.trading_days}))
+    facts.write_universe(step, universe, changes)
+    facts.write_symbols(step, universe, changes)
+    facts.write_memberships(step, universe, changes, since=stored_until + timedelta(days=1))
+    facts.write_holdings(step, universe, changes)
+    facts.write_problems(step, universe, delivery.failures)
+    return changes

@@ -1,0 +1,2 @@
+insert into cache.fingerprints
+select $universe, unnest($symbols::varchar[]), unnest($fingerprints::bigint[])

@@ -1,0 +1,1 @@
+select symbol, fingerprint from cache.fingerprints where universe = $universe

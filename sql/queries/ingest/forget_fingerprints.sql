@@ -1,0 +1,1 @@
+delete from cache.fingerprints where universe = $universe

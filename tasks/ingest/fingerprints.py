@@ -1,0 +1,36 @@
+"""One checksum of each symbol's received bars, to tell without reading the warehouse that its past stands."""
+
+import zlib
+from datetime import date
+
+import numpy as np
+
+from eigenmart.bars import Bars
+from tasks.step import Step
+from warehouse.sql_files import read_sql
+
+
+def renew_fingerprints(step: Step, bars: dict[str, Bars], stored_until: date) -> set[str]:
+    """Store tonight's, and return the symbols whose bars up to `stored_until` are as they last came."""
+    connection = step.store.connection
+    connection.execute(read_sql("queries/ingest/create_fingerprints"))
+    stored = dict(step.query("ingest/fingerprints").iter_rows())
+    pairs = {symbol: _fingerprints(own, stored_until) for symbol, own in bars.items()}
+    tonight = {symbol: whole for symbol, (_, whole) in pairs.items()}
+    if tonight != stored:
+        universe = {"universe": step.universe}
+        connection.execute(read_sql("queries/ingest/forget_fingerprints"), universe)
+        rows = {"symbols": list(tonight), "fingerprints": list(tonight.values())}
+        connection.execute(read_sql("queries/ingest/add_fingerprints"), universe | rows)
+    return {symbol for symbol, (past, _) in pairs.items() if stored.get(symbol) == past}
+
+
+def _fingerprints(bars: Bars, day: date) -> tuple[int, int]:
+    """Of the bars up to `day`, and of them all, in one pass."""
+    n_past = np.searchsorted(bars.date, np.datetime64(day), "right")
+    past, whole = [], []
+    for values in vars(bars).values():
+        bits = np.ascontiguousarray(values).view(np.int64)
+        past.append(zlib.crc32(bits[:n_past].data))
+        whole.append(zlib.crc32(bits[n_past:].data, past[-1]))
+    return zlib.crc32(np.array(past).data), zlib.crc32(np.array(whole).data)

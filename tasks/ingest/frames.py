@@ -1,0 +1,37 @@
+"""Between long frames, as files and the warehouse have them, and each symbol's own arrays."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from eigenmart.bars import Bars
+
+Columns = dict[str, NDArray[Any]]
+
+
+def by_symbol(columns: dict[str, pl.Series]) -> dict[str, Columns]:
+    """Split columns that are sorted by symbol. Empties `columns`, so that only one is ever held twice."""
+    runs = columns.pop("symbol").rle().struct.unnest()
+    arrays = {name: columns.pop(name).to_numpy() for name in list(columns)}
+    return {
+        symbol: {name: values[end - length : end] for name, values in arrays.items()}
+        for (length, symbol), end in zip(runs.iter_rows(), runs["len"].cum_sum(), strict=True)
+    }
+
+
+def to_bars(columns: Columns) -> Bars:
+    missing = np.broadcast_to(np.nan, len(columns["date"]))
+    return Bars(**{field.name: columns.get(field.name, missing) for field in fields(Bars)})
+
+
+def to_frame(symbols: Mapping[str, Columns]) -> pl.DataFrame:
+    parts = list(symbols.values())
+    if not parts:
+        return pl.DataFrame()
+    positions = np.repeat(np.arange(len(parts)), [len(part["date"]) for part in parts])
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return pl.DataFrame({"symbol": pl.Series(list(symbols)).gather(positions), **columns})

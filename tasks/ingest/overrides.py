@@ -1,0 +1,94 @@
+"""Applies the overrides file to one symbol's bars, whatever share basis each close was written on."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from eigenmart.bars import JITTER, Bars, is_price
+from eigenmart.revisions import rescaling_at
+from tasks.ingest.spelling import some
+from tasks.ingest.universe import Universe
+from tasks.step import Step
+
+# Closes in cents, rescaled and rounded again, move a factor by less than this.
+_RESCALING_SLACK = 2e-3
+
+
+@dataclass(frozen=True)
+class Override:
+    symbol: str
+    date: date
+    close: float | None
+    note: str | None
+    rescaled_close: float | None = None
+    factor: float | None = None
+
+
+class Overrides:
+    def __init__(self, step: Step, universe: Universe) -> None:
+        self._step = step
+        self._stored = {(row["symbol"], row["date"]): Override(**row) for row in step.read("overrides").to_dicts()}
+        self._applied: list[Override] = []
+        self._written: dict[str, list[Override]] = {}
+        unmatched = []
+        for row in universe.roster.overrides.filter(pl.col("date") <= universe.last_day).to_dicts():
+            override = Override(**row)
+            bars = universe.bars.get(override.symbol)
+            if bars and bars.between(override.date, override.date) and bars.is_priced.any():
+                self._written.setdefault(override.symbol, []).append(override)
+            else:
+                unmatched.append(f"{override.symbol} on {override.date}")
+        if unmatched:
+            step.note(f"{step.settings.overrides} names bars that the source lacks: {some(unmatched)}.")
+        now = {(o.symbol, o.date, o.close) for own in self._written.values() for o in own}
+        before = {(o.symbol, o.date, o.close) for o in self._stored.values()}
+        self.symbols = {symbol for symbol, *_ in now | before}
+        self.edited_symbols = {symbol for symbol, *_ in now ^ before}
+
+    def corrections(self, symbol: str, bars: Bars, stored: Bars | None) -> dict[int, float]:
+        """The factors that `clean` takes."""
+        factors = {}
+        for override in self._written.get(symbol, []):
+            row = int(np.searchsorted(bars.date, np.datetime64(override.date)))
+            if override.close is not None:
+                earlier = self._stored.get((symbol, override.date))
+                override = _rescaled(override, override.close, row, bars, earlier, stored)
+            self._applied.append(override)
+            factors[row] = override.factor or np.nan
+        return factors
+
+    def write(self) -> None:
+        rows = [vars(override) for override in self._applied]
+        self._step.write("overrides", pl.DataFrame(rows, infer_schema_length=None))
+
+
+def _rescaled(
+    override: Override, written: float, row: int, bars: Bars, earlier: Override | None, stored: Bars | None
+) -> Override:
+    priced = np.flatnonzero(bars.is_priced)
+    source_close = float(bars.close[priced[max(0, np.searchsorted(priced, row, "right") - 1)]])
+    close = _on_todays_basis(written, row, bars)
+    if stored and earlier and earlier.close == written and earlier.rescaled_close and earlier.factor:
+        # What was seen to happen to the closes beats a guess, and covers splits that the source does not list.
+        rescaling = rescaling_at(bars.date[row], bars, stored)
+        if rescaling != 1 or earlier.rescaled_close != written:
+            close = earlier.rescaled_close * rescaling
+        if abs(close / source_close / earlier.factor - 1) <= (JITTER if rescaling == 1 else _RESCALING_SLACK):
+            close = earlier.factor * source_close if rescaling != 1 else earlier.rescaled_close
+            return replace(override, rescaled_close=close, factor=earlier.factor)
+    return replace(override, rescaled_close=close, factor=close / source_close)
+
+
+def _on_todays_basis(close: float, row: int, bars: Bars) -> float:
+    """It was written before none, some or all of the later splits: take what fits the bars beside it."""
+    splits = bars.split[row + 1 :]
+    readings = close / np.cumprod(np.append(1, splits[is_price(splits)]))
+    neighbours = bars.close[max(0, row - 3) : row + 2]
+    neighbours = neighbours[is_price(neighbours)]
+    if not len(neighbours):
+        return close
+    misfit = np.abs(np.log(readings / np.median(neighbours)))
+    # A close that fits as written is taken as written, however well a small stock dividend would fit.
+    return close if misfit[0] < np.log(1.15) else float(readings[np.argmin(misfit)])
