@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from homes import Home
 
+from flows.demo import write_demo
 from flows.prefect_setup import configure_prefect
 
 # Before anything imports Prefect: the tests use one embedded server of their own, never the developer's.
@@ -33,3 +34,12 @@ def prefect_api_url():
     from prefect import get_client
 
     return str(get_client(sync_client=True).api_url).rstrip("/")
+
+
+@pytest.fixture(scope="session")
+def demo_home(tmp_path_factory):
+    """The demo, built once. Tests only read it."""
+    built = Home(tmp_path_factory.mktemp("demo"))
+    write_demo(built.path)
+    built.run()
+    return built
