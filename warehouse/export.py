@@ -1,0 +1,90 @@
+"""Writes tables and views as Parquet or CSV files, as they are now or as an earlier run left them."""
+
+import json
+from collections.abc import Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+import duckdb
+from duckdb import DuckDBPyConnection
+
+from warehouse import catalog
+from warehouse.errors import UserError
+from warehouse.quoting import quote_name
+from warehouse.releases import open_release
+from warehouse.spreadsheets import as_inert_text
+
+# Names the files that exports wrote into a folder. No other file is ever replaced.
+MANIFEST = "eigenmart-export.json"
+
+
+def export(
+    home: Path, folder: Path, file_format: Literal["parquet", "csv"], run_id: int | None, tables: Sequence[str]
+) -> list[Path]:
+    """One file for each of `tables`, or for every table and view. Files appear only once all are written."""
+    with open_release(home) as connection:
+        files = {name: folder / f"{name}.{file_format}" for name in _chosen(connection, tables)}
+        run = _kept_run(connection, run_id)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            manifest = _read_manifest(folder)
+            _refuse_foreign_files([file for file in files.values() if file.name not in manifest])
+            with TemporaryDirectory(prefix=".eigenmart-export-", dir=folder) as temporary:
+                staging = Path(temporary).resolve()
+                for name, file in files.items():
+                    _write(connection, name, run_id, staging / file.name)
+                manifest |= {file.name: {"run_id": run} for file in files.values()}
+                (staging / MANIFEST).write_text(json.dumps(manifest, indent=2, sort_keys=True) + "\n")
+                for file in (folder / MANIFEST, *files.values()):
+                    (staging / file.name).replace(file)
+        except (OSError, duckdb.IOException) as error:
+            raise UserError(f"Cannot write to {folder}: {error}. Choose another folder, or make room.") from None
+    return list(files.values())
+
+
+def _chosen(connection: DuckDBPyConnection, tables: Sequence[str]) -> list[str]:
+    # The release says what there is: it may be older or newer than this code.
+    known = sorted(name for (name,) in connection.sql("show tables").fetchall())
+    for name in tables:
+        if name not in known:
+            cure = [f"Did you mean {near}?" for near in get_close_matches(name, known, n=1)]
+            cure.append('`eigenmart sql "show tables"` lists them.')
+            raise UserError(f"There is no table {name}. {' '.join(cure)}")
+    return list(tables) or [name for name in known if name in catalog.published()]
+
+
+def _kept_run(connection: DuckDBPyConnection, run_id: int | None) -> int:
+    kept: list[int] = [run for (run,) in connection.sql("select run_id from runs where is_kept").fetchall()]
+    if run_id is not None and run_id not in kept:
+        raise UserError(
+            f"Run {run_id} is unknown, failed or pruned. "
+            'These can be exported: eigenmart sql "select run_id from runs where is_kept"'
+        )
+    return run_id or max(kept)
+
+
+def _read_manifest(folder: Path) -> dict[str, dict[str, int]]:
+    path = folder / MANIFEST
+    try:
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+    except (TypeError, ValueError):
+        raise UserError(f"{path} is damaged. Export to an empty folder.") from None
+
+
+def _refuse_foreign_files(files: list[Path]) -> None:
+    for file in files:
+        if file.exists() or file.is_symlink():
+            raise UserError(f"{file} is not from an earlier export, so it stays. Move it, or choose another folder.")
+
+
+def _write(connection: DuckDBPyConnection, name: str, run_id: int | None, file: Path) -> None:
+    source = quote_name(name) if run_id is None else f"{quote_name(name + '_at')}({run_id})"
+    declared = catalog.published().get(name)
+    order = ", ".join(map(quote_name, declared.key)) if declared and declared.key else "all"
+    rows = connection.sql(f"select * from {source} order by {order}")
+    if file.suffix == ".csv":
+        as_inert_text(rows).write_csv(str(file), header=True)
+    else:
+        rows.write_parquet(str(file), compression="zstd")
