@@ -1,0 +1,209 @@
+"""Estimate the risk model: eigenportfolios from one window, then variances that move every day.
+
+1. The factors are the eigenportfolios above the noise edge of a weighted correlation matrix.
+2. Each day's squared moves are split between the factors and the symbols, and averaged with a fast and a
+   slow decay. A fitted eigenvalue is too large, so part of each factor's move is handed back to the symbols.
+3. An optimiser finds a model's errors: it hedges the market with betas that differ less than they seem to.
+   So the minimum-variance portfolio is tried on days that it was not fitted on, and the betas are drawn
+   together until the model forecasts the variance that it had there.
+
+Daily means are taken to be zero: estimating them adds more noise than it removes. The constants were
+chosen on S&P 500 members before 2018.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenmart.arrays import Bools, Floats
+from eigenmart.risk_model import RiskModel
+from eigenmart.spectrum import noise_edge
+from eigenmart.windows import decay_weights, exclusion_reasons
+
+MIN_SYMBOLS = 3
+MAX_FACTORS = 30
+MIN_REGRESSION_DAYS = 60
+DAYS_PER_REGRESSOR = 10
+
+FAST_FACTOR_HALF_LIFE = 10
+FAST_SPECIFIC_HALF_LIFE = 42
+FAST_SHARE = 0.75
+CALMING_POWER = 0.75
+MAX_SCORE = 5.0
+HOLDOUT_DAYS = 63
+MAX_BETA_SHRINKAGE = 0.75
+# Duplicated symbols have no specific risk, and an optimiser would lever their difference without limit.
+MIN_SPECIFIC_SHARE = 1e-3
+
+
+@dataclass(frozen=True)
+class _Factors:
+    """Eigenportfolios: `returns @ weights` are the factors' returns. Both arrays are (n_symbols, n_factors).
+
+    The shares say how much of a factor's squared return is common risk rather than its members' own.
+    """
+
+    weights: Floats
+    exposures: Floats
+    fitted_share: Floats
+    later_share: Floats
+
+
+def daily_models(returns: Floats, n_window: int, is_fitted: Bools, *, half_life: float = 126) -> Iterator[RiskModel]:
+    """The model at the close of day `n_window - 1`, and of each later day in `returns`.
+
+    The factors come from the first `n_window` days of the symbols in `is_fitted`: at least `MIN_SYMBOLS`,
+    which vary and have few gaps. Any other symbol gets its exposures by regression if the window holds
+    `MIN_REGRESSION_DAYS` of its returns. No model depends on a day after its own.
+
+    The first factor is the market, and the last is low beta against high beta.
+    """
+    members = returns[:, is_fitted]
+    factors, filled = _fit_factors(members, n_window, half_life)
+    factor_returns = filled @ factors.weights
+
+    exposures = np.zeros((returns.shape[1], factor_returns.shape[1]))
+    exposures[is_fitted] = factors.exposures
+    window = returns[:n_window]
+    has_history = (np.isfinite(window).sum(axis=0) >= MIN_REGRESSION_DAYS) & (np.nan_to_num(window) != 0).any(0)
+    is_regressed = has_history & ~is_fitted
+    exposures[is_regressed] = _regress(window[:, is_regressed], factor_returns[:n_window], half_life)
+
+    factor_variances, specific = _variances(returns, factor_returns, exposures, factors, n_window, half_life)
+    specific[:, ~(is_fitted | is_regressed)] = 0
+
+    # A regressed symbol counts as the members that replicate it, so that a bond fund is not given a beta.
+    net_weights = np.where(is_fitted, 1, exposures @ factors.weights.sum(axis=0))
+    average_beta = factors.exposures[:, 0].mean()
+    low_beta = average_beta * net_weights - exposures[:, 0]
+
+    probe = RiskModel(exposures, factor_variances[0], specific[0]).min_variance_weights(is_fitted)
+    trial_returns = np.r_[_holdout_returns(members[:n_window], half_life), filled[n_window:] @ probe[is_fitted]]
+    realised = _averages(trial_returns[:, None] ** 2, len(specific), FAST_FACTOR_HALF_LIFE, half_life)[:, 0]
+    predicted = factor_variances @ (probe @ exposures) ** 2 + specific @ probe**2
+    room = factor_variances[:, 0] * (average_beta**2 - (probe @ exposures[:, 0]) ** 2)
+    shrinkages = np.divide(realised - predicted, room, out=np.zeros(len(room)), where=room > 0)
+
+    for day, shrinkage in enumerate(shrinkages.clip(0, MAX_BETA_SHRINKAGE)):
+        # As if, with probability `shrinkage`, every beta were the average. That changes neither the
+        # variance of equal weights nor, by much, which portfolio has the least.
+        shrunk = np.column_stack([exposures[:, 0] + shrinkage * low_beta, exposures[:, 1:], low_beta])
+        low_beta_variance = factor_variances[day, 0] * shrinkage * (1 - shrinkage)
+        yield RiskModel(shrunk, np.append(factor_variances[day], low_beta_variance), specific[day])
+
+
+def fit_model(returns: Floats, *, half_life: float = 126) -> RiskModel:
+    """The model at the close of the last day of `returns` (n_days, n_symbols), which has NaN for a gap."""
+    is_fitted = np.ones(returns.shape[1], dtype=bool)
+    is_fitted[list(exclusion_reasons(returns))] = False
+    if len(returns) < MIN_REGRESSION_DAYS or is_fitted.sum() < MIN_SYMBOLS:
+        raise ValueError(
+            f"Need {MIN_REGRESSION_DAYS} days, and {MIN_SYMBOLS} symbols that vary and have 90% of them, "
+            f"not {len(returns)} and {is_fitted.sum()}"
+        )
+    return next(daily_models(returns, len(returns), is_fitted, half_life=half_life))
+
+
+def _leading_components(scores: Floats, count: int) -> tuple[Floats, Floats]:
+    """The largest eigenvalues of `scores.T @ scores`, and their vectors as columns.
+
+    Subspace iteration, which is exact for up to `count + 10` symbols. Beyond that, only components close to
+    the noise are approximate. The seeded start mixes days, not symbols, so symbol order does not matter.
+    """
+    basis = scores.T @ np.random.default_rng(0).standard_normal((len(scores), count + 10))
+    for _ in range(2):
+        basis = np.linalg.qr(scores.T @ (scores @ basis))[0]
+    projected = scores @ basis
+    values, vectors = np.linalg.eigh(projected.T @ projected)
+    return values[::-1][:count], basis @ vectors[:, ::-1][:, :count]
+
+
+def _fit_factors(returns: Floats, n_window: int, half_life: float) -> tuple[_Factors, Floats]:
+    """The factors of the first `n_window` days, and all of `returns` with the gaps filled."""
+    n_symbols = returns.shape[1]
+    decay = decay_weights(n_window, half_life)
+    is_observed = np.isfinite(returns)
+    observed = np.where(is_observed, returns, 0)
+    volatilities = np.sqrt(decay @ observed[:n_window] ** 2 / (decay @ is_observed[:n_window]))
+
+    # A gap follows the market. As a zero it would make a suspended stock look like a diversifier.
+    market = observed @ (1 / volatilities) / np.maximum(is_observed.sum(axis=1), 1)
+    weighted_market = decay * market[:n_window]
+    market_variances = (weighted_market * market[:n_window]) @ is_observed[:n_window]
+    betas = weighted_market @ observed[:n_window] / np.maximum(market_variances, 1e-12)
+    filled = np.where(is_observed, observed, np.outer(market, betas))
+
+    # Without calming, a few wild days would choose the factors alone.
+    scores = filled[:n_window] / volatilities
+    wildness = np.sqrt(np.einsum("ij,ij->i", scores, scores) / n_symbols).clip(min=0.1)
+    scores = (scores / wildness[:, None] ** CALMING_POWER).clip(-MAX_SCORE, MAX_SCORE)
+    spreads = np.sqrt(decay @ scores**2)
+    scores *= np.sqrt(decay)[:, None] / spreads
+    values, vectors = _leading_components(scores, min(MAX_FACTORS, max(1, n_symbols // 2)))
+
+    effective_days = 1 / float(decay @ decay)
+    edge = noise_edge(values[0], n_symbols, effective_days)
+    n_factors = max(1, int((values > edge).sum()))
+    values, vectors = values[:n_factors], vectors[:, :n_factors]
+    noise = max((n_symbols - values.sum()) / (n_symbols - n_factors), 0)
+    common = np.maximum(values - noise * (1 + n_symbols / effective_days), 0.01 * values)
+
+    # The market is net long, and every other factor points to its most exposed symbols.
+    signs = np.where(np.r_[vectors[:, 0].sum(), (vectors[:, 1:] ** 3).sum(axis=0)] < 0, -1, 1)
+    scales = (volatilities * spreads)[:, None]
+    units = signs * np.sqrt(((vectors * scales) ** 2).mean(axis=0))
+    weights, exposures = vectors / scales * units, vectors * scales / units
+    return _Factors(weights, exposures, common / values, common / (common + noise)), filled
+
+
+def _regress(returns: Floats, factor_returns: Floats, half_life: float) -> Floats:
+    """Exposures by weighted least squares. A short history is regressed on the leading factors only."""
+    n_factors = factor_returns.shape[1]
+    is_observed = np.isfinite(returns)
+    weighted = factor_returns * decay_weights(len(returns), half_life)[:, None]
+    products = (weighted[:, :, None] * factor_returns[:, None, :]).reshape(len(returns), -1)
+    is_used = np.arange(n_factors) < is_observed.sum(axis=0)[:, None] // DAYS_PER_REGRESSOR
+    systems = (is_observed.T @ products).reshape(-1, n_factors, n_factors)
+    systems = systems * is_used[:, :, None] * is_used[:, None, :]
+    moments = np.nan_to_num(returns).T @ weighted
+    exposures: Floats = (np.linalg.pinv(systems, hermitian=True) @ moments[:, :, None])[:, :, 0]
+    return exposures
+
+
+def _variances(
+    returns: Floats, factor_returns: Floats, exposures: Floats, factors: _Factors, n_window: int, half_life: float
+) -> tuple[Floats, Floats]:
+    """Factor and specific variances, with a row for each day from the window's last."""
+    n_models = len(returns) - n_window + 1
+    is_in_window = np.arange(len(returns))[:, None] < n_window
+    shares = np.where(is_in_window, factors.fitted_share, factors.later_share)
+    common = _averages(factor_returns**2 * shares, n_models, FAST_FACTOR_HALF_LIFE, half_life)
+    own = (returns - factor_returns @ exposures.T) ** 2 + (factor_returns**2 * (1 - shares)) @ exposures.T**2
+    specific = _averages(own, n_models, FAST_SPECIFIC_HALF_LIFE, half_life)
+    return common, np.maximum(specific, MIN_SPECIFIC_SHARE * common @ exposures.T**2)
+
+
+def _averages(squares: Floats, n_last: int, fast_half_life: float, slow_half_life: float) -> Floats:
+    """A blend of a fast and a slow moving average, as of each of the last `n_last` days. Gaps are skipped."""
+    n_days = len(squares)
+    ages = np.arange(n_days - n_last, n_days)[:, None] - np.arange(n_days)
+    is_observed = np.isfinite(squares)
+    observed, counts = np.where(is_observed, squares, 0), is_observed.astype(float)
+    blend = np.zeros((n_last, squares.shape[1]))
+    for share, half_life in ((FAST_SHARE, fast_half_life), (1 - FAST_SHARE, slow_half_life)):
+        weights = np.where(ages >= 0, 0.5 ** (np.abs(ages) / half_life), 0)
+        blend += share * (weights @ observed) / np.maximum(weights @ counts, 1e-300)
+    return blend
+
+
+def _holdout_returns(window: Floats, half_life: float) -> Floats:
+    """What the minimum-variance portfolio of the window's earlier days returned on its last days."""
+    n_fitted = len(window) - min(HOLDOUT_DAYS, len(window) // 4)
+    window = window[:, (np.nan_to_num(window[:n_fitted]) != 0).any(axis=0)]
+    if window.shape[1] < MIN_SYMBOLS:
+        return np.zeros(1)
+    factors, filled = _fit_factors(window, n_fitted, half_life)
+    factor_returns = filled[:n_fitted] @ factors.weights
+    common, specific = _variances(window[:n_fitted], factor_returns, factors.exposures, factors, n_fitted, half_life)
+    return filled[n_fitted:] @ RiskModel(factors.exposures, common[0], specific[0]).min_variance_weights()

@@ -1,0 +1,102 @@
+-- The dates that have a risk model: month starts, rebalance days and the latest two days.
+create table risk_models (
+    universe varchar,
+    date date,
+    fitted_on date, -- The month start whose window gave the factors. Variances are as of date.
+    window_days integer, -- Days in that window; fewer than the setting while history is short.
+    n_symbols integer, -- Members that shaped the factors.
+    n_factors integer, -- Factors, counting the market and low beta.
+    primary key (universe, date)
+);
+
+-- The risk model's factors, which are uncorrelated with each other.
+create table risk_factors (
+    universe varchar,
+    date date,
+    factor_id integer, -- 1 is the market. Other ids hold for one month, and are not those of factor_loadings.
+    name varchar, -- 'market', 'component 2', ... or 'low beta'.
+    variance double, -- Forecast variance of the factor's return on the next day, annualised.
+    primary key (universe, date, factor_id)
+);
+
+-- Each covered symbol's sensitivity to each factor.
+create table risk_exposures (
+    universe varchar,
+    date date,
+    symbol varchar,
+    factor_id integer, -- As in risk_factors.
+    exposure double, -- The symbol's return per unit of the factor's. About 1 to the market for a typical member.
+    primary key (universe, date, symbol, factor_id)
+);
+
+-- The symbols that the risk model covers, with the risk that the factors do not explain.
+create table risk_symbols (
+    universe varchar,
+    date date,
+    symbol varchar,
+    is_fitted boolean, -- True if it shaped the factors; false if its exposures come from a regression on them.
+    specific_variance double, -- Forecast variance of its own return on the next day, annualised.
+    volatility double, -- Its total forecast volatility, annualised.
+    min_variance_weight double, -- Its weight in the fully invested portfolio of least variance; null if it may not enter.
+    primary key (universe, date, symbol)
+);
+
+-- Each portfolio's risk on the next trading day, forecast at every close from what it then holds.
+create table risk_forecasts (
+    universe varchar,
+    portfolio varchar, -- A strategy's name, or 'holdings'.
+    date date,
+    volatility double, -- Annualised, as a fraction of the account; null if no position is covered.
+    beta double, -- Forecast beta to the benchmark; null without one.
+    confidence double, -- The level of the next two columns, such as 0.99.
+    value_at_risk double, -- The one-day loss, as a positive fraction, that is passed with probability 1 - confidence.
+    expected_shortfall double, -- The mean one-day loss when it is passed.
+    effective_bets double, -- The number of equal, independent risks that would be as diversified.
+    net_weight double, -- Long less short positions, as a fraction of the account.
+    gross_weight double, -- Long plus short positions.
+    uncovered_weight double, -- The part of gross_weight that the forecast leaves out.
+    n_uncovered integer, -- Positions that it leaves out, also those whose weight is unknown.
+    gross_value double, -- For holdings in values or shares, the money that the fractions are of: long plus short.
+    primary key (universe, portfolio, date)
+);
+
+-- Each portfolio's forecast volatility by factor, on the dates of risk_models.
+create table risk_by_factor (
+    universe varchar,
+    portfolio varchar, -- A strategy's name, or 'holdings'.
+    date date,
+    factor_id integer, -- As in risk_factors, or 0 for the specific risk of all positions.
+    name varchar, -- The factor's name, or 'specific'.
+    exposure double, -- The sum of weight times exposure; null for specific risk.
+    contribution double, -- Annualised. A portfolio's rows sum to its volatility.
+    primary key (universe, portfolio, date, factor_id)
+);
+
+-- Every position and its part in the forecast volatility, on the dates of risk_models.
+create table risk_by_symbol (
+    universe varchar,
+    portfolio varchar, -- A strategy's name, or 'holdings'.
+    date date,
+    symbol varchar,
+    weight double, -- Fraction of the account; null for shares that have no price.
+    contribution double, -- Annualised; negative for a hedge, null if uncovered. A portfolio's rows sum to its volatility.
+    trade varchar, -- The riskiest position of the group that it moves with, which is itself if it stands alone.
+    uncovered_reason varchar, -- Why the forecast leaves it out; null if it is covered.
+    primary key (universe, portfolio, date, symbol)
+);
+
+-- Each day's return on what was held at the close before: where it came from, and how it met that close's forecast.
+create table risk_outcomes (
+    universe varchar,
+    portfolio varchar, -- A strategy's name, or 'holdings'.
+    date date,
+    total_return double, -- Before costs, as a fraction: factor_return + specific_return + uncovered_return.
+    factor_return double, -- The part that came from all factors.
+    market_return double, -- The part of factor_return that came from the market.
+    specific_return double, -- The part that came from the covered positions' own moves.
+    uncovered_return double, -- The part that came from positions that the model does not cover.
+    z_score double, -- The covered positions' return over the daily volatility that was forecast for it.
+    is_breach boolean, -- Whether they lost more than the value at risk.
+    confidence double, -- The level of that value at risk.
+    primary key (universe, portfolio, date)
+);

@@ -1,0 +1,70 @@
+"""What each portfolio holds at every close: the strategies, and the user's own holdings."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from eigenmart.arrays import Floats
+from tasks.panel import Panel
+from tasks.portfolios.record import walk
+from tasks.step import Analysis
+
+HOLDINGS = "holdings"
+
+
+@dataclass(frozen=True)
+class Book:
+    """A row for each day, and a column for each of the panel's symbols, then for each of `unpriced`."""
+
+    weights: Floats  # NaN for shares that have no price
+    gross_values: Floats  # NaN where the book is not in money
+    unpriced: list[str]
+
+    def part(self, rows: slice) -> "Book":
+        return Book(self.weights[rows], self.gross_values[rows], self.unpriced)
+
+
+def read_books(step: Analysis, panel: Panel) -> dict[str, Book]:
+    """Every portfolio on the days of `panel`, which starts no earlier than the day before `step.since`."""
+    books: dict[str, Book] = {}
+    for strategy in step.settings.portfolios.strategies:
+        if walked := walk(step, strategy):
+            weights = walked.record.weights[-len(panel.days) :]
+            books[strategy] = Book(weights, np.full(len(weights), np.nan), [])
+    holdings = step.query("holding_prices", since=panel.days[0])
+    if not holdings.is_empty():
+        books[HOLDINGS] = holdings_book(holdings, panel)
+    return books
+
+
+def holdings_book(holdings: pl.DataFrame, panel: Panel) -> Book:
+    """Dated holdings drift with prices until the next date. Undated ones are held on the latest two days."""
+    unpriced = sorted(set(holdings["symbol"]) - set(panel.symbols))
+    column_of = {symbol: column for column, symbol in enumerate(panel.symbols + unpriced)}
+    n_days = len(panel.days)
+    book = Book(np.zeros((n_days, len(column_of))), np.full(n_days, np.nan), unpriced)
+    unit, is_dated = holdings["unit"][0], holdings["is_dated"][0]
+    snapshots = holdings.filter(pl.col("amount") != 0).partition_by("date", as_dict=True)
+    dates: list[date] = holdings["date"].unique().sort().to_list()
+
+    for day, next_day in zip(dates, [*dates[1:], date.max], strict=True):
+        if (snapshot := snapshots.get((day,))) is None:
+            continue
+        rows = slice(panel.row(day), panel.row(next_day)) if is_dated else slice(-2, None)
+        columns = np.array([column_of[symbol] for symbol in snapshot["symbol"]])
+        amounts = snapshot["amount"].to_numpy() * (snapshot["price"].to_numpy() if unit == "shares" else 1)
+        growth = np.ones_like(book.weights[rows, columns])
+        if is_dated or unit == "shares":
+            is_priced = columns < len(panel.symbols)
+            levels = np.nan_to_num(panel.levels[rows, columns[is_priced]], nan=1)
+            growth[:, is_priced] = levels / snapshot["return_index"].fill_null(1).to_numpy()[is_priced]
+        values = amounts * growth
+        if unit == "weight":
+            accounts = 1 + (values - amounts).sum(axis=1)  # what the weights leave over is cash
+        else:
+            accounts = book.gross_values[rows] = np.nansum(np.abs(values), axis=1)
+        # An account that is worth nothing has no weights, and an unknown value stays unknown.
+        book.weights[rows, columns] = values / np.where(accounts > 0, accounts, np.inf)[:, None]
+    return book
