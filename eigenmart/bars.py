@@ -43,6 +43,11 @@ class Bars:
         stop = np.searchsorted(self.date, np.datetime64(last), "right") if last else len(self)
         return self[start:stop]
 
+    def last_priced_row(self, row: int) -> int:
+        """`row` if it has a price, else the last before it that has one, else the first that has."""
+        priced = np.flatnonzero(self.is_priced)
+        return int(priced[max(0, int(np.searchsorted(priced, row, "right")) - 1)])
+
     @property
     def is_priced(self) -> Bools:
         return is_price(self.close)

@@ -16,6 +16,7 @@ from eigenmart.bars import Bars, Days, compound, is_price, to_return
 SPLIT_REACH = np.timedelta64(30, "D")
 STALE_RUN = 5
 
+_FLOAT32_ERROR = 2e-7
 _UNITS = np.array([100, 1000])
 _UNIT_SLACK = np.log(1.3)
 # From this size on, no ordinary move near a listed split is mistaken for it.
@@ -25,6 +26,7 @@ _USUAL_SPLITS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50])
 _SPLIT_MOVES = np.log(np.concatenate([[2 / 3], 1 / _USUAL_SPLITS, _USUAL_SPLITS]))
 _SPLIT_SLACK = 0.05
 _CALM_RANGE = 1.15
+_CALM_VOLUME = 3
 
 
 class Issue(NamedTuple):
@@ -138,7 +140,7 @@ def _moves_like_split(days: Days, moves: Floats, day: np.datetime64, split: floa
 def _untraded(close: Floats, volume: Floats) -> tuple[Bools, Bools]:
     """Suspended bars, and stale ones: repeats for which no fresh volume shows a trade."""
     is_unchanged = np.zeros(len(close), dtype=bool)
-    is_unchanged[1:] = close[1:] == close[:-1]
+    is_unchanged[1:] = np.abs(np.diff(close)) <= _FLOAT32_ERROR * close[1:]
     is_repeat = is_unchanged.copy()
     is_repeat[1:] &= np.isnan(volume[1:]) | (volume[1:] == volume[:-1])
     rows = np.arange(len(close))
@@ -151,14 +153,20 @@ def _flags(bars: Bars, total_return: Floats, large_move: float) -> Iterator[Issu
     large = -np.log1p(-large_move)
     for row in np.flatnonzero(np.abs(moves) >= min(large, -_SPLIT_MOVES[0] - _SPLIT_SLACK)).tolist():
         nearest = _SPLIT_MOVES[np.argmin(np.abs(_SPLIT_MOVES - moves[row]))]
-        # A split happens overnight, while a crash or a squeeze also shows in the day's range.
-        is_wild = bars.high[row] > _CALM_RANGE * bars.low[row]
         move = f"A move of {total_return[row]:+.0%}"
-        if abs(moves[row] - nearest) < _SPLIT_SLACK and not is_wild:
+        if abs(moves[row] - nearest) < _SPLIT_SLACK and not _is_news(bars, row, np.exp(-nearest)):
             detail = f"{move} looks like a {_ratio(np.exp(-nearest))} split, which the source does not list."
             yield Issue(row, "possible_split", detail, False)
         elif abs(moves[row]) >= large:
             yield Issue(row, "large_move", f"{move}.", False)
+
+
+def _is_news(bars: Bars, row: int, split: float) -> bool:
+    """A split passes quietly overnight, while a crash or a squeeze shows in the day's range or volume."""
+    volumes = bars.volume[np.searchsorted(bars.date, bars.date[row] - SPLIT_REACH) : row]
+    volumes = volumes[volumes > 0]
+    is_busy = len(volumes) > 0 and bars.volume[row] > _CALM_VOLUME * max(split, 1) * np.median(volumes)
+    return bool(is_busy or bars.high[row] > _CALM_RANGE * bars.low[row])
 
 
 def _ratio(split: float) -> str:

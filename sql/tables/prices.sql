@@ -67,7 +67,7 @@ create table data_issues (
     universe varchar,
     symbol varchar,
     date date, -- Date of the bar.
-    kind varchar, -- What is wrong.
+    kind varchar, -- 'bad_price', 'off_calendar', 'suspended', 'stale', 'unit_change', 'unapplied_split', 'override', 'possible_split' or 'large_move'.
     detail varchar, -- The evidence, in words.
     is_excluded boolean, -- True if the bar or its return is kept out of the analyses, false if it is only flagged.
     primary key (universe, symbol, date, kind)
@@ -77,7 +77,7 @@ create table data_issues (
 create table symbol_problems (
     universe varchar,
     symbol varchar,
-    kind varchar, -- 'failed' (the download failed), 'stale' (a member whose bars have stopped) or 'no_prices'.
+    kind varchar, -- 'failed' (the download failed), 'stale' (its bars have stopped) or 'no_prices'.
     reason varchar, -- What happened, in words.
     primary key (universe, symbol, kind)
 );

@@ -20,11 +20,16 @@ __all__ = ["Changes", "ingest"]
 def ingest(step: Step, as_of: date | None, rebuild: bool) -> Changes:
     """Read nothing dated after `as_of`. `rebuild` says that settings or code changed, so take no shortcut."""
     until = min(filter(None, (as_of, step.settings.end)), default=None)
-    delivery = deliver_files(step, until)
-    universe = settle_universe(step, delivery)
-
     stored_days = step.read("trading_days")["date"].to_numpy()
     stored_until: date = stored_days[-1].item() if len(stored_days) else date.min
+    if step.settings.is_yahoo:
+        # Importing yfinance takes time that users of files need not spend.
+        from tasks.ingest.yahoo import deliver_yahoo
+
+        delivery = deliver_yahoo(step, until, stored_until, rebuild)
+    else:
+        delivery = deliver_files(step, until)
+    universe = settle_universe(step, delivery)
     if universe.last_day < stored_until and not (rebuild or step.settings.is_yahoo):
         raise UserError(
             f"The prices in {', '.join(step.settings.prices)} now end on {universe.last_day}, before "
@@ -35,8 +40,8 @@ def ingest(step: Step, as_of: date | None, rebuild: bool) -> Changes:
     changes = Changes()
     first_moved: date = min(np.setxor1d(stored_days, universe.trading_days).tolist(), default=date.max)
     is_calendar_revised = first_moved <= stored_until
-    if universe.last_day > stored_until:
-        changes.add("new days", universe.trading_days[universe.trading_days > stored_until][0].item())
+    new_days = universe.trading_days[universe.trading_days > np.datetime64(stored_until)]
+    changes.add("new days", min(new_days.tolist(), default=None))
     if is_calendar_revised:
         changes.add("corrected prices", first_moved)
 

@@ -8,7 +8,7 @@ from datetime import date
 class Changes:
     # The earliest day whose analyses may change; `date.min` for all, None for none.
     dirty_from: date | None = None
-    # "new days", "corrected prices", "membership", "sectors", "overrides", "holdings"
+    # "new days", "corrected prices", "symbols" (added or removed), "membership", "sectors", "overrides", "holdings"
     causes: list[str] = field(default_factory=list)
 
     def add(self, cause: str, day: date | None) -> None:

@@ -67,8 +67,7 @@ class Overrides:
 def _rescaled(
     override: Override, written: float, row: int, bars: Bars, earlier: Override | None, stored: Bars | None
 ) -> Override:
-    priced = np.flatnonzero(bars.is_priced)
-    source_close = float(bars.close[priced[max(0, np.searchsorted(priced, row, "right") - 1)]])
+    source_close = float(bars.close[bars.last_priced_row(row)])
     close = _on_todays_basis(written, row, bars)
     if stored and earlier and earlier.close == written and earlier.rescaled_close and earlier.factor:
         # What was seen to happen to the closes beats a guess, and covers splits that the source does not list.

@@ -4,6 +4,7 @@ A symbol whose past stands gets its new bars appended. Any other is cleaned from
 with what is stored. Both ways give the same rows.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -51,7 +52,7 @@ class PriceWriter:
             done.update(symbols)
             self._step.show_progress(len(done), len(bars))
         if gone := sorted(self._stored_symbols - bars.keys()):
-            self._changes.add("corrected prices", self._step.query("ingest/first_bar", symbols=gone).item())
+            self._changes.add("symbols", self._step.query("ingest/first_bar", symbols=gone).item())
             self._write(_Batch(), gone)
         self._overrides.write()
         scales = [(symbol, scale) for symbol, scale in self._scales.items() if symbol in bars]
@@ -92,8 +93,8 @@ class PriceWriter:
             self._add(batch, symbol, bars, returns, self._overrides.corrections(symbol, bars, stored_bars))
             day = _first_change(batch.prices[symbol], stored, symbol in self._universe.roster.studied)
             if day <= self._stored_until:
-                is_edited = symbol in self._overrides.edited_symbols
-                self._changes.add("overrides" if is_edited else "corrected prices", day)
+                cause = "overrides" if symbol in self._overrides.edited_symbols else "corrected prices"
+                self._changes.add(cause if stored else "symbols", day)
         self._write(batch, symbols)
 
     def _add(
@@ -118,12 +119,12 @@ class PriceWriter:
         }
         rows = {name: values[first_row:] for name, values in columns.items() if name != "adj_close"}
         batch.prices[symbol] = rows | {"return_index": index}
-        batch.issues += [
-            (symbol, bars.date[row].item(), *issue)
-            for row, *issue in cleaned.issues
-            if row >= first_row  # type: ignore[misc]
-        ]
-        self._scales[symbol] = _last_adjusted_close(bars, cleaned, corrections) / index[-1]
+        for row, kind, detail, is_excluded in cleaned.issues:
+            if row >= first_row:
+                batch.issues.append((symbol, bars.date[row].item(), kind, detail, is_excluded))
+        scale = _last_adjusted_close(bars, cleaned, corrections) / index[-1]
+        if not math.isclose(scale, self._scales.get(symbol) or 0, rel_tol=2 * JITTER):
+            self._scales[symbol] = scale
 
     def _write(self, batch: _Batch, symbols: list[str], since: date | None = None) -> None:
         issues = pl.DataFrame(batch.issues, schema=_ISSUE_COLUMNS, orient="row")
@@ -152,8 +153,7 @@ def _last_adjusted_close(bars: Bars, cleaned: Cleaned, corrections: dict[int, fl
     observed = np.flatnonzero(cleaned.is_observed)
     if not len(observed):
         return np.nan
-    priced = np.flatnonzero(bars.is_priced)
-    row = priced[max(0, np.searchsorted(priced, observed[-1], "right") - 1)]
+    row = bars.last_priced_row(observed[-1])
     close = bars.adj_close[row] if 0 < bars.adj_close[row] < np.inf else bars.close[row]
     return float(close * corrections.get(int(observed[-1]), 1))
 

@@ -56,14 +56,10 @@ def settle_universe(step: Step, delivery: Delivery) -> Universe:
         raise _no_members(step, delivery)
     elif outsiders := sorted(set(roster.symbols or []) - roster.spells.keys()):
         step.note(f"In `symbols` but not in {step.settings.members}, so no members: {some(outsiders)}.")
-    ahead = [symbol for symbol in sorted(candidates & received.keys()) if _is_ahead(received[symbol], last_day)]
-    if ahead:
+    universe = Universe(roster, trading_days, bars, spells)
+    if ahead := sorted(s for s in universe.members & bars.keys() if len(received[s]) > len(bars[s])):
         step.note(f"Bars after {last_day} wait until half of the members have one: {some(ahead)}.")
-    return Universe(roster, trading_days, bars, spells)
-
-
-def _is_ahead(bars: Bars, day: date) -> bool:
-    return len(bars) > 0 and bars.date[-1].item() > day
+    return universe
 
 
 def _candidates(step: Step, delivery: Delivery) -> set[str]:
