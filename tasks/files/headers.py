@@ -25,7 +25,8 @@ PRICES: Names = {
     "symbol": SYMBOL,
     "name": NAME,
     "date": "date, trade date, trading date, price date, datadate, traddt, dtyyyymmdd, dates, datum, data, "
-    "fecha, tarih, 日期, 交易日期, 日付, 날짜, дата, datetime, timestamp, open time, time, day, dt, unix",
+    "fecha, tarih, 日期, 交易日期, 日付, 날짜, дата, observation date, datetime, timestamp, "
+    "open time, time, day, dt, unix",
     "time": "time, uhrzeit, hora, heure, 时间",
     "open": "open, open price, opening price, px open, opnpric, erster, eröffnung, eröffnungskurs, eröffn, "
     "ouverture, ouv, apertura, abertura, otwarcie, acilis, 开盘, 开盘价, 始値, 시가, откр",
@@ -36,7 +37,7 @@ PRICES: Names = {
     "close": "close, close price, closing price, close/last, px last, clspric, schlusskurs, schluss, "
     "clôture, cierre, fechamento, chiusura, zamknięcie, kapanis, slot, 收盘, 收盘价, 終値, 종가, "
     "last, last price, zuletzt, dernier, último, ostatnio, şimdi, settle, price, kurs, cours, precio, "
-    "preço, цена, nav, 单位净值",
+    "preço, цена, nav, 单位净值, value",
     "adj_close": "adj close, adjusted close, close adj, close adjusted, adj close price, "
     "adjusted close price, adj price, adjusted price, adjusted",
     # MetaTrader's <VOL> is zero beside <TICKVOL>; German Volumen is turnover beside Stücke.

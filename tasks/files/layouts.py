@@ -175,7 +175,9 @@ def _wide_form(body: Body, date: int, named: dict[int, str]) -> Layout | None:
     table, header = body.table, body.header
     # LOW and OPEN are tickers, but beside Volume they are the fields of a table that lacks its close.
     fields = [cell for cell in named.values() if role_of(cell, PRICES)]
-    if any(len(cell) > 4 or cell.istitle() for cell in fields) or {"HIGH", "LOW"} <= set(map(str.upper, fields)):
+    names = set(map(str.upper, named.values()))
+    is_bar = {"HIGH", "LOW"} <= names or {"O", "H", "L", "C"} <= names <= set("OHLCV")
+    if is_bar or any(len(cell) > 4 or cell.istitle() for cell in fields):
         raise UserError(
             f"{table.at(body.skip)} names no closing price among {', '.join(header[:12])}. "
             "Name that column close or adj_close."

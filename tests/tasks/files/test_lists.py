@@ -37,7 +37,7 @@ def test_sectors(save):
 
 
 def test_overrides(save):
-    text = "symbol,date,close,note\n# checked, twice, by, me, today\nA,2024-01-31,12.5,typo\nA,2024-02-01,Exclude\nB,2024-02-01,,\n"
+    text = "symbol,date,close,note\n# a, b, c, d, e\nA,2024-01-31,12.5,typo\nA,2024-02-01,Exclude\nB,2024-02-01,,\n"
     assert read_overrides(save(text)).rows() == [
         ("A", JAN, 12.5, "typo"),
         ("A", FEB, None, None),

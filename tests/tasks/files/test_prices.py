@@ -227,6 +227,7 @@ def test_a_late_row_settles_the_spelling_for_all_batches(save, monkeypatch):
         ("Date,Close\n", "no usable price"),
         ("Date,Close\n2024-01-15,0\n", "no usable price"),
         ("Date,Open,Volume\n2024-01-15,1,2\n", "line 1 names no closing price"),
+        ("date,o,h,l,c\n2024-01-15,2,4,1,3\n", "names no closing price"),
         ("Symbol,Date,Foo\nA,2024-01-15,2\n", "names no closing price"),
         ("Symbol,2024-01-15,2024-01-16\nA,1,2\n", "no header that names a date"),
         ("<html>Too many requests</html>\n", "no header that names a date"),
