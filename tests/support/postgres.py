@@ -1,0 +1,77 @@
+"""A real PostgreSQL server of the tests' own, on loopback."""
+
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+import pytest
+
+PASSWORD = "tests-Secret-41"
+
+
+def require(found, what):
+    """Skip where a program is missing, except in CI, which must install it."""
+    if not found:
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop(f"{what} is not installed; .ci/services installs it")
+    return found
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+class Postgres:
+    def __init__(self, folder):
+        debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
+        self.programs = Path(require(shutil.which("initdb") or (debian and debian[-1]), "PostgreSQL")).resolve().parent
+        self.folder, self.port = folder, free_port()
+        self.url = f"postgresql://postgres:{PASSWORD}@127.0.0.1:{self.port}/postgres"
+        # PostgreSQL refuses to run as root.
+        self.user = "postgres" if os.geteuid() == 0 else None
+        (folder / "password").write_text(PASSWORD)
+        if self.user:
+            shutil.chown(folder, self.user)
+            shutil.chown(folder / "password", self.user)
+        self._run(
+            "initdb", "-U", "postgres", "--pwfile=password", "-A", "scram-sha-256", "-E", "UTF8", "--locale=C", "-N"
+        )
+
+    def start(self):
+        options = f"-p {self.port} -h 127.0.0.1 -k '' -c fsync=off -c full_page_writes=off"
+        self._run("pg_ctl", "start", "--wait", "--log", "log", "-o", options)
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "--wait", "--mode", "fast")
+
+    def connect(self, **options):
+        return psycopg.connect(self.url, **options)
+
+    def sql(self, statement, *parameters):
+        with self.connect() as connection:
+            cursor = connection.execute(statement, parameters or None)
+            return cursor.fetchall() if cursor.description else None
+
+    def _run(self, program, *arguments):
+        command = [self.programs / program, "-D", "data", *arguments]
+        done = subprocess.run(command, cwd=self.folder, user=self.user, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+
+@contextmanager
+def running_postgres():
+    # Not under pytest's own folder, which the postgres user may not enter.
+    with tempfile.TemporaryDirectory(prefix="eigenmart-postgres-") as folder:
+        server = Postgres(Path(folder))
+        server.start()
+        try:
+            yield server
+        finally:
+            server.stop()

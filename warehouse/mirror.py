@@ -1,0 +1,224 @@
+"""Keeps the last release's tables and views in a PostgreSQL schema, by sending only what changed.
+
+A versioned table's changes are read off its history. A view is computed here and kept there as a table,
+since its SQL is DuckDB's; like a log it has no history, so it is compared by one digest for each date or run.
+Rows go by DELETE, never TRUNCATE or a swap of tables, which an open reader would block.
+"""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import duckdb
+from duckdb import DuckDBPyConnection
+from pyarrow import RecordBatchReader
+
+from warehouse import catalog
+from warehouse.catalog import Column, Relation
+from warehouse.errors import UserError
+from warehouse.postgres import Schema, open_schema, same_shape
+from warehouse.quoting import quote_name
+from warehouse.releases import open_release
+from warehouse.sql_files import quote_text, read_sql
+
+LEDGER = Relation(
+    "eigenmart_mirror",
+    "What Eigenmart's mirror made in this schema, and what it last sent.",
+    (
+        Column("relation", "text", "Name of a table or view."),
+        Column("run_id", "integer", "The run that it shows."),
+        Column("run_started_at", "text", "When that run started, which tells one warehouse's runs from another's."),
+        Column("n_rows", "bigint", "Rows in a table."),
+        Column("fingerprint", "text", "A view's query, or the digests of a computed table's parts as JSON."),
+    ),
+    key=("relation",),
+    query="",
+    topic="",
+)
+_TYPES = {
+    "VARCHAR": "text",
+    "DOUBLE": "double precision",
+    "TIMESTAMP": "timestamp without time zone",
+    "HUGEINT": "bigint",  # what DuckDB sums integers to
+}
+
+
+@dataclass(frozen=True)
+class _Sent:
+    """A row of the ledger."""
+
+    run_id: int
+    run_started_at: str
+    n_rows: int
+    fingerprint: str
+
+    @property
+    def run(self) -> tuple[int, str]:
+        return self.run_id, self.run_started_at
+
+
+def sync_mirror(home: Path, url: str, schema: str) -> int:
+    """Bring `schema` up to the last release in one transaction. Returns the rows deleted plus those inserted."""
+    # The release is opened second, so that a sync which waited for another cannot put an older one back.
+    with open_schema(url, schema) as target, open_release(home) as source:
+        try:
+            return _Sync(source, target).run()
+        except duckdb.Error as error:
+            raise UserError(f"The mirror cannot read the last release; `eigenmart run` renews it. {error}") from None
+
+
+class _Sync:
+    def __init__(self, source: DuckDBPyConnection, target: Schema) -> None:
+        self.source, self.target = source, target
+        self.sent = _read_ledger(target)
+        self.found = target.relations()
+        kept = source.execute("select run_id, started_at::varchar from runs where is_kept order by run_id")
+        self.kept_runs: list[tuple[int, str]] = kept.fetchall()
+        self.ledger: dict[str, _Sent] = {}
+
+    def run(self) -> int:
+        tables, views = self._plan()
+        self._drop_outdated(tables, views)
+        n_changed = sum(self._sync_table(name, table) for name, table in tables.items())
+        for view in views:
+            if view.name not in self.found:
+                self.target.execute(f"create view {view.name} ({view.column_list}) as {view.query}")
+            self._record(view.name, 0, view.query)
+        self._write_ledger()
+        found = self.target.relations()
+        for relation in (LEDGER, *tables.values(), *views):
+            self.target.comment(relation, found[relation.name])
+        return n_changed
+
+    def _plan(self) -> tuple[dict[str, Relation], list[Relation]]:
+        """The tables to keep there, by their names here, and the views to leave to PostgreSQL."""
+        tables, views = {}, []
+        for name, relation in catalog.published().items():
+            typed = self._typed(relation)
+            if stored := relation.query and catalog.tables().get(name):
+                # A derived column stays derived, or one dividend would send a symbol's whole history again.
+                comment = f"The stored columns of {name}."
+                tables[name] = replace(self._typed(stored), name=f"{name}_stored", comment=comment)
+                query = f"with {name} as (select {stored.column_list} from {name}_stored) {relation.query}"
+                views.append(replace(typed, key=(), query=query))
+            else:
+                tables[name] = replace(typed, query="")
+        return tables, views
+
+    def _typed(self, relation: Relation) -> Relation:
+        types = map(str, self.source.sql(f"select {relation.column_list} from {relation.name}").types)
+        columns = zip(relation.columns, types, strict=True)
+        return replace(relation, columns=tuple(replace(c, type=_TYPES.get(kind, kind.lower())) for c, kind in columns))
+
+    def _drop_outdated(self, tables: dict[str, Relation], views: list[Relation]) -> None:
+        """Never with CASCADE: what users built on the mirror is theirs."""
+        kept = {("table", table.name) for table in (LEDGER, *tables.values())}
+        for view in views:
+            sources = [table for table in tables.values() if table.name in view.query]
+            is_same = view.name in self.sent and self.sent[view.name].fingerprint == view.query
+            if is_same and all(same_shape(table, self.found.get(table.name)) for table in sources):
+                kept.add(("view", view.name))
+        for kind, name in sorted(set(self.target.objects()) - kept, reverse=True):  # views first
+            self.target.execute(f"drop {kind} {quote_name(name)}")
+            self.found.pop(name, None)
+
+    def _sync_table(self, name: str, table: Relation) -> int:
+        found, sent = self.found.get(table.name), self.sent.get(table.name)
+        n_rows = self.target.fetch(f"select count(*) from {table.name}")[0][0] if found else 0
+        is_reshaped = not same_shape(table, found)
+        if is_reshaped:
+            self.target.reshape(table, found)
+        if is_reshaped or (sent and sent.n_rows != n_rows):
+            sent = None
+        if name in catalog.tables():
+            (n_deleted, n_added), fingerprint = self._send_versions(name, table, sent), ""
+        else:
+            n_deleted, n_added, fingerprint = self._send_parts(table, sent)
+        if is_reshaped:
+            n_deleted = n_rows
+            self.target.add_key(table)  # after the rows, which is much faster
+        if n_added > n_rows - n_deleted:
+            self.target.execute(f"analyze {table.name}")
+        self._record(table.name, n_rows - n_deleted + n_added, fingerprint)
+        return n_deleted + n_added
+
+    def _send_versions(self, name: str, table: Relation, sent: _Sent | None) -> tuple[int, int]:
+        seen_run = sent.run_id if sent and sent.run in self.kept_runs else 0
+        key = [column for column in table.columns if column.name in table.key]
+        parts = {"table": name, "columns": _casts(table.columns), "key": _casts(tuple(key)), "seen_run": seen_run}
+        retired = read_sql("mirror/retired_keys").format(**parts)
+        n_deleted = 0
+        if not seen_run:
+            n_deleted = self.target.execute(f"delete from {table.name}")
+        elif self.source.sql(retired).limit(1).fetchall():
+            n_deleted = self.target.delete_keys(table, self._stream(retired))
+        return n_deleted, self.target.append(table.name, self._stream(read_sql("mirror/added_rows").format(**parts)))
+
+    def _send_parts(self, table: Relation, sent: _Sent | None) -> tuple[int, int, str]:
+        # A log can change without a run, by a prune. A view cannot, though the last digits of its sums may.
+        if sent and sent.run == self.kept_runs[-1] and table.name not in catalog.logs():
+            return 0, 0, sent.fingerprint
+        # Computed once, so that the digests are of the very rows that are sent.
+        self.source.execute(
+            f"create or replace temp table computed as select {_casts(table.columns)} from {table.name}"
+        )
+        part = _part(table)
+        new = dict(self.source.sql(read_sql("mirror/digests").format(part=part)).fetchall())
+        old = {int(number): digest for number, digest in json.loads(sent.fingerprint).items()} if sent else {}
+        changed = [str(number) for number in old.keys() | new.keys() if old.get(number) != new.get(number)]
+        if sent and not changed:
+            return 0, 0, sent.fingerprint
+        condition = f"{part} in ({', '.join(changed)})" if sent else "true"
+        n_deleted = self.target.execute(f"delete from {table.name} where {condition}")
+        n_added = self.target.append(table.name, self._stream(f"select * from computed where {condition}"))
+        return n_deleted, n_added, json.dumps(new)
+
+    def _stream(self, query: str) -> RecordBatchReader:
+        return self.source.sql(query).to_arrow_reader(100_000)
+
+    def _record(self, name: str, n_rows: int, fingerprint: str) -> None:
+        self.ledger[name] = _Sent(*self.kept_runs[-1], n_rows, fingerprint)
+
+    def _write_ledger(self) -> None:
+        if LEDGER.name not in self.found:
+            self.target.reshape(LEDGER, None)
+            self.target.add_key(LEDGER)
+        rows = [
+            f"({quote_text(name)}, {sent.run_id}, {quote_text(sent.run_started_at)}, "
+            f"{sent.n_rows}, {quote_text(sent.fingerprint)})"
+            for name, sent in self.ledger.items()
+        ]
+        self.target.execute(f"delete from {LEDGER.name}")
+        self.target.execute(f"insert into {LEDGER.name} ({LEDGER.column_list}) values {', '.join(rows)}")
+
+
+def _read_ledger(target: Schema) -> dict[str, _Sent]:
+    """Refuses a schema that holds anything which the ledger does not list."""
+    objects, sent, own = target.objects(), {}, set()
+    if same_shape(LEDGER, target.relations().get(LEDGER.name)):
+        sent = {name: _Sent(*row) for name, *row in target.fetch(f"select {LEDGER.column_list} from {LEDGER.name}")}
+        own = {(kind, name) for kind in ("table", "view") for name in (LEDGER.name, *sent)}
+    if foreign := [f"{kind} {name}" for kind, name in objects if (kind, name) not in own]:
+        raise UserError(
+            f"The PostgreSQL schema {target.name} holds things that the mirror did not make, such as "
+            f"{', '.join(foreign[:3])}. Nothing was changed. Move them, or give the mirror a schema of its own."
+        )
+    return sent
+
+
+def _casts(columns: tuple[Column, ...]) -> str:
+    """Arrow must carry exactly the column's type, and PostgreSQL's text cannot hold a NUL."""
+    casts = []
+    for column in columns:
+        name = quote_name(column.name)
+        value = f"replace({name}, chr(0), '')" if column.type == "text" else f"{name}::{column.type}"
+        casts.append(f"{value} as {name}")
+    return ", ".join(casts)
+
+
+def _part(table: Relation) -> str:
+    """An integer, in SQL that both databases read, that splits a table into parts of which a night changes few."""
+    names = {column.name for column in table.columns}
+    if "date" in names:
+        return "coalesce(\"date\" - date '1970-01-01', 0)"
+    return "coalesce(run_id, 0)" if "run_id" in names else "0"
