@@ -33,8 +33,10 @@ CALMING_POWER = 0.75
 MAX_SCORE = 5.0
 HOLDOUT_DAYS = 63
 MAX_BETA_SHRINKAGE = 0.75
+MAX_STEEPENING_COST = 0.9
 # Duplicated symbols have no specific risk, and an optimiser would lever their difference without limit.
 MIN_SPECIFIC_SHARE = 1e-3
+_TINY = 1e-300
 
 
 @dataclass(frozen=True)
@@ -62,16 +64,16 @@ def daily_models(returns: Floats, n_window: int, is_fitted: Bools, *, half_life:
     members = returns[:, is_fitted]
     factors, filled = _fit_factors(members, n_window, half_life)
     factor_returns = filled @ factors.weights
+    factor_variances, member_specific = _variances(members, factor_returns, factors, n_window, half_life)
 
-    exposures = np.zeros((returns.shape[1], factor_returns.shape[1]))
-    exposures[is_fitted] = factors.exposures
     window = returns[:n_window]
-    has_history = (np.isfinite(window).sum(axis=0) >= MIN_REGRESSION_DAYS) & (np.nan_to_num(window) != 0).any(0)
-    is_regressed = has_history & ~is_fitted
-    exposures[is_regressed] = _regress(window[:, is_regressed], factor_returns[:n_window], half_life)
-
-    factor_variances, specific = _variances(returns, factor_returns, exposures, factors, n_window, half_life)
-    specific[:, ~(is_fitted | is_regressed)] = 0
+    has_moved = (np.nan_to_num(window) != 0).any(axis=0)
+    is_regressed = ~is_fitted & has_moved & (np.isfinite(window).sum(axis=0) >= MIN_REGRESSION_DAYS)
+    exposures = np.zeros((len(is_fitted), factor_returns.shape[1]))
+    specific = np.zeros((len(factor_variances), len(is_fitted)))
+    exposures[is_fitted], specific[:, is_fitted] = factors.exposures, member_specific
+    exposures[is_regressed], own = _cover(returns[:, is_regressed], factor_returns, factors, n_window, half_life)
+    specific[:, is_regressed] = _specific_variances(own, exposures[is_regressed], factor_variances, half_life)
 
     # A regressed symbol counts as the members that replicate it, so that a bond fund is not given a beta.
     net_weights = np.where(is_fitted, 1, exposures @ factors.weights.sum(axis=0))
@@ -157,6 +159,25 @@ def _fit_factors(returns: Floats, n_window: int, half_life: float) -> tuple[_Fac
     return _Factors(weights, exposures, common / values, common / (common + noise)), filled
 
 
+def _cover(
+    returns: Floats, factor_returns: Floats, factors: _Factors, n_window: int, half_life: float
+) -> tuple[Floats, Floats]:
+    """The exposures of symbols that did not shape the factors, and their own squared moves."""
+    slopes = _regress(returns[:n_window], factor_returns[:n_window], half_life)
+    squares = (returns - factor_returns @ slopes.T) ** 2
+    decay = decay_weights(n_window, half_life)
+    unexplained = decay @ np.nan_to_num(squares[:n_window]) / (decay @ np.isfinite(squares[:n_window]))
+
+    # Noise in an eigenportfolio flattens the slopes, which would understate what an index fund hedges.
+    # They are steepened as far as the symbol's own variance can pay for, so that its total stays the same.
+    noise_ratios = 1 / factors.fitted_share - 1
+    cost = slopes**2 @ (noise_ratios * (decay @ factor_returns[:n_window] ** 2))
+    paid = np.minimum(cost, MAX_STEEPENING_COST * unexplained)
+    steepening = (paid / np.maximum(cost, _TINY))[:, None] * noise_ratios
+    exposures = slopes * np.sqrt((1 + steepening) / factors.fitted_share)
+    return exposures, squares * (1 - paid / np.maximum(unexplained, _TINY))
+
+
 def _regress(returns: Floats, factor_returns: Floats, half_life: float) -> Floats:
     """Exposures by weighted least squares. A short history is regressed on the leading factors only."""
     n_factors = factor_returns.shape[1]
@@ -172,16 +193,20 @@ def _regress(returns: Floats, factor_returns: Floats, half_life: float) -> Float
 
 
 def _variances(
-    returns: Floats, factor_returns: Floats, exposures: Floats, factors: _Factors, n_window: int, half_life: float
+    returns: Floats, factor_returns: Floats, factors: _Factors, n_window: int, half_life: float
 ) -> tuple[Floats, Floats]:
-    """Factor and specific variances, with a row for each day from the window's last."""
-    n_models = len(returns) - n_window + 1
+    """Factor variances and the members' specific variances, with a row for each day from the window's last."""
     is_in_window = np.arange(len(returns))[:, None] < n_window
     shares = np.where(is_in_window, factors.fitted_share, factors.later_share)
-    common = _averages(factor_returns**2 * shares, n_models, FAST_FACTOR_HALF_LIFE, half_life)
-    own = (returns - factor_returns @ exposures.T) ** 2 + (factor_returns**2 * (1 - shares)) @ exposures.T**2
-    specific = _averages(own, n_models, FAST_SPECIFIC_HALF_LIFE, half_life)
-    return common, np.maximum(specific, MIN_SPECIFIC_SHARE * common @ exposures.T**2)
+    common = _averages(factor_returns**2 * shares, len(returns) - n_window + 1, FAST_FACTOR_HALF_LIFE, half_life)
+    handed_back = (factor_returns**2 * (1 - shares)) @ factors.exposures.T**2
+    own = (returns - factor_returns @ factors.exposures.T) ** 2 + handed_back
+    return common, _specific_variances(own, factors.exposures, common, half_life)
+
+
+def _specific_variances(squares: Floats, exposures: Floats, factor_variances: Floats, half_life: float) -> Floats:
+    averages = _averages(squares, len(factor_variances), FAST_SPECIFIC_HALF_LIFE, half_life)
+    return np.maximum(averages, MIN_SPECIFIC_SHARE * factor_variances @ exposures.T**2)
 
 
 def _averages(squares: Floats, n_last: int, fast_half_life: float, slow_half_life: float) -> Floats:
@@ -193,7 +218,7 @@ def _averages(squares: Floats, n_last: int, fast_half_life: float, slow_half_lif
     blend = np.zeros((n_last, squares.shape[1]))
     for share, half_life in ((FAST_SHARE, fast_half_life), (1 - FAST_SHARE, slow_half_life)):
         weights = np.where(ages >= 0, 0.5 ** (np.abs(ages) / half_life), 0)
-        blend += share * (weights @ observed) / np.maximum(weights @ counts, 1e-300)
+        blend += share * (weights @ observed) / np.maximum(weights @ counts, _TINY)
     return blend
 
 
@@ -205,5 +230,5 @@ def _holdout_returns(window: Floats, half_life: float) -> Floats:
         return np.zeros(1)
     factors, filled = _fit_factors(window, n_fitted, half_life)
     factor_returns = filled[:n_fitted] @ factors.weights
-    common, specific = _variances(window[:n_fitted], factor_returns, factors.exposures, factors, n_fitted, half_life)
+    common, specific = _variances(window[:n_fitted], factor_returns, factors, n_fitted, half_life)
     return filled[n_fitted:] @ RiskModel(factors.exposures, common[0], specific[0]).min_variance_weights()
