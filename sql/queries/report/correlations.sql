@@ -1,0 +1,3 @@
+select variable, other_variable, correlation
+from correlations
+where universe = $universe and study = $study and date = $day

@@ -1,0 +1,4 @@
+select study, variable, reason
+from study_exclusions
+where universe = $universe and date = $day
+order by study <> 'returns', study, variable

@@ -1,0 +1,4 @@
+select name, contribution
+from risk_by_factor
+where universe = $universe and portfolio = 'holdings' and date = $day
+order by abs(contribution) desc, factor_id

@@ -1,0 +1,102 @@
+"""A study's dendrogram, its clusters, and the correlations in the dendrogram's order."""
+
+from collections import Counter, defaultdict
+
+import polars as pl
+
+from tasks.report.blocks import Block, Chart, Figure, Row, Table
+from tasks.report.correlations import correlation_chart
+from tasks.report.figures import PALE, axis, cluster_colour, figure
+from tasks.report.reader import Reader
+from tasks.report.words import some
+
+# Tracked clusters are not exactly the branches of today's tree, so a few strays do not take a branch's colour away.
+_DOMINANT_SHARE = 0.8
+
+
+def cluster_blocks(reader: Reader, study: Row, leaves: pl.DataFrame, loadings: pl.DataFrame) -> list[Block]:
+    if leaves.is_empty():
+        return []
+    caption = "The lower two branches join, the more alike they are. Large dots are the clusters' most central members."
+    tree = _dendrogram(leaves, reader.frame("merges"))
+    blocks: list[Block] = [Chart("Dendrogram", "cluster_merges, clusters", {"": tree}, caption)]
+    if study["study"] == "returns":
+        blocks.append(_cluster_table(leaves))
+    return [*blocks, *correlation_chart(reader, study, leaves["variable"].to_list(), loadings)]
+
+
+def _dendrogram(leaves: pl.DataFrame, merges: pl.DataFrame) -> Figure:
+    rows = leaves.to_dicts()
+    tops = {row["leaf_node"]: (float(place), 0.0) for place, row in enumerate(rows)}
+    members = {row["leaf_node"]: Counter([row["cluster_id"]]) for row in rows}
+    branches: dict[str, list[tuple[float | None, float | None]]] = defaultdict(list)
+
+    def colour_of(node: int) -> str:
+        [(cluster, size)] = members[node].most_common(1)
+        return cluster_colour(cluster) if size >= _DOMINANT_SHARE * members[node].total() else PALE
+
+    for node, left, right, height in merges.iter_rows():
+        middle = (tops[left][0] + tops[right][0]) / 2
+        tops[node], members[node] = (round(middle, 2), round(height, 5)), members[left] + members[right]
+        for child in (left, right):
+            branches[colour_of(child)] += [tops[child], (tops[child][0], tops[node][1]), tops[node], (None, None)]
+
+    is_dense = len(rows) > 150
+    traces = [
+        {
+            "x": [x for x, _ in points],
+            "y": [y for _, y in points],
+            "mode": "lines",
+            "line": {"color": "#b4bec8" if colour == PALE else colour, "width": 0.8 if is_dense else 1.6},
+            "hoverinfo": "skip",
+        }
+        for colour, points in branches.items()
+    ]
+    dots = {
+        "x": list(range(len(rows))),
+        "y": [0] * len(rows),
+        "text": [_describe(row) for row in rows],
+        "mode": "markers",
+        "marker": {
+            "color": [cluster_colour(row["cluster_id"]) for row in rows],
+            "size": [12 if row["is_representative"] else 4 if is_dense else 6 for row in rows],
+            "opacity": 1,
+            "line": {"width": 0},
+        },
+        "cliponaxis": False,
+        "hovertemplate": "%{text}<extra></extra>",
+    }
+    names = leaves["variable"].to_list()
+    central = [place for place, row in enumerate(rows) if row["is_representative"]]
+    return figure(
+        [*traces, dots],
+        380,
+        xaxis={"range": [-1, len(rows)], "showgrid": False, "tickfont": {"size": 12 if len(rows) <= 20 else 10}},
+        yaxis=axis("Distance (0 identical)", fixedrange=True),
+        hovermode="x",
+    ) | {"places": names, "leaves": {"names": names, "central": central}}
+
+
+def _describe(leaf: Row) -> str:
+    cluster = f"Cluster {leaf['cluster_id']}{', its most central member' if leaf['is_representative'] else ''}"
+    return "\n".join(filter(None, [leaf["variable"], leaf["name"], leaf["sector"], cluster]))
+
+
+def _cluster_table(leaves: pl.DataFrame) -> Table:
+    nearest_first = leaves.sort("cluster_id", ~pl.col("is_representative"), "distance_to_representative", "variable")
+    clusters = nearest_first.partition_by("cluster_id")
+    columns = {
+        "Cluster": [str(cluster["cluster_id"][0]) for cluster in clusters],
+        "Size": [f"{len(cluster):,}" for cluster in clusters],
+        "Main sectors": [_main_sectors(cluster["sector"]) for cluster in clusters],
+        "Members, most central first": [some(cluster["variable"].to_list(), 8) for cluster in clusters],
+    }
+    if leaves["sector"].is_null().all():
+        del columns["Main sectors"]
+    swatches = [cluster_colour(cluster["cluster_id"][0]) for cluster in clusters]
+    return Table("Members", "clusters, symbols", columns, ("Size",), swatches=swatches)
+
+
+def _main_sectors(sectors: pl.Series) -> str:
+    counts = Counter(sectors.drop_nulls()).most_common(2)
+    return ", ".join(f"{sector} {size / len(sectors):.0%}" for sector, size in counts)

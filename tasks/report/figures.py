@@ -1,0 +1,93 @@
+"""Colours and shapes that the charts share, as plain plotly.js specifications.
+
+`templates/charts.js` adds the common style, and reads the keys that are ours: `hundredths` in a heat map, and
+`places`, `per_cell` and `leaves`, which say where a figure has each symbol.
+"""
+
+import base64
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from eigenmart.arrays import Floats
+from tasks.report.blocks import Figure
+from tasks.report.words import shorten
+
+# Okabe and Ito's colours and Paul Tol's, which colour-blind readers can tell apart.
+BLUE, RED, INK, GREY, PALE = "#0072b2", "#d55e00", "#1c2733", "#8a96a3", "#d5dce3"
+SERIES = [BLUE, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", RED]
+_CLUSTERS = [*SERIES, "#332288", "#999933", "#882255", "#44aa99", "#6b4c2a", "#aa4499"]
+_DIVERGING = [[0, "#8c3a04"], [0.25, "#eda35c"], [0.5, "#f8f8f6"], [0.75, "#62a3cf"], [1, "#08396b"]]
+_MOST_LABELS = 64
+
+
+def cluster_colour(cluster_id: int) -> str:
+    return _CLUSTERS[(cluster_id - 1) % len(_CLUSTERS)]
+
+
+def figure(traces: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
+    return {"data": traces, "layout": {"height": height, **layout}}
+
+
+def axis(title: str, **options: Any) -> dict[str, Any]:
+    return {"title": {"text": title}, **options}
+
+
+def name_axis(names: Sequence[str], **options: Any) -> dict[str, Any]:
+    """Names stay categories even if they look like numbers or dates. Many are thinned out until zoomed in on."""
+    ticks = {"dtick": 1} if len(names) <= _MOST_LABELS else {"nticks": _MOST_LABELS}
+    short = {name: shorten(name, 34) for name in names if len(name) > 34}
+    return {"type": "category", "showgrid": False, "labelalias": short, **ticks, **options}
+
+
+def symbol_axis(symbols: Sequence[str], **options: Any) -> dict[str, Any]:
+    return name_axis(symbols, tickfont={"size": 12 if len(symbols) <= 20 else 10}, **options)
+
+
+def line(name: str, dates: pl.Series, values: pl.Series, colour: str, width: float, **options: Any) -> dict[str, Any]:
+    return {
+        "name": name,
+        "x": dates.cast(pl.String).to_list(),
+        "y": values.round(4).to_list(),
+        "mode": "lines",
+        "line": {"color": colour, "width": width},
+        **options,
+    }
+
+
+def signed_bars(names: list[str], values: list[float], title: str, spec: str) -> Figure:
+    """Horizontal bars from the top down, blue above zero and red below. `spec` is a d3 format."""
+    bars = {
+        "type": "bar",
+        "orientation": "h",
+        "x": values,
+        "y": names,
+        "marker": {"color": [BLUE if value >= 0 else RED for value in values]},
+        "hovertemplate": f"%{{y}}: %{{x:{spec}}}<extra></extra>",
+    }
+    return figure(
+        [bars],
+        80 + 22 * max(len(names), 4),
+        xaxis=axis(title, tickformat=spec.replace("%", "~%"), zeroline=True),
+        yaxis=name_axis(names, autorange="reversed"),
+    )
+
+
+def heat_map(values: Floats, rows: list[str], columns: list[str], title: str) -> dict[str, Any]:
+    """A trace for values around -1 to 1. They travel as hundredths, which is half their size as JSON."""
+    packed = np.round(values * 100).clip(-32767, 32767).astype("<i2").tobytes()
+    return {
+        "type": "heatmap",
+        "hundredths": base64.b64encode(packed).decode(),
+        "x": columns,
+        "y": rows,
+        "zmin": -1,
+        "zmax": 1,
+        "colorscale": _DIVERGING,
+        "colorbar": {"title": {"text": title, "side": "right"}, "thickness": 10, "outlinewidth": 0},
+        "hovertemplate": f"%{{x}}<br>%{{y}}<br>{title}: %{{z:.2f}}<extra></extra>",
+        **({"xgap": 1, "ygap": 1} if len(columns) <= _MOST_LABELS else {}),
+        **({"texttemplate": "%{z:.2f}"} if len(columns) <= 12 else {}),
+    }

@@ -1,0 +1,149 @@
+"""The holdings' risk, the model's report card, and the most stretched residuals."""
+
+import polars as pl
+
+from tasks.report.blocks import Block, Chart, Notice, Row, Section, Stat, Stats, Table
+from tasks.report.figures import signed_bars
+from tasks.report.reader import Reader
+from tasks.report.words import MISSING, count, number, numbers, some
+
+_MOST_BARS = 12
+_MOST_STRETCHED = 12
+_CONTRIBUTION = "Part of the forecast volatility, a year"
+
+
+def risk_section(reader: Reader) -> Section:
+    forecasts = reader.frame("forecasts")
+    blocks: list[Block] = []
+    headlines = []
+    for holdings in forecasts.filter(portfolio="holdings").to_dicts():
+        blocks += _holdings_blocks(reader, holdings)
+        if holdings["volatility"] is not None:
+            detail, is_partial = "forecast, a year", holdings["n_uncovered"] > 0
+            detail += f"; {count(holdings['n_uncovered'], 'position')} left out" if is_partial else ""
+            value = number(holdings["volatility"], ".1%")
+            headlines.append(Stat("Holdings' volatility", value, detail, "warning" if is_partial else "plain"))
+    if not forecasts.is_empty():
+        blocks.append(
+            _report_card(forecasts.join(reader.frame("report_card"), on="portfolio", how="left", maintain_order="left"))
+        )
+    if not (stretched := reader.frame("stretched", most=_MOST_STRETCHED)).is_empty():
+        blocks.append(_stretched(stretched))
+    return Section(
+        "Risk", blocks, "Forecasts are for the next trading day, from what is held at this close.", headlines
+    )
+
+
+def _holdings_blocks(reader: Reader, forecast: Row) -> list[Block]:
+    positions = reader.frame("risk_by_symbol")
+    blocks: list[Block] = []
+    if uncovered := [
+        f"{row['symbol']} ({row['uncovered_reason']})" for row in positions.to_dicts() if row["uncovered_reason"]
+    ]:
+        blocks.append(Notice(f"The holdings' forecast leaves out {some(uncovered, 8)}.", "warning"))
+    if forecast["volatility"] is None:
+        return blocks
+    level = number(100 * forecast["confidence"], ".3g") + "%"
+    stats = [
+        Stat("Volatility", number(forecast["volatility"], ".1%"), "of the holdings, a year"),
+        Stat("Value at risk", number(forecast["value_at_risk"], ".2%"), f"one day, at {level}"),
+        Stat("Expected shortfall", number(forecast["expected_shortfall"], ".2%"), "mean loss beyond that"),
+        Stat("Beta", number(forecast["beta"]), "to the benchmark"),
+        Stat("Effective bets", number(forecast["effective_bets"], ".1f"), f"in {count(len(positions), 'position')}"),
+    ]
+    blocks.append(Stats([stat for stat in stats if stat.value != MISSING]))
+    covered = positions.drop_nulls("contribution")
+    names = [f"{row['symbol']} ({number(row['weight'], '.1%')})" for row in covered.to_dicts()]
+    factors = reader.frame("risk_by_factor")
+    blocks += [
+        _contributions(
+            "Risk by factor",
+            "risk_by_factor",
+            factors["name"].to_list(),
+            factors["contribution"],
+            "The bars sum to the volatility.",
+        ),
+        _contributions(
+            "Risk by position",
+            "risk_by_symbol",
+            names,
+            covered["contribution"],
+            "Weights are in brackets. A bar below zero is a hedge.",
+        ),
+    ]
+    if not (outcomes := reader.frame("attribution")).is_empty():
+        blocks.append(_attribution(outcomes))
+    if not (trades := reader.frame("risk_trades")).is_empty():
+        columns = {
+            "Positions": trades["symbols"].to_list(),
+            "Net weight": numbers(trades["net_weight"], ".1%"),
+            "Volatility": numbers(trades["contribution"], ".1%"),
+        }
+        caption = "Positions that move together, with their part of the volatility."
+        blocks.append(Table("Really one trade", "risk_trades", columns, tuple(columns)[1:], caption, is_half=True))
+    return blocks
+
+
+def _contributions(title: str, source: str, names: list[str], parts: pl.Series, caption: str) -> Chart:
+    values = parts.to_list()
+    if len(names) > _MOST_BARS:
+        kept = _MOST_BARS - 1
+        names, values = [*names[:kept], f"{len(names) - kept:,} others"], [*values[:kept], sum(values[kept:])]
+    return Chart(title, source, {"": signed_bars(names, values, _CONTRIBUTION, ".2%")}, caption, is_half=True)
+
+
+def _attribution(outcomes: pl.DataFrame) -> Table:
+    sources = {
+        "Market": "market",
+        "Other factors": "other_factors",
+        "Specific": "specific",
+        "Uncovered": "uncovered",
+        "Total": "total",
+    }
+    if not outcomes["uncovered"].abs().sum():
+        del sources["Uncovered"]
+    columns = {"Last": [count(days, "day") for days in outcomes["n_days"]]}
+    columns |= {title: numbers(outcomes[column], "+.2%") for title, column in sources.items()}
+    caption = "The holdings' daily returns before costs, summed."
+    return Table("Where the return came from", "risk_outcomes", columns, tuple(sources), caption, is_half=True)
+
+
+def _report_card(portfolios: pl.DataFrame) -> Table:
+    rows = portfolios.to_dicts()
+    columns = {
+        "Portfolio": portfolios["portfolio"].to_list(),
+        "Volatility now": numbers(portfolios["volatility"], ".1%"),
+        "Days graded": numbers(portfolios["n_days"], ",.0f"),
+        "Breaches": numbers(portfolios["n_breaches"], ",.0f"),
+        "Expected": numbers(portfolios["expected_breaches"], ",.1f"),
+        "Bias": numbers(portfolios["bias"]),
+        "Verdict": [_verdict(row["bias"], row["n_days"]) for row in rows],
+    }
+    caption = (
+        "Bias is the standard deviation of return over forecast, and should be 1. "
+        "A breach is a day that lost more than the value at risk."
+    )
+    return Table("The model's report card", "risk_report_card, risk_forecasts", columns, tuple(columns)[1:-1], caption)
+
+
+def _verdict(bias: float | None, n_days: int) -> str:
+    if bias is None:
+        return "too few days to tell"
+    # Two standard errors for normal returns, and no less than a tenth, since real ones have fat tails.
+    if abs(bias - 1) <= max(0.1, (2 / n_days) ** 0.5):
+        return "about right"
+    return "understates the risk" if bias > 1 else "overstates the risk"
+
+
+def _stretched(scores: pl.DataFrame) -> Table:
+    columns = {
+        "Symbol": scores["symbol"].to_list(),
+        "Name": scores["name"].fill_null("").to_list(),
+        "Against its hedge": ["rich" if score > 0 else "cheap" for score in scores["s_score"]],
+        "s-score": numbers(scores["s_score"], "+.2f"),
+        "Days to revert": numbers(scores["reversion_days"], ".0f"),
+    }
+    if scores["name"].is_null().all():
+        del columns["Name"]
+    caption = "Standard deviations from the usual level against the eigenportfolios. A screen, with no claim of profit."
+    return Table("Most stretched residuals", "s_scores", columns, ("s-score", "Days to revert"), caption)
