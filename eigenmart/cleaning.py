@@ -19,9 +19,10 @@ STALE_RUN = 5
 _FLOAT32_ERROR = 2e-7
 _UNITS = np.array([100, 1000])
 _UNIT_SLACK = np.log(1.3)
-# From this size on, no ordinary move near a listed split is mistaken for it.
-_LARGE_SPLIT = np.log(1.4)
 _SMALLEST_SPLIT = np.log(1.04)
+# From this size on, a false move is looked for on the days around a split too, and in both directions.
+_ROAMING_SPLIT = np.log(1.4)
+_HUGE_SPLIT = np.log(4)
 _USUAL_SPLITS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50])
 _SPLIT_MOVES = np.log(np.concatenate([[2 / 3], 1 / _USUAL_SPLITS, _USUAL_SPLITS]))
 _SPLIT_SLACK = 0.05
@@ -109,10 +110,9 @@ def return_index(cleaned: Cleaned, first_row: int = 0, level: float | None = Non
 
 def _false_moves(bars: Bars, usable: Ints, moves: Floats) -> Iterator[tuple[int, float, str, str]]:
     """Positions in `usable` whose move a listed split or a change of unit explains, with the factor."""
-    days = bars.date[usable]
-    for row in np.flatnonzero(is_price(bars.split)):
+    for row in np.flatnonzero(is_price(bars.split) & (bars.split != 1)):
         day, split = bars.date[row], bars.split[row]
-        for i in _moves_like_split(days, moves, day, split):
+        for i in _moves_like_split(bars, usable, moves, day, split):
             false_factor = split if moves[i] * np.log(split) > 0 else 1 / split
             detail = f"A move of {np.expm1(moves[i]):+.0%} mirrors the {_ratio(split)} split listed on {day}."
             yield i, false_factor, "unapplied_split", detail
@@ -122,19 +122,26 @@ def _false_moves(bars: Bars, usable: Ints, moves: Floats) -> Iterator[tuple[int,
             yield i, float(unit) ** np.sign(moves[i]), "unit_change", detail
 
 
-def _moves_like_split(days: Days, moves: Floats, day: np.datetime64, split: float) -> list[int]:
-    size = abs(np.log(split))
-    on_day = int(np.searchsorted(days, day))
-    if size >= _LARGE_SPLIT:
-        # Yahoo's false move may come days off, and in either direction.
-        is_near = np.abs(days - day) <= SPLIT_REACH
-        is_near[on_day : on_day + 1] = True  # the first bar after it, however long the suspension
-        return np.flatnonzero(is_near & (np.abs(np.abs(moves) - size) < size / 3)).tolist()
-    if size < _SMALLEST_SPLIT or on_day == len(days):
-        return []
-    recent = np.abs(moves[np.searchsorted(days, day - SPLIT_REACH) : on_day])
-    stands_out = len(recent) > 0 and abs(moves[on_day]) > 6 * np.median(recent)
-    return [on_day] if stands_out and abs(moves[on_day] + np.log(split)) < size / 3 else []
+def _moves_like_split(bars: Bars, usable: Ints, moves: Floats, day: np.datetime64, split: float) -> list[int]:
+    """The smaller the split, the more a real move can resemble it, and the more evidence it takes."""
+    days, size = bars.date[usable], abs(np.log(split))
+    on_day = int(np.searchsorted(days, day))  # the first bar from then on, however long a suspension
+    misfit = np.abs(np.abs(moves) - size) / size
+    if size < _ROAMING_SPLIT:
+        if size < _SMALLEST_SPLIT or on_day == len(days) or moves[on_day] * np.log(split) > 0:
+            return []
+        recent = np.abs(moves[np.searchsorted(days, day - SPLIT_REACH) : on_day])
+        stands_out = len(recent) > 0 and abs(moves[on_day]) > 6 * np.median(recent)
+        return [on_day] if stands_out and misfit[on_day] < 1 / 3 else []
+    return [
+        i
+        for i in np.flatnonzero(misfit < 1 / 3).tolist()
+        if i == on_day
+        or (
+            abs(days[i] - day) <= SPLIT_REACH
+            and (size >= _HUGE_SPLIT or (misfit[i] < 1 / 6 and not _is_news(bars, usable[i], np.exp(size))))
+        )
+    ]
 
 
 def _untraded(close: Floats, volume: Floats) -> tuple[Bools, Bools]:

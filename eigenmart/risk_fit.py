@@ -61,13 +61,13 @@ def daily_models(returns: Floats, n_window: int, is_fitted: Bools, *, half_life:
 
     The first factor is the market, and the last is low beta against high beta.
     """
-    members = returns[:, is_fitted]
+    members = returns.compress(is_fitted, axis=1)
     factors, filled = _fit_factors(members, n_window, half_life)
     factor_returns = filled @ factors.weights
     factor_variances, member_specific = _variances(members, factor_returns, factors, n_window, half_life)
 
     window = returns[:n_window]
-    has_moved = (np.nan_to_num(window) != 0).any(axis=0)
+    has_moved = (np.abs(window) > 0).any(axis=0)
     is_regressed = ~is_fitted & has_moved & (np.isfinite(window).sum(axis=0) >= MIN_REGRESSION_DAYS)
     exposures = np.zeros((len(is_fitted), factor_returns.shape[1]))
     specific = np.zeros((len(factor_variances), len(is_fitted)))
@@ -125,23 +125,16 @@ def _fit_factors(returns: Floats, n_window: int, half_life: float) -> tuple[_Fac
     """The factors of the first `n_window` days, and all of `returns` with the gaps filled."""
     n_symbols = returns.shape[1]
     decay = decay_weights(n_window, half_life)
-    is_observed = np.isfinite(returns)
-    observed = np.where(is_observed, returns, 0)
-    volatilities = np.sqrt(decay @ observed[:n_window] ** 2 / (decay @ is_observed[:n_window]))
-
-    # A gap follows the market. As a zero it would make a suspended stock look like a diversifier.
-    market = observed @ (1 / volatilities) / np.maximum(is_observed.sum(axis=1), 1)
-    weighted_market = decay * market[:n_window]
-    market_variances = (weighted_market * market[:n_window]) @ is_observed[:n_window]
-    betas = weighted_market @ observed[:n_window] / np.maximum(market_variances, 1e-12)
-    filled = np.where(is_observed, observed, np.outer(market, betas))
+    filled, volatilities = _fill_gaps(returns, decay)
 
     # Without calming, a few wild days would choose the factors alone.
     scores = filled[:n_window] / volatilities
     wildness = np.sqrt(np.einsum("ij,ij->i", scores, scores) / n_symbols).clip(min=0.1)
-    scores = (scores / wildness[:, None] ** CALMING_POWER).clip(-MAX_SCORE, MAX_SCORE)
-    spreads = np.sqrt(decay @ scores**2)
-    scores *= np.sqrt(decay)[:, None] / spreads
+    scores /= wildness[:, None] ** CALMING_POWER
+    scores.clip(-MAX_SCORE, MAX_SCORE, out=scores)
+    scores *= np.sqrt(decay)[:, None]
+    spreads = np.sqrt(np.einsum("ij,ij->j", scores, scores))
+    scores /= spreads
     values, vectors = _leading_components(scores, min(MAX_FACTORS, max(1, n_symbols // 2)))
 
     effective_days = 1 / float(decay @ decay)
@@ -157,6 +150,26 @@ def _fit_factors(returns: Floats, n_window: int, half_life: float) -> tuple[_Fac
     units = signs * np.sqrt(((vectors * scales) ** 2).mean(axis=0))
     weights, exposures = vectors / scales * units, vectors * scales / units
     return _Factors(weights, exposures, common / values, common / (common + noise)), filled
+
+
+def _fill_gaps(returns: Floats, decay: Floats) -> tuple[Floats, Floats]:
+    """`returns` with each gap following the market, and the volatilities over the days that `decay` weights.
+
+    As a zero, a gap would make a suspended stock look like a diversifier.
+    """
+    window = slice(len(decay))
+    gappy = np.flatnonzero(np.isnan(returns.sum(axis=0)))
+    is_gap = np.isnan(returns[:, gappy])
+    filled = returns.copy()
+    filled[:, gappy] = observed = np.where(is_gap, 0, returns[:, gappy])
+    variances = decay @ filled[window] ** 2
+    variances[gappy] /= decay @ ~is_gap[window]
+
+    market = filled @ variances**-0.5 / np.maximum(returns.shape[1] - is_gap.sum(axis=1), 1)
+    weighted = decay * market[window]
+    betas = weighted @ observed[window] / np.maximum((weighted * market[window]) @ ~is_gap[window], 1e-12)
+    filled[:, gappy] += is_gap * np.outer(market, betas)
+    return filled, np.sqrt(variances)
 
 
 def _cover(
@@ -186,9 +199,11 @@ def _regress(returns: Floats, factor_returns: Floats, half_life: float) -> Float
     products = (weighted[:, :, None] * factor_returns[:, None, :]).reshape(len(returns), -1)
     is_used = np.arange(n_factors) < is_observed.sum(axis=0)[:, None] // DAYS_PER_REGRESSOR
     systems = (is_observed.T @ products).reshape(-1, n_factors, n_factors)
-    systems = systems * is_used[:, :, None] * is_used[:, None, :]
-    moments = np.nan_to_num(returns).T @ weighted
-    exposures: Floats = (np.linalg.pinv(systems, hermitian=True) @ moments[:, :, None])[:, :, 0]
+    # A trace of ridge gives a slope of 0 to the factors that are left out, or that stood still.
+    ridge = 1e-12 * products.sum(axis=0).max() * np.eye(n_factors)
+    systems = systems * is_used[:, :, None] * is_used[:, None, :] + ridge
+    moments = np.where(is_observed, returns, 0).T @ weighted * is_used
+    exposures: Floats = np.linalg.solve(systems, moments[:, :, None])[:, :, 0]
     return exposures
 
 
@@ -225,7 +240,7 @@ def _averages(squares: Floats, n_last: int, fast_half_life: float, slow_half_lif
 def _holdout_returns(window: Floats, half_life: float) -> Floats:
     """What the minimum-variance portfolio of the window's earlier days returned on its last days."""
     n_fitted = len(window) - min(HOLDOUT_DAYS, len(window) // 4)
-    window = window[:, (np.nan_to_num(window[:n_fitted]) != 0).any(axis=0)]
+    window = window.compress((np.abs(window[:n_fitted]) > 0).any(axis=0), axis=1)
     if window.shape[1] < MIN_SYMBOLS:
         return np.zeros(1)
     factors, filled = _fit_factors(window, n_fitted, half_life)

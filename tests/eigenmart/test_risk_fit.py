@@ -1,0 +1,150 @@
+"""The estimator against markets whose covariance is planted."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.linalg import subspace_angles
+from sklearn.covariance import LedoitWolf
+
+from eigenmart.risk_fit import daily_models, fit_model
+from eigenmart.risk_model import RiskModel
+
+
+def plant(n_symbols, n_days=504, *, n_factors=4, seed=0):
+    """The true model, and returns drawn from it."""
+    random = np.random.default_rng(seed)
+    exposures = random.normal(size=(n_symbols, n_factors))
+    exposures[:, 0] = 1 + 0.25 * exposures[:, 0]
+    volatilities = np.r_[0.01, np.full(n_factors - 1, 0.005)]
+    own = random.uniform(0.008, 0.016, n_symbols)
+    factor_returns = random.normal(size=(n_days, n_factors)) * volatilities
+    returns = factor_returns @ exposures.T + random.normal(size=(n_days, n_symbols)) * own
+    return RiskModel(exposures, volatilities**2, own**2), returns
+
+
+def everyone(returns):
+    return np.ones(returns.shape[1], dtype=bool)
+
+
+@pytest.mark.parametrize("n_factors", [2, 4, 7])
+def test_planted_factors_are_recovered(n_factors):
+    truth, returns = plant(200, n_factors=n_factors)
+    model = fit_model(returns)
+    components = model.exposures[:, :-1]  # the last is low beta
+    assert components.shape[1] == n_factors
+    assert np.cos(subspace_angles(components, truth.exposures)).min() > 0.97
+    assert np.median(model.specific_variances / truth.specific_variances) == pytest.approx(1, abs=0.05)
+
+
+def test_noise_that_passes_the_edge_carries_little_variance():
+    model = fit_model(plant(200, n_factors=1)[1])
+    assert model.factor_variances[1:-1].sum() < 0.05 * model.factor_variances[0]
+
+
+def test_min_variance_has_less_true_risk_than_ledoit_wolf():
+    truth, returns = plant(300)
+    peer = LedoitWolf().fit(returns).precision_.sum(axis=1)
+    ours, best = fit_model(returns).min_variance_weights(), truth.min_variance_weights()
+    assert truth.variance(ours) < 0.7 * truth.variance(peer / peer.sum())
+    assert truth.variance(ours) < 1.5 * truth.variance(best)
+
+
+@pytest.mark.parametrize("n_symbols", [3, 10, 120])
+def test_forecasts_are_unbiased_while_betas_and_volatility_wander(n_symbols):
+    random, n_days = np.random.default_rng(2), 252 + 60 * 21
+
+    def wander(size, half_life):
+        keep, path = 0.5 ** (1 / half_life), random.normal(size=(n_days, size))
+        for day in range(1, n_days):
+            path[day] = keep * path[day - 1] + np.sqrt(1 - keep**2) * path[day]
+        return path
+
+    common = (1 + 0.4 * wander(n_symbols, 126)) * random.normal(size=(n_days, 1))
+    returns = 0.01 * np.exp(0.3 * wander(1, 63)) * (common + random.normal(size=(n_days, n_symbols)))
+    z_scores = []
+    for start in range(252, n_days, 21):
+        models = list(daily_models(returns[start - 252 : start + 20], 252, everyone(returns)))
+        books = np.array([np.ones(n_symbols), random.normal(size=n_symbols), models[0].min_variance_weights()])
+        z_scores += [books @ returns[start + day] / np.sqrt(model.variance(books)) for day, model in enumerate(models)]
+    assert_allclose(np.std(z_scores, axis=0), 1, atol=0.1)
+
+
+def test_later_days_change_no_earlier_model():
+    _, returns = plant(40, 320)
+    returns[310:] *= 5
+    whole = list(daily_models(returns, 300, everyone(returns)))
+    for early, late in zip(daily_models(returns[:310], 300, everyone(returns)), whole, strict=False):
+        assert_allclose(early.covariances_with(np.eye(40)), late.covariances_with(np.eye(40)), rtol=1e-9)
+    assert whole[-1].variance(np.ones(40)) > 4 * whole[10].variance(np.ones(40))
+
+
+def test_symbol_order_does_not_matter():
+    _, returns = plant(150)
+    order = np.random.default_rng(1).permutation(150)
+    model, shuffled = fit_model(returns), fit_model(returns[:, order])
+    assert_allclose(shuffled.exposures, model.exposures[order], atol=1e-9)
+    assert_allclose(shuffled.specific_variances, model.specific_variances[order], rtol=1e-9)
+
+
+def test_outsiders_get_exposures_by_regression_and_change_no_member():
+    _, members = plant(100)
+    random = np.random.default_rng(1)
+    fund, bond = members[:, :60].mean(axis=1), random.normal(size=504) * 0.001
+    young, too_young = np.full((2, 504), np.nan)
+    young[-80:], too_young[-30:] = 2 * fund[-80:], fund[-30:]
+    returns = np.column_stack([members, fund, young, bond, too_young, np.zeros(504)])
+    model, alone = next(daily_models(returns, 504, np.arange(105) < 100)), fit_model(members)
+
+    assert model.is_covered[100:].tolist() == [True, True, True, False, False]
+    assert_allclose(model.exposures[:100], alone.exposures, atol=1e-12)
+    assert_allclose(model.exposures[100], alone.exposures[:60].mean(axis=0), atol=0.05)
+    assert model.exposures[101, 0] == pytest.approx(2 * model.exposures[100, 0], rel=0.05)
+    assert np.sqrt(model.variances[102]) == pytest.approx(0.001, rel=0.2)
+
+
+def test_an_index_hedge_is_credited_in_a_small_universe():
+    truth, returns = plant(300, 2000, n_factors=1)
+    returns = np.column_stack([returns[:, :8], returns[:, :24].mean(axis=1)])
+    model = next(daily_models(returns, 2000, np.arange(9) < 8, half_life=1000))
+    hedged, looked_through = (
+        np.r_[np.full(8, 1 / 8), -1],
+        np.r_[np.full(8, 1 / 12), np.full(16, -1 / 24), np.zeros(276)],
+    )
+    assert np.sqrt(model.variance(hedged) / truth.variance(looked_through)) == pytest.approx(1, abs=0.15)
+
+
+def test_a_suspension_does_not_make_a_stock_look_safe():
+    _, returns = plant(60)
+    whole = fit_model(returns)
+    returns[-45:, 0] = np.nan
+    suspended = fit_model(returns)
+    assert suspended.exposures[0, 0] == pytest.approx(whole.exposures[0, 0], rel=0.1)
+    assert suspended.specific_variances[0] == pytest.approx(whole.specific_variances[0], rel=0.25)
+
+
+@pytest.mark.parametrize("columns", [[0, 0, 0], [0, 0, 1], [0, 1, 2, 3, 3]])
+def test_duplicates_share_their_weight(columns):
+    _, returns = plant(4)
+    returns[100] = np.nan  # and a day on which nothing traded
+    weights = fit_model(returns[:, columns]).min_variance_weights()
+    twins = weights[np.array(columns) == max(columns, key=columns.count)]
+    assert_allclose(twins, twins[0])
+    assert weights.sum() == pytest.approx(1)
+    assert np.abs(weights).max() < 1.5
+
+
+def test_too_little_data_is_refused():
+    with pytest.raises(ValueError, match="3 symbols"):
+        fit_model(plant(2)[1])
+
+
+def test_five_thousand_symbols_never_need_the_square_matrix():
+    _, returns = plant(5000, 252)
+    tracemalloc.start()
+    weights = fit_model(returns).min_variance_weights()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert weights.sum() == pytest.approx(1)
+    assert peak < 5000 * 5000 * 8 / 2

@@ -1,0 +1,68 @@
+"""The low-rank shortcuts against the whole covariance matrix."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
+
+from eigenmart.risk_measures import effective_bets, split_risk, tail_multiples, trade_leaders
+from eigenmart.risk_model import RiskModel
+
+random = np.random.default_rng(0)
+MODEL = RiskModel(random.normal(size=(12, 3)), np.array([4.0, 1.0, 0.0]), random.uniform(0.5, 2, 12))
+COVARIANCE = MODEL.exposures * MODEL.factor_variances @ MODEL.exposures.T + np.diag(MODEL.specific_variances)
+BOOKS = random.normal(size=(4, 12))
+
+
+def test_variances_and_covariances():
+    assert_allclose(MODEL.variances, np.diag(COVARIANCE))
+    assert_allclose(MODEL.covariances_with(BOOKS), BOOKS @ COVARIANCE)
+    assert_allclose(MODEL.variance(BOOKS), np.diag(BOOKS @ COVARIANCE @ BOOKS.T))
+
+
+def test_min_variance_holds_only_what_it_may():
+    is_allowed = np.arange(12) % 4 > 0
+    expected = np.linalg.inv(COVARIANCE[np.ix_(is_allowed, is_allowed)]).sum(axis=1)
+    weights = MODEL.min_variance_weights(is_allowed)
+    assert_allclose(weights[is_allowed], expected / expected.sum())
+    assert not weights[~is_allowed].any()
+
+
+def test_factor_returns_are_their_expectation_given_the_observed_returns():
+    returns = np.r_[np.nan, BOOKS[0, 1:]]
+    expected = (MODEL.exposures[1:] * MODEL.factor_variances).T @ np.linalg.solve(COVARIANCE[1:, 1:], returns[1:])
+    assert_allclose(MODEL.factor_returns(returns, np.ones(12, dtype=bool)), expected, atol=1e-12)
+
+
+def test_contributions_are_marginal_risks_and_add_up():
+    def volatility(weights):
+        return np.sqrt(weights @ COVARIANCE @ weights)
+
+    weights = BOOKS[0]
+    split = split_risk(MODEL, weights)
+    nudged = [(volatility(weights * (1 + 1e-7 * unit)) - volatility(weights)) / 1e-7 for unit in np.eye(12)]
+    assert_allclose(split.by_symbol, nudged, atol=1e-5)
+    assert split.by_symbol.sum() == pytest.approx(volatility(weights), rel=1e-12)
+    assert split.by_factor.sum() + split.specific == pytest.approx(volatility(weights), rel=1e-12)
+
+
+def test_bets_count_independent_risks():
+    independent = RiskModel(np.zeros((8, 1)), np.ones(1), np.ones(8))
+    identical = RiskModel(np.ones((8, 1)), np.ones(1), np.full(8, 1e-12))
+    assert effective_bets(independent, np.array([1.0, -1] * 4)) == pytest.approx(8)
+    assert effective_bets(identical, np.ones(8)) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("confidence", [0.9, 0.975, 0.99, 0.999])
+def test_tails_match_scipy(confidence):
+    distribution = stats.t(5, scale=1 / stats.t(5).std())
+    quantile = distribution.ppf(confidence)
+    assert_allclose(tail_multiples(confidence), [quantile, distribution.expect(lb=quantile, conditional=True)])
+
+
+def test_twins_and_mirror_images_are_one_trade_named_after_the_largest():
+    random = np.random.default_rng(1)
+    first, second, third = random.normal(size=(3, 126))
+    returns = np.column_stack([first, second, -first, third, second]) + 0.3 * random.normal(size=(126, 5))
+    returns = np.column_stack([returns, np.zeros(126), np.full(126, np.nan)])
+    assert trade_leaders(returns, np.array([1.0, 5, 2, 1, 3, 9, 9]), 0.7).tolist() == [2, 1, 2, 3, 1, 5, 6]

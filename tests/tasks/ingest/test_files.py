@@ -1,0 +1,239 @@
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from homes import assert_same_tables, random_walks
+
+from tasks.ingest import prices
+from tasks.ingest.spelling import yahoo_spelling
+from warehouse.errors import UserError
+
+BARS = random_walks(["AAA", "BBB", "BRK-B", "SPY"], 100).with_columns(pl.col("close").round(2))
+DAYS = BARS["date"].unique().sort().to_list()
+symbol, day, close = pl.col("symbol"), pl.col("date"), pl.col("close")
+
+
+def edited(bars, where, **values):
+    return bars.with_columns(pl.when(where).then(new).otherwise(name).alias(name) for name, new in values.items())
+
+
+def bar(name, number):
+    return (symbol == name) & (day == DAYS[number])
+
+
+def outcome(changes):
+    return changes.dirty_from, changes.causes
+
+
+def messy_market(seed):
+    """Listings, delistings, holes, suspensions, bad prices, weekend bars, unit changes, dividends and splits."""
+    random = np.random.default_rng(seed)
+    frames = []
+    for (name,), rows in random_walks(list("ABCDEFGH"), 160, seed=seed).group_by("symbol", maintain_order=True):
+        price, volume = rows["close"].to_numpy().copy(), random.integers(500, 1500, 160).astype(float)
+        dates = rows["date"].to_numpy().copy()
+        dividend, split = np.full((2, 160), np.nan)
+        dividend[random.integers(160, size=3)] = 0.3
+        if name in "AB":
+            split[row := random.integers(90, 150)] = 3
+            price[row - 2 * (name == "B") :] /= 3
+        price[random.integers(80, 160) :] *= 100 if name == "C" else 1
+        halt = slice(start := random.integers(70, 150), start + random.integers(1, 40))
+        price[halt], volume[halt] = price[start - 1], np.nan if name in "DE" else 0
+        price[random.integers(160, size=2)] = 0
+        dates[2 + 5 * random.integers(30)] += 1  # a Friday's bar, dated Saturday
+        rows = pl.DataFrame({"date": dates, "close": price, "volume": volume, "dividend": dividend, "split": split})
+        rows = rows.with_columns(symbol=pl.lit(name)).filter(random.random(160) > 0.03)
+        frames.append(rows[{"G": 120}.get(name, 0) : {"H": 110}.get(name, 160)])
+    return pl.concat(frames).fill_nan(None)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_nights_on_a_growing_file_equal_one_run_and_a_run_as_of_then(desk, seed, monkeypatch):
+    monkeypatch.setattr(prices, "BATCH_BARS", 500)
+    bars = messy_market(seed)
+    spells = [f"{name},2020-02-03," for name in "ABCDEG"] + ["F,2020-06-01,2020-07-15", "H,2020-01-15,2020-06-10"]
+    desk.write("members.csv", "\n".join(["symbol,start,end", *spells]))
+    desk.write("holdings.csv", "symbol,date,weight\nA,2020-03-02,1\nG,2020-07-01,1")
+    desk.configure(members="members.csv", holdings="holdings.csv").prices(bars)
+    at_once, halfway = desk.twin("at-once"), desk.twin("halfway")
+    cuts = [date(2020, 4, 24) + timedelta(days=9 * n) for n in range(14)]
+    for cut in cuts:
+        before = desk.tables()["prices"] if desk.run_id else None
+        changes = desk.prices(bars.filter(day <= cut)).night()
+        if before is not None:
+            assert changes.dirty_from > before["date"].max() - timedelta(days=31)
+            settled = day < changes.dirty_from, day <= before["date"].max()
+            assert desk.read("prices").filter(settled).equals(before.filter(settled))
+        if cut == cuts[5]:
+            halfway.night(as_of=cut)
+            assert_same_tables(desk.tables(), halfway.tables(), 1e-12)
+    at_once.night()
+    assert_same_tables(desk.tables(), at_once.tables(), 1e-12)
+    assert {"suspended", "bad_price", "off_calendar", "unit_change"} <= set(desk.read("data_issues")["kind"])
+
+
+def test_returns_equal_plain_percentage_changes(desk):
+    desk.prices(BARS).night()
+    stored = desk.read("prices").join(desk.read("price_scales"), on="symbol").sort("symbol", "date")
+    np.testing.assert_allclose(
+        stored["total_return"], BARS.select(close.pct_change().over("symbol"))["close"], atol=1e-12
+    )
+    np.testing.assert_allclose(stored["return_index"] * stored["scale"], BARS["close"])
+
+
+def test_a_quiet_night_cleans_no_history_and_a_repeat_writes_nothing(desk, monkeypatch):
+    desk.prices(BARS).night(as_of=DAYS[-2])
+    monkeypatch.setattr(prices, "settle", None)
+    assert outcome(desk.night()) == (DAYS[-1], ["new days"])
+    assert (desk.step.change.added, desk.step.change.retired) == (5, 0)
+    assert outcome(desk.night()) == (None, [])
+    assert not desk.step.change
+
+
+def test_a_corrected_or_vanished_row_dirties_from_its_day(desk):
+    desk.prices(BARS).night()
+    bars = edited(BARS, bar("AAA", 50), close=close + 0.01)
+    assert outcome(desk.prices(bars).night()) == (DAYS[50], ["corrected prices"])
+    bars = bars.filter(~bar("BBB", 30))
+    assert outcome(desk.prices(bars).night()) == (DAYS[30], ["corrected prices"])
+    bars = bars.filter(day != DAYS[20])
+    assert outcome(desk.prices(bars).night()) == (DAYS[20], ["corrected prices"])
+    assert outcome(desk.prices(bars.filter(symbol != "SPY")).night()) == (DAYS[0], ["symbols"])
+    fresh = desk.twin()
+    fresh.night()
+    assert_same_tables(desk.tables(), fresh.tables(), 1e-9)
+
+
+def test_a_split_that_rescales_a_rounded_file_changes_no_past_return(desk):
+    bars = BARS.with_columns(high=(close * 1.01).round(2), low=(close * 0.99).round(2))
+    desk.prices(bars).configure(indicator_studies=["AAA"]).night(as_of=DAYS[-2])
+    before = desk.read("prices", "total_return", "return_index", symbol="AAA")
+    bars = edited(bars, symbol == "AAA", **{name: (pl.col(name) / 3).round(2) for name in ("close", "high", "low")})
+    assert outcome(desk.prices(bars).night()) == (DAYS[-1], ["new days"])
+    assert desk.prices(edited(bars, bar("AAA", 3), volume=7)).night().dirty_from is None
+    assert desk.read("prices", "total_return", "return_index", symbol="AAA").head(-1).equals(before)
+
+
+def test_high_and_low_matter_only_for_indicator_studies(desk):
+    bars = BARS.with_columns(high=close + 1, low=close - 1)
+    desk.prices(bars).configure(indicator_studies=["brk.b"]).night()
+    bars = edited(bars, bar("AAA", 10) | bar("BRK-B", 60), high=close + 1.01)
+    assert desk.prices(bars).night().dirty_from == DAYS[60]
+
+
+def test_a_file_that_ends_early_is_refused_until_end_says_so(desk):
+    desk.prices(BARS).night()
+    with pytest.raises(UserError, match=f"now end on {DAYS[90]}, before {DAYS[-1]}"):
+        desk.prices(BARS.filter(day <= DAYS[90])).night()
+    desk.configure(start=DAYS[10], end=DAYS[90]).night()
+    assert desk.read("prices", symbol="AAA")["date"].to_list() == DAYS[10:91]
+
+
+def test_bars_wait_for_half_of_the_members(desk):
+    desk.prices(BARS.filter((day < DAYS[-1]) | (symbol == "AAA"))).night()
+    assert desk.read("prices")["date"].max() == DAYS[-2]
+    assert desk.step.notes == [f"Bars after {DAYS[-2]} wait until half of the members have one: AAA."]
+
+
+@pytest.mark.parametrize(
+    ("options", "loaded", "members"),
+    [
+        ({}, "AAA BBB BRK-B SPY", "AAA BBB BRK-B"),
+        ({"symbols": ["AAA"]}, "AAA BRK-B SPY", "AAA"),
+        ({"symbols": ["AAA", "SPY"], "indicator_studies": ["BBB"]}, "AAA BBB BRK-B SPY", "AAA SPY"),
+    ],
+)
+def test_who_is_loaded_and_who_is_a_member(desk, options, loaded, members):
+    desk.prices(BARS).write("holdings.csv", "symbol,weight\nBRK.B,0.6\nCASH,0.4")
+    desk.configure(benchmark="SPY", holdings="holdings.csv", **options).night()
+    assert desk.read("symbols")["symbol"].to_list() == loaded.split()
+    assert desk.read("memberships")["symbol"].to_list() == members.split()
+    assert desk.read("holdings", "symbol", "date").rows() == [("BRK-B", DAYS[-1]), ("CASH", DAYS[-1])]
+    assert desk.read("symbol_problems", "symbol", "kind").rows() == [("CASH", "no_prices")]
+
+
+def test_the_small_files_say_how_far_back_their_changes_reach(desk):
+    members = f"symbol,start,end\nAAA,{DAYS[20]},\nBRK.B,{DAYS[20]},2030-01-01\nBBB,,\nSPY,2030-01-01,\n"
+    desk.prices(BARS).write("members.csv", members).write("holdings.csv", "symbol,weight\nAAA,1")
+    desk.write("sectors.csv", "symbol,name,sector\nBRK.B,Berkshire,Financials")
+    desk.configure(members="members.csv", sectors="sectors.csv", holdings="holdings.csv").night(as_of=DAYS[-2])
+    assert desk.read("memberships").rows() == [("AAA", DAYS[20], None), ("BRK-B", DAYS[20], None)]
+    assert desk.read("trading_days").height == 99
+    assert "no start date are left out: BBB" in desk.step.notes[0]
+    assert outcome(desk.night()) == (DAYS[-1], ["new days"])
+
+    desk.write("members.csv", members.replace("2030-01-01\n", f"{DAYS[70]}\n"))
+    assert outcome(desk.night()) == (DAYS[70], ["membership"])
+    desk.write("sectors.csv", "symbol,name,sector\nBRK.B,Renamed,Financials")
+    assert outcome(desk.night()) == (None, [])
+    desk.write("sectors.csv", "symbol,name,sector\nBRK.B,Renamed,Insurance")
+    assert outcome(desk.night()) == (date.min, ["sectors"])
+    desk.write("holdings.csv", "symbol,weight\nAAA,0.5")
+    assert outcome(desk.night()) == (DAYS[-1], ["holdings"])
+    desk.write("holdings.csv", f"symbol,date,weight\nAAA,{DAYS[40]},0.5")
+    assert outcome(desk.night()) == (DAYS[40], ["holdings"])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"benchmark": "SPX"}, "benchmark names SPX.*nearest there is SPY"),
+        ({"indicator_studies": ["BBC"]}, "indicator_studies names BBC.*nearest there is BBB"),
+        ({"symbols": ["AAB"]}, "None of `symbols` has prices"),
+        ({"members": "members.csv"}, "No symbol in members.csv has a price"),
+        ({"start": date(2030, 1, 1)}, "run from 2020-01-01 to 2020-05-19"),
+        ({"sectors": "sectors.csv"}, "BRK-B under two spellings"),
+        ({"overrides": "absent.csv"}, "absent.csv"),
+    ],
+)
+def test_mistakes_name_their_cause(desk, options, message):
+    desk.prices(BARS).write("members.csv", "symbol,start,end\nZZZ,2020-03-02,")
+    desk.write("sectors.csv", "symbol,sector\nBRK.B,One\nBRK-B,Other")
+    with pytest.raises(UserError, match=message):
+        desk.configure(**options).night()
+
+
+def test_overrides_are_versioned_and_leave_the_bars_as_received(desk):
+    bars = edited(BARS, bar("AAA", 50) | bar("BBB", 60), close=close * 1.3)
+    desk.prices(bars).write("overrides.csv", "symbol,date,close\n").configure(overrides="overrides.csv").night()
+    before = desk.tables()
+    true_close = BARS.filter(bar("AAA", 50))["close"].item()
+    rows = [f"AAA,{DAYS[50]},{true_close},typo", f"BBB,{DAYS[60]},exclude,", "AAA,2020-01-04,5,"]
+    desk.write("overrides.csv", "\n".join(["symbol,date,close,note", *rows]))
+    assert outcome(desk.night()) == (DAYS[50], ["overrides"])
+    assert desk.step.notes == ["overrides.csv names bars that the source lacks: AAA on 2020-01-04."]
+    assert desk.read("overrides", "symbol", "close", "note").rows() == [
+        ("AAA", true_close, "typo"),
+        ("BBB", None, None),
+    ]
+    stored = desk.read("prices")
+    assert stored["close"].equals(bars["close"])
+    assert stored.filter(~pl.col("is_observed")).select("symbol", "date").rows() == [("BBB", DAYS[60])]
+    index = stored.filter(symbol="AAA")["return_index"]
+    np.testing.assert_allclose(index * BARS["close"][0], BARS["close"][:100])
+    assert desk.night().dirty_from is None
+    assert not desk.step.change
+
+    desk.write("overrides.csv", "symbol,date,close\n")
+    assert outcome(desk.night()) == (DAYS[50], ["overrides"])
+    assert_same_tables(desk.tables(), before, 1e-12)
+
+
+def test_an_override_follows_an_unlisted_split_and_the_sources_own_correction(desk):
+    true_close = BARS.filter(bar("AAA", 50))["close"].item()
+    bars = edited(BARS, bar("AAA", 50), close=close * 1.3)
+    desk.prices(bars).write("overrides.csv", f"symbol,date,close\nAAA,{DAYS[50]},{true_close}")
+    desk.configure(overrides="overrides.csv").night()
+    before = desk.read("prices")["total_return"]
+    for source, is_quiet in ((bars, True), (bars, True), (BARS, False)):
+        changes = desk.prices(edited(source, symbol == "AAA", close=(close / 4).round(2))).night()
+        assert changes.dirty_from is None or not is_quiet
+        np.testing.assert_allclose(desk.read("prices")["total_return"], before, atol=2e-3)
+
+
+def test_yahoo_spelling():
+    names = {"brk.b": "BRK-B", "BF/B": "BF-B", "BT.A.L": "BT-A.L", "RCI.B.TO": "RCI-B.TO"}
+    names |= {name: name for name in ("VOD.L", "7203.T", "600519.SS", "^GSPC", "EURUSD=X", "BTC-USD")}
+    assert {name: yahoo_spelling(name) for name in names} == names
