@@ -1,5 +1,6 @@
 """Writes tables and views as Parquet or CSV files, as they are now or as an earlier run left them."""
 
+import hashlib
 import json
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -16,7 +17,7 @@ from warehouse.quoting import quote_name
 from warehouse.releases import open_release
 from warehouse.spreadsheets import as_inert_text
 
-# Names the files that exports wrote into a folder. No other file is ever replaced.
+# The run and checksum of each file that an export wrote into a folder. No other file is ever replaced.
 MANIFEST = "eigenmart-export.json"
 
 
@@ -30,14 +31,15 @@ def export(
         try:
             folder.mkdir(parents=True, exist_ok=True)
             manifest = _read_manifest(folder)
-            _refuse_foreign_files([file for file in files.values() if file.name not in manifest])
+            for file in files.values():
+                _require_replaceable(file, manifest)
             with TemporaryDirectory(prefix=".eigenmart-export-", dir=folder) as temporary:
                 staging = Path(temporary).resolve()
                 for name, file in files.items():
                     _write(connection, name, run_id, staging / file.name)
-                manifest |= {file.name: {"run_id": run} for file in files.values()}
+                    manifest[file.name] = {"run_id": run, "sha256": _checksum(staging / file.name)}
                 (staging / MANIFEST).write_text(json.dumps(manifest, indent=2, sort_keys=True) + "\n")
-                for file in (folder / MANIFEST, *files.values()):
+                for file in (*files.values(), folder / MANIFEST):
                     (staging / file.name).replace(file)
         except (OSError, duckdb.IOException) as error:
             raise UserError(f"Cannot write to {folder}: {error}. Choose another folder, or make room.") from None
@@ -65,7 +67,7 @@ def _kept_run(connection: DuckDBPyConnection, run_id: int | None) -> int:
     return run_id or max(kept)
 
 
-def _read_manifest(folder: Path) -> dict[str, dict[str, int]]:
+def _read_manifest(folder: Path) -> dict[str, dict[str, object]]:
     path = folder / MANIFEST
     try:
         return dict(json.loads(path.read_bytes())) if path.exists() else {}
@@ -73,10 +75,15 @@ def _read_manifest(folder: Path) -> dict[str, dict[str, int]]:
         raise UserError(f"{path} is damaged. Export to an empty folder.") from None
 
 
-def _refuse_foreign_files(files: list[Path]) -> None:
-    for file in files:
-        if file.exists() or file.is_symlink():
-            raise UserError(f"{file} is not from an earlier export, so it stays. Move it, or choose another folder.")
+def _require_replaceable(file: Path, manifest: dict[str, dict[str, object]]) -> None:
+    if file.exists() and _checksum(file) != manifest.get(file.name, {}).get("sha256"):
+        reason = "has been changed since it was exported" if file.name in manifest else "is not from an earlier export"
+        raise UserError(f"{file} {reason}, so it stays. Move it, or choose another folder.")
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _write(connection: DuckDBPyConnection, name: str, run_id: int | None, file: Path) -> None:

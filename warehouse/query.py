@@ -30,7 +30,7 @@ def print_query(home: Path, query: str, output: Literal["table", "csv", "json"])
         try:
             _sandbox(connection)
             _require_one_read(connection, query)
-            printers[output](connection.sql(query))
+            printers[output](connection.sql(_without_ending(query)))
             sys.stdout.flush()
         except duckdb.PermissionException:
             raise UserError("A query reads only the warehouse. To join other files, open it in DuckDB.") from None
@@ -59,6 +59,16 @@ def _require_one_read(connection: DuckDBPyConnection, query: str) -> None:
     is_pivot = statement.type == StatementType.MULTI and not re.search(r"(?i)\b(copy|create)\b", query)
     if statement.type != StatementType.SELECT and not is_pivot:
         raise UserError("The warehouse is read-only: give a SELECT, PIVOT, DESCRIBE, SHOW, SUMMARIZE or EXPLAIN.")
+
+
+def _without_ending(query: str) -> str:
+    """DuckDB cannot select from a query that has a comment after its semicolon."""
+    text = query.encode()
+    for start, kind in reversed(duckdb.tokenize(query)):
+        if kind != duckdb.token_type.comment and not text.startswith(b";", start):
+            break
+        text = text[:start]
+    return text.decode()
 
 
 def _started(rows: DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:

@@ -5,11 +5,17 @@ import shutil
 import socket
 import subprocess
 import tempfile
-from contextlib import contextmanager
 from pathlib import Path
 
+import polars as pl
 import psycopg
 import pytest
+from adbc_driver_postgresql import dbapi
+from polars.testing import assert_frame_equal
+
+from warehouse import catalog
+from warehouse.quoting import quote_name
+from warehouse.releases import open_release
 
 PASSWORD = "tests-Secret-41"
 
@@ -65,8 +71,8 @@ class Postgres:
         assert done.returncode == 0, done.stdout + done.stderr
 
 
-@contextmanager
-def running_postgres():
+@pytest.fixture(name="postgres", scope="module")
+def postgres_fixture():
     # Not under pytest's own folder, which the postgres user may not enter.
     with tempfile.TemporaryDirectory(prefix="eigenmart-postgres-") as folder:
         server = Postgres(Path(folder))
@@ -75,3 +81,14 @@ def running_postgres():
             yield server
         finally:
             server.stop()
+
+
+def assert_mirrored(home, postgres, schema):
+    """Every table and view holds the release's rows. Only a view's sums may differ, in their last digits."""
+    with open_release(home) as release, dbapi.connect(postgres.url) as mirror, mirror.cursor() as cursor:
+        for name, relation in catalog.published().items():
+            cursor.execute(f"select {relation.column_list} from {quote_name(schema)}.{name}")
+            found = pl.from_arrow(cursor.fetch_arrow_table())
+            expected = release.sql(f"from {name}").pl().cast({pl.Decimal: pl.Int64})
+            order = relation.key or [column for column, kind in expected.schema.items() if kind != pl.Float64]
+            assert_frame_equal(found.sort(order), expected.sort(order), check_exact=bool(relation.key), rel_tol=1e-9)

@@ -1,0 +1,218 @@
+"""The morning's views, on rows that each test plants."""
+
+from datetime import date, timedelta
+
+import duckdb
+import numpy as np
+import polars as pl
+import pytest
+from next_night import next_night
+from polars.testing import assert_frame_equal
+
+from warehouse import catalog, schema
+
+DAYS = [date(2023, 1, 1) + timedelta(n) for n in range(300)]
+TODAY, YESTERDAY = DAYS[-1], DAYS[-2]
+
+
+class Planted:
+    def __init__(self, connection):
+        self.connection = connection
+
+    def add(self, table, **columns):
+        """Scalars repeat along the lists, and columns that are not given stay null."""
+        is_versioned = table in catalog.tables()
+        common = {"universe": "u"} if table != "runs" else {}
+        rows = pl.DataFrame(common | columns | ({"added_run": 1} if is_versioned else {}))
+        self.connection.register("planted", rows.to_arrow())
+        self.connection.execute(f"insert into {'history.' * is_versioned}{table} by name from planted")
+
+    def add_returns(self, symbol, returns, start_date=DAYS[0], end_date=None):
+        self.add("symbols", symbol=symbol)
+        self.add("memberships", symbol=symbol, start_date=start_date, end_date=end_date)
+        days = DAYS[-len(returns) :]
+        self.add("prices", symbol=symbol, date=days, total_return=returns, spans_gap=False, is_observed=True)
+
+    def sql(self, query):
+        return self.connection.sql(query).pl()
+
+
+@pytest.fixture(scope="module")
+def connection():
+    with duckdb.connect() as connection:
+        schema.install(connection)
+        yield connection
+
+
+@pytest.fixture
+def planted(connection):
+    connection.begin()
+    planted = Planted(connection)
+    planted.add("trading_days", date=DAYS)
+    yield planted
+    connection.rollback()
+
+
+def root_mean_square(values):
+    return np.sqrt(np.mean(np.square(values)))
+
+
+def test_data_goes_stale_on_the_third_trading_day(planted):
+    week = [date(2024, 3, 4) + timedelta(n) for n in range(5)]
+    universes = [*map(str, week), "crypto"]
+    planted.add("runs", run_id=1)
+    planted.add("trading_days", universe=universes, date=[*week, week[-1]])
+    planted.add("universes", universe=universes, days_per_year=[252] * 5 + [365])
+    planted.add("run_universes", universe=universes, run_id=1, status="completed")
+    stale_on = planted.sql("select stale_on from freshness order by universe").to_series().to_list()
+    assert stale_on == [*np.busday_offset(week, 3).tolist(), date(2024, 3, 11)]
+
+
+def test_freshness_shows_a_source_that_is_down_and_members_without_a_close(planted):
+    planted.add("runs", run_id=[1, 2])
+    planted.add("run_universes", universe=["u", "gone"], run_id=1, status="completed")
+    planted.add("run_universes", universe=["u", "gone", "never"], run_id=2, status=["failed", "removed", "failed"])
+    planted.add_returns("A", [0.0])
+    planted.add_returns("LEFT", [0.0], end_date=TODAY)
+    planted.add("symbols", symbol="LATE")
+    planted.add("memberships", symbol="LATE", start_date=DAYS[0])
+    planted.add("symbol_problems", symbol="LATE", kind=["failed", "stale"])
+    assert planted.sql("select * exclude (stale_on, finished_at, error) from freshness order by universe").rows() == [
+        ("never", None, 2, "failed", 0, 0, 0),
+        ("u", TODAY, 2, "failed", 2, 1, 1),
+    ]
+
+
+def test_a_crash_is_one_row_and_a_symbols_own_shock_is_another(planted):
+    random = np.random.default_rng(0)
+    common = np.append(random.normal(0, 0.01, 299), -0.08)
+    returns = np.outer(common, np.linspace(0.5, 1.5, 20)) + random.normal(0, 0.01, (300, 20))
+    returns[-1, 3] += 0.06
+    for n in range(20):
+        planted.add_returns(f"S{n}", returns[:, n])
+    planted.add_returns("OUTSIDER", returns[:, 0] + 0.5, end_date=DAYS[1])
+
+    market = returns.mean(axis=1)
+    (beta,), *_ = np.linalg.lstsq(market[-253:-1, None], returns[-253:-1, 3])
+    own = returns[:, 3] - beta * market
+    assert planted.sql("select rank, subject, score from daily_changes where is_beyond_noise order by rank").rows() == [
+        (1, "all", pytest.approx(market[-1] / root_mean_square(market[-253:-1]))),
+        (2, "S3", pytest.approx(own[-1] / root_mean_square(own[-253:-1]))),
+    ]
+
+
+def test_noise_is_scored_as_noise_however_many_series_there_are(planted):
+    readings = np.random.default_rng(1).normal(0, 0.01, (1000, 300))
+    strategies = np.repeat(np.arange(1000), 300).astype(str)
+    planted.add(
+        "portfolio_returns", strategy=strategies, date=DAYS * 1000, net_return=readings.ravel(), is_ruined=False
+    )
+    changes = planted.sql("from daily_changes")
+    assert changes["score"].std() == pytest.approx(1, abs=0.06)
+    assert (changes["score"].abs() > 3).any()
+    assert not changes["is_beyond_noise"].any()
+
+
+def test_levels_are_scored_by_their_daily_change_and_never_across_a_gap(planted):
+    level = 0.3 + np.cumsum(np.random.default_rng(2).normal(0, 0.005, 300))
+    planted.add("coherence", basket="all", window_days=60, date=DAYS, excess_coherence=level)
+    planted.add("coherence", basket="all", window_days=252, date=DAYS, excess_coherence=0.9)
+    planted.add("coherence", basket="gap", window_days=60, date=[*DAYS[:-2], TODAY], excess_coherence=level[1:])
+    planted.add("risk_forecasts", portfolio="young", date=DAYS[-5:], volatility=[0.1, 0.1, 0.11, 0.1, 0.2])
+    steps = np.diff(level)
+    coherence, risk = planted.sql(
+        "select subject, score, is_beyond_noise, description from daily_changes order by rank"
+    ).rows()
+    assert coherence[:2] == ("all", pytest.approx(steps[-1] / root_mean_square(steps[-253:-1])))
+    assert risk == ("young", None, None, "Forecast volatility of young went from 10.0% to 20.0%")
+
+
+def test_events_are_those_of_the_latest_day(planted):
+    recent = DAYS[-3:]
+    for basket, is_on in {"a": [False, False, True], "b": [True, True, False], "c": [False, True, True]}.items():
+        planted.add("coherence_signals", basket=basket, kind="jump", date=recent, is_on=is_on)
+    planted.add("memberships", symbol=["IN", "OUT"], start_date=[TODAY, DAYS[0]], end_date=[None, TODAY])
+    planted.add("memberships", symbol="STAYS", start_date=[DAYS[0], TODAY], end_date=[TODAY, None])
+    planted.add("portfolio_weights", strategy="s", date=TODAY, symbol=["A", "B"], weight=[0.6, -0.4], is_rebalance=True)
+    planted.add("factor_studies", study="returns", date=[YESTERDAY, TODAY])
+    planted.add("clusters", study="returns", date=[YESTERDAY, TODAY], variable="A", cluster_id=[1, 2])
+    planted.add("clusters", study="returns", date=TODAY, variable="B", cluster_id=2, is_representative=True)
+    planted.add(
+        "factors", study="returns", date=[YESTERDAY, TODAY, TODAY], factor_id=[7, 7, 8], label="Oil", is_new=True
+    )
+    assert planted.sql("select description, is_beyond_noise from daily_changes order by rank").rows() == [
+        ("The coherence jump alert of a started", True),
+        ("The coherence jump alert of b ended", True),
+        ("IN joined", True),
+        ("OUT left", True),
+        ("s trades 2 symbols, 100.0% of the account, at the next close", True),
+        ("A moved from cluster 1 to cluster 2, around B", False),
+        ("Factor 8 (Oil) is new", False),
+    ]
+
+
+def test_coherence_against_its_history(planted):
+    level = np.arange(300) / 1000
+    level[10] = 0.9
+    planted.add("coherence", basket="all", window_days=60, date=DAYS, excess_coherence=level)
+    planted.add("coherence", basket="ended", window_days=60, date=DAYS[:-1], excess_coherence=0.5)
+    planted.add("coherence_signals", basket="all", kind=["shift", "jump"], date=TODAY, is_on=[True, False])
+    (row,) = planted.sql("select * exclude (universe, basket, window_days, n_symbols) from coherence_today").rows()
+    numbers = [0.299, 0.001, 0.005, 0.021, 298 / 299, 1, 0, np.median(level), 0.9]
+    assert row == (TODAY, *map(pytest.approx, numbers), DAYS[10], 300, "shift")
+
+
+def test_factors_in_words(planted):
+    planted.add(
+        "factors",
+        study="returns",
+        date=[DAYS[0], TODAY, TODAY],
+        factor_id=[1, 1, 2],
+        label=["Old", "Energy", "A, B"],
+        leading_variables=["X", "X, Y", "A, B"],
+        variance_share=[0.5, 0.1, 0.2],
+        is_provisional=[False, False, True],
+    )
+    assert planted.sql("select description from factors_today order by rank").to_series().to_list() == [
+        "A, B: 20.0% of the variance; new this month",
+        "Energy: 10.0% of the variance, led by X, Y; seen since 2023-01-01",
+    ]
+
+
+def test_a_symbols_cluster_and_neighbours(planted):
+    symbols = ["A", "B", "C", "D"]
+    planted.add("symbols", symbol=symbols, sector=["Banks", "Oil", "Oil", None])
+    planted.add("clusters", study="returns", date=YESTERDAY, variable=symbols, cluster_id=9)
+    is_central = [False, True, False, True]
+    planted.add(
+        "clusters", study="returns", date=TODAY, variable=symbols, cluster_id=[1, 1, 1, 2], is_representative=is_central
+    )
+    for day, correlations in ((YESTERDAY, [0.2, 0.1]), (TODAY, [0.8, 0.5])):
+        planted.add("neighbours", date=day, symbol="A", rank=[1, 2], neighbour=["D", "B"], correlation=correlations)
+    assert planted.sql("from clusters_today where symbol = 'A'").row(0)[-5:] == (1, 3, "Oil", "B", "D 0.80, B 0.50")
+    assert planted.sql("select neighbour, is_same_cluster from neighbours_today order by rank").rows() == [
+        ("D", False),
+        ("B", True),
+    ]
+
+
+def test_only_a_rebalance_is_a_trade(planted):
+    days = [DAYS[0], YESTERDAY, TODAY]
+    for strategy, is_rebalance in {"due": [True, False, True], "quiet": [True, True, False]}.items():
+        keys = {"strategy": strategy, "date": days, "symbol": "A"}
+        planted.add("portfolio_weights", **keys, weight=[0.25, 0.5, 1.0], is_rebalance=is_rebalance)
+        planted.add("portfolio_positions", **keys, weight=0.75)
+    assert planted.sql("select strategy, target_weight, trade_weight from portfolios_today order by 1").rows() == [
+        ("due", 1, 0.25),
+        ("quiet", 1, 0),
+    ]
+    assert planted.sql("select strategy, date, trade_weight, is_pending from latest_trades order by 1").rows() == [
+        ("due", TODAY, 0.25, True),
+        ("quiet", YESTERDAY, -0.25, False),
+    ]
+
+
+def test_yesterdays_morning_can_be_read_again(demo_home):
+    for name in (name for name, view in catalog.views().items() if view.topic == "morning"):
+        then = demo_home.sql(f"from {name} order by all")
+        assert_frame_equal(next_night(demo_home).sql(f"from {name}_at(1) order by all"), then)

@@ -1,0 +1,65 @@
+from datetime import date
+
+import duckdb
+import polars as pl
+import pytest
+
+from warehouse import catalog, schema
+from warehouse.store import Change, Scope, Store
+
+DAYS = [date(2024, 1, day) for day in (2, 3, 4)]
+
+
+@pytest.fixture
+def connection():
+    with duckdb.connect() as connection:
+        schema.install(connection)
+        yield connection
+
+
+def write(connection, run_id, values, scope=None, symbol="A"):
+    store = Store(connection, run_id)
+    store.append("runs", {"run_id": run_id, "is_kept": True})
+    rows = pl.DataFrame({"symbol": symbol, "horizon_days": 1, "date": DAYS[: len(values)], "forward_return": values})
+    return store.replace("targets", rows, scope or Scope("u"))
+
+
+def values(connection, source="targets"):
+    return [value for (value,) in connection.sql(f"select forward_return from {source} order by date").fetchall()]
+
+
+def test_only_the_difference_is_written_and_every_run_stays_readable(connection):
+    assert write(connection, 1, [1.0, 2.0, 3.0]) == Change(added=3)
+    assert write(connection, 2, [1 + 1e-9, 2 + 1e-8]) == Change(added=1, retired=2)
+    assert values(connection) == values(connection, "targets_at(2)") == [1.0, 2 + 1e-8]
+    assert values(connection, "targets_at(1)") == [1.0, 2.0, 3.0]
+
+
+def test_nan_and_infinity_are_null_and_equal_to_themselves(connection):
+    write(connection, 1, [float("nan"), float("inf"), 0.0])
+    assert write(connection, 2, [None, float("nan"), None]) == Change(added=1, retired=1)
+    assert values(connection, "targets_at(1)") == [None, None, 0.0]
+
+
+def test_a_write_touches_only_its_scope(connection):
+    write(connection, 1, [1.0, 2.0, 3.0])
+    write(connection, 2, [7.0, 8.0, 9.0], Scope("u", since=DAYS[1], until=DAYS[1]))
+    assert not write(connection, 3, [0.0], Scope("u", where={"symbol": ["B"]}))
+    assert values(connection) == [1.0, 8.0, 3.0]
+
+
+def test_users_text_stays_text(connection):
+    text = "'); drop table runs; -- {table} $universe"
+    write(connection, 1, [1.0], Scope(text, where={"symbol": text}), symbol=text)
+    assert connection.sql("select universe, symbol from targets").fetchall() == [(text, text)]
+
+
+def test_every_relation_has_its_declared_columns_comments_and_past(connection):
+    write(connection, 1, [1.0])
+    for name, relation in catalog.published().items():
+        query = "select column_name, comment from duckdb_columns() where schema_name = 'main' and table_name = ?"
+        found = connection.sql(f"{query} order by column_index", params=[name]).fetchall()
+        assert found == [(column.name, column.comment) for column in relation.columns]
+        assert connection.sql(f"from {name}_at(1)").fetchall() == connection.sql(f"from {name}").fetchall()
+        with pytest.raises(duckdb.Error, match="Run 2 is unknown"):
+            connection.sql(f"from {name}_at(2)").fetchall()
