@@ -5,16 +5,18 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
 from prefect.futures import PrefectFuture
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
-from prefect.utilities.annotations import opaque
 from threadpoolctl import threadpool_limits
 
 from flows.settings import ComputeSettings
+from warehouse.errors import UserError
 
 Result = TypeVar("Result")
 
@@ -22,10 +24,6 @@ Result = TypeVar("Result")
 def as_task(function: Callable[..., Result], name: str) -> Task[..., Result]:
     # Prefect's default cache would hash every frame that a task is given.
     return Task(function, name=name, cache_policy=NO_CACHE, persist_result=False)
-
-
-def _call(function: Callable[..., Result], arguments: tuple[Any, ...]) -> Result:
-    return function(*arguments)
 
 
 @dataclass(frozen=True)
@@ -36,19 +34,44 @@ class PrefectWorkers:
     def map(self, function: Callable[..., Result], arguments: Iterator[tuple[Any, ...]]) -> Iterator[Result]:
         task = as_task(_call, function.__name__)
         # One batch more than there are threads keeps them busy and bounds the memory.
-        pending: deque[PrefectFuture[Result]] = deque()
+        pending: deque[PrefectFuture[Any]] = deque()
         for each in arguments:
-            pending.append(self.runner.submit(task, {"function": function, "arguments": opaque(each)}))
+            pending.append(self.runner.submit(task, {"batch": partial(function, *each)}))
             if len(pending) > self.n_threads:
-                yield pending.popleft().result()
+                yield pending.popleft().result().value
         while pending:
-            yield pending.popleft().result()
+            yield pending.popleft().result().value
+
+
+class _Sealed:
+    """Prefect searches lists and dataclasses for futures, item by item. It leaves this, and a partial, alone."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _call(batch: Callable[[], Any]) -> _Sealed:
+    return _Sealed(batch())
 
 
 @contextmanager
 def start_workers(settings: ComputeSettings) -> Iterator[PrefectWorkers]:
-    n_threads = settings.threads or os.cpu_count() or 1
-    runner: TaskRunner[Any] = ThreadPoolTaskRunner(max_workers=n_threads)
-    # The batches already fill the cores, and BLAS threads on top of them would fight.
-    with threadpool_limits(limits=1, user_api="blas"), runner:
+    with _runner(settings) as (runner, n_threads), threadpool_limits(limits=1, user_api="blas"):
+        # The batches already fill the cores, and BLAS threads on top of them would fight.
         yield PrefectWorkers(runner, n_threads)
+
+
+@contextmanager
+def _runner(settings: ComputeSettings) -> Iterator[tuple[TaskRunner[Any], int]]:
+    if settings.dask_scheduler is None:
+        n_threads = settings.threads or os.cpu_count() or 1
+        runner: TaskRunner[Any] = ThreadPoolTaskRunner(max_workers=n_threads)
+        with runner:
+            yield runner, n_threads
+    elif find_spec("prefect_dask") is None:
+        raise UserError("compute.dask_scheduler needs the dask extra. Install Eigenmart again with [dask].")
+    else:
+        from flows.dask_cluster import connect
+
+        with connect(settings.dask_scheduler) as cluster:
+            yield cluster

@@ -1,0 +1,44 @@
+"""Connects to a Dask cluster, and makes sure that its workers will compute what this machine would."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+from prefect import get_client
+from prefect.settings import PREFECT_API_URL, temporary_settings
+from prefect.task_runners import TaskRunner
+from prefect_dask import DaskTaskRunner
+
+from flows.prefect_setup import NO_USAGE_REPORTING
+from flows.run_record import code_version
+from warehouse.errors import UserError
+
+CONNECT_SECONDS = 30
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+@contextmanager
+def connect(address: str) -> Iterator[tuple[TaskRunner[Any], int]]:
+    """A task runner on the cluster, and how many threads its workers have."""
+    # Without an address, each worker would start an embedded Prefect server of its own.
+    api_url = str(get_client(sync_client=True).api_url)
+    runner = DaskTaskRunner(address=address, client_kwargs={"timeout": CONNECT_SECONDS})
+    with temporary_settings({PREFECT_API_URL: api_url}), runner:
+        try:
+            runner.client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        except (OSError, ValueError) as error:
+            raise UserError(f"No Dask worker answered at compute.dask_scheduler: {type(error).__name__}.") from None
+        threads: dict[str, int] = runner.client.nthreads()
+        if urlsplit(api_url).hostname in _LOOPBACK and any(urlsplit(w).hostname not in _LOOPBACK for w in threads):
+            raise UserError("Dask workers that are not on loopback need a PREFECT_API_URL that they can reach.")
+        versions = runner.client.run(_prepare_worker, on_error="return")
+        if others := sorted(worker for worker, version in versions.items() if version != code_version()):
+            raise UserError(f"These Dask workers do not have Eigenmart {code_version()}: {', '.join(others)}")
+        yield runner, sum(threads.values())
+
+
+def _prepare_worker() -> str:
+    os.environ.update({**NO_USAGE_REPORTING, **os.environ})
+    return code_version()

@@ -1,0 +1,67 @@
+import pytest
+from homes import random_walks
+
+from flows.init import write_settings
+from flows.settings import load_settings
+from warehouse.errors import UserError
+
+UNIVERSE = '[universes.us]\nprices = "p.csv"\n'
+
+
+def test_a_universe_overrides_single_keys_of_a_shared_section(home):
+    home.settings(f"""{UNIVERSE}
+        [universes.other]
+        prices = "q.csv"
+        factors.window = 100
+        [factors]
+        window = 200
+        rotation = "varimax"
+    """)
+    found = [(u.factors.window, u.factors.rotation) for u in load_settings(home.path).universes.values()]
+    assert found == [(200, "varimax"), (100, "varimax")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no universe is defined"),
+        ("[universes.us]", "universes.us.prices is required"),
+        ("[universes.us]\nprices = p.csv", "not valid TOML.*line 2"),
+        (UNIVERSE + "[factor]", r"unknown setting factor\. Did you mean factors\?"),
+        (UNIVERSE + "[factors]\nwindwo = 5", r"unknown setting factors\.windwo\. Did you mean window\?"),
+        (UNIVERSE + "factors.windwo = 5", r"unknown setting universes\.us\.factors\.windwo"),
+        (UNIVERSE + "[factors]\nrotation = 'promx'", "factors.rotation = 'promx': should be 'varimax'"),
+        (UNIVERSE + "[factors]\nn_factors = 1.5", "a share such as 0.7, or a count"),
+        (UNIVERSE + "[features]\nwindows = [1]", "features.windows = 1: should be greater than or equal to 2"),
+        (UNIVERSE + "[indicators]\nend = 2020-01-01", "needs both start and end"),
+        (UNIVERSE + "symbols = [600519]", "symbols = 600519: should be a valid string"),
+        ('[universes.us]\nprices = "yahoo"', "needs symbols or members"),
+    ],
+)
+def test_a_mistake_gives_one_line_with_the_setting_and_the_cure(home, text, message):
+    with pytest.raises(UserError, match=f"eigenmart.toml.*{message}") as raised:
+        load_settings(home.settings(text).path)
+    assert "\n" not in str(raised.value)
+
+
+def test_settings_saved_by_notepad(home):
+    (home.path / "eigenmart.toml").write_bytes(UNIVERSE.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert load_settings(home.path).universes["us"].prices == ["p.csv"]
+
+
+def test_init_writes_the_yahoo_universes_with_true_defaults(home):
+    write_settings(home.path, None)
+    us, crypto = load_settings(home.path).universes.values()
+    assert (len(us.symbols), us.benchmark, crypto.indicator_studies) == (100, "SPY", ["BTC-USD"])
+    assert (home.path / us.sectors).is_file()
+    assert set(us.model_dump(exclude_defaults=True)) == {"prices", "symbols", "sectors", "benchmark"}
+    with pytest.raises(UserError, match="exists already"):
+        write_settings(home.path, None)
+
+
+def test_init_finds_prices_from_where_the_user_stands(home, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    random_walks(["A", "B", "C"], 5).write_csv('my "prices".csv')
+    lines = write_settings(home.path, 'my "prices".csv')
+    assert "3 symbols" in "\n".join(lines)
+    assert load_settings(home.path).universes["main"].prices == [str(tmp_path / 'my "prices".csv')]

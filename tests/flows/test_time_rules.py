@@ -1,0 +1,93 @@
+"""The prefix rule and the replay rule, over every table in the catalog, so that new tables are held to them too."""
+
+from datetime import date
+
+import polars as pl
+import pytest
+from homes import Home, assert_same_tables
+
+from eigenmart.simulation import simulate_market
+from warehouse import catalog
+
+SETTINGS = """
+    [universes.sim]
+    prices = "prices.parquet"
+    members = "members.csv"
+    sectors = "sectors.csv"
+    holdings = "holdings.csv"
+    benchmark = "INDEX"
+    indicator_studies = ["FIN1"]
+
+    [indicators]
+    lookbacks = [2, 5, 10, 20]
+    moving_average = "exponential"
+
+    [coherence]
+    windows = [20, 60]
+    baskets = {mixed = ["ENE1", "FIN2", "HEA3", "INDEX"]}
+
+    [portfolios]
+    strategies = ["eigen", "market", "equal", "fully_invested", "min_variance", "stat_arb"]
+    rebalance = "quarterly"
+"""
+# Before any study exists; around a month start that is also a rebalance; the day of its trade; after a long pause.
+NIGHTS = ["2021-03-15", "2022-01-12", "2022-03-31", "2022-04-01", "2022-04-04", "2022-04-06", "2022-11-17", None]
+HOLDINGS = "date,symbol,weight\n2022-02-01,ENE1,0.7\n2022-02-01,FIN3,-0.2\n2022-04-05,HEA2,0.5\n2022-04-05,INDEX,0.5\n"
+
+
+def prepare(path):
+    market = simulate_market(n_sectors=4, per_sector=5, n_days=560)
+    symbol, day = pl.col("symbol"), pl.col("date")
+    # A gap across a rebalance, and a suspension that one of the nights falls in.
+    bars = market.bars.filter(~((symbol == "FIN2") & day.is_between(date(2022, 3, 29), date(2022, 4, 5))))
+    is_suspended = (symbol == "HEA4") & day.is_between(date(2022, 11, 1), date(2022, 12, 9))
+    bars = bars.with_columns(
+        close=pl.when(~is_suspended).then("close").forward_fill(),
+        volume=pl.when(is_suspended).then(0).otherwise("volume"),
+    )
+    home = Home(path).settings(SETTINGS).write("holdings.csv", HOLDINGS)
+    return home.write("prices.parquet", bars).write("members.csv", market.members).write("sectors.csv", market.sectors)
+
+
+@pytest.fixture(scope="module")
+def night_by_night(tmp_path_factory):
+    home = prepare(tmp_path_factory.mktemp("nightly"))
+    for night in NIGHTS:
+        home.run(night)
+    return home
+
+
+def test_many_nights_end_with_the_same_tables_as_one_run(night_by_night, tmp_path):
+    at_once = prepare(tmp_path)
+    at_once.run()
+    tables = at_once.tables()
+    assert_same_tables(night_by_night.tables(), tables)
+    assert {name for name, rows in tables.items() if rows.is_empty()} <= {"overrides", "symbol_problems"}
+
+
+def test_later_days_change_no_earlier_row(night_by_night):
+    final = night_by_night.tables()
+    dated = [name for name, table in catalog.tables().items() if "date" in table.key]
+    for run, night in enumerate(NIGHTS[:-1], start=1):
+        then, last_day = night_by_night.tables(run), date.fromisoformat(night)
+        latest_two = then["trading_days"]["date"].tail(2).to_list()
+        before, after = {}, {}
+        for name in dated:
+            assert (then[name]["date"] <= last_day).all(), name
+            now = final[name].filter(pl.col("date") <= last_day)
+            if name == "targets":  # later days complete more forward returns
+                now = now.join(then[name], on=catalog.tables()[name].key, how="semi", maintain_order="left")
+            # Rows that exist only for the latest two days are retired later, but never changed.
+            retired = [day for day in latest_two if day not in now["date"]]
+            if "strategy" in now.columns or "portfolio" in now.columns:
+                owner = "strategy" if "strategy" in now.columns else "portfolio"
+                gone = then[name].filter(pl.col("date").is_in(latest_two)).join(now, on=[owner, "date"], how="anti")
+                before[name] = then[name].join(gone, on=[owner, "date"], how="anti", maintain_order="left")
+            else:
+                before[name] = then[name].filter(~pl.col("date").is_in(pl.Series(retired, dtype=pl.Date).implode()))
+            # adj_close is in today's money by definition.
+            before[name], after[name] = (
+                before[name].drop("adj_close", strict=False),
+                now.drop("adj_close", strict=False),
+            )
+        assert_same_tables(before, after, tolerance=1e-9)
