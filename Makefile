@@ -3,7 +3,7 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python
 
-.PHONY: demo install test lint lock
+.PHONY: demo install test test-crashes benchmark lint lock
 
 demo: install
 	$(BIN)/eigenmart demo --home demo
@@ -12,6 +12,13 @@ install: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+test-crashes: .venv/installed-dev
+	EIGENMART_KILLS=50 $(BIN)/pytest -q tests/flows/test_crashes.py
+
+benchmark: .venv/installed-dev
+	$(BIN)/python -m benchmarks.speed $(EIGENMART_REAL_DATA)
+	$(BIN)/python -m benchmarks.risk $(EIGENMART_REAL_DATA)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

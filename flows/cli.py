@@ -1,12 +1,13 @@
 """The command line. Each command imports what it needs, so that queries never wait for Prefect."""
 
 import sys
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from tasks.words import count
 from warehouse.errors import UserError
 
 app = typer.Typer(
@@ -26,7 +27,9 @@ Home = Annotated[
         help="Folder of the settings and the results.",
     ),
 ]
+RunOption = Annotated[int | None, typer.Option("--run", help="An earlier run, in place of the latest.")]
 HERE = Path()
+PARTIAL = 3
 
 
 @app.command()
@@ -59,22 +62,29 @@ def run(
         datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Read nothing dated after this day.")
     ] = None,
 ) -> None:
-    """Run one night, catching up on every missed day."""
-    from flows.prefect_setup import configure_prefect
-    from flows.progress import progress
-    from flows.settings import load_settings
-    from flows.summary import summarize
+    """Run one night, catching up on every missed day. Exits with 3 if it published but a part failed."""
+    from flows.launch import run_night
 
-    load_settings(home)  # a typo should not have to wait for Prefect to start
-    configure_prefect(home)
-    with progress("starting Prefect"):
-        from prefect import get_client
+    if run_night(home, as_of.date() if as_of else None).error:
+        raise typer.Exit(PARTIAL)
 
-        from flows.nightly import nightly
 
-        get_client(sync_client=True)
-    nightly(home, as_of and as_of.date())
-    print(summarize(home))
+@app.command()
+def schedule(home: Home = HERE) -> None:
+    """Run every night at the time in the settings, until stopped."""
+    from flows.launch import run_schedule
+
+    run_schedule(home)
+
+
+@app.command()
+def status(home: Home = HERE) -> None:
+    """Show the last run and the data's age. Exits with 1 if the run had a failure or the data is stale."""
+    from flows.status import read_status
+
+    text, is_well = read_status(home, date.today())
+    print(text)
+    raise typer.Exit(0 if is_well else 1)
 
 
 @app.command()
@@ -89,8 +99,56 @@ def sql(
     print_query(home, query, output)
 
 
+@app.command()
+def report(home: Home = HERE, run_id: RunOption = None) -> None:
+    """Write the morning report again."""
+    from tasks.report import write_report
+
+    print(write_report(home, run_id))
+
+
+@app.command()
+def export(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", file_okay=False, help="Where the files go.")],
+    home: Home = HERE,
+    file_format: Annotated[Literal["parquet", "csv"], typer.Option("--format")] = "parquet",
+    run_id: RunOption = None,
+    table: Annotated[list[str] | None, typer.Option(help="Only this table or view. May be repeated.")] = None,
+) -> None:
+    """Write the tables and views as files."""
+    from flows.progress import progress
+    from warehouse.export import export
+
+    with progress("export"):
+        files = export(home, folder, file_format, run_id, table or [])
+    print(f"Wrote {count(len(files), 'file')} in {folder}")
+
+
+@app.command()
+def diff(run_a: int, run_b: int, home: Home = HERE) -> None:
+    """Say which tables changed between two runs, by how much, and why."""
+    from flows.versions import describe_diff
+
+    print(describe_diff(home, run_a, run_b))
+
+
+@app.command()
+def prune(
+    home: Home = HERE,
+    keep: Annotated[int | None, typer.Option(min=1, help="Latest runs to keep. Overrides the settings.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
+) -> None:
+    """Drop old versions for good. Current rows and versions.pinned_runs stay."""
+    from flows.progress import progress
+    from flows.versions import describe_prune
+
+    with progress("prune"):
+        outcome = describe_prune(home, keep, dry_run)
+    print(outcome)
+
+
 def main() -> None:
     try:
         app()
-    except UserError as error:
+    except (UserError, OSError) as error:
         sys.exit(f"Error: {error}")

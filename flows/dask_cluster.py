@@ -6,10 +6,9 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-from prefect import get_client
-from prefect.settings import PREFECT_API_URL, temporary_settings
+from prefect.settings import get_current_settings
 from prefect.task_runners import TaskRunner
-from prefect_dask import DaskTaskRunner
+from prefect_dask.task_runners import DaskTaskRunner
 
 from flows.prefect_setup import NO_USAGE_REPORTING
 from flows.run_record import code_version
@@ -22,15 +21,14 @@ _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 @contextmanager
 def connect(address: str) -> Iterator[tuple[TaskRunner[Any], int]]:
     """A task runner on the cluster, and how many threads its workers have."""
-    # Without an address, each worker would start an embedded Prefect server of its own.
-    api_url = str(get_client(sync_client=True).api_url)
+    api_url = str(get_current_settings().api.url)
     runner = DaskTaskRunner(address=address, client_kwargs={"timeout": CONNECT_SECONDS})
-    with temporary_settings({PREFECT_API_URL: api_url}), runner:
+    with runner:
         try:
             runner.client.wait_for_workers(1, timeout=CONNECT_SECONDS)
         except (OSError, ValueError) as error:
             raise UserError(f"No Dask worker answered at compute.dask_scheduler: {type(error).__name__}.") from None
-        threads: dict[str, int] = runner.client.nthreads()
+        threads: dict[str, int] = runner.client.nthreads()  # type: ignore[no-untyped-call]
         if urlsplit(api_url).hostname in _LOOPBACK and any(urlsplit(w).hostname not in _LOOPBACK for w in threads):
             raise UserError("Dask workers that are not on loopback need a PREFECT_API_URL that they can reach.")
         versions = runner.client.run(_prepare_worker, on_error="return")

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from eigenmart.simulation import BENCHMARK, simulate_market
-from flows.settings import SETTINGS_FILE
+from flows.home import SETTINGS_FILE
 from warehouse.errors import UserError
 from warehouse.releases import current_release
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from flows.settings import SETTINGS_FILE
+from flows.home import SETTINGS_FILE
 from tasks.files import read_prices
 from tasks.panel import MIN_SYMBOLS
 from warehouse.errors import UserError

@@ -1,67 +1,55 @@
-"""The nightly flow: ingest and analyse each universe, then publish all of it as one release."""
+"""The nightly flow: ingest and analyse each universe, publish all of it as one release, and pass that on."""
 
-import time
-from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import date
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from prefect import flow
-from prefect.utilities.annotations import opaque
+from prefect.client.schemas.objects import State
+from prefect.states import Completed
 
+from flows.delivery import deliver, leave_summary
+from flows.home import require_settings
 from flows.progress import progress
-from flows.run_record import Run, code_version, open_run
+from flows.run_record import Run, journaled, open_run
 from flows.settings import Settings, load_settings
+from flows.universe import UniverseNight
 from flows.workers import as_task, start_workers
-from tasks.clusters import compute_clusters
-from tasks.coherence import compute_coherence
-from tasks.factors import compute_factors
-from tasks.features import compute_features
-from tasks.ingest import Changes, ingest
-from tasks.panel import Market
-from tasks.portfolios.rebalance import compute_portfolios
-from tasks.residuals import compute_residuals
-from tasks.risk import fit_risk_model, report_risk
-from tasks.settings import UniverseSettings
-from tasks.step import Analysis, Step, Workers
 from warehouse import catalog
+from warehouse.checks import require_sound
 from warehouse.errors import UserError
+from warehouse.journal import Entry
 from warehouse.store import Scope
 
-ANALYSES: dict[str, Callable[[Analysis], None]] = {
-    "features": compute_features,
-    "factors": compute_factors,
-    "clusters": compute_clusters,
-    "coherence": compute_coherence,
-    "risk_model": fit_risk_model,
-    "residuals": compute_residuals,
-    "portfolios": compute_portfolios,
-    "risk": report_risk,
-}
 
-AnyStep = TypeVar("AnyStep", bound=Step)
-Result = TypeVar("Result")
-
-
-@flow(name="eigenmart")
-def nightly(home: Path, as_of: date | None = None) -> int:
-    """Bring the warehouse in `home` up to date, and return the run's id."""
-    home = home.resolve()
-    settings = load_settings(home)
-    with open_run(home, as_of, settings.model_dump_json()) as run, start_workers(settings.compute) as workers:
-        _review_stored_universes(run, settings)
-        for name, universe in settings.universes.items():
-            _UniverseNight(run, workers, name, universe).update()
-        if len(run.errors) == len(settings.universes):
-            raise UserError("\n".join(run.errors))
-    return run.store.run_id
+@flow(name="eigenmart", persist_result=False)
+def nightly(home: Path, as_of: date | None = None) -> State[Entry]:
+    """Bring the warehouse in `home` up to date. The result is the run's entry in the journal."""
+    home = require_settings(home).parent.resolve()
+    with journaled(home, as_of) as entry:
+        settings = load_settings(home)
+        entry.settings = settings.model_dump_json(by_alias=True)
+        with open_run(home, as_of, entry) as run, start_workers(settings.compute) as workers:
+            last_days: dict[str, date] = dict(run.store.query("stored_universes").iter_rows())
+            _review_stored_universes(run, settings, last_days)
+            for name, universe in settings.universes.items():
+                UniverseNight(run, workers, name, universe).update()
+            if len(run.errors) == len(settings.universes):
+                raise UserError("\n".join(run.errors))
+            with progress("checks"):
+                as_task(partial(require_sound, run.store), "checks")()
+        deliver(run, settings, entry, last_days)
+    return Completed(name="Partial" if entry.error else "Completed", message=entry.error, data=entry)
 
 
-def _review_stored_universes(run: Run, settings: Settings) -> None:
+@nightly.on_failure
+def _leave_the_cause(flow: object, flow_run: object, state: State[Entry]) -> None:
+    leave_summary(state.message or "The run failed.")
+
+
+def _review_stored_universes(run: Run, settings: Settings, last_days: dict[str, date]) -> None:
     """Refuse to go back in time, and retire the universes that the settings no longer name."""
-    for name, last_day in run.store.query("stored_universes").iter_rows():
+    for name, last_day in last_days.items():
         if name not in settings.universes:
             for table in catalog.tables():
                 run.store.replace(table, None, Scope(name))
@@ -71,89 +59,3 @@ def _review_stored_universes(run: Run, settings: Settings) -> None:
                 f"--as-of {run.as_of} is before {last_day}, the last stored day of {name}. "
                 "Read an earlier run with <table>_at(run_id), or build in another --home."
             )
-
-
-@dataclass(frozen=True)
-class _UniverseNight:
-    run: Run
-    workers: Workers
-    name: str
-    settings: UniverseSettings
-
-    def update(self) -> None:
-        store = self.run.store
-        last_days = store.read("trading_days", Scope(self.name))["date"].tail(2).to_list()
-        rebuild_causes = self._rebuild_causes()
-        changes = self._ingest(rebuild=bool(rebuild_causes))
-        if changes is None:
-            return
-        market = Market(store, self.name)
-        if rebuild_causes or changes.dirty_from:
-            latest_days = last_days + market.calendar.days[-2:]
-            since = date.min if rebuild_causes else min(changes.dirty_from or date.max, *latest_days)
-            for step, analysis in ANALYSES.items():
-                self._run_step(step, analysis, partial(Analysis, market=market, since=since))
-        dirty_from = date.min if rebuild_causes else changes.dirty_from
-        self._log(
-            "run_universes",
-            status="completed",
-            dirty_from=dirty_from and max(dirty_from, market.calendar.days[0]),
-            causes=", ".join(rebuild_causes + (changes.causes if last_days else [])) or None,
-            settings=self.settings.model_dump_json(),
-        )
-
-    def _rebuild_causes(self) -> list[str]:
-        store = self.run.store
-        if store.read("universes", Scope(self.name)).is_empty():
-            return ["first build"]
-        settings, code = store.query("last_build", universe=self.name).row(0)
-        has_changed = {
-            "settings": settings != self.settings.model_dump_json(),
-            "code": code != code_version(),
-        }
-        return [cause for cause, changed in has_changed.items() if changed]
-
-    def _ingest(self, rebuild: bool) -> Changes | None:
-        """None if the source cannot be read. The universe then stays as it was, and the others go on."""
-        connection = self.run.store.connection
-        connection.begin()
-        try:
-            changes = self._run_step("ingest", partial(ingest, as_of=self.run.as_of, rebuild=rebuild), Step)
-        except UserError as error:
-            connection.rollback()
-            self.run.errors.append(f"{self.name}: {error}")
-            self._log("run_universes", status="failed", error=str(error))
-            return None
-        connection.commit()
-        return changes
-
-    def _run_step(self, name: str, work: Callable[[AnyStep], Result], make_step: Callable[..., AnyStep]) -> Result:
-        started = time.perf_counter()
-        with progress(f"{self.name}: {name}") as show_progress:
-            step = make_step(
-                universe=self.name,
-                settings=self.settings,
-                home=self.run.home,
-                store=self.run.store,
-                workers=self.workers,
-                show_progress=show_progress,
-            )
-            task = as_task(lambda step: work(step), name).with_options(task_run_name=f"{name} {_plain(self.name)}")
-            result = task(opaque(step))
-        self._log(
-            "run_steps",
-            step=name,
-            seconds=time.perf_counter() - started,
-            rows_added=step.change.added,
-            rows_retired=step.change.retired,
-            note="\n".join(step.notes) or None,
-        )
-        return result
-
-    def _log(self, table: str, **values: object) -> None:
-        self.run.store.append(table, {"run_id": self.run.store.run_id, "universe": self.name, **values})
-
-
-def _plain(text: str) -> str:
-    """Prefect takes a run's name for a format string."""
-    return text.replace("{", "{{").replace("}", "}}")

@@ -22,10 +22,6 @@ def configure_prefect(home: Path) -> None:
     defaults = NO_USAGE_REPORTING | QUIET
     if not os.environ.get("PREFECT_API_URL"):
         # The embedded server gets a database of its own, so that it never migrates the user's.
-        defaults |= {
-            "PREFECT_HOME": str(home / ".prefect"),
-            "PREFECT_SERVER_EPHEMERAL_ENABLED": "true",
-            "PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS": "180",
-        }
+        defaults["PREFECT_HOME"] = str(home / ".prefect")
     for name, value in defaults.items():
         os.environ.setdefault(name, value)

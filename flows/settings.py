@@ -8,30 +8,35 @@ from typing import Annotated, Any, get_args
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import ErrorDetails
 
+from flows.home import require_settings
 from tasks.settings import UniverseSettings
+from tasks.settings.operations import (
+    ComputeSettings,
+    MirrorSettings,
+    NotifySettings,
+    ReportSettings,
+    ScheduleSettings,
+    VersionSettings,
+)
 from tasks.settings.section import Section
 from warehouse.errors import UserError
-
-SETTINGS_FILE = "eigenmart.toml"
 
 # Sections that stand at the top for every universe, or under one universe for that one alone.
 _SHARED_SECTIONS = [name for name, field in UniverseSettings.model_fields.items() if isinstance(field.default, Section)]
 
 
-class ComputeSettings(Section):
-    threads: Annotated[int, Field(ge=1)] | None = None
-    dask_scheduler: str | None = None
-
-
 class Settings(Section):
     universes: Annotated[dict[str, UniverseSettings], Field(min_length=1)]
     compute: ComputeSettings = ComputeSettings()
+    schedule: ScheduleSettings = ScheduleSettings()
+    notify: NotifySettings = NotifySettings()
+    report: ReportSettings = ReportSettings()
+    versions: VersionSettings = VersionSettings()
+    mirror: MirrorSettings | None = None
 
 
 def load_settings(home: Path) -> Settings:
-    path = home / SETTINGS_FILE
-    if not path.is_file():
-        raise UserError(f"There is no {path}. Write one with `eigenmart init`, or name its folder with --home.")
+    path = require_settings(home)
     try:
         written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
@@ -75,6 +80,8 @@ def _explain(problem: ErrorDetails, written: dict[str, Any]) -> str:
     message = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
     if isinstance(problem["input"], dict):
         return f"{name}: {message}."
+    if location[-1] == "url_env":  # the mistake there is to write the secret itself
+        return f"{name}: {message}."
     return f"{name} = {problem['input']!r}: {message}."
 
 
@@ -95,4 +102,4 @@ def _keys_beside(location: list[str]) -> list[str]:
     for part in path[:-1]:
         annotation: Any = model.model_fields[part].annotation
         model = (*get_args(annotation), annotation)[0]  # a section, or an optional one
-    return list(model.model_fields)
+    return [field.alias or name for name, field in model.model_fields.items()]

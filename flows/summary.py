@@ -1,11 +1,13 @@
 """The few lines that a person wants to read after a run, taken from the published warehouse."""
 
 from collections.abc import Callable, Iterator
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 from duckdb import DuckDBPyConnection
 
+from tasks.words import count, some
 from warehouse.releases import DATABASE, open_release
 from warehouse.sql_files import read_sql
 
@@ -20,6 +22,17 @@ def summarize(home: Path) -> str:
         lines = [line for universe in _rows(connection, "universes") for line in _universe_lines(connection, universe)]
         [(run_id,)] = connection.sql(read_sql("queries/last_run")).fetchall()
     return "\n".join([*lines, f"Run {run_id} is published in {home / DATABASE}"])
+
+
+def new_alerts(home: Path, last_days: dict[str, date]) -> list[str]:
+    """One line for each alert that started after its universe's day in `last_days`."""
+    with open_release(home) as connection:
+        return [
+            f"{name}: {row['kind']} in {row['basket']} on {row['started_on']}, "
+            f"{row['peak_score']:+.1f} standard deviations{'' if row['is_active'] else ', over by now'}"
+            for name, _ in connection.sql(read_sql("queries/stored_universes")).fetchall()
+            for row in _rows(connection, "new_alerts", universe=name, day=last_days.get(name))
+        ]
 
 
 def _rows(connection: DuckDBPyConnection, name: str, **parameters: Any) -> list[Row]:
@@ -40,7 +53,7 @@ def _universe_lines(connection: DuckDBPyConnection, universe: Row) -> Iterator[s
         yield f"{name}: NOT UPDATED{f', still at {day}' if day else ''}. {universe['error']}"
     else:
         simulated = " (simulated prices)" if universe["is_simulated"] else ""
-        sizes = f"{_count(universe['n_members'], 'member')}, {_count(universe['n_days'], 'trading day')}"
+        sizes = f"{count(universe['n_members'], 'member')}, {count(universe['n_days'], 'trading day')}"
         yield f"{name}{simulated}: data through {day}, {sizes}; {universe['causes'] or 'nothing new'}"
         sections = {
             "Coherence": _coherence(ask),
@@ -62,19 +75,19 @@ def _coherence(ask: Ask) -> Iterator[str]:
             f"higher than on {row['share_below']:.0%} of past days"
         )
     if alerts := [f"{row['kind']} in {row['basket']} since {row['started_on']}" for row in ask("alerts")]:
-        yield f"ALERT: {_some(alerts, 3)}"
+        yield f"ALERT: {some(alerts, 3)}"
 
 
 def _structure(ask: Ask) -> Iterator[str]:
     for row in ask("studies"):
-        factors, kept = _count(row["n_factors"], "factor"), row["representatives"] or []
+        factors, kept = count(row["n_factors"], "factor"), row["representatives"] or []
         if row["study"] != "returns":
-            yield f"{row['study']}: {factors} in {row['n_variables']} indicators; keep {_some(kept, 4)}"
+            yield f"{row['study']}: {factors} in {row['n_variables']} indicators; keep {some(kept, 4)}"
         else:
             explained = f", explaining {row['explained']:.0%} of the variance" if row["labels"] else ""
-            yield f"{_count(len(kept), 'cluster')} and {factors} in {row['n_variables']} symbols{explained}"
+            yield f"{count(len(kept), 'cluster')} and {factors} in {row['n_variables']} symbols{explained}"
             if row["labels"]:
-                yield f"factors: {_some(row['labels'], 3, '; ')}"
+                yield f"factors: {some(row['labels'], 3, '; ')}"
         if not row["labels"]:
             yield row["note"]
 
@@ -83,7 +96,7 @@ def _portfolios(ask: Ask, uses_survivors: bool) -> Iterator[str]:
     trades, backtests = ask("trades"), ask("backtests")
     for row in trades:
         size = f"{row['turnover']:.0%} of the account"
-        yield f"REBALANCE {row['strategy']} at the next close: {_count(row['n_trades'], 'trade')}, {size}"
+        yield f"REBALANCE {row['strategy']} at the next close: {count(row['n_trades'], 'trade')}, {size}"
     if backtests and not trades:
         yield "no trades due"
     for first_date in sorted({row["first_date"] for row in backtests}):
@@ -95,19 +108,10 @@ def _portfolios(ask: Ask, uses_survivors: bool) -> Iterator[str]:
 
 def _problems(ask: Ask) -> list[str]:
     lines = [
-        f"{_count(len(row['symbols']), 'symbol')} {_PROBLEM_WORDS[row['kind']]}: {_some(row['symbols'], 5)}"
+        f"{count(len(row['symbols']), 'symbol')} {_PROBLEM_WORDS[row['kind']]}: {some(row['symbols'], 5)}"
         for row in ask("symbol_problems")
     ]
     for row in ask("new_issues"):
         outcome = "kept out" if row["is_excluded"] else "flagged"
-        lines.append(f"{row['kind'].replace('_', ' ')}: {row['n_bars']:,} {outcome}, in {_some(row['symbols'], 5)}")
+        lines.append(f"{row['kind'].replace('_', ' ')}: {row['n_bars']:,} {outcome}, in {some(row['symbols'], 5)}")
     return lines or ["none new"]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _some(items: list[str], most: int, separator: str = ", ") -> str:
-    more = f" and {len(items) - most} more" if len(items) > most else ""
-    return separator.join(items[:most]) + more

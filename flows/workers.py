@@ -15,7 +15,7 @@ from prefect.futures import PrefectFuture
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 from threadpoolctl import threadpool_limits
 
-from flows.settings import ComputeSettings
+from tasks.settings.operations import ComputeSettings
 from warehouse.errors import UserError
 
 Result = TypeVar("Result")

@@ -3,16 +3,21 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from homes import Home
+import small
+from homes import Home, copy_of
 
 from flows.demo import write_demo
+from flows.prefect_server import start_server
 from flows.prefect_setup import configure_prefect
 
-# Before anything imports Prefect: the tests use one embedded server of their own, never the developer's.
+# Before anything imports Prefect: the tests use one server of their own, never the developer's.
+# Subprocesses inherit its address, which saves each from starting another.
 _prefect_folder = tempfile.TemporaryDirectory(prefix="eigenmart-tests-", ignore_cleanup_errors=True)
-for name in [name for name in os.environ if name.startswith(("PREFECT_", "EIGENMART_HOME"))]:
-    del os.environ[name]
+for name in list(os.environ):
+    if name.startswith(("PREFECT_", "EIGENMART_HOME", "EIGENMART_NOTIFY", "EIGENMART_MIRROR")):
+        del os.environ[name]
 configure_prefect(Path(_prefect_folder.name))
+start_server()
 
 
 @pytest.fixture(scope="session")
@@ -29,17 +34,23 @@ def home(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def prefect_api_url():
-    """The server that flows in this process use. Subprocesses report to it, to save starting their own."""
-    from prefect import get_client
-
-    return str(get_client(sync_client=True).api_url).rstrip("/")
-
-
-@pytest.fixture(scope="session")
 def demo_home(tmp_path_factory):
     """The demo, built once. Tests only read it."""
     built = Home(tmp_path_factory.mktemp("demo"))
     write_demo(built.path)
     built.run()
     return built
+
+
+@pytest.fixture(scope="session")
+def _three_nights(tmp_path_factory):
+    built = small.prepare(Home(tmp_path_factory.mktemp("small")))
+    for night in small.NIGHTS:
+        built.run(night)
+    return built
+
+
+@pytest.fixture
+def built(_three_nights, tmp_path):
+    """A home of the test's own, with runs 1 to 3 published and more prices waiting."""
+    return copy_of(_three_nights, tmp_path / "built")

@@ -77,6 +77,11 @@ def published() -> dict[str, Relation]:
     return logs() | tables() | views()
 
 
+def sources(query: str) -> set[str]:
+    """The published relations that a query reads."""
+    return set(re.findall(r"\b(?:from|join)\s+(\w+)", query)) & published().keys()
+
+
 @cache
 def _declared(folder: str) -> dict[str, Relation]:
     relations = {}

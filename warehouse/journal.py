@@ -1,12 +1,15 @@
 """One small file for each run, outside the releases, so that a run which never publishes leaves a trace."""
 
 import json
+import os
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
+KILLED = "The run was killed."
 
-@dataclass(frozen=True)
+
+@dataclass
 class Entry:
     """A row of `runs`, with times and dates as ISO text."""
 
@@ -17,7 +20,7 @@ class Entry:
     status: str = "running"
     settings: str | None = None
     finished_at: str | None = None
-    error: str | None = None
+    error: str | None = None  # also what failed after the run had published, which `runs` cannot hold
 
 
 def now() -> str:
@@ -28,14 +31,20 @@ def record(home: Path, entry: Entry) -> None:
     path = _folder(home) / f"{entry.run_id}.json"
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_suffix(".part")
-    unfinished.write_text(json.dumps(asdict(entry)))
+    with unfinished.open("w") as file:
+        json.dump(asdict(entry), file)
+        file.flush()
+        os.fsync(file.fileno())  # or a power cut could leave an empty entry, which no later run could read
     unfinished.replace(path)
 
 
-def entries(home: Path) -> list[Entry]:
+def run_ids(home: Path) -> list[int]:
     """Oldest first."""
-    found = [Entry(**json.loads(path.read_text())) for path in _folder(home).glob("*.json")]
-    return sorted(found, key=lambda entry: entry.run_id)
+    return sorted(int(path.stem) for path in _folder(home).glob("*.json"))
+
+
+def read(home: Path, run_id: int) -> Entry:
+    return Entry(**json.loads((_folder(home) / f"{run_id}.json").read_bytes()))
 
 
 def _folder(home: Path) -> Path:

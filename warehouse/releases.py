@@ -1,26 +1,34 @@
 """A run works on a private copy of the last release and publishes it by switching one link.
 
 So readers never block a run or see half of one, and a crash loses only the work in hand.
+A release's folder is named after its run. A prune publishes that run again, as `7.1`, `7.2`, ...
 """
 
 import hashlib
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any
 
 import duckdb
+import xxhash
 from duckdb import DuckDBPyConnection
-from filelock import FileLock, Timeout
 
 from warehouse.errors import UserError
+from warehouse.migrations import stored_format
+from warehouse.sql_files import quote_text
 
 DATABASE = "warehouse.duckdb"
 KEPT_RELEASES = 2
 _NEW_LINK = f"{DATABASE}.new"
-_OFFLINE = {"autoinstall_known_extensions": False}
+_OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
+# BI drivers still bundle DuckDB 1.x, which cannot open the default format of 2.0.
+_STORAGE = "v1.0.0"
 
 
 @dataclass(frozen=True)
@@ -30,20 +38,28 @@ class Draft:
     home: Path
     folder: Path
     connection: DuckDBPyConnection
+    altered: list[Path]  # releases that a client wrote to, and that this draft therefore skips
 
-    def publish(self) -> None:
+    def publish(self, *, compact: bool = False) -> list[Path]:
+        """Returns where the altered releases went. Deleted rows free no space unless the file is made `compact`."""
+        database, checksum, smaller = self.folder / DATABASE, self.folder / "checksum", self.folder / "compact"
         self.connection.execute("checkpoint")
+        if compact:
+            self.connection.execute(f"attach {quote_text(str(smaller))} as compact (storage_version '{_STORAGE}')")
+            self.connection.execute("copy from database warehouse to compact; checkpoint compact")
         self.connection.close()
-        database, checksum = self.folder / DATABASE, self.folder / "checksum"
+        if compact:
+            smaller.replace(database)
         checksum.write_text(_checksum(database))
         database.chmod(database.stat().st_mode & 0o444)
         for path in (database, checksum, self.folder, self.folder.parent):
             _sync(path)
-        (self.home / _NEW_LINK).symlink_to(database.relative_to(self.home))
-        (self.home / _NEW_LINK).replace(self.home / DATABASE)
-        _sync(self.home)
+        _link(self.home, self.folder)
+        # They may hold a user's own tables, so only the user deletes them.
+        aside = [old.replace(mkdtemp(prefix=f"altered-{old.name}-", dir=old.parent)) for old in self.altered]
         for old in _release_folders(self.home)[:-KEPT_RELEASES]:
             shutil.rmtree(old)
+        return aside
 
 
 def current_release(home: Path) -> Path | None:
@@ -52,64 +68,115 @@ def current_release(home: Path) -> Path | None:
     return link.resolve() if link.exists() else None
 
 
-def open_release(home: Path) -> DuckDBPyConnection:
-    """A read-only connection to the last release."""
+def require_release(home: Path) -> Path:
+    if release := current_release(home):
+        return release
+    raise UserError(f"There is no warehouse in {home} yet. Build it with `eigenmart run`.")
+
+
+def release_number(folder: Path) -> tuple[int, int]:
+    """The run, and how often it has been published again."""
+    run_id, _, revision = folder.name.partition(".")
+    return int(run_id), int(revision or 0)
+
+
+def last_published_run(home: Path) -> int:
     release = current_release(home)
-    if release is None:
-        raise UserError(f"There is no warehouse in {home} yet. Build it with `eigenmart run`.")
-    return duckdb.connect(release, read_only=True, config={**_OFFLINE})
+    return release_number(release.parent)[0] if release and (home / DATABASE).is_symlink() else 0
 
 
 @contextmanager
-def writer_lock(home: Path) -> Iterator[None]:
-    (home / "releases").mkdir(exist_ok=True)
+def open_release(home: Path) -> Iterator[DuckDBPyConnection]:
+    """A read-only connection to the last release."""
     try:
-        lock = FileLock(home / "releases" / "lock").acquire(blocking=False)
-    except Timeout:
-        raise UserError(f"Another run is working in {home}. This one changed nothing.") from None
-    with lock:
-        yield
+        connection = duckdb.connect(require_release(home), read_only=True, config=_OFFLINE)
+    except duckdb.IOException as error:
+        raise UserError(f"Cannot open the warehouse. Clients must open it read-only. {error}") from None
+    with connection:
+        stored_format(connection)
+        yield connection
 
 
 @contextmanager
-def open_draft(home: Path, run_id: int) -> Iterator[Draft]:
-    """Copy the last release. Hold `writer_lock`; a draft that is not published is deleted."""
+def open_draft(home: Path, run_id: int, revision: int = 0) -> Iterator[Draft]:
+    """Copy the last release. Hold the writer's lock; a draft that is not published is deleted."""
+    restore_link(home)
     _discard_unpublished(home)
-    folder = home / "releases" / str(run_id)
-    folder.mkdir()
+    published = _release_folders(home)
+    folder = home / "releases" / (f"{run_id}.{revision}" if revision else str(run_id))
     try:
-        if release := current_release(home):
-            if _checksum(release) != release.with_name("checksum").read_text():
-                raise UserError(f"{release} was altered after it was published, so no run builds on it.")
-            # Only the database file: a write-ahead log beside it would replay a client's writes.
-            shutil.copyfile(release, folder / DATABASE)
-        # BI drivers still bundle DuckDB 1.x, which cannot open the default format of 2.0.
-        config = {**_OFFLINE, "storage_compatibility_version": "v1.0.0", "memory_limit": "1GB"}
-        with duckdb.connect(folder / DATABASE, config=config) as connection:  # type: ignore[arg-type]
+        folder.mkdir()
+        altered = _copy_newest_intact(published, folder / DATABASE)
+        config = _OFFLINE | {"storage_compatibility_version": _STORAGE, "memory_limit": "1GB"}
+        with duckdb.connect(folder / DATABASE, config=config) as connection:
             connection.execute("set enable_progress_bar = false")
-            yield Draft(home, folder, connection)
+            yield Draft(home, folder, connection, altered)
     finally:
         _discard_unpublished(home)
 
 
+def restore_link(home: Path) -> None:
+    """Without its link, every release would pass for an unpublished one."""
+    link, release = home / DATABASE, current_release(home)
+    if release and release.parent.parent == (home / "releases").resolve():
+        return
+    if release:
+        raise UserError(
+            f"{link} should be a link into {home / 'releases'}, and a run would replace it. "
+            "Move it away: the next run links to the newest release again."
+        )
+    if complete := [folder for folder in _release_folders(home) if (folder / "checksum").exists()]:
+        _link(home, complete[-1])
+
+
+def is_intact(folder: Path, copy: Path | None = None) -> bool:
+    """Whether the release, or a copy of it, is as it was published. Root ignores read-only modes."""
+    return _checksum(copy or folder / DATABASE) == (folder / "checksum").read_text()
+
+
+def _copy_newest_intact(published: list[Path], copy: Path) -> list[Path]:
+    """Returns the altered releases that were passed over."""
+    altered: list[Path] = []
+    for folder in reversed(published):
+        # Only the database file: a write-ahead log beside it would replay a client's writes.
+        shutil.copyfile(folder / DATABASE, copy)
+        if is_intact(folder, copy):
+            return altered
+        copy.unlink()
+        altered.append(folder)
+    # A first release can be built again. Starting afresh after later ones would drop their versions.
+    if len(altered) > 1:
+        raise UserError(
+            f"Every release in {published[0].parent} was altered after it was published, so no run builds on them. "
+            "Restore that folder from a backup, or move it away to build anew."
+        )
+    return altered
+
+
+def _link(home: Path, folder: Path) -> None:
+    (home / _NEW_LINK).unlink(missing_ok=True)
+    (home / _NEW_LINK).symlink_to((folder / DATABASE).relative_to(home))
+    (home / _NEW_LINK).replace(home / DATABASE)
+    _sync(home)
+
+
 def _discard_unpublished(home: Path) -> None:
     release = current_release(home)
-    last_published = int(release.parent.name) if release else 0
     for folder in _release_folders(home):
-        if int(folder.name) > last_published:
+        if release is None or release_number(folder) > release_number(release.parent):
             shutil.rmtree(folder)
-    for leftover in (home / _NEW_LINK, home / f"{DATABASE}.wal"):
-        leftover.unlink(missing_ok=True)
+    (home / f"{DATABASE}.wal").unlink(missing_ok=True)
 
 
 def _release_folders(home: Path) -> list[Path]:
-    numbered = [path for path in (home / "releases").iterdir() if path.name.isdigit()]
-    return sorted(numbered, key=lambda path: int(path.name))
+    numbered = [path for path in (home / "releases").iterdir() if re.fullmatch(r"\d+(\.\d+)?", path.name)]
+    return sorted(numbered, key=release_number)
 
 
 def _checksum(path: Path) -> str:
+    """A guard against accidents that reads the whole file twice a night, so speed counts most."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def _sync(path: Path) -> None:

@@ -1,6 +1,6 @@
 """Turns the declarations into history tables, current views, `_at` macros and comments."""
 
-import re
+import hashlib
 from collections.abc import Iterator
 from graphlib import TopologicalSorter
 
@@ -8,6 +8,7 @@ from duckdb import DuckDBPyConnection
 
 from warehouse import catalog
 from warehouse.catalog import Column, Relation
+from warehouse.migrations import format_version, pending_migrations
 from warehouse.sql_files import quote_text, read_sql
 
 VERSION_COLUMNS = (
@@ -17,12 +18,16 @@ VERSION_COLUMNS = (
 
 
 def install(connection: DuckDBPyConnection) -> None:
-    """Create the tables that are missing, and every view and macro anew."""
-    connection.execute(";\n".join(["begin", *_statements(), "commit"]))
+    """Migrate an older format. If the declarations have changed, add missing tables and renew views and macros."""
+    migrations, statements = pending_migrations(connection), list(_statements())
+    digest = hashlib.sha256("".join(statements).encode()).hexdigest()
+    if migrations or connection.sql("select declarations from warehouse_format").fetchall() != [(digest,)]:
+        dropped = [drop for (drop,) in connection.sql(read_sql("versions/drop_derived")).fetchall()]
+        record = read_sql("versions/format").format(version=format_version(), declarations=digest)
+        connection.execute(";\n".join(["begin", *dropped, *migrations, *statements, record, "commit"]))
 
 
 def _statements() -> Iterator[str]:
-    yield "create schema if not exists history"
     for log in catalog.logs().values():
         yield from _create_table(log.name, log.comment, log.columns)
     yield read_sql("versions/kept_run")
@@ -33,16 +38,10 @@ def _statements() -> Iterator[str]:
         yield from _create_table(f"history.{table.name}", comment, table.columns + VERSION_COLUMNS)
 
     versioned = catalog.tables() | catalog.views()
-    sources = {name: _sources(relation) for name, relation in versioned.items()}
+    sources = {name: sorted(catalog.sources(relation.query) - {name}) for name, relation in versioned.items()}
     for name in TopologicalSorter(sources).static_order():
         if name in versioned:
             yield from _publish(versioned[name], sources[name])
-
-
-def _sources(relation: Relation) -> list[str]:
-    """The other relations that a view reads."""
-    named = re.findall(r"\b(?:from|join)\s+(\w+)", relation.query)
-    return sorted((set(named) & set(catalog.published())) - {relation.name})
 
 
 def _create_table(name: str, comment: str, columns: tuple[Column, ...]) -> Iterator[str]:
@@ -60,7 +59,7 @@ def _publish(relation: Relation, sources: list[str]) -> Iterator[str]:
         names = {"table": table.name, "columns": table.column_list}
         present[table.name] = read_sql("versions/current_rows").format(**names)
         past[table.name] = read_sql("versions/rows_at").format(**names)
-    yield f"create or replace view {relation.name} as {_select(relation, present)}"
+    yield f"create view {relation.name} as {_select(relation, present)}"
     yield from _comments("view", relation.name, relation.comment, relation.columns)
     yield _at_macro(relation, _select(relation, past))
 
@@ -77,7 +76,7 @@ def _select(relation: Relation, shadows: dict[str, str]) -> str:
 
 
 def _at_macro(relation: Relation, select: str) -> str:
-    return f"create or replace macro {relation.name}_at(at_run) as table {select}"
+    return read_sql("versions/at_macro").format(name=relation.name, select=select)
 
 
 def _comments(kind: str, name: str, comment: str, columns: tuple[Column, ...]) -> Iterator[str]:

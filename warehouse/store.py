@@ -66,6 +66,7 @@ class Store:
 
     connection: DuckDBPyConnection
     run_id: int
+    written: dict[str, date] = field(default_factory=dict)  # by table, the earliest day that a change may have touched
 
     def query(self, name: str, **parameters: Any) -> pl.DataFrame:
         """The result of `sql/queries/<name>.sql`."""
@@ -87,7 +88,7 @@ class Store:
         """
         relation = catalog.tables()[table]
         condition, parameters = scope.condition()
-        parts = _sql_parts(relation) | {"scope": condition, "run_id": str(self.run_id)}
+        parts = sql_parts(relation) | {"scope": condition, "run_id": str(self.run_id)}
         parts["incoming"] = read_sql("versions/incoming").format(**parts)
 
         def execute(statement: str) -> int:
@@ -100,9 +101,13 @@ class Store:
             if execute("any_current"):
                 retired = execute("retire")
                 parts["incoming"] = read_sql("versions/not_stored").format(**parts)
-            return Change(execute("add"), retired)
+            change = Change(execute("add"), retired)
         finally:
             self.connection.unregister("new_rows")
+        if change:
+            since = scope.since or date.min
+            self.written[table] = min(since, self.written.get(table, since))
+        return change
 
     def append(self, log: str, row: Mapping[str, Any]) -> None:
         """Add one row to a log table."""
@@ -122,7 +127,7 @@ def _declared_columns(relation: Relation, rows: pl.DataFrame | None) -> pl.DataF
     return rows.select(pl.col(name).cast(dtype) for name, dtype in schema.items())
 
 
-def _sql_parts(relation: Relation) -> dict[str, str]:
+def sql_parts(relation: Relation) -> dict[str, str]:
     values = [column for column in relation.columns if column.name not in relation.key]
     return {
         "table": relation.name,

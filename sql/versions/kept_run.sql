@@ -1,5 +1,5 @@
 -- The run's id, or an error where the warehouse cannot show that run.
-create or replace macro kept_run(wanted) as (
+create macro kept_run(wanted) as (
     select
         case
             when count(*) = 1 then wanted

@@ -10,16 +10,10 @@ from homes import Home, assert_same_tables, random_walks
 from planted import planted_groups
 from prefect import get_client
 from prefect.client.schemas.filters import TaskRunFilter, TaskRunFilterName
+from small import BARS, SETTINGS, corrected, prepare
 
 from flows.summary import summarize
 from warehouse.errors import UserError
-
-SETTINGS = '[universes.u]\nprices = "prices.csv"\n'
-BARS = random_walks(["A", "B", "C", "D", "E"], 300)
-
-
-def prepare(home, bars=BARS, more=""):
-    return home.write("prices.csv", bars).settings(SETTINGS + more)
 
 
 def test_a_second_run_with_nothing_new_adds_no_rows(home):
@@ -33,14 +27,13 @@ def test_a_second_run_with_nothing_new_adds_no_rows(home):
 def test_a_corrected_price_makes_a_new_version_and_keeps_the_old(home, tmp_path):
     prepare(home).run()
     first = home.tables()
-    is_wrong = (pl.col("symbol") == "B") & (pl.col("date") == date(2020, 12, 15))
-    corrected = BARS.with_columns(close=pl.when(is_wrong).then(pl.col("close") * 1.02).otherwise("close"))
-    prepare(home, corrected).run()
+    bars = corrected("B", date(2020, 12, 15), 1.02)
+    prepare(home, bars).run()
 
     assert_same_tables(home.tables(1), first, tolerance=0)
     rewritten = home.sql("select list(distinct symbol), min(date) from history.features where added_run = 2")
     assert rewritten.row(0) == (["B"], date(2020, 12, 15))
-    fresh = prepare(Home(tmp_path / "fresh"), corrected)
+    fresh = prepare(Home(tmp_path / "fresh"), bars)
     fresh.run()
     assert_same_tables(home.tables(), fresh.tables())
 

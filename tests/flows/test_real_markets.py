@@ -13,11 +13,10 @@ from homes import Home
 from sklearn.metrics import adjusted_rand_score
 
 
-def build(path, settings, prefect_api_url):
+def build(path, settings):
     """The home, and the run's peak memory in bytes."""
     home = Home(path).settings(settings)
-    command = [sys.executable, "-c", "from flows.cli import main; main()", "run", "--home", path]
-    process = subprocess.Popen(command, env=os.environ | {"PREFECT_API_URL": prefect_api_url})
+    process = subprocess.Popen(home.argv("run"))
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = status
     assert status == 0
@@ -25,7 +24,7 @@ def build(path, settings, prefect_api_url):
 
 
 @pytest.fixture(scope="module")
-def us_build(real_data, tmp_path_factory, prefect_api_url):
+def us_build(real_data, tmp_path_factory):
     folder = real_data / "us"
     settings = f"""
         [universes.us]
@@ -33,7 +32,7 @@ def us_build(real_data, tmp_path_factory, prefect_api_url):
         members = '{folder}/sp500_membership.csv'
         sectors = '{folder}/sp500_constituents_2024-03.csv'
     """
-    return build(tmp_path_factory.mktemp("us"), settings, prefect_api_url)
+    return build(tmp_path_factory.mktemp("us"), settings)
 
 
 @pytest.fixture(scope="module")
@@ -96,10 +95,10 @@ def test_us_jump_alerts_find_the_known_shocks(us):
     assert signals["is_on"].mean() < 0.06
 
 
-def test_csi300_with_its_suspensions(real_data, tmp_path, prefect_api_url):
+def test_csi300_with_its_suspensions(real_data, tmp_path):
     folder = real_data / "csi300"
     settings = f"[universes.csi]\nprices = '{folder}/prices.parquet'\nmembers = '{folder}/membership.csv'"
-    home, _ = build(tmp_path, settings, prefect_api_url)
+    home, _ = build(tmp_path, settings)
     members = pd.read_csv(folder / "membership.csv", names=["symbol", "name", "start", "end"], header=0)
     market = plain.PlainMarket(pd.read_parquet(folder / "prices.parquet"), members)
     plain.check_features(home, market, list(market.levels))

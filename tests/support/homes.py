@@ -1,6 +1,12 @@
 """Builds home folders, runs the real flow in them, and reads what it published."""
 
+import os
+import shutil
+import subprocess
+import sys
+import time
 from datetime import date
+from pathlib import Path
 
 import polars as pl
 from polars.testing import assert_frame_equal
@@ -26,12 +32,20 @@ class Home:
         return self
 
     def settings(self, text):
-        return self.write("eigenmart.toml", text)
+        """Without the report, unless the text has that section."""
+        return self.write("eigenmart.toml", text if "[report]" in text else f"{text}\n[report]\nenabled = false\n")
 
     def run(self, as_of=None):
         from flows.nightly import nightly
 
-        return nightly(self.path, date.fromisoformat(as_of) if isinstance(as_of, str) else as_of)
+        return nightly(self.path, date.fromisoformat(as_of) if isinstance(as_of, str) else as_of).run_id
+
+    def command(self, *arguments, **environment):
+        """Run `eigenmart` in a process of its own."""
+        return subprocess.run(self.argv(*arguments), env=os.environ | environment, capture_output=True, text=True)
+
+    def argv(self, *arguments):
+        return [Path(sys.executable).with_name("eigenmart"), *map(str, arguments), "--home", self.path]
 
     def sql(self, query, *parameters):
         with open_release(self.path) as connection:
@@ -74,3 +88,17 @@ def random_walks(symbols, n_days, *, seed=0, start=date(2020, 1, 1), correlation
             "volume": 1000.0,
         }
     )
+
+
+def copy_of(home, path):
+    shutil.copytree(home.path, path, symlinks=True, dirs_exist_ok=True)
+    return Home(path)
+
+
+def wait_for(condition, seconds=180):
+    """The first true result of `condition`. The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result

@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 
 from warehouse import catalog, schema, sql_files
-from warehouse.releases import open_draft, writer_lock
+from warehouse.lock import writer_lock
+from warehouse.releases import open_draft
 from warehouse.store import Scope, Store
 
 TABLES = """\

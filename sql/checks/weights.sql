@@ -1,0 +1,10 @@
+-- Targets sum to 1: with their signs for equal and min_variance, without for eigen and market. None is null.
+select
+    universe,
+    strategy,
+    date,
+    sum(case when strategy in ('eigen', 'market') then abs(weight) else weight end) as total
+from portfolio_weights
+where date >= $since and strategy <> 'stat_arb'
+group by universe, strategy, date
+having (strategy <> 'fully_invested' and abs(total - 1) > 1e-5) or count(weight) < count(*)

@@ -1,0 +1,1 @@
+select universe, symbol, kind, reason from symbol_problems order by kind <> 'failed', kind, symbol

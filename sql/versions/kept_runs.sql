@@ -1,0 +1,1 @@
+select run_id from runs where is_kept order by run_id

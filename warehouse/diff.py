@@ -1,0 +1,45 @@
+"""How the tables differ between two kept runs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date
+
+from duckdb import DuckDBPyConnection
+
+from warehouse import catalog
+from warehouse.catalog import Relation
+from warehouse.sql_files import read_sql
+from warehouse.store import sql_parts
+
+
+@dataclass(frozen=True)
+class TableDiff:
+    table: str
+    universe: str
+    n_added: int
+    n_removed: int
+    n_changed: int
+    first_day: date | None
+    last_day: date | None
+    largest_change: float | None  # among the changed rows' numbers, as an absolute difference
+    largest_column: str | None
+
+
+def diff_tables(connection: DuckDBPyConnection, run_a: int, run_b: int) -> Iterator[TableDiff]:
+    """Rows are matched by key. One that changed in between and came back counts as the same."""
+    stored = {name for (name,) in connection.sql(read_sql("versions/history_tables")).fetchall()}
+    for name, table in catalog.tables().items():
+        if name in stored:
+            query = read_sql("versions/diff").format(**sql_parts(table), **_diff_parts(table))
+            for row in connection.sql(query, params={"a": run_a, "b": run_b}).fetchall():
+                yield TableDiff(name, *row)
+
+
+def _diff_parts(table: Relation) -> dict[str, str]:
+    numbers = [column.name for column in table.columns if column.type == "double"]
+    gaps = [f'max(abs(stored."{name}" - incoming."{name}"))' for name in numbers]
+    return {
+        "date": "coalesce(stored.date, incoming.date)" if "date" in table.key else "null::date",
+        "gaps": f"[{', '.join(gaps)}]::double[]",
+        "numbers": f"{numbers}::varchar[]",
+    }
