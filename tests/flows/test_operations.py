@@ -50,7 +50,7 @@ def in_prefect(state):
     own = {"any_": [state.state_details.flow_run_id]}
     with get_client(sync_client=True) as client:
         [run] = client.read_flow_runs(flow_run_filter=FlowRunFilter(id=own))
-        [artifact] = client.read_artifacts(artifact_filter=ArtifactFilter(flow_run_id=own))
+        [artifact] = client.read_artifacts(artifact_filter=ArtifactFilter(flow_run_id=own, type={"any_": ["markdown"]}))
     return run.state.name, artifact.data
 
 
