@@ -17,6 +17,8 @@ SPLIT_REACH = np.timedelta64(30, "D")
 STALE_RUN = 5
 
 _FLOAT32_ERROR = 2e-7
+# A suspended stock's close can move once or twice, when it is adjusted for a dividend.
+_MOVES_WITHOUT_VOLUME = 5
 _UNITS = np.array([100, 1000])
 _UNIT_SLACK = np.log(1.3)
 _SMALLEST_SPLIT = np.log(1.04)
@@ -108,6 +110,22 @@ def return_index(cleaned: Cleaned, first_row: int = 0, level: float | None = Non
     return np.where(np.logical_or.accumulate(cleaned.is_observed)[first_row:], index, np.nan)
 
 
+def known_volume(bars: Bars) -> Floats:
+    """The volume of a symbol's whole history, with NaN where a 0 only means that the source has none.
+
+    Indices and currencies come that way. It shows once the close has kept moving before any volume was reported.
+    """
+    has_traded = bars.volume > 0
+    n_before = int(np.argmax(has_traded)) if has_traded.any() else len(bars)
+    priced = np.flatnonzero(is_price(bars.close[:n_before]))
+    moved = priced[~_is_unchanged(bars.close[priced])][1:]
+    if len(moved) < _MOVES_WITHOUT_VOLUME:
+        return bars.volume
+    volume = bars.volume.copy()
+    volume[moved[_MOVES_WITHOUT_VOLUME - 1] : n_before] = np.nan
+    return volume
+
+
 def _false_moves(bars: Bars, usable: Ints, moves: Floats) -> Iterator[tuple[int, float, str, str]]:
     """Positions in `usable` whose move a listed split or a change of unit explains, with the factor."""
     for row in np.flatnonzero(is_price(bars.split) & (bars.split != 1)):
@@ -146,13 +164,16 @@ def _moves_like_split(bars: Bars, usable: Ints, moves: Floats, day: np.datetime6
 
 def _untraded(close: Floats, volume: Floats) -> tuple[Bools, Bools]:
     """Suspended bars, and stale ones: repeats for which no fresh volume shows a trade."""
-    is_unchanged = np.zeros(len(close), dtype=bool)
-    is_unchanged[1:] = np.abs(np.diff(close)) <= _FLOAT32_ERROR * close[1:]
+    is_unchanged = _is_unchanged(close)
     is_repeat = is_unchanged.copy()
     is_repeat[1:] &= np.isnan(volume[1:]) | (volume[1:] == volume[:-1])
     rows = np.arange(len(close))
     run_length = rows - np.maximum.accumulate(np.where(is_repeat, 0, rows))
     return is_unchanged & (volume == 0), run_length >= STALE_RUN
+
+
+def _is_unchanged(close: Floats) -> Bools:
+    return np.abs(np.diff(close, prepend=np.nan)) <= _FLOAT32_ERROR * close
 
 
 def _flags(bars: Bars, total_return: Floats, large_move: float) -> Iterator[Issue]:

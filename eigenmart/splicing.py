@@ -26,15 +26,18 @@ def ending_at_close(bars: Bars) -> Bars:
 
 
 def with_dividends_adjusted(bars: Bars) -> Bars:
-    """Where the adjusted closes are a mere copy of the closes, adjust them for dividends as Yahoo does."""
-    rows = np.flatnonzero(bars.is_priced)
-    close = bars.close[rows]
-    if not len(rows) or not is_same(bars.adj_close[rows], close).all():
+    """Adjust, as Yahoo does, for each listed dividend of which the adjusted closes show no sign."""
+    rows = np.flatnonzero(bars.is_priced & is_price(bars.adj_close))
+    if len(rows) < 2:
         return bars
+    close = bars.close[rows]
+    ratio = bars.adj_close[rows] / close
+    # A dividend dated between two bars is listed on the earlier, and shows on the later.
+    is_level = np.append(is_same(ratio[1:], ratio[:-1], 4 * JITTER), True)
     kept_share = 1 - compound(np.nan_to_num(bars.dividend), rows, np.add)[1:] / close[:-1]
-    kept_share[kept_share <= 0] = 1
+    kept_share[(kept_share <= 0) | ~is_level[:-1] | ~is_level[1:]] = 1
     adjusted = bars.adj_close.copy()
-    adjusted[rows[:-1]] = close[:-1] * np.cumprod(kept_share[::-1])[::-1]
+    adjusted[rows[:-1]] *= np.cumprod(kept_share[::-1])[::-1]
     return replace(bars, adj_close=adjusted)
 
 

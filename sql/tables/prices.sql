@@ -4,7 +4,7 @@ create table universes (
     source varchar, -- 'yahoo' or 'files'.
     benchmark varchar, -- Symbol that performance and beta are measured against.
     days_per_year integer, -- Trading days in a year, for annualising: 252, or 365 where weekends trade.
-    uses_survivors boolean, -- True where there is no membership file, so that history holds only today's survivors.
+    uses_survivors boolean, -- True where no member ever leaves, as with no membership file: history holds only today's survivors.
     is_simulated boolean, -- True where the prices are made up.
     primary key (universe)
 );

@@ -29,6 +29,7 @@ class PriceFiles:
     # symbol, date, open, high, low, close, adj_close, volume, dividend, split; sorted, one row a bar
     bars: pl.DataFrame
     notes: list[str]  # how the files were understood
+    empty_files: list[str]  # those that gave no bar
 
 
 def read_prices(
@@ -50,7 +51,9 @@ def read_prices(
     skipped: list[str] = []
     unnamed: list[str] = []
     n_bars = 0
-    for table, layout in _price_tables(_find_files(patterns, base)):
+    files = _find_files(patterns, base)
+    empty_files = dict.fromkeys(files)
+    for table, layout in _price_tables(files):
         short_name = table.name.removeprefix(f"{base}/")
         if layout is None:
             skipped.append(short_name)
@@ -70,6 +73,7 @@ def read_prices(
             skipped.append(short_name)
             continue
         sources.append(table.name)
+        empty_files.pop(table.path, None)
         frames.append(bars)
         kinds.setdefault(notes, []).append(short_name)
         del bars  # `merge` frees memory only if `frames` holds the last reference
@@ -79,9 +83,10 @@ def read_prices(
             f"There is no usable price in {_some(sources + skipped)}: "
             "no row has a date and a close above zero. If a download failed, fetch it again."
         )
-    bars = _without_empty_volumes(merge(sources, frames))
+    bars = merge(sources, frames)
     unused = [f'symbol = "{symbol}" is not used: the files name their symbols.'] if symbol and not unnamed else []
-    return PriceFiles(bars, _notes(bars, kinds, skipped) + unused)
+    empty_names = [str(file).removeprefix(f"{base}/") for file in empty_files]
+    return PriceFiles(bars, _notes(bars, kinds, skipped) + unused, empty_names)
 
 
 def _find_files(patterns: Sequence[str], base: Path) -> list[Path]:
@@ -148,17 +153,6 @@ def _symbol_from_name(table: Table) -> str:
     partitions = (folder.partition("=") for folder in table.path.parent.parts)
     named = [value for key, _, value in partitions if value and role_of(key, PRICES) == "symbol"]
     return table.sheet or (unquote(named[-1]) if named else table.path.stem)
-
-
-def _without_empty_volumes(bars: pl.DataFrame) -> pl.DataFrame:
-    """Indices and currencies come with a volume of 0 throughout, which must not pass for a suspension."""
-    if not (bars["volume"] == 0).any():
-        return bars
-    lengths = bars["symbol"].rle().struct["len"]
-    volumes = (bars["volume"].slice(end - n, n) for end, n in zip(lengths.cum_sum(), lengths, strict=True))
-    return bars.with_columns(
-        pl.concat([part.clear(len(part)) if part.max() == 0 else part for part in volumes], rechunk=True)
-    )
 
 
 def _notes(bars: pl.DataFrame, kinds: dict[tuple[str, ...], list[str]], skipped: list[str]) -> list[str]:

@@ -8,17 +8,20 @@ import polars as pl
 from tasks.ingest import facts
 from tasks.ingest.changes import Changes
 from tasks.ingest.fingerprints import renew_fingerprints
+from tasks.ingest.losses import review_losses
 from tasks.ingest.prices import PriceWriter
 from tasks.ingest.source import deliver_files
 from tasks.ingest.universe import settle_universe
 from tasks.step import Step
-from warehouse.errors import UserError
 
 __all__ = ["Changes", "ingest"]
 
 
 def ingest(step: Step, as_of: date | None, rebuild: bool) -> Changes:
-    """Read nothing dated after `as_of`. `rebuild` says that settings or code changed, so take no shortcut."""
+    """Read nothing dated after `as_of`. `rebuild` says that settings or code changed, so take no shortcut.
+
+    A `UserError` may come after writes, so call this inside a transaction.
+    """
     until = min(filter(None, (as_of, step.settings.end)), default=None)
     stored_days = step.read("trading_days")["date"].to_numpy()
     stored_until: date = stored_days[-1].item() if len(stored_days) else date.min
@@ -26,16 +29,10 @@ def ingest(step: Step, as_of: date | None, rebuild: bool) -> Changes:
         # Importing yfinance takes time that users of files need not spend.
         from tasks.ingest.yahoo import deliver_yahoo
 
-        delivery = deliver_yahoo(step, until, stored_until, rebuild)
+        delivery = deliver_yahoo(step, until, rebuild)
     else:
         delivery = deliver_files(step, until)
     universe = settle_universe(step, delivery)
-    if universe.last_day < stored_until and not (rebuild or step.settings.is_yahoo):
-        raise UserError(
-            f"The prices in {', '.join(step.settings.prices)} now end on {universe.last_day}, before "
-            f"{stored_until}, the last stored day. Restore the newer files, "
-            f"or set end = {universe.last_day} to drop the later days."
-        )
 
     changes = Changes()
     first_moved: date = min(np.setxor1d(stored_days, universe.trading_days).tolist(), default=date.max)
@@ -46,7 +43,9 @@ def ingest(step: Step, as_of: date | None, rebuild: bool) -> Changes:
         changes.add("corrected prices", first_moved)
 
     unchanged = renew_fingerprints(step, universe.bars, stored_until)
-    PriceWriter(step, universe, changes, stored_until).write(set() if rebuild or is_calendar_revised else unchanged)
+    writer = PriceWriter(step, universe, changes, stored_until)
+    writer.write(set() if rebuild or is_calendar_revised else unchanged)
+    review_losses(step, delivery, universe, writer.lost, stored_until)
     step.write("trading_days", pl.DataFrame({"date": universe.trading_days}))
     facts.write_universe(step, universe, changes)
     facts.write_symbols(step, universe, changes)

@@ -18,11 +18,14 @@ def write_universe(step: Step, universe: Universe, changes: Changes) -> None:
         "source": "yahoo" if settings.is_yahoo else "files",
         "benchmark": universe.roster.benchmark,
         "days_per_year": settings.days_per_year or infer_days_per_year(universe.trading_days),
-        "uses_survivors": settings.members is None,
+        "uses_survivors": not universe.roster.has_leavers,
         "is_simulated": settings.simulated,
     }
+    used_survivors = step.read("universes")["uses_survivors"].first()
     if step.write("universes", pl.DataFrame([facts])).retired:
-        changes.add("new days", date.min)
+        changes.add("new days" if used_survivors == facts["uses_survivors"] else "membership", date.min)
+    if settings.members and facts["uses_survivors"]:
+        step.note(f"No member ever leaves in {settings.members}, so history holds only today's survivors.")
 
 
 def write_symbols(step: Step, universe: Universe, changes: Changes) -> None:

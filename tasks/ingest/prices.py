@@ -6,15 +6,15 @@ with what is stored. Both ways give the same rows.
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
 
 from eigenmart.arrays import Floats
-from eigenmart.bars import JITTER, Bars, source_returns
-from eigenmart.cleaning import SPLIT_REACH, STALE_RUN, Cleaned, clean, return_index
+from eigenmart.bars import JITTER, Bars, Days, source_returns
+from eigenmart.cleaning import SPLIT_REACH, STALE_RUN, Cleaned, clean, known_volume, return_index
 from eigenmart.revisions import common_rows, is_same, rounding_error, settle
 from tasks.ingest.changes import Changes
 from tasks.ingest.frames import Columns, by_symbol, to_bars, to_frame
@@ -41,6 +41,7 @@ class PriceWriter:
         self._stored_symbols = set(step.read("symbols", ["symbol"])["symbol"])
         self._scales: dict[str, float] = dict(step.read("price_scales").iter_rows())
         self._overrides = Overrides(step, universe)
+        self.lost: dict[str, Days] = {}  # the stored days that each symbol no longer has
 
     def write(self, unchanged: set[str]) -> None:
         """`unchanged` are the symbols whose stored bars, and the calendar under them, still stand."""
@@ -52,7 +53,9 @@ class PriceWriter:
             done.update(symbols)
             self._step.show_progress(len(done), len(bars))
         if gone := sorted(self._stored_symbols - bars.keys()):
-            self._changes.add("symbols", self._step.query("ingest/first_bar", symbols=gone).item())
+            days = self._step.read("prices", ["symbol", "date"], symbol=gone)
+            self.lost |= {symbol: own["date"] for symbol, own in by_symbol(days.to_dict()).items()}
+            self._changes.add("symbols", min(self.lost[symbol][0] for symbol in gone).item())
             self._write(_Batch(), gone)
         self._overrides.write()
         scales = [(symbol, scale) for symbol, scale in self._scales.items() if symbol in bars]
@@ -90,6 +93,7 @@ class PriceWriter:
             returns = source_returns(bars)
             if stored and stored_bars:
                 bars, returns = settle(bars, returns, stored_bars, stored["source_return"])
+                self.lost[symbol] = np.setdiff1d(stored_bars.quoted_days, bars.date, assume_unique=True)
             self._add(batch, symbol, bars, returns, self._overrides.corrections(symbol, bars, stored_bars))
             day = _first_change(batch.prices[symbol], stored, symbol in self._universe.roster.studied)
             if day <= self._stored_until:
@@ -109,7 +113,8 @@ class PriceWriter:
     ) -> None:
         """Clean the bars, and add those from `first_row` on. `level` is the index on the bar before it."""
         large_move = self._step.settings.quality.large_move
-        cleaned = clean(bars, returns, self._universe.trading_days, corrections, large_move)
+        volume = known_volume(self._universe.bars[symbol])[-len(bars) :]
+        cleaned = clean(replace(bars, volume=volume), returns, self._universe.trading_days, corrections, large_move)
         index = return_index(cleaned, first_row, level)
         columns = vars(bars) | {
             "source_return": returns,

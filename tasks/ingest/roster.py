@@ -30,6 +30,11 @@ class Roster:
         held = self.holdings.filter(pl.col("date").fill_null(day) <= day)["symbol"]
         return {*held, *self.studied, *([self.benchmark] if self.benchmark else [])}
 
+    @property
+    def has_leavers(self) -> bool:
+        """Whether a member has ever left. An end that is still to come, such as 2099-12-31, is no sign of that."""
+        return any(end for spells in self.spells_until(date.today()).values() for _, end in spells)
+
     def spells_until(self, day: date) -> dict[str, list[Spell]]:
         """The membership file as it could have been known on `day`."""
         allowed = None if self.symbols is None else {*self.symbols, *self.extras(day)}

@@ -7,7 +7,7 @@ from eigenmart.bars import Bars
 from tasks.files import read_prices
 from tasks.ingest.frames import by_symbol, to_bars
 from tasks.ingest.roster import Roster, read_roster
-from tasks.ingest.spelling import nearest, speller
+from tasks.ingest.spelling import nearest, some, speller
 from tasks.step import Step
 from warehouse.errors import UserError
 
@@ -17,17 +17,22 @@ class Delivery:
     roster: Roster
     bars: dict[str, Bars]  # each symbol's whole history
     failures: dict[str, str] = field(default_factory=dict)  # why a download failed
+    empty_files: list[str] = field(default_factory=list)
 
 
 def deliver_files(step: Step, until: date | None) -> Delivery:
     settings = step.settings
-    columns = read_prices(
+    read = read_prices(
         settings.prices,
         step.home,
         symbol=settings.symbol,
         date_order=settings.date_order,
         decimal=settings.decimal,
-    ).bars.to_dict()
+    )
+    columns, empty_files = read.bars.to_dict(), read.empty_files
+    del read  # `by_symbol` frees each column as it goes
+    if empty_files:
+        step.note(f"Skipped, with no prices: {some(empty_files)}.")
     in_files = {symbol: to_bars(arrays) for symbol, arrays in by_symbol(columns).items()}
     roster = read_roster(step, speller(in_files))
     files = ", ".join(settings.prices)
@@ -51,4 +56,4 @@ def deliver_files(step: Step, until: date | None) -> Delivery:
             f"The prices in {files} run from {first} to {last}, and none is in the range asked for. "
             "Check `start`, `end` and --as-of."
         )
-    return Delivery(roster, bars)
+    return Delivery(roster, bars, empty_files=empty_files)

@@ -29,7 +29,7 @@ class _Wanted:
     held: set[str]  # only holdings, which may be cash or anything else
 
 
-def deliver_yahoo(step: Step, until: date | None, stored_until: date, rebuild: bool) -> Delivery:
+def deliver_yahoo(step: Step, until: date | None, rebuild: bool) -> Delivery:
     roster = read_roster(step, yahoo_spelling)
     start = step.settings.start or DEFAULT_START
     wanted = _wanted(roster, start, until or yahoo_client.now().date())
@@ -37,6 +37,8 @@ def deliver_yahoo(step: Step, until: date | None, stored_until: date, rebuild: b
     # One failure never stops the night.
     limit = max(1, int(step.settings.yahoo.max_failed_share * len(wanted.needed)))
     failed_before = set(step.read("symbol_problems", kind="failed")["symbol"])
+    current = set(step.read("symbols", ["symbol"])["symbol"])
+    last_day: date = step.query("ingest/last_day_ever", until=until or date.max).item() or date.min
     client = YahooClient(step.settings.yahoo, step.home)
 
     bars: dict[str, Bars] = {}
@@ -44,10 +46,11 @@ def deliver_yahoo(step: Step, until: date | None, stored_until: date, rebuild: b
     counted: list[str] = []
     for done, (symbol, stored) in enumerate(_stored_bars(step, symbols, start, until)):
         step.show_progress(done, len(symbols))
-        has_stopped = stored and (stored_until - stored.date[-1].item()).days > LISTED_FOR_DAYS
-        may_be_gone = symbol not in wanted.needed or bool(has_stopped and symbol in failed_before)
-        # A failed symbol may have missed the night on which everything was reloaded.
-        overlap = None if rebuild or symbol in failed_before else step.settings.yahoo.overlap_days
+        has_stopped = stored and (last_day - stored.date[-1].item()).days > LISTED_FOR_DAYS
+        may_be_gone = symbol not in wanted.needed or bool(has_stopped)
+        # A symbol that failed, or was not loaded, may have missed the night on which everything was reloaded.
+        is_reloaded = rebuild or symbol in failed_before or symbol not in current
+        overlap = None if is_reloaded else step.settings.yahoo.overlap_days
         try:
             bars[symbol] = _history(client, symbol, stored, start, until, overlap, may_be_gone)
         except DownloadError as error:
@@ -73,9 +76,8 @@ def _wanted(roster: Roster, start: date, today: date) -> _Wanted:
 
 
 def _stored_bars(step: Step, symbols: list[str], start: date, until: date | None) -> Iterator[tuple[str, Bars | None]]:
-    is_from_yahoo = "yahoo" in step.read("universes")["source"]
     for batch in batched(symbols, _SYMBOLS_PER_READ):
-        rows = step.read("prices", since=start, until=until, symbol=batch if is_from_yahoo else [])
+        rows = step.query("ingest/yahoo_bars", symbols=batch, start=start, until=until or date.max)
         stored = by_symbol(rows.to_dict())
         for symbol in batch:
             own = stored.get(symbol)
@@ -122,5 +124,6 @@ def _too_many(symbols: list[str], failures: dict[str, str], n_symbols: int, limi
         return UserError(f"Every download from Yahoo failed. {reasons} Check the symbols, or run again later.")
     return UserError(
         f"Stopped after {len(symbols)} failed downloads from Yahoo, of {n_symbols} to do: "
-        f"yahoo.max_failed_share allows {limit}. {reasons} Run again later, or correct or remove those symbols."
+        f"yahoo.max_failed_share allows {limit}. {reasons} "
+        "Run again later, correct those symbols, or raise the setting if they are delisted."
     )

@@ -11,7 +11,7 @@ It is given prices as traded, and serves them as Yahoo would at `now`: adjusted 
 import json
 import sys
 from collections import defaultdict
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time
 from unittest.mock import patch
@@ -51,6 +51,7 @@ class Listing:
     zone: str = "America/New_York"
     kind: str = "EQUITY"
     has_adj_close: bool = True
+    unadjusted: tuple = ()  # days whose dividend is listed, but missing from the adjusted closes
     served_from: date = date.min  # for a reply that is cut short
 
     def split(self, day, ratio):
@@ -156,8 +157,9 @@ class FakeYahoo(requests.adapters.BaseAdapter):
             volume = listing.volumes.get(day, 1000 + day.toordinal() % 97) * shares
             rows.append((stamp(day), close, close and close * adjustment, round(volume)))
             if day in listing.dividends:
-                dividend = listing.dividends[day] / shares
-                events["dividends"][stamp(day)] = {"date": stamp(day), "amount": dividend}
+                amount = listing.dividends[day] / shares
+                events["dividends"][stamp(day)] = {"date": stamp(day), "amount": amount}
+                dividend = 0 if day in listing.unadjusted else amount
             if day in listing.splits:
                 shares *= listing.splits[day]
                 ratio = {"numerator": listing.splits[day], "denominator": 1}
@@ -183,26 +185,37 @@ def _error(code, description):
 
 
 @contextmanager
-def fake_yahoo():
-    """Also stops the clock at the stand-in's `now`, and records pauses in place of sleeping."""
-    yahoo, escapes = FakeYahoo(), []
-    session = requests.Session()
-    session.trust_env = False
-    session.adapters.clear()
-    session.mount("", yahoo)
+def no_network():
+    """Shuts Python's sockets, but for loopback, and libcurl, which has sockets of its own."""
+    escapes = []
 
     def refuse_curl(*_):
         escapes.append("libcurl")
         raise RuntimeError("A test tried to use libcurl")
 
-    with ExitStack() as stack:
-        stack.enter_context(patch.object(curl_cffi.Curl, "perform", refuse_curl))
-        stack.enter_context(patch.object(yahoo_client, "now", lambda: yahoo.now))
-        stack.enter_context(patch.object(yahoo_client, "sleep", yahoo.sleeps.append))
-        stack.enter_context(patch.dict(SingletonMeta._instances, clear=True))
-        _guards.append(escapes)
-        stack.callback(_guards.pop)
-        YfData(session=session)  # every later Ticker shares it
-        yield yahoo
+    _guards.append(escapes)
+    try:
+        with patch.object(curl_cffi.Curl, "perform", refuse_curl):
+            yield
+    finally:
+        _guards.pop()
     # Ingest would record the guard's error as a failed download, and go on.
     assert not escapes, f"The test tried to reach {escapes}"
+
+
+@contextmanager
+def fake_yahoo():
+    """Also stops the clock at the stand-in's `now`, and records pauses in place of sleeping."""
+    yahoo = FakeYahoo()
+    session = requests.Session()
+    session.trust_env = False
+    session.adapters.clear()
+    session.mount("", yahoo)
+    with (
+        no_network(),
+        patch.object(yahoo_client, "now", lambda: yahoo.now),
+        patch.object(yahoo_client, "sleep", yahoo.sleeps.append),
+        patch.dict(SingletonMeta._instances, clear=True),
+    ):
+        YfData(session=session)  # every later Ticker shares it
+        yield yahoo

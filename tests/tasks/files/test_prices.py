@@ -122,9 +122,9 @@ def test_bad_prices_pass_and_missing_ones_do_not(save):
     assert read(save("date,close\n" + rows))["close"].to_list() == [0, -1, inf, 7]
 
 
-def test_volume_that_is_always_zero_is_no_volume(save):
+def test_volumes_are_read_as_written(save):
     text = "symbol,date,close,vol\nA,2024-01-15,1,0\nA,2024-01-16,1,1.2K\nVIX,2024-01-15,1,0\n"
-    assert read(save(text))["volume"].to_list() == [0, 1200, None]
+    assert read(save(text))["volume"].to_list() == [0, 1200, 0]
 
 
 def test_raw_closes_keep_their_events(save):
@@ -179,6 +179,7 @@ def test_folders_and_globs(save, tmp_path, monkeypatch, pattern):
     files = read_prices([pattern], tmp_path)
     assert files.bars["symbol"].to_list() == ["BRK.B", "^VIX"]
     assert "Skipped, with no prices: data [1]/EMPTY.csv, data [1]/FAILED.csv." in files.notes
+    assert files.empty_files == ["data [1]/EMPTY.csv", "data [1]/FAILED.csv"]
 
 
 def test_the_symbol_setting_names_one_file(save, tmp_path):

@@ -4,7 +4,7 @@ from datetime import date
 
 import duckdb
 import pytest
-from fake_yahoo import fake_yahoo
+from fake_yahoo import fake_yahoo, no_network
 from homes import Home
 
 from tasks.ingest import ingest
@@ -47,6 +47,9 @@ class Desk(Home):
         except BaseException:
             self.connection.rollback()
             raise
+        self.step.store.append("runs", {"run_id": self.run_id})
+        build = {"universe": self.path.name, "status": "completed", "settings": settings.model_dump_json()}
+        self.step.store.append("run_universes", {"run_id": self.run_id, **build})
         self.connection.commit()
         self.built_with = settings
         return changes
@@ -63,6 +66,12 @@ class Desk(Home):
         for file in filter(lambda file: file.is_file(), self.path.iterdir()):
             (twin.path / file.name).write_bytes(file.read_bytes())
         return twin.configure(**self.options)
+
+
+@pytest.fixture(autouse=True)
+def _offline():
+    with no_network():
+        yield
 
 
 @pytest.fixture(scope="session")

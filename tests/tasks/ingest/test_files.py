@@ -98,9 +98,11 @@ def test_a_corrected_or_vanished_row_dirties_from_its_day(desk):
     assert outcome(desk.prices(bars).night()) == (DAYS[50], ["corrected prices"])
     bars = bars.filter(~bar("BBB", 30))
     assert outcome(desk.prices(bars).night()) == (DAYS[30], ["corrected prices"])
+    assert f"GONE from the source, and so retired: the bar of BBB on {DAYS[30]}." in desk.step.notes[0]
     bars = bars.filter(day != DAYS[20])
     assert outcome(desk.prices(bars).night()) == (DAYS[20], ["corrected prices"])
     assert outcome(desk.prices(bars.filter(symbol != "SPY")).night()) == (DAYS[0], ["symbols"])
+    assert "GONE from the source, and so retired: all bars of SPY." in desk.step.notes[0]
     fresh = desk.twin()
     fresh.night()
     assert_same_tables(desk.tables(), fresh.tables(), 1e-9)
@@ -125,10 +127,61 @@ def test_high_and_low_matter_only_for_indicator_studies(desk):
 
 def test_a_file_that_ends_early_is_refused_until_end_says_so(desk):
     desk.prices(BARS).night()
+    desk.configure(quality={"large_move": 0.4})  # a full recompute is no leave to drop days
     with pytest.raises(UserError, match=f"now end on {DAYS[90]}, before {DAYS[-1]}"):
         desk.prices(BARS.filter(day <= DAYS[90])).night()
     desk.configure(start=DAYS[10], end=DAYS[90]).night()
     assert desk.read("prices", symbol="AAA")["date"].to_list() == DAYS[10:91]
+
+
+@pytest.mark.parametrize("content", ["", "date,close\n"])
+def test_an_emptied_file_is_refused_until_it_is_deleted(desk, content):
+    for name in ("AAA", "BBB", "SPY"):
+        desk.write(f"{name}.csv", BARS.filter(symbol=name).drop("symbol"))
+    desk.write("NEW.csv", content).configure(prices="*.csv").night()
+    assert desk.step.notes == ["Skipped, with no prices: NEW.csv."]
+    (desk.path / "NEW.csv").unlink()
+    before = desk.tables()
+    with pytest.raises(UserError, match=r"no prices in BBB\.csv.*all bars of BBB\. Fetch"):
+        desk.write("BBB.csv", content).night()
+    assert_same_tables(desk.tables(), before, 0)
+    (desk.path / "BBB.csv").unlink()
+    desk.night()
+    assert "all bars of BBB" in desk.step.notes[0]
+
+
+def test_a_file_of_only_the_new_days_is_refused_until_start_says_so(desk):
+    desk.prices(BARS).night(as_of=DAYS[-2])
+    with pytest.raises(UserError, match=f"Most of the stored history.*95 bars of AAA from {DAYS[0]} to {DAYS[94]}"):
+        desk.prices(BARS.filter(day >= DAYS[95])).night()
+    desk.configure(start=DAYS[95]).night()
+    assert desk.read("trading_days").height == 5
+    assert desk.step.notes == []
+
+
+def test_a_first_volume_changes_no_verdict_on_the_days_without_one(desk):
+    bars = edited(BARS, (symbol == "SPY") & (day < DAYS[-1]), volume=0)
+    bars = edited(bars, bar("SPY", 50) | bar("SPY", 51) | bar("SPY", 97) | bar("SPY", 98), close=50)
+    desk.prices(bars.filter(day < DAYS[98])).night()
+    assert outcome(desk.prices(bars).night()) == (DAYS[98], ["new days"])
+    assert desk.read("prices", symbol="SPY", date=[DAYS[51], DAYS[98]])["volume", "total_return"].rows() == [(0, 0)] * 2
+
+
+def test_members_that_never_leave_are_survivors(desk):
+    def uses_survivors():
+        return desk.read("universes")["uses_survivors"].item()
+
+    members = "symbol,start,end\nAAA,2019-01-01,\nSPY,2019-01-01,2999-12-31\nBBB,2019-01-01,"
+    desk.prices(BARS).write("members.csv", members).configure(members="members.csv").night(as_of=DAYS[50])
+    assert uses_survivors()
+    assert desk.step.notes == ["No member ever leaves in members.csv, so history holds only today's survivors."]
+    assert outcome(desk.write("members.csv", f"{members}{DAYS[70]}").night(as_of=DAYS[50])) == (
+        date.min,
+        ["membership"],
+    )
+    assert not uses_survivors()
+    desk.configure(symbols=["AAA", "SPY"]).night()
+    assert uses_survivors()
 
 
 def test_bars_wait_for_half_of_the_members(desk):
@@ -156,10 +209,12 @@ def test_who_is_loaded_and_who_is_a_member(desk, options, loaded, members):
 
 def test_the_small_files_say_how_far_back_their_changes_reach(desk):
     members = f"symbol,start,end\nAAA,{DAYS[20]},\nBRK.B,{DAYS[20]},2030-01-01\nBBB,,\nSPY,2030-01-01,\n"
+    members += f"OLD,{DAYS[20]},{DAYS[30]}\n"
     desk.prices(BARS).write("members.csv", members).write("holdings.csv", "symbol,weight\nAAA,1")
     desk.write("sectors.csv", "symbol,name,sector\nBRK.B,Berkshire,Financials")
     desk.configure(members="members.csv", sectors="sectors.csv", holdings="holdings.csv").night(as_of=DAYS[-2])
-    assert desk.read("memberships").rows() == [("AAA", DAYS[20], None), ("BRK-B", DAYS[20], None)]
+    assert desk.read("memberships").rows()[:2] == [("AAA", DAYS[20], None), ("BRK-B", DAYS[20], None)]
+    assert desk.read("memberships").rows()[2:] == [("OLD", DAYS[20], DAYS[30])]
     assert desk.read("trading_days").height == 99
     assert "no start date are left out: BBB" in desk.step.notes[0]
     assert outcome(desk.night()) == (DAYS[-1], ["new days"])

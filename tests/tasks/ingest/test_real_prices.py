@@ -1,4 +1,5 @@
-from datetime import date
+import json
+from datetime import UTC, date, datetime
 
 import numpy as np
 import polars as pl
@@ -10,6 +11,38 @@ def load(desk, path):
     return desk.read("prices")
 
 
+def download(desk, yahoo, path):
+    """The same bars as a reply from Yahoo."""
+    bars = (
+        pl.read_csv(path, infer_schema_length=None).with_columns(day=pl.nth(0).str.head(10).str.to_date()).sort("day")
+    )
+    bars = bars.with_columns(stamp=pl.col("day").dt.epoch("s") + 12 * 3600)
+    dividends, splits = (bars.filter(pl.col(name) > 0)["stamp", name].rows() for name in ("Dividends", "Stock Splits"))
+    result = {
+        "meta": {"currency": "EUR", "instrumentType": "EQUITY", "exchangeTimezoneName": "UTC"},
+        "timestamp": bars["stamp"].to_list(),
+        "indicators": {
+            "quote": [{name.lower(): bars[name].to_list() for name in ("Open", "High", "Low", "Close", "Volume")}],
+            "adjclose": [{"adjclose": bars["Adj Close"].to_list()}],
+        },
+        "events": {
+            "dividends": {stamp: {"date": stamp, "amount": amount} for stamp, amount in dividends},
+            "splits": {stamp: {"date": stamp, "numerator": ratio, "denominator": 1} for stamp, ratio in splits},
+        },
+    }
+    yahoo.recorded["REPAIR"] = 200, json.dumps({"chart": {"error": None, "result": [result]}})
+    yahoo.now = datetime(2025, 1, 1, tzinfo=UTC)
+    desk.configure(prices="yahoo", symbols=["REPAIR"]).night()
+    return desk.read("prices")
+
+
+def assert_follows(bars, path, tolerance):
+    levels = pl.read_csv(path).select(date=pl.nth(0).str.head(10).str.to_date(), level="Adj Close")
+    both = bars.filter("is_observed").join(levels, on="date").sort("date")
+    np.testing.assert_allclose(both["return_index"], both["level"] / both["level"][0], rtol=tolerance)
+
+
+@pytest.mark.parametrize("source", ["file", "yahoo"])
 @pytest.mark.parametrize(
     ("name", "n_caught"),
     [
@@ -24,23 +57,21 @@ def load(desk, path):
         ("SSW-JO-1d-100x-error", 1),
     ],
 )
-def test_no_unit_or_split_error_reaches_the_returns(desk, real_data, name, n_caught):
-    folder = real_data / "yahoo" / "repair"
-    bars = load(desk, folder / f"{name}.csv").filter("is_observed")
-    assert desk.read("data_issues", kind=["unit_change", "unapplied_split"]).height == n_caught
-    fixed = pl.read_csv(folder / f"{name}-fixed.csv").select(
-        date=pl.nth(0).str.head(10).str.to_date(), level="Adj Close"
-    )
-    both = bars.join(fixed, on="date").sort("date")
-    np.testing.assert_allclose(both["return_index"], both["level"] / both["level"][0], rtol=1e-3)
-
-
-@pytest.mark.parametrize("name", ["CALM-1d-no-bad-divs", "KAP-IL-1d-bad-div", "8TRA-DE-1d-missing-div-adjust"])
-def test_dividends_are_taken_as_the_adjusted_close_has_them(desk, real_data, name):
+def test_no_unit_or_split_error_reaches_the_returns(desk, yahoo, real_data, name, n_caught, source):
     path = real_data / "yahoo" / "repair" / f"{name}.csv"
-    bars = load(desk, path)
-    adjusted = pl.read_csv(path).sort(pl.nth(0))["Adj Close"]
-    assert bars["return_index"][-1] == pytest.approx(adjusted[-1] / adjusted[0])
+    bars = load(desk, path) if source == "file" else download(desk, yahoo, path)
+    assert desk.read("data_issues", kind=["unit_change", "unapplied_split"]).height == n_caught
+    assert_follows(bars, path.with_stem(f"{name}-fixed"), 1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "yahoo_follows"),
+    [("CALM-1d-no-bad-divs", ""), ("KAP-IL-1d-bad-div", ""), ("8TRA-DE-1d-missing-div-adjust", "-fixed")],
+)
+def test_only_a_dividend_that_yahoo_left_unadjusted_is_mended(desk, yahoo, real_data, name, yahoo_follows):
+    path = real_data / "yahoo" / "repair" / f"{name}.csv"
+    assert_follows(download(desk.twin(), yahoo, path), path.with_stem(name + yahoo_follows), 1e-6)
+    assert_follows(load(desk, path), path, 1e-6)
     assert desk.read("data_issues").filter(pl.col("kind") != "suspended").is_empty()
 
 
@@ -62,7 +93,9 @@ def test_csi_suspensions_are_missing_returns_on_trading_days(desk, real_data):
     folder = real_data / "csi300"
     desk.configure(prices=str(folder / "prices.parquet"), members=str(folder / "membership.csv")).night()
     source = pl.read_parquet(folder / "prices.parquet")
-    is_suspended = (pl.col("volume") == 0) & (pl.col("close").diff().over("symbol") == 0)
+    # A dividend during a suspension moves the adjusted close in its last 32-bit digit.
+    move = pl.col("close").cast(pl.Float64).pct_change().over("symbol")
+    is_suspended = (pl.col("volume") == 0) & (move.abs() < 2e-7)
     expected = source.select(~is_suspended.fill_null(False)).to_series()
     assert desk.read("trading_days").height == 975
     assert (desk.read("prices")["is_observed"] == expected).all()

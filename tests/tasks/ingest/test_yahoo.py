@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 from homes import assert_same_tables, random_walks
 
+from flows.summary import summarize
 from warehouse.errors import UserError
 
 SYMBOLS = ["AAA", "BBB", "CCC", "DDD"]
@@ -46,7 +47,7 @@ def test_thirty_eventful_nights_end_as_one_fresh_load(desk, yahoo):
     a.dividends = {DAYS[30]: 0.4, DAYS[83]: 0.5, DAYS[104]: 0.13}
     a.split(DAYS[95], 4)
     b.dividends = {DAYS[90]: 1.0}
-    d.closes = {day: close for day, close in d.closes.items() if day <= DAYS[100]}  # delisted
+    d.closes = {day: close for day, close in d.closes.items() if day <= DAYS[100]}  # delisted, and still served
     true_close, b.closes[DAYS[84]] = b.closes[DAYS[84]], b.closes[DAYS[84]] + 0.01
     late_close, c.closes[DAYS[92]] = c.closes[DAYS[92]], None
     desk.night()
@@ -144,6 +145,15 @@ def test_a_reply_without_adjusted_closes_keeps_the_dividends(desk, yahoo):
     assert next_night(desk, yahoo).dirty_from == DAYS[81]
 
 
+def test_a_dividend_that_yahoo_never_adjusts_for_counts_once_whatever_comes_later(desk, yahoo):
+    listing = yahoo.listings["AAA"]
+    listing.dividends, listing.unadjusted = {DAYS[75]: 0.5, DAYS[81]: 0.5}, [DAYS[75]]
+    desk.night()
+    assert next_night(desk, yahoo).dirty_from == DAYS[81]
+    expected = listing.closes[DAYS[75]] / (listing.closes[DAYS[74]] - 0.5) - 1
+    assert desk.read("prices", symbol="AAA")["total_return"][75] == pytest.approx(expected, abs=1e-6)
+
+
 @pytest.mark.parametrize("fault", [429, 500, "html", "empty", "connection"])
 def test_one_failure_is_recorded_and_catches_up(desk, yahoo, fault):
     desk.night()
@@ -209,6 +219,46 @@ def test_delisted_symbols_keep_their_history_and_stop_counting(desk, yahoo):
     assert desk.read("prices", symbol="AAA").height == 81
 
 
+@pytest.mark.parametrize(
+    "detour",
+    [
+        {"quality": {"large_move": 0.4}},
+        {"symbols": SYMBOLS[2:]},
+        {"start": DAYS[20]},
+        {"end": DAYS[30]},
+        {"prices": "prices.parquet"},
+    ],
+    ids=lambda detour: next(iter(detour)),
+)
+def test_history_that_yahoo_has_forgotten_outlasts_any_change_of_settings(desk, yahoo, detour):
+    desk.prices(random_walks(SYMBOLS, 70, seed=1))
+    yahoo.listings["AAA"].dividends[DAYS[20]] = 0.5
+    for symbol in ("AAA", "BBB"):
+        yahoo.listings[symbol].closes = dict(list(yahoo.listings[symbol].closes.items())[:50])
+    desk.night()
+    before, options = desk.tables(), desk.options.copy()
+    del yahoo.listings["AAA"], yahoo.listings["BBB"]
+    yahoo.listings["CCC"].served_from = DAYS[25]
+    desk.configure(**detour, yahoo={"max_failed_share": 0.5}).night()
+    desk.options = options
+    desk.night()
+    assert problems(desk) == [("AAA", "failed"), ("BBB", "failed")]
+    del before["symbol_problems"]
+    assert_same_tables({name: desk.read(name) for name in before}, before, 1e-9)
+
+
+def test_a_symbol_that_the_members_file_drops_is_named_and_can_come_back(desk, yahoo):
+    members = "symbol,start,end\nBBB,2019-01-01,\nCCC,2019-01-01,\n"
+    desk.write("members.csv", members + f"AAA,2019-01-01,{DAYS[70]}").configure(symbols=None, members="members.csv")
+    desk.night()
+    before = desk.tables()
+    del yahoo.listings["AAA"]
+    desk.write("members.csv", members).night()
+    assert "No longer loaded, so their prices are retired: AAA." in desk.step.notes[0]
+    desk.write("members.csv", members + f"AAA,2019-01-01,{DAYS[70]}").night()
+    assert_same_tables(desk.tables(), before, 1e-9)
+
+
 def test_a_reused_ticker_is_not_joined_to_the_old_company(desk, yahoo):
     desk.night()
     yahoo.listings["AAA"].served_from = DAYS[85]
@@ -264,15 +314,31 @@ def test_an_override_survives_a_split(desk, yahoo):
 def test_the_whole_flow_runs_on_yahoo(home, yahoo):
     yahoo.list(BARS)
     yahoo.evening_of(DAYS[80])
-    home.settings('[universes.us]\nprices = "yahoo"\nsymbols = ["AAA", "BBB", "CCC", "TYPO"]')
-    home.run()
-    yahoo.listings["AAA"].dividends[DAYS[81]] = 0.5
+    yahoo.jitter = 3e-7
+    a, b, c = (yahoo.listings[symbol] for symbol in SYMBOLS[:3])
+    a.dividends[DAYS[81]] = 0.5
+    b.split(DAYS[81], 2)
+    c.closes[DAYS[81]] /= 2  # a split that Yahoo does not list
+    universe = '[universes.us]\nprices = "yahoo"\nsymbols = ["AAA", "BBB", "CCC", "DDD"]'
+    home.settings(universe).run()
+    first = home.tables()
     yahoo.evening_of(DAYS[81])
     home.run()
-    assert home.sql("select symbol, kind from symbol_problems").rows() == [("TYPO", "failed")]
+    assert "possible split: 1 flagged, in CCC" in summarize(home.path)
     ratios = home.sql("select adj_close / close as ratio from prices where symbol = 'AAA' order by date")["ratio"]
-    assert ratios[-1] == pytest.approx(1)
-    assert ratios[0] == pytest.approx(1 - 0.5 / yahoo.listings["AAA"].closes[DAYS[80]])
+    assert (ratios[0], ratios[-1]) == pytest.approx((1 - 0.5 / a.closes[DAYS[80]], 1))
+    second = home.tables()
+    for name in ("features", "coherence"):
+        assert first[name].height
+        assert second[name].filter(pl.col("date") <= DAYS[80]).equals(first[name])
+
+    home.write("other.csv", BARS.head(3)).settings('[universes.other]\nprices = "other.csv"').run()
+    del yahoo.listings["DDD"]
+    home.settings(universe).run()
+    assert "1 symbol failed to download: DDD" in summarize(home.path)
+    again = home.tables()
+    del again["symbol_problems"], second["symbol_problems"]
+    assert_same_tables(again, second, 1e-4)
 
 
 def serve_recording(desk, yahoo, path, status=200):

@@ -1,0 +1,28 @@
+-- The last version of each bar that came from Yahoo, which may not serve it again. Retired bars count where they lie
+-- outside the symbol's current ones: it was the settings that dropped those, and the settings can ask for them back.
+with versions as (
+    select prices.*, prices.retired_run is null as is_current
+    from history.prices
+    semi join history.universes
+        on universes.universe = prices.universe
+        and universes.source = 'yahoo'
+        and coalesce(prices.added_run < universes.retired_run, true)
+        and coalesce(universes.added_run < prices.retired_run, true)
+    where prices.universe = $universe and symbol in (select unnest($symbols)) and date between $start and $until
+),
+
+current_days as (
+    select symbol, min(date) as first_day, max(date) as last_day from versions where is_current group by symbol
+)
+
+select
+    symbol,
+    date,
+    arg_max_null(columns(['open', 'high', 'low', 'close', 'volume', 'dividend', 'split']), added_run),
+    -- A bar has no return while `start` makes it the first, so take the last that it had.
+    arg_max(source_return, added_run) as source_return
+from versions
+left join current_days using (symbol)
+where is_current or (close is not null and coalesce(date not between first_day and last_day, true))
+group by symbol, date
+order by symbol, date
