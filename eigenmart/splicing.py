@@ -9,6 +9,8 @@ from eigenmart.bars import JITTER, Bars, compound, is_price
 from eigenmart.revisions import common_rows, is_same, rescaling_at
 
 _PER_SHARE = ("open", "high", "low", "close", "dividend")
+_BARS_TO_COMPARE = 20
+_UNLIKE_MOVES = 1e-3
 
 
 def with_stored_returns(bars: Bars, source_return: Floats) -> Bars:
@@ -53,6 +55,13 @@ def continues(recent: Bars, stored: Bars) -> bool:
             return False
     ratio = recent.adj_close[new] / stored.adj_close[old]
     return bool(is_same(ratio[1:], ratio[:-1], 2 * JITTER).all())
+
+
+def has_other_past(fresh: Bars, stored: Bars) -> bool:
+    """Whether most of the days that both have moved differently, which no split or dividend explains."""
+    new, old = common_rows(fresh, stored)
+    differences = np.abs(np.diff(np.log(fresh.close[new] / stored.close[old])))
+    return len(differences) >= _BARS_TO_COMPARE and bool(np.median(differences) > _UNLIKE_MOVES)
 
 
 def splice(fresh: Bars, stored: Bars) -> Bars:

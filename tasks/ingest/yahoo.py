@@ -6,7 +6,7 @@ from datetime import date, timedelta
 
 from eigenmart.bars import Bars
 from eigenmart.revisions import common_rows
-from eigenmart.splicing import continues, ending_at_close, splice, with_stored_returns
+from eigenmart.splicing import continues, ending_at_close, has_other_past, splice, with_stored_returns
 from eigenmart.trading_days import LISTED_FOR_DAYS
 from tasks.ingest import yahoo_client
 from tasks.ingest.frames import by_symbol, to_bars
@@ -107,10 +107,9 @@ def _history(
     fresh = download(since)
     if since > start and not continues(fresh, stored):
         fresh = download(start)
-    if not len(common_rows(fresh, stored)[0]):
+    if not len(common_rows(fresh, stored)[0]) or (may_be_gone and has_other_past(fresh, stored)):
         raise DownloadError(
-            "Yahoo's bars share no day with the stored ones. The ticker may now be another company's.",
-            is_unknown=True,
+            "Yahoo's bars do not match the stored ones. The ticker may now be another company's.", is_unknown=True
         )
     return ending_at_close(splice(fresh, stored))
 

@@ -23,6 +23,6 @@ select
     arg_max(source_return, added_run) as source_return
 from versions
 left join current_days using (symbol)
-where is_current or (close is not null and coalesce(date not between first_day and last_day, true))
-group by symbol, date
+group by symbol, date, first_day, last_day
+having bool_or(is_current) or (count(versions.close) > 0 and coalesce(date not between first_day and last_day, true))
 order by symbol, date

@@ -5,6 +5,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from warehouse.errors import UserError
+
 
 def load(desk, path):
     desk.configure(prices=str(path), symbol="X").night()
@@ -73,6 +75,14 @@ def test_only_a_dividend_that_yahoo_left_unadjusted_is_mended(desk, yahoo, real_
     assert_follows(download(desk.twin(), yahoo, path), path.with_stem(name + yahoo_follows), 1e-6)
     assert_follows(load(desk, path), path, 1e-6)
     assert desk.read("data_issues").filter(pl.col("kind") != "suspended").is_empty()
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("ASAI-L-1h-bad-unit", "intraday"), ("AV-L-1wk-bad-stock-split", "weekly")]
+)
+def test_the_samples_that_are_not_daily_are_refused(desk, real_data, name, cause):
+    with pytest.raises(UserError, match=cause):
+        load(desk, real_data / "yahoo" / "repair" / f"{name}.csv")
 
 
 def test_real_crashes_and_squeezes_stay_in(desk, real_data):

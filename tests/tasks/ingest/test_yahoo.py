@@ -267,6 +267,16 @@ def test_a_reused_ticker_is_not_joined_to_the_old_company(desk, yahoo):
     assert desk.read("prices", symbol="AAA").height == 81
 
 
+def test_a_company_that_takes_over_a_ticker_does_not_overwrite_its_history(desk, yahoo):
+    yahoo.list(BARS.filter(symbol="AAA").head(50))
+    desk.night()
+    before = desk.read("prices", symbol="AAA")
+    yahoo.list(random_walks(["AAA"], 120, seed=1))
+    next_night(desk, yahoo)
+    assert "another company" in desk.read("symbol_problems")["reason"].item()
+    assert desk.read("prices", symbol="AAA").equals(before)
+
+
 def test_members_are_respelled_and_forgotten_ones_do_not_count(desk, yahoo):
     yahoo.list(random_walks(["BRK-B", "VOD.L"], 120))
     spells = ["BRK.B,2019-01-01,", "VOD.L,2019-01-01,", f"AAA,{DAYS[82]},", "OLD,1999-01-01,2001-01-01"]
