@@ -1,7 +1,7 @@
 """One symbol's daily bars, and the total returns that their source implies."""
 
+import datetime
 from dataclasses import dataclass
-from datetime import date
 from typing import Self
 
 import numpy as np
@@ -37,7 +37,7 @@ class Bars:
     def __getitem__(self, rows: slice | Bools | Ints) -> Self:
         return type(self)(**{name: values[rows] for name, values in vars(self).items()})
 
-    def between(self, first: date | None, last: date | None) -> Self:
+    def between(self, first: datetime.date | None, last: datetime.date | None) -> Self:
         """Both ends count, and None leaves an end open."""
         start = np.searchsorted(self.date, np.datetime64(first)) if first else 0
         stop = np.searchsorted(self.date, np.datetime64(last), "right") if last else len(self)

@@ -60,7 +60,8 @@ def rounding_error(prices: Floats) -> Floats:
     fewest_decimals = 0 if len(prices) >= 100 else 2
     by_decimals = _last_digit(prices, range(fewest_decimals, 9))
     by_significant_digits = _last_digit(prices / magnitude, range(3, 7)) * magnitude
-    return np.maximum(np.maximum(by_decimals, by_significant_digits) / prices, JITTER / 2)
+    error: Floats = np.maximum(np.maximum(by_decimals, by_significant_digits) / prices, JITTER / 2)
+    return error
 
 
 def _last_digit(values: Floats, decimals: range) -> float:

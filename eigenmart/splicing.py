@@ -88,9 +88,9 @@ def _rebased(stored: Bars, fresh: Bars) -> Bars:
     anchor = np.minimum(np.searchsorted(old, np.arange(len(stored))), len(old) - 1)
     rescaling = fresh.close[new] / stored.close[old]
     rescaling[np.abs(rescaling - 1) <= JITTER] = 1
-    for i in np.unique(np.delete(anchor, old)):
+    for i in np.unique(np.delete(anchor, old)).tolist():
         # The anchor itself may be a corrected bar.
-        rescaling[i] = rescaling_at(stored.date[old[i]], fresh, stored)
+        rescaling[i] = rescaling_at(stored.date[int(old[i])], fresh, stored)
     adjustment = (fresh.adj_close[new] / fresh.close[new]) / (stored.adj_close[old] / stored.close[old])
     return replace(
         stored,

@@ -76,7 +76,7 @@ def _offline():
 
 @pytest.fixture(scope="session")
 def shared_warehouse():
-    with duckdb.connect() as connection:
+    with duckdb.connect(config={"threads": 1}) as connection:
         schema.install(connection)
         yield connection
 
