@@ -9,6 +9,8 @@ from eigenmart.bars import JITTER, Bars, compound, is_price
 from eigenmart.revisions import common_rows, is_same, rescaling_at
 
 _PER_SHARE = ("open", "high", "low", "close", "dividend")
+_BARS_TO_COMPARE = 20
+_UNLIKE_MOVES = 1e-3
 
 
 def with_stored_returns(bars: Bars, source_return: Floats) -> Bars:
@@ -26,15 +28,18 @@ def ending_at_close(bars: Bars) -> Bars:
 
 
 def with_dividends_adjusted(bars: Bars) -> Bars:
-    """Where the adjusted closes are a mere copy of the closes, adjust them for dividends as Yahoo does."""
-    rows = np.flatnonzero(bars.is_priced)
-    close = bars.close[rows]
-    if not len(rows) or not is_same(bars.adj_close[rows], close).all():
+    """Adjust, as Yahoo does, for each listed dividend of which the adjusted closes show no sign."""
+    rows = np.flatnonzero(bars.is_priced & is_price(bars.adj_close))
+    if len(rows) < 2:
         return bars
+    close = bars.close[rows]
+    ratio = bars.adj_close[rows] / close
+    # A dividend dated between two bars is listed on the earlier, and shows on the later.
+    is_level = np.append(is_same(ratio[1:], ratio[:-1], 4 * JITTER), True)
     kept_share = 1 - compound(np.nan_to_num(bars.dividend), rows, np.add)[1:] / close[:-1]
-    kept_share[kept_share <= 0] = 1
+    kept_share[(kept_share <= 0) | ~is_level[:-1] | ~is_level[1:]] = 1
     adjusted = bars.adj_close.copy()
-    adjusted[rows[:-1]] = close[:-1] * np.cumprod(kept_share[::-1])[::-1]
+    adjusted[rows[:-1]] *= np.cumprod(kept_share[::-1])[::-1]
     return replace(bars, adj_close=adjusted)
 
 
@@ -50,6 +55,13 @@ def continues(recent: Bars, stored: Bars) -> bool:
             return False
     ratio = recent.adj_close[new] / stored.adj_close[old]
     return bool(is_same(ratio[1:], ratio[:-1], 2 * JITTER).all())
+
+
+def has_other_past(fresh: Bars, stored: Bars) -> bool:
+    """Whether most of the days that both have moved differently, which no split or dividend explains."""
+    new, old = common_rows(fresh, stored)
+    differences = np.abs(np.diff(np.log(fresh.close[new] / stored.close[old])))
+    return len(differences) >= _BARS_TO_COMPARE and bool(np.median(differences) > _UNLIKE_MOVES)
 
 
 def splice(fresh: Bars, stored: Bars) -> Bars:
@@ -76,9 +88,9 @@ def _rebased(stored: Bars, fresh: Bars) -> Bars:
     anchor = np.minimum(np.searchsorted(old, np.arange(len(stored))), len(old) - 1)
     rescaling = fresh.close[new] / stored.close[old]
     rescaling[np.abs(rescaling - 1) <= JITTER] = 1
-    for i in np.unique(np.delete(anchor, old)):
+    for i in np.unique(np.delete(anchor, old)).tolist():
         # The anchor itself may be a corrected bar.
-        rescaling[i] = rescaling_at(stored.date[old[i]], fresh, stored)
+        rescaling[i] = rescaling_at(stored.date[int(old[i])], fresh, stored)
     adjustment = (fresh.adj_close[new] / fresh.close[new]) / (stored.adj_close[old] / stored.close[old])
     return replace(
         stored,
