@@ -25,12 +25,17 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 def print_query(home: Path, query: str, output: Literal["table", "csv", "json"]) -> None:
     """CSV and JSON hold every row at full precision. A table is for reading: rounded, and cut at `TABLE_ROWS`."""
-    printers = {"table": _print_table, "csv": _print_csv, "json": _print_json}
     with open_release(home) as connection:
         try:
             _sandbox(connection)
             _require_one_read(connection, query)
-            printers[output](connection.sql(_without_ending(query)))
+            rows = connection.sql(_without_ending(query))
+            if output == "table":
+                _print_table(rows)
+            elif output == "csv":
+                _print_csv(connection, rows)
+            else:
+                _print_json(connection, rows)
             sys.stdout.flush()
         except duckdb.PermissionException:
             raise UserError("A query reads only the warehouse. To join other files, open it in DuckDB.") from None
@@ -71,9 +76,10 @@ def _without_ending(query: str) -> str:
     return text.decode()
 
 
-def _started(rows: DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
+def _streamed(connection: DuckDBPyConnection, rows: DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
     """Fetches the first row at once, so that a failing query prints nothing, not even a header."""
-    stream = rows.iter_rows()
+    # Not rows.iter_rows(), which first holds the whole answer in memory.
+    stream = iter(connection.execute(rows.sql_query()).fetchone, None)
     return chain(list(islice(stream, 1)), stream)
 
 
@@ -84,13 +90,13 @@ class _UnixLines:
         sys.stdout.write(line.removesuffix("\r\n") + "\n")
 
 
-def _print_csv(rows: DuckDBPyRelation) -> None:
+def _print_csv(connection: DuckDBPyConnection, rows: DuckDBPyRelation) -> None:
     text = as_inert_text(rows)
-    csv.writer(_UnixLines()).writerows(chain([text.columns], _started(text)))
+    csv.writer(_UnixLines()).writerows(chain([text.columns], _streamed(connection, text)))
 
 
-def _print_json(rows: DuckDBPyRelation) -> None:
-    objects = _started(rows.project("to_json(struct_pack(*columns(*)))"))
+def _print_json(connection: DuckDBPyConnection, rows: DuckDBPyRelation) -> None:
+    objects = _streamed(connection, rows.project("to_json(struct_pack(*columns(*)))"))
     sys.stdout.write("[")
     sys.stdout.writelines((",\n" if n else "\n") + _strict_json(text) for n, (text,) in enumerate(objects))
     sys.stdout.write("\n]\n")

@@ -14,7 +14,7 @@ CORRECTED_DAY = date(2024, 12, 24)
 
 @cache
 def next_night(demo_home):
-    """Run 2: FIN3 falls 15%, TEC1 pays a dividend, HEA2 leaves, and a close of ENE2 is corrected by 1%. Only read it."""
+    """Run 2: FIN3 falls 15%, TEC1 pays a dividend, HEA2 leaves, a close of ENE2 is corrected by 1%. Only read it."""
     home = Home(demo_home.path.with_name(f"{demo_home.path.name}-next"))
     shutil.copytree(demo_home.path, home.path, symlinks=True, dirs_exist_ok=True)
     symbol, prices = pl.col("symbol"), pl.col("open", "high", "low", "close")

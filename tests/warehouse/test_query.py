@@ -13,8 +13,11 @@ from warehouse.query import TABLE_ROWS, print_query
 
 PROGRAM = (
     "import sys, pathlib; from warehouse.query import print_query;"
-    "print_query(pathlib.Path(sys.argv[1]), *sys.argv[2:]); print(*sys.modules, file=open(sys.argv[1] + '/modules', 'w'))"
+    "print_query(pathlib.Path(sys.argv[1]), *sys.argv[2:]);"
+    "print(*sys.modules, file=open(sys.argv[1] + '/modules', 'w'))"
 )
+# Fails if it is read to the end. An endless query would show the same, by filling the machine's memory.
+LONG_QUERY = "select if(range < 5e6, range, error('read too far')) as range from range(6000000)"
 
 
 @pytest.fixture
@@ -43,7 +46,7 @@ def test_table_aligns_and_rounds_for_reading(ask):
 
 def test_table_says_when_it_cuts_rows_or_has_none(ask):
     assert "Only the first" not in ask(f"from range({TABLE_ROWS})")
-    assert ask("from range(1000000000000)").splitlines()[-1].startswith(f"Only the first {TABLE_ROWS} rows")
+    assert ask(LONG_QUERY).splitlines()[-1].startswith(f"Only the first {TABLE_ROWS} rows")
     assert ask("from range(0)").endswith("No rows.\n")
 
 
@@ -96,7 +99,8 @@ def test_every_kind_of_read_works(ask):
         "-- a comment\nfrom readings_at(1); -- another": "2024-01-01",
         "select now()::date = current_date as yes, now()": "true",
     }.items():
-        assert expected in ask(query)
+        for output in ("table", "csv", "json"):
+            assert expected in ask(query, output)
 
 
 def test_mistakes_are_user_errors_and_print_nothing(ask, capsys):
@@ -140,7 +144,7 @@ def test_no_warehouse_yet(tmp_path):
 
 
 def test_rows_stream_and_a_closed_pipe_is_quiet_and_nothing_heavy_is_imported(toy):
-    command = [sys.executable, "-c", PROGRAM, toy.publish().path, "from range(1000000000000)", "csv"]
+    command = [sys.executable, "-c", PROGRAM, toy.publish().path, LONG_QUERY, "csv"]
     environment = os.environ | {"PYTHONUNBUFFERED": ""}
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=environment) as process:
         assert process.stdout.readline() == b"range\n"
