@@ -1,4 +1,4 @@
-/* In which five months did the market move most as one? */
+/* In which five months did the whole market's 60-day coherence peak highest? */
 with months as (
     select universe, date_trunc('month', date)::date as month_start, max(excess_coherence) as peak
     from coherence

@@ -40,7 +40,7 @@ def test_is_the_data_fresh(answer):
 def test_what_changed(answer):
     assert answer["description"][0].startswith("FIN3 returned -15.00%")
     assert answer["score"][0] < -8
-    assert "HEA2 left" in answer.filter("is_beyond_noise")["description"]
+    assert "HEA2 left the universe" in answer.filter("is_beyond_noise")["description"]
 
 
 def test_coherence_against_history(answer, home):
@@ -64,9 +64,11 @@ def test_cluster_and_neighbours(answer):
 
 def test_targets_and_trades(answer, home):
     stored = home.sql("select symbol, weight from portfolio_weights where strategy = 'eigen' and date = ?", NEW_DAY)
-    assert dict(answer.select("symbol", "target_weight").rows()) == dict(stored.rows()) | {"HEA2": 0}
+    # Members that left since the last rebalance are still held, with a target of 0.
+    left = home.sql("select symbol, 0 from memberships where end_date > '2024-10-01'")
+    assert dict(answer.select("symbol", "target_weight").rows()) == dict(stored.rows() + left.rows())
     assert answer.filter(symbol="HEA2")["held_weight"].item() != 0
-    assert (answer["trade_weight"] == 0).all()
+    assert set(answer.select("trade_weight", "is_rebalance").rows()) == {(0, False)}
 
 
 def test_performance_by_year(answer, home, market):

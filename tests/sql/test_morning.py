@@ -124,12 +124,12 @@ def test_levels_are_scored_by_their_daily_change_and_never_across_a_gap(planted)
         "select subject, score, is_beyond_noise, description from daily_changes order by rank"
     ).rows()
     assert coherence[:2] == ("all", pytest.approx(steps[-1] / root_mean_square(steps[-253:-1])))
-    assert risk == ("young", None, None, "Forecast volatility of young went from 10.0% to 20.0%")
+    assert risk == ("young", None, None, "Forecast volatility of portfolio young went from 10.0% to 20.0%")
 
 
 def test_events_are_those_of_the_latest_day(planted):
     recent = DAYS[-3:]
-    for basket, is_on in {"a": [False, False, True], "b": [True, True, False], "c": [False, True, True]}.items():
+    for basket, is_on in {"all": [False, False, True], "b": [True, True, False], "c": [False, True, True]}.items():
         planted.add("coherence_signals", basket=basket, kind="jump", date=recent, is_on=is_on)
     planted.add("memberships", symbol=["IN", "OUT"], start_date=[TODAY, DAYS[0]], end_date=[None, TODAY])
     planted.add("memberships", symbol="STAYS", start_date=[DAYS[0], TODAY], end_date=[TODAY, None])
@@ -141,14 +141,26 @@ def test_events_are_those_of_the_latest_day(planted):
         "factors", study="returns", date=[YESTERDAY, TODAY, TODAY], factor_id=[7, 7, 8], label="Oil", is_new=True
     )
     assert planted.sql("select description, is_beyond_noise from daily_changes order by rank").rows() == [
-        ("The coherence jump alert of a started", True),
-        ("The coherence jump alert of b ended", True),
-        ("IN joined", True),
-        ("OUT left", True),
-        ("s trades 2 symbols, 100.0% of the account, at the next close", True),
+        ("A coherence jump alert started for all members", True),
+        ("A coherence jump alert ended for b", True),
+        ("IN joined the universe", True),
+        ("OUT left the universe", True),
+        ("Portfolio s trades 2 symbols, 100.0% of the account, at the next close", True),
         ("A moved from cluster 1 to cluster 2, around B", False),
-        ("Factor 8 (Oil) is new", False),
+        ("Factor 8, Oil, is new", False),
     ]
+
+
+def test_a_change_of_cluster_ranks_below_a_large_move_and_above_a_usual_one(planted):
+    for strategy, last in {"large": 0.025, "usual": 0.01}.items():
+        planted.add(
+            "portfolio_returns", strategy=strategy, date=DAYS, net_return=[0.01] * 299 + [last], is_ruined=False
+        )
+    planted.add("factor_studies", study="returns", date=[YESTERDAY, TODAY])
+    planted.add("clusters", study="returns", date=[YESTERDAY, TODAY], variable="A", cluster_id=[1, 2])
+    planted.add("clusters", study="returns", date=TODAY, variable="B", cluster_id=2, is_representative=True)
+    ranked = planted.sql("select subject from daily_changes order by rank")
+    assert ranked["subject"].to_list() == ["large", "A", "usual"]
 
 
 def test_coherence_against_its_history(planted):
@@ -168,13 +180,13 @@ def test_factors_in_words(planted):
         study="returns",
         date=[DAYS[0], TODAY, TODAY],
         factor_id=[1, 1, 2],
-        label=["Old", "Energy", "A, B"],
+        label=["Old", "Energy", "Banks (A, B)"],
         leading_variables=["X", "X, Y", "A, B"],
         variance_share=[0.5, 0.1, 0.2],
         is_provisional=[False, False, True],
     )
     assert planted.sql("select description from factors_today order by rank").to_series().to_list() == [
-        "A, B: 20.0% of the variance; new this month",
+        "Banks (A, B): 20.0% of the variance; new this month",
         "Energy: 10.0% of the variance, led by X, Y; seen since 2023-01-01",
     ]
 
@@ -213,6 +225,8 @@ def test_only_a_rebalance_is_a_trade(planted):
 
 
 def test_yesterdays_morning_can_be_read_again(demo_home):
-    for name in (name for name, view in catalog.views().items() if view.topic == "morning"):
+    names = [name for name, view in catalog.views().items() if view.topic in ("freshness", "changes", "today")]
+    assert len(names) == 10
+    for name in names:
         then = demo_home.sql(f"from {name} order by all")
         assert_frame_equal(next_night(demo_home).sql(f"from {name}_at(1) order by all"), then)

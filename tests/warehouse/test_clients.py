@@ -5,13 +5,17 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 from datetime import date, datetime
 from pathlib import Path
 
+import duckdb
+import loop_reader
 import pytest
 import sqlalchemy
 from next_night import next_night
 from postgres import PASSWORD, assert_mirrored, postgres_fixture, require  # noqa: F401
+from toy_warehouse import names, readings, toy_fixture  # noqa: F401
 
 from warehouse import catalog
 from warehouse.mirror import sync_mirror
@@ -19,6 +23,7 @@ from warehouse.releases import open_release
 from warehouse.sql_files import read_sql, sql_names
 
 ROOT = Path(__file__).parents[2]
+DUCKDB_1_4 = ROOT / ".duckdb14_cache"
 # DuckDB's type: what SQLAlchemy and JDBC should make of it.
 TYPES = {
     "VARCHAR": (str, "VARCHAR"),
@@ -115,14 +120,33 @@ def test_jdbc_lists_types_keys_and_comments(postgres, declared):
 
 
 def test_duckdb_1_4_reads_every_table_view_and_macro(demo_home):
-    folder = ROOT / ".duckdb14_cache"
-    require(folder.exists(), "DuckDB 1.4")
+    require(DUCKDB_1_4.exists(), "DuckDB 1.4")
     home = next_night(demo_home)
     sources = [source for name in catalog.published() for source in (name, f"{name}_at(1)")]
     sources += [f"history.{name}" for name in catalog.tables()]
     command = [sys.executable, "-c", READ_EVERYTHING, home.path / "warehouse.duckdb", *sources]
-    version, counts = json.loads(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(folder)}))
+    version, counts = json.loads(subprocess.check_output(command, env=os.environ | {"PYTHONPATH": str(DUCKDB_1_4)}))
     assert version.startswith("1.4.")
     with open_release(home.path) as connection:
         for source in sources:
             assert tuple(counts[source]) == connection.sql(f"select count(columns(*)) from {source}").fetchall()[0]
+
+
+def test_duckdb_readers_loop_through_ten_releases(toy):
+    require(DUCKDB_1_4.exists(), "DuckDB 1.4")
+    toy.publish(readings=readings([1, 1]), names=names("A", "B"))
+    command = [sys.executable, loop_reader.__file__, toy.path / "warehouse.duckdb", "11"]
+    with ExitStack() as stack:
+        readers = []
+        for environment in (os.environ, os.environ | {"PYTHONPATH": str(DUCKDB_1_4)}):
+            readers.append(stack.enter_context(subprocess.Popen(command, env=environment, stdout=subprocess.PIPE)))
+            stack.callback(readers[-1].kill)
+        assert [reader.stdout.readline()[:3].decode() for reader in readers] == [duckdb.__version__[:3], "1.4"]
+        idle = stack.enter_context(open_release(toy.path))
+        for n in range(1, 12):
+            if n > 1:
+                toy.publish(readings=readings(*[[n, n]] * n))
+            assert [reader.stdout.readline() for reader in readers] == [b"%d\n" % n] * 2
+        assert [reader.wait(60) for reader in readers] == [0, 0]
+        # Its release has long been deleted.
+        assert [idle.sql(query).fetchall() for query in loop_reader.QUERIES] == [[(1,)]] * 4

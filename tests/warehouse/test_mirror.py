@@ -4,6 +4,7 @@ import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 
+import loop_reader
 import polars as pl
 import psycopg
 import pytest
@@ -170,18 +171,11 @@ def test_two_syncs_at_once_take_turns(toy, postgres, sync):
 
 
 def test_readers_loop_through_ten_releases(toy, postgres, sync):
-    """Run n holds n days of values that all equal n, so a mixture of two runs shows."""
-
     def publish(n):
         toy.publish(readings=readings(*[[n, n]] * n))
         sync_mirror(toy.path, postgres.url, SCHEMA)
 
-    parts = [
-        "select max(run_id) from mart.runs",
-        "select avg(scaled) from mart.readings",
-        "select count(*) from mart.totals",
-        "select avg(total) / 2 from mart.totals",
-    ]
+    parts = [query.replace("from ", f"from {SCHEMA}.") for query in loop_reader.QUERIES]
     seen, progress, is_done = [set(), set()], threading.Condition(), threading.Event()
 
     def read(in_one_statement):
@@ -213,7 +207,7 @@ def test_readers_loop_through_ten_releases(toy, postgres, sync):
         assert [idle.execute(part).fetchone()[0] for part in parts] == [2] * 4
 
 
-def test_errors_name_the_cause_and_no_secret(toy, postgres, sync):
+def test_errors_name_the_cause_and_no_secret(toy, postgres, sync, capfd, caplog):
     address = f"127.0.0.1:{postgres.port}"
     for url, cause in {
         f"postgresql://postgres:Secret-wrong@{address}/postgres": "refused the login",
@@ -227,6 +221,8 @@ def test_errors_name_the_cause_and_no_secret(toy, postgres, sync):
         with pytest.raises(UserError, match=cause) as raised:
             sync_mirror(toy.path, url, SCHEMA)
         assert "Secret" not in "".join(traceback.format_exception(raised.value))
+    sync()
+    assert "Secret" not in f"{capfd.readouterr()} {caplog.text} {postgres.sql('select * from mart.eigenmart_mirror')}"
 
 
 def test_gives_up_on_a_server_that_never_answers(toy):
