@@ -243,7 +243,9 @@ changes as (
         abs(score) / noise_level as strength
     from moves
     union all
-    select universe, date, kind, subject, description, null, null, null, is_beyond_noise, if(is_beyond_noise, 1, 0.5)
+    select
+        universe, date, kind, subject, description, null, null, null, is_beyond_noise,
+        case when is_beyond_noise then 1 else 0.5 end
     from daily_events
 )
 
