@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 import small
+from fake_yahoo import no_network
 from homes import Home, copy_of
 
 from flows.demo import write_demo
@@ -18,6 +19,12 @@ for name in list(os.environ):
         del os.environ[name]
 configure_prefect(Path(_prefect_folder.name))
 start_server()
+
+
+@pytest.fixture(autouse=True)
+def _offline():
+    with no_network():
+        yield
 
 
 @pytest.fixture(scope="session")

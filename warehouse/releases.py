@@ -109,7 +109,8 @@ def open_draft(home: Path, run_id: int, revision: int = 0) -> Iterator[Draft]:
         altered = _copy_newest_intact(published, folder / DATABASE)
         config = _OFFLINE | {"storage_compatibility_version": _STORAGE, "memory_limit": "1GB"}
         with duckdb.connect(folder / DATABASE, config=config) as connection:
-            connection.execute("set enable_progress_bar = false")
+            # Trying FSST on every row group costs a sixth of a write, and symbols fit a dictionary better anyway.
+            connection.execute("set enable_progress_bar = false; set disabled_compression_methods = 'fsst'")
             yield Draft(home, folder, connection, altered)
     finally:
         _discard_unpublished(home)

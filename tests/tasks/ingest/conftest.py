@@ -4,7 +4,7 @@ from datetime import date
 
 import duckdb
 import pytest
-from fake_yahoo import fake_yahoo, no_network
+from fake_yahoo import fake_yahoo
 from homes import Home
 
 from tasks.ingest import ingest
@@ -66,12 +66,6 @@ class Desk(Home):
         for file in filter(lambda file: file.is_file(), self.path.iterdir()):
             (twin.path / file.name).write_bytes(file.read_bytes())
         return twin.configure(**self.options)
-
-
-@pytest.fixture(autouse=True)
-def _offline():
-    with no_network():
-        yield
 
 
 @pytest.fixture(scope="session")
