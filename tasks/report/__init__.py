@@ -11,7 +11,6 @@ from tasks.report.page import render_page
 from tasks.report.reader import Reader
 from warehouse.errors import UserError
 from warehouse.releases import open_release
-from warehouse.sql_files import read_sql
 
 
 def write_report(home: Path, run_id: int | None = None) -> Path:
@@ -39,7 +38,7 @@ def write_report(home: Path, run_id: int | None = None) -> Path:
 
 def _find_run(connection: DuckDBPyConnection, run_id: int | None) -> tuple[Row, bool]:
     """The run, and whether it is the latest."""
-    kept = {run["run_id"]: run for run in connection.sql(read_sql("queries/report/runs")).pl().to_dicts()}
+    kept = {run["run_id"]: run for run in Reader(connection, None).rows("runs")}
     latest = max(kept)
     if run_id is not None and run_id not in kept:
         raise UserError(

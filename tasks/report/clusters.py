@@ -1,6 +1,10 @@
 """A study's dendrogram, its clusters, and the correlations in the dendrogram's order."""
 
+import math
 from collections import Counter, defaultdict
+from collections.abc import Callable
+from statistics import median
+from typing import Any
 
 import polars as pl
 
@@ -27,6 +31,7 @@ def cluster_blocks(reader: Reader, study: Row, leaves: pl.DataFrame, loadings: p
 
 def _dendrogram(leaves: pl.DataFrame, merges: pl.DataFrame) -> Figure:
     rows = leaves.to_dicts()
+    distance_axis, scale = _distance_scale(merges["height"].to_list())
     tops = {row["leaf_node"]: (float(place), 0.0) for place, row in enumerate(rows)}
     members = {row["leaf_node"]: Counter([row["cluster_id"]]) for row in rows}
     branches: dict[str, list[tuple[float | None, float | None]]] = defaultdict(list)
@@ -37,7 +42,7 @@ def _dendrogram(leaves: pl.DataFrame, merges: pl.DataFrame) -> Figure:
 
     for node, left, right, height in merges.iter_rows():
         middle = (tops[left][0] + tops[right][0]) / 2
-        tops[node], members[node] = (round(middle, 2), round(height, 5)), members[left] + members[right]
+        tops[node], members[node] = (round(middle, 2), round(scale(height), 5)), members[left] + members[right]
         for child in (left, right):
             branches[colour_of(child)] += [tops[child], (tops[child][0], tops[node][1]), tops[node], (None, None)]
 
@@ -72,9 +77,18 @@ def _dendrogram(leaves: pl.DataFrame, merges: pl.DataFrame) -> Figure:
         [*traces, dots],
         380,
         xaxis={"range": [-1, len(rows)], "showgrid": False, "tickfont": {"size": 12 if len(rows) <= 20 else 10}},
-        yaxis=axis("Distance (0 identical)", fixedrange=True),
+        yaxis=distance_axis | {"fixedrange": True},
         hovermode="x",
     ) | {"places": names, "leaves": {"names": names, "central": central}}
+
+
+def _distance_scale(heights: list[float]) -> tuple[dict[str, Any], Callable[[float], float]]:
+    """The axis, and a height's place on it. Tight clusters would lie flat on a linear one."""
+    if not heights or median(heights) >= 0.1 * max(heights):
+        return axis("Distance (0 identical)"), float
+    ticks = [0, 0.01, 0.05, 0.1, 0.2, 0.5, 1, 2, 5]
+    labels = {"tickvals": [math.sqrt(tick) for tick in ticks], "ticktext": [str(tick) for tick in ticks]}
+    return axis("Distance (0 identical), square-root scale", **labels), lambda height: math.sqrt(max(height, 0))
 
 
 def _describe(leaf: Row) -> str:

@@ -5,7 +5,7 @@ from datetime import timedelta
 import polars as pl
 
 from tasks.report.blocks import Block, Chart, Figure, Row, Section, Stat
-from tasks.report.figures import BLUE, GREY, INK, PALE, RED, axis, figure, line, name_axis
+from tasks.report.figures import BLUE, GREY, INK, PALE, RED, axis, date_axis, figure, line, name_axis
 from tasks.report.reader import Reader
 from tasks.report.words import count, number
 
@@ -77,10 +77,12 @@ def _history(history: pl.DataFrame, alerts: list[Row]) -> Figure:
         }
         for alert in alerts
     ]
+    first, last = shortest["date"][0], shortest["date"][-1]
+    margin = (last - first) / 100 + timedelta(days=1)
     return figure(
         traces,
         340,
-        xaxis={"type": "date", "hoverformat": "%Y-%m-%d", "showgrid": False},
+        xaxis=date_axis(range=[str(first - margin), str(last + margin)]),
         yaxis=axis(_AXIS.replace(" (", "\n("), rangemode="tozero", hoverformat=".2f"),
         shapes=shading,
         showlegend=True,
@@ -126,7 +128,7 @@ def _baskets(baskets: pl.DataFrame, alerts: list[Row]) -> Figure:
     return figure(
         [usual, median, today],
         100 + 24 * len(rows),
-        xaxis=axis(_AXIS, rangemode="tozero"),
+        xaxis=axis(_AXIS),
         yaxis=name_axis(names, autorange="reversed"),
         showlegend=True,
     )

@@ -5,11 +5,9 @@ import math
 import numpy as np
 import polars as pl
 
-from eigenmart.arrays import Floats
-from eigenmart.windows import standardize
 from tasks.report.blocks import Chart, Row
 from tasks.report.factors import loading_matrix
-from tasks.report.figures import figure, heat_map, symbol_axis
+from tasks.report.figures import Matrix, figure, heat_map, symbol_axis
 from tasks.report.reader import Reader
 
 MOST_CELLS = 600  # a side; about as many as the chart has pixels
@@ -23,7 +21,7 @@ def correlation_chart(reader: Reader, study: Row, variables: list[str], loadings
         matrix = _stored_matrix(stored, variables)
     elif study["study"] == "returns":
         source, caption = "prices", f"Pearson correlations, worked out from {study['n_observations']} daily returns"
-        matrix = _block_products(standardize(_returns(reader, study))[0], size)
+        matrix = _block_products(_standard_returns(reader, study), size)
     elif not components.is_empty():
         source, caption = "component_loadings", "The correlations that the kept components imply"
         matrix = _block_products(loading_matrix(components, components["id"].unique().to_list(), variables), size)
@@ -44,7 +42,7 @@ def correlation_chart(reader: Reader, study: Row, variables: list[str], loadings
     return [Chart("Correlations", source, {"": square | {"places": variables, "per_cell": size}}, caption)]
 
 
-def _stored_matrix(stored: pl.DataFrame, variables: list[str]) -> Floats:
+def _stored_matrix(stored: pl.DataFrame, variables: list[str]) -> Matrix:
     place = {variable: number for number, variable in enumerate(variables)}
     matrix = np.eye(len(variables))
     for variable, other, correlation in stored.iter_rows():
@@ -52,18 +50,20 @@ def _stored_matrix(stored: pl.DataFrame, variables: list[str]) -> Floats:
     return matrix
 
 
-def _returns(reader: Reader, study: Row) -> Floats:
-    """(days, leaves), with NaN for a gap."""
+def _standard_returns(reader: Reader, study: Row) -> Matrix:
+    """Z, (days, leaves), such that Z'Z is the correlation matrix. As in the study, a gap counts as the mean."""
     first_day = reader.frame("window_start", n_days=study["n_observations"]).item()
     cells = reader.frame("window_returns", first_day=first_day)
     returns = np.full((study["n_observations"], study["n_variables"]), np.nan)
     returns[cells["day_number"].to_numpy(), cells["leaf_number"].to_numpy()] = cells["total_return"].to_numpy()
-    return returns
+    centred = np.nan_to_num(returns - np.nanmean(returns, axis=0))
+    standard: Matrix = centred / np.linalg.norm(centred, axis=0)
+    return standard
 
 
-def _block_products(values: Floats, size: int) -> Floats:
+def _block_products(values: Matrix, size: int) -> Matrix:
     """V'V, averaged over blocks of `size` columns. Averaging first spares the full matrix."""
     starts = np.arange(0, values.shape[1], size)
     means = np.add.reduceat(values, starts, axis=1) / np.diff([*starts, values.shape[1]])
-    products: Floats = means.T @ means
+    products: Matrix = means.T @ means
     return products

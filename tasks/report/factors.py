@@ -2,9 +2,8 @@
 
 import polars as pl
 
-from eigenmart.arrays import Floats
 from tasks.report.blocks import Block, Chart, Figure, Row, Table
-from tasks.report.figures import BLUE, GREY, RED, axis, figure, heat_map, name_axis, symbol_axis
+from tasks.report.figures import BLUE, GREY, RED, Matrix, axis, figure, heat_map, name_axis, symbol_axis
 from tasks.report.words import number, numbers
 
 _MOST_ROWS = 24
@@ -35,7 +34,7 @@ def factor_blocks(
     spectrum = Chart("Eigenvalues", "eigenvalues, factor_studies", {"": _spectrum(study, eigenvalues)}, caption, True)
     if factors.is_empty():
         return [spectrum]
-    rotated = {row["factor_id"]: f"{row['factor_id']}. {row['label']}" for row in factors.head(_MOST_ROWS).to_dicts()}
+    rotated = {row["factor_id"]: f"#{row['factor_id']} {row['label']}" for row in factors.head(_MOST_ROWS).to_dicts()}
     raw = {component: f"Component {component}" for component in range(1, len(rotated) + 1)}
     views = {"Raw": _loadings(loadings.filter(is_rotated=False), raw, variables)}
     if study["rotation"] != "none":
@@ -46,7 +45,7 @@ def factor_blocks(
     return [spectrum, _factor_table(factors), Chart("Loadings", "factor_loadings, component_loadings", views, caption)]
 
 
-def loading_matrix(loadings: pl.DataFrame, ids: list[int], variables: list[str]) -> Floats:
+def loading_matrix(loadings: pl.DataFrame, ids: list[int], variables: list[str]) -> Matrix:
     """(ids, variables), from rows of one kind of loading."""
     wide = loadings.pivot("id", index="variable", values="loading")
     ordered = pl.DataFrame({"variable": variables}).join(wide, on="variable", how="left", maintain_order="left")
@@ -84,7 +83,7 @@ def _spectrum(study: Row, eigenvalues: pl.DataFrame) -> Figure:
     scale = {"type": "log", "dtick": "D2" if spread < 500 else 1, "minorloglabels": "complete"}
     return figure(
         [*traces, edge],
-        320,
+        min(max(320, 34 * n_kept), 520),  # as tall as the table of factors beside it
         xaxis=axis("Component", showgrid=False, **({"dtick": 1} if len(shown) <= 10 else {})),
         yaxis=axis(
             "Eigenvalue (one variable = 1)", tickformat="~g", **(scale if spread > 10 else {"rangemode": "tozero"})
@@ -94,12 +93,16 @@ def _spectrum(study: Row, eigenvalues: pl.DataFrame) -> Figure:
 
 
 def _factor_table(factors: pl.DataFrame) -> Table:
-    matches = ["new" if row["is_new"] else number(row["congruence"]) for row in factors.to_dicts()]
+    rows = factors.to_dicts()
+    matches = ["new" if row["is_new"] else number(row["congruence"]) for row in rows]
     columns = {
-        "Factor": [f"{row['factor_id']}. {row['label']}" for row in factors.to_dicts()],
+        "Id": [f"#{row['factor_id']}" for row in rows],
+        "Factor": [row["label"].removesuffix(f" ({row['leading_variables']})") for row in rows],
         "Led by": factors["leading_variables"].to_list(),
         "Variance": numbers(factors["variance_share"], ".1%"),
     }
+    if columns["Factor"] == columns["Led by"]:
+        del columns["Factor"]
     caption = ""
     if factors["congruence"].is_not_null().any():
         columns["Match"] = matches
@@ -111,7 +114,7 @@ def _loadings(loadings: pl.DataFrame, names: dict[int, str], variables: list[str
     rows = list(names.values())
     return figure(
         [heat_map(loading_matrix(loadings, list(names), variables), rows, variables, "Loading")],
-        100 + 24 * max(len(rows), 3),
+        110 + 24 * max(len(rows), 4),
         xaxis=symbol_axis(variables),
         yaxis=name_axis(rows, autorange="reversed"),
     ) | {"places": variables}

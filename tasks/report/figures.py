@@ -10,10 +10,13 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from eigenmart.arrays import Floats
 from tasks.report.blocks import Figure
 from tasks.report.words import shorten
+
+# Not from `eigenmart`, whose import brings scipy and would double the cost of `eigenmart report`.
+Matrix = NDArray[np.float64]
 
 # Okabe and Ito's colours and Paul Tol's, which colour-blind readers can tell apart.
 BLUE, RED, INK, GREY, PALE = "#0072b2", "#d55e00", "#1c2733", "#8a96a3", "#d5dce3"
@@ -35,11 +38,15 @@ def axis(title: str, **options: Any) -> dict[str, Any]:
     return {"title": {"text": title}, **options}
 
 
+def date_axis(**options: Any) -> dict[str, Any]:
+    return {"type": "date", "hoverformat": "%Y-%m-%d", "showgrid": False, **options}
+
+
 def name_axis(names: Sequence[str], **options: Any) -> dict[str, Any]:
     """Names stay categories even if they look like numbers or dates. Many are thinned out until zoomed in on."""
     ticks = {"dtick": 1} if len(names) <= _MOST_LABELS else {"nticks": _MOST_LABELS}
     short = {name: shorten(name, 34) for name in names if len(name) > 34}
-    return {"type": "category", "showgrid": False, "labelalias": short, **ticks, **options}
+    return {"type": "category", "showgrid": False, "ticks": "", "labelalias": short, **ticks, **options}
 
 
 def symbol_axis(symbols: Sequence[str], **options: Any) -> dict[str, Any]:
@@ -75,7 +82,7 @@ def signed_bars(names: list[str], values: list[float], title: str, spec: str) ->
     )
 
 
-def heat_map(values: Floats, rows: list[str], columns: list[str], title: str) -> dict[str, Any]:
+def heat_map(values: Matrix, rows: list[str], columns: list[str], title: str) -> dict[str, Any]:
     """A trace for values around -1 to 1. They travel as hundredths, which is half their size as JSON."""
     packed = np.round(values * 100).clip(-32767, 32767).astype("<i2").tobytes()
     return {
@@ -86,7 +93,7 @@ def heat_map(values: Floats, rows: list[str], columns: list[str], title: str) ->
         "zmin": -1,
         "zmax": 1,
         "colorscale": _DIVERGING,
-        "colorbar": {"title": {"text": title, "side": "right"}, "thickness": 10, "outlinewidth": 0},
+        "colorbar": {"title": {"text": title}},
         "hovertemplate": f"%{{x}}<br>%{{y}}<br>{title}: %{{z:.2f}}<extra></extra>",
         **({"xgap": 1, "ygap": 1} if len(columns) <= _MOST_LABELS else {}),
         **({"texttemplate": "%{z:.2f}"} if len(columns) <= 12 else {}),

@@ -34,7 +34,7 @@ def issue_section(reader: Reader) -> Section:
         )
         blocks.append(_table("All issues by kind", "data_issues", rows, ("Bars", "Symbols", "Latest")))
     if notes := list(dict.fromkeys(line for row in reader.rows("notes") for line in row["note"].splitlines())):
-        blocks.append(Sentences("Skipped or capped", "run_steps", notes))
+        blocks.append(Sentences("Notes from the run", "run_steps", notes))
     return Section("Data issues", blocks)
 
 

@@ -1,10 +1,12 @@
 """The eigenportfolios: what they hold, what is to be traded, and how they have done."""
 
+import textwrap
+
 import numpy as np
 import polars as pl
 
 from tasks.report.blocks import Block, Chart, Figure, Notice, Row, Section, Stat, Table
-from tasks.report.figures import BLUE, INK, SERIES, axis, figure, heat_map, line, name_axis, symbol_axis
+from tasks.report.figures import BLUE, INK, SERIES, axis, date_axis, figure, heat_map, line, name_axis, symbol_axis
 from tasks.report.reader import Reader
 from tasks.report.words import count, numbers, some
 
@@ -29,7 +31,7 @@ def portfolio_section(reader: Reader, universe: Row) -> Section:
         blocks.append(_composition(composition))
     if not drift.is_empty():
         views = {part["strategy"][0]: _positions(part) for part in drift.partition_by("strategy")}
-        caption = "The largest targets, and where the backtest's holdings have drifted since they were last traded."
+        caption = "Today's largest targets, against what the backtest has held since its last trade."
         blocks.append(Chart("Targets and drift", "portfolio_drift", views, caption))
     if not performance.is_empty():
         if universe["uses_survivors"]:
@@ -71,8 +73,12 @@ def _composition(weights: pl.DataFrame) -> Chart:
     trace = heat_map(matrix * 100, rows, parts, "Net weight, %") | {"zmin": -100 * limit, "zmax": 100 * limit}
     if "texttemplate" in trace:
         trace["texttemplate"] = "%{z:.1f}"
+    wrapped = {name: textwrap.fill(name, 13, max_lines=3, placeholder="\N{HORIZONTAL ELLIPSIS}") for name in parts}
     drawn = figure(
-        [trace], 90 + 26 * max(len(rows), 3), xaxis=name_axis(parts), yaxis=name_axis(rows, autorange="reversed")
+        [trace],
+        90 + 26 * max(len(rows), 3),
+        xaxis=name_axis(parts, labelalias=wrapped, tickfont={"size": 10 if len(parts) > 8 else 12}),
+        yaxis=name_axis(rows, autorange="reversed"),
     )
     caption = (
         f"The leading components of {weights['strategy'][0]}, with their shares of the variance, by "
@@ -127,11 +133,11 @@ def _curves(equity: pl.DataFrame, performance: pl.DataFrame, benchmark: str | No
         traces.append(line(name, dates, drawdown, colour, 1, legendgroup=name, showlegend=False, yaxis="y2"))
     lowest, highest = equity.select(low=pl.min("nav"), high=pl.max("nav")).row(0)
     is_log = lowest > 0 and highest > 4 * lowest
-    scale = {"type": "log", "dtick": "D2", "minorloglabels": "complete"} if is_log else {}
+    scale = {"type": "log", "dtick": "D2", "minorloglabels": "complete", "tickformat": "~g"} if is_log else {}
     return figure(
         traces,
         470,
-        xaxis={"type": "date", "hoverformat": "%Y-%m-%d", "showgrid": False, "anchor": "y2"},
+        xaxis=date_axis(anchor="y2"),
         yaxis=axis(
             f"Value of 1 invested{' (log scale)' if is_log else ''}", domain=[0.34, 1], hoverformat=".3f", **scale
         ),

@@ -25,8 +25,7 @@ class Reader:
         query = read_sql(f"queries/report/{name}")
         values = self.parameters | parameters
         used = {key: values[key] for key in re.findall(r"\$(\w+)", query)}
-        result: pl.DataFrame = self.connection.sql(self._in_the_past(query), params=used).pl()
-        return result
+        return pl.DataFrame(self.connection.sql(self._in_the_past(query), params=used))  # `.pl()` imports pyarrow
 
     def rows(self, name: str, **parameters: Any) -> list[dict[str, Any]]:
         return self.frame(name, **parameters).to_dicts()

@@ -31,7 +31,7 @@ def study_sections(universe_reader: Reader) -> Iterator[Section]:
             lede = f"Which symbols are really the same thing: {count(n_clusters, 'cluster')} in {sample}."
             yield Section("Clusters", on_clusters, lede, [headline])
         else:
-            name = " ".join(study["study"].rsplit(":", 1))
+            name = " indicators: ".join(study["study"].rsplit(":", 1))
             yield Section(name, [_to_keep(reader), *on_factors, *on_clusters], lede)
 
 

@@ -1,12 +1,21 @@
 "use strict";
 
-const AXIS = { automargin: true, gridcolor: "#eef1f4", zeroline: false, zerolinecolor: "#8a96a3", title: { standoff: 10, font: { size: 12 } } };
+const AXIS = {
+  automargin: true,
+  gridcolor: "#eef1f4",
+  zeroline: false,
+  zerolinecolor: "#8a96a3",
+  ticklabelstandoff: 4,
+  title: { standoff: 10, font: { size: 12 } },
+};
 const STYLE = {
+  data: { heatmap: [{ colorbar: { thickness: 10, outlinewidth: 0, title: { side: "right", font: { size: 12 } } } }] },
   layout: {
     font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: "#4a5764" },
     margin: { l: 8, r: 8, t: 24, b: 8 },
-    xaxis: AXIS,
+    xaxis: { ...AXIS, autotickangles: [0, -90] },
     yaxis: AXIS,
+    dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom", // a finger scrolls the page
     showlegend: false,
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
     hoverlabel: { bgcolor: "white", bordercolor: "#b4bec8", font: { color: "#1c2733" }, namelength: -1, align: "left" },
@@ -39,7 +48,7 @@ class Chart {
     this.element = element;
     this.view = 0;
     this.symbol = null;
-    const tabs = [...element.parentElement.querySelectorAll(".tabs button")];
+    const tabs = [...element.closest("figure").querySelectorAll(".tabs button")];
     tabs.forEach((tab, view) => tab.addEventListener("click", () => {
       tabs.forEach((other) => other.setAttribute("aria-pressed", other === tab));
       this.view = view;
@@ -78,7 +87,8 @@ class Chart {
   pointer() {
     const place = this.figure.places?.indexOf(this.symbol) ?? -1;
     if (place < 0) return [];
-    const x = Math.floor(place / (this.figure.per_cell ?? 1));
+    // A whole number would be taken for the symbol of that name, where there is one: 5 is HSBC in Hong Kong.
+    const x = Math.floor(place / (this.figure.per_cell ?? 1)) + 1e-6;
     const target = this.figure.per_cell ? { y: x, ay: -36 } : this.figure.leaves ? { y: 0, ay: -70 } : { y: 1, yref: "paper", ay: -14 };
     return [{ x, ...target, ax: 0, text: asText(this.symbol), bgcolor: "#ffe3a3", font: { color: "#1c2733" }, arrowcolor: "#1c2733", arrowhead: 2, arrowwidth: 1.5 }];
   }
