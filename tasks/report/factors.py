@@ -114,7 +114,7 @@ def _loadings(loadings: pl.DataFrame, names: dict[int, str], variables: list[str
     rows = list(names.values())
     return figure(
         [heat_map(loading_matrix(loadings, list(names), variables), rows, variables, "Loading")],
-        110 + 24 * max(len(rows), 4),
+        70 + 24 * max(len(rows), 4) + 7 * min(max(map(len, variables)), 34),
         xaxis=symbol_axis(variables),
         yaxis=name_axis(rows, autorange="reversed"),
     ) | {"places": variables}

@@ -26,6 +26,8 @@ const PIXELS_PER_LABEL = 13;
 
 // Plotly reads tags and entities in labels, so every string but our own hover templates is escaped.
 function asText(text) {
+  // It also keys plain objects by category, and would lose one that is called "constructor".
+  if (text in Object.prototype) return `&#${text.charCodeAt(0)};${text.slice(1)}`;
   return text.replace(/[&<>\n]/g, (mark) => ({ "&": "&amp;", "<": "&lt;", ">": "&gt;", "\n": "<br>" })[mark]);
 }
 
@@ -75,7 +77,8 @@ class Chart {
     for (const place of inView.length <= room ? inView : central) {
       if (inView.length <= room || !places.length || place - places.at(-1) >= (to - from) / room) places.push(place);
     }
-    return { tickvals: places, ticktext: places.map((place) => asText(names[place])), tickangle: names.length > 12 ? -90 : 0 };
+    const fitsLevel = names.every((name) => name.length * names.length < room);
+    return { tickvals: places, ticktext: places.map((place) => asText(names[place])), tickangle: fitsLevel ? 0 : -90 };
   }
 
   relabel(change) {

@@ -18,6 +18,7 @@ class Report:
         page.on("request", lambda request: self.requests.append(request.url))
         page.goto(path.as_uri())
         page.wait_for_function("() => !document.querySelector('.chart:not([data-drawn])')", polling=200)
+        page.set_default_timeout(30_000)
 
     def assert_sound(self):
         """Every chart has marks on it, nothing went wrong, and nothing but the file itself was fetched."""
@@ -53,7 +54,10 @@ class Report:
         chart.hover(position=chart.evaluate(place, [x, y]), force=True)
         label = chart.locator(".hoverlayer .hovertext")
         label.wait_for()
-        return label.locator("tspan.line").all_text_contents()
+        lines = label.locator("tspan.line").all_text_contents()
+        self.page.mouse.move(0, 0)
+        label.wait_for(state="detached")
+        return lines
 
     def find(self, typed, answer):
         self.page.fill("#find", typed)
@@ -66,6 +70,6 @@ def open_report():
     """For one module only: while Playwright is open, its event loop runs in the thread that flows run in."""
     chromium = shutil.which("chromium") or pytest.skip("chromium is not on the PATH")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        yield lambda home, run_id=None: Report(browser, write_report(home.path, run_id))
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        yield lambda home: Report(browser, write_report(home.path))
         browser.close()

@@ -1,7 +1,9 @@
 """One report on universes that are tiny, young, unreadable, or full of names that look like markup."""
 
 import json
+from datetime import date, datetime, timedelta
 
+import numpy as np
 import polars as pl
 import pytest
 from homes import Home, random_walks
@@ -20,6 +22,15 @@ SYMBOLS = [
 SECTORS = ["<b>Oil</b> & gas", "<a href='x'>$a$</a>"]
 NAME = "<s>Name</s><br>"
 SETTINGS = f"""
+[factors]
+window = 60
+
+[portfolios]
+strategies = ["eigen"]
+
+[risk]
+window = 126
+
 [universes."{UNIVERSE}"]
 prices = "hostile.parquet"
 sectors = "sectors.csv"
@@ -29,7 +40,7 @@ symbols = {json.dumps(SYMBOLS)}
 
 [universes.three]
 prices = "three.parquet"
-portfolios = {{ strategies = ["equal"], rebalance = "daily" }}
+portfolios = {{ strategies = ["market"], rebalance = "daily" }}
 
 [universes.one]
 prices = "one.parquet"
@@ -42,11 +53,11 @@ prices = "unreadable.csv"
 @pytest.fixture(scope="module", autouse=True)  # so that the flow has run before the browser starts
 def odd(tmp_path_factory):
     home = Home(tmp_path_factory.mktemp("odd")).settings(SETTINGS)
-    home.write("hostile.parquet", random_walks(SYMBOLS, 300, correlation=0.5))
+    home.write("hostile.parquet", random_walks(SYMBOLS, 150, correlation=0.5))
     home.write("sectors.csv", pl.DataFrame({"symbol": SYMBOLS, "name": NAME, "sector": SECTORS * 4}))
     home.write("holdings.csv", pl.DataFrame({"symbol": SYMBOLS, "weight": 0.125}))
-    home.write("three.parquet", random_walks(["A", "B", "C"], 300, correlation=0.5))
-    home.write("one.parquet", random_walks(["A"], 10))
+    home.write("three.parquet", random_walks(["A", "B", "C"], 150, correlation=0.5))
+    home.write("one.parquet", random_walks(["A"], 10, start=np.busday_offset(date.today(), -10, roll="backward")))
     home.write("unreadable.csv", "<b>no</b>,prices\n1,2\n")
     home.run()
     return home
@@ -131,7 +142,15 @@ def test_real_prices_without_a_membership_file_are_called_survivors(report):
 
 
 def test_old_prices_are_called_stale(report):
-    assert report.universe("one").locator(".notice.warning").inner_text().startswith("Stale")
+    assert report.universe("three").locator(".notice").first.inner_text().startswith("Stale")
+
+
+def test_a_fresh_page_left_on_disk_goes_stale(report):
+    assert report.universe("one").locator(".notice.good").inner_text().startswith("Fresh")
+    with report.page.context.browser.new_page() as next_week:
+        next_week.clock.set_fixed_time(datetime.now() + timedelta(days=7))
+        next_week.goto(report.path.as_uri())
+        assert next_week.locator("[data-name=one] .notice.warning").text_content().startswith("Stale")
 
 
 def test_a_source_that_cannot_be_read_is_reported(report, odd):
