@@ -8,6 +8,7 @@ from tasks.report.words import number, numbers
 
 _MOST_ROWS = 24
 _MOST_EIGENVALUES = 60
+_MOST_BESIDE = 9  # a longer table of factors goes under the eigenvalues
 # Kaiser's own grades.
 _KMO_GRADES = [(0.9, "excellent"), (0.8, "good"), (0.7, "middling"), (0.6, "mediocre"), (0, "inadequate")]
 
@@ -83,7 +84,7 @@ def _spectrum(study: Row, eigenvalues: pl.DataFrame) -> Figure:
     scale = {"type": "log", "dtick": "D2" if spread < 500 else 1, "minorloglabels": "complete"}
     return figure(
         [*traces, edge],
-        min(max(320, 34 * n_kept), 520),  # as tall as the table of factors beside it
+        320,
         xaxis=axis("Component", showgrid=False, **({"dtick": 1} if len(shown) <= 10 else {})),
         yaxis=axis(
             "Eigenvalue (one variable = 1)", tickformat="~g", **(scale if spread > 10 else {"rangemode": "tozero"})
@@ -107,7 +108,7 @@ def _factor_table(factors: pl.DataFrame) -> Table:
     if factors["congruence"].is_not_null().any():
         columns["Match"] = matches
         caption = "Match is the congruence with the same factor at the last month start."
-    return Table("Factors", "factors", columns, ("Variance", "Match"), caption, is_half=True)
+    return Table("Factors", "factors", columns, ("Variance", "Match"), caption, is_half=len(rows) <= _MOST_BESIDE)
 
 
 def _loadings(loadings: pl.DataFrame, names: dict[int, str], variables: list[str]) -> Figure:

@@ -44,7 +44,7 @@ def date_axis(**options: Any) -> dict[str, Any]:
 
 def name_axis(names: Sequence[str], **options: Any) -> dict[str, Any]:
     """Names stay categories even if they look like numbers or dates. Many are thinned out until zoomed in on."""
-    ticks = {"dtick": 1} if len(names) <= _MOST_LABELS else {"nticks": _MOST_LABELS}
+    ticks = {"dtick": 1} if len(names) <= _MOST_LABELS else {"nticks": 40}
     short = {name: shorten(name, 34) for name in names if len(name) > 34}
     return {"type": "category", "showgrid": False, "ticks": "", "labelalias": short, **ticks, **options}
 
