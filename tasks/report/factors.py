@@ -2,13 +2,13 @@
 
 import polars as pl
 
-from eigenmart.arrays import Floats
 from tasks.report.blocks import Block, Chart, Figure, Row, Table
-from tasks.report.figures import BLUE, GREY, RED, axis, figure, heat_map, name_axis, symbol_axis
+from tasks.report.figures import BLUE, GREY, RED, Matrix, axis, figure, heat_map, name_axis, symbol_axis
 from tasks.report.words import number, numbers
 
 _MOST_ROWS = 24
 _MOST_EIGENVALUES = 60
+_MOST_BESIDE = 9  # a longer table of factors goes under the eigenvalues
 # Kaiser's own grades.
 _KMO_GRADES = [(0.9, "excellent"), (0.8, "good"), (0.7, "middling"), (0.6, "mediocre"), (0, "inadequate")]
 
@@ -35,7 +35,7 @@ def factor_blocks(
     spectrum = Chart("Eigenvalues", "eigenvalues, factor_studies", {"": _spectrum(study, eigenvalues)}, caption, True)
     if factors.is_empty():
         return [spectrum]
-    rotated = {row["factor_id"]: f"{row['factor_id']}. {row['label']}" for row in factors.head(_MOST_ROWS).to_dicts()}
+    rotated = {row["factor_id"]: f"#{row['factor_id']} {row['label']}" for row in factors.head(_MOST_ROWS).to_dicts()}
     raw = {component: f"Component {component}" for component in range(1, len(rotated) + 1)}
     views = {"Raw": _loadings(loadings.filter(is_rotated=False), raw, variables)}
     if study["rotation"] != "none":
@@ -46,7 +46,7 @@ def factor_blocks(
     return [spectrum, _factor_table(factors), Chart("Loadings", "factor_loadings, component_loadings", views, caption)]
 
 
-def loading_matrix(loadings: pl.DataFrame, ids: list[int], variables: list[str]) -> Floats:
+def loading_matrix(loadings: pl.DataFrame, ids: list[int], variables: list[str]) -> Matrix:
     """(ids, variables), from rows of one kind of loading."""
     wide = loadings.pivot("id", index="variable", values="loading")
     ordered = pl.DataFrame({"variable": variables}).join(wide, on="variable", how="left", maintain_order="left")
@@ -94,24 +94,28 @@ def _spectrum(study: Row, eigenvalues: pl.DataFrame) -> Figure:
 
 
 def _factor_table(factors: pl.DataFrame) -> Table:
-    matches = ["new" if row["is_new"] else number(row["congruence"]) for row in factors.to_dicts()]
+    rows = factors.to_dicts()
+    matches = ["new" if row["is_new"] else number(row["congruence"]) for row in rows]
     columns = {
-        "Factor": [f"{row['factor_id']}. {row['label']}" for row in factors.to_dicts()],
+        "Id": [f"#{row['factor_id']}" for row in rows],
+        "Factor": [row["label"].removesuffix(f" ({row['leading_variables']})") for row in rows],
         "Led by": factors["leading_variables"].to_list(),
         "Variance": numbers(factors["variance_share"], ".1%"),
     }
+    if columns["Factor"] == columns["Led by"]:
+        del columns["Factor"]
     caption = ""
     if factors["congruence"].is_not_null().any():
         columns["Match"] = matches
         caption = "Match is the congruence with the same factor at the last month start."
-    return Table("Factors", "factors", columns, ("Variance", "Match"), caption, is_half=True)
+    return Table("Factors", "factors", columns, ("Variance", "Match"), caption, is_half=len(rows) <= _MOST_BESIDE)
 
 
 def _loadings(loadings: pl.DataFrame, names: dict[int, str], variables: list[str]) -> Figure:
     rows = list(names.values())
     return figure(
         [heat_map(loading_matrix(loadings, list(names), variables), rows, variables, "Loading")],
-        100 + 24 * max(len(rows), 3),
+        70 + 24 * max(len(rows), 4) + 7 * min(max(map(len, variables)), 34),
         xaxis=symbol_axis(variables),
         yaxis=name_axis(rows, autorange="reversed"),
     ) | {"places": variables}
