@@ -8,23 +8,16 @@ The peers get the same dates, symbols and window, and go through the same walk-f
 
 import argparse
 import tempfile
-import time
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from skfolio.model_selection import WalkForward, cross_val_predict
-from skfolio.moments import DenoiseCovariance
-from skfolio.optimization import MeanRisk
-from skfolio.prior import EmpiricalPrior
 from threadpoolctl import threadpool_limits
 
 from benchmarks.risk_peers import PEERS
-from eigenmart.arrays import Floats
 from eigenmart.backtest import walk_forward
-from eigenmart.risk_fit import fit_model
 from eigenmart.risk_measures import tail_multiples
 from flows.prefect_setup import configure_prefect
 from tasks.panel import Market, Panel
@@ -142,20 +135,6 @@ def grade_stat_arb(built: Built) -> None:
     built.show("Sharpe ratio", rows, before_costs=sharpe("gross_return"), after_costs=sharpe("net_return"))
 
 
-def time_walk_forward(returns: Floats, window: int = 504, hold: int = 21) -> dict[str, float]:
-    """Processor seconds for each side to refit and hold minimum variance over complete `returns`."""
-    started = time.process_time()
-    ends = range(window, len(returns) - hold + 1, hold)
-    walk_forward(returns, {end - 1: fit_model(returns[end - window : end]).min_variance_weights() for end in ends})
-    ours = time.process_time() - started
-
-    prior = EmpiricalPrior(covariance_estimator=DenoiseCovariance())
-    peer = MeanRisk(prior_estimator=prior, min_weights=-1, max_weights=1)
-    started = time.process_time()
-    cross_val_predict(peer, returns, cv=WalkForward(train_size=window, test_size=hold))
-    return {"eigenmart": ours, "skfolio": time.process_time() - started}
-
-
 def build(data: Path, home: Path) -> None:
     home.mkdir(parents=True, exist_ok=True)
     (home / "eigenmart.toml").write_text(SETTINGS.format(data=data.resolve()), encoding="utf-8")
@@ -184,13 +163,6 @@ def main() -> None:
                 compare_min_variance(built)
                 grade_forecasts(built)
                 grade_stat_arb(built)
-
-        recent = markets["us"].panel.returns[-504 - 24 * 21 :]
-        seconds = time_walk_forward(recent[:, np.isfinite(recent).all(axis=0)][:, :500])
-        print(
-            f"\n24 monthly refits of 500 symbols on one core: {seconds['eigenmart']:.2f} s, "
-            f"skfolio {seconds['skfolio']:.1f} s, {seconds['skfolio'] / seconds['eigenmart']:.0f} times as long"
-        )
 
 
 if __name__ == "__main__":
