@@ -109,11 +109,11 @@ def grade_forecasts(built: Built) -> None:
     panel, settings, random = built.panel, RiskSettings(), np.random.default_rng(0)
     outcomes = built.read("risk_outcomes").select("date", "z_score", "is_breach", name="portfolio")
     days, z_scores = [], []
-    for dated in models_of(panel, panel.days[:-1], settings):
-        if dated.day == dated.fitted_on:
-            books = random.standard_normal((N_RANDOM_BOOKS, len(panel.symbols))) * dated.is_fitted
-        days.append(panel.days[dated.row + 1])
-        z_scores.append(books @ np.nan_to_num(panel.total_returns[dated.row + 1]) / dated.model.variance(books) ** 0.5)
+    for month in models_of(panel, panel.days[:-1], settings):
+        books = random.standard_normal((N_RANDOM_BOOKS, 1, len(panel.symbols))) * month.is_fitted
+        earned = np.vecdot(books, np.nan_to_num(panel.total_returns[month.rows + 1]))
+        days += [panel.days[row + 1] for row in month.rows]
+        z_scores += list((earned / month.models.variance(books) ** 0.5).T)
     randoms = pl.DataFrame({"date": pl.Series(days).gather(np.arange(len(days)).repeat(N_RANDOM_BOOKS))}).with_columns(
         z_score=np.ravel(z_scores),
         is_breach=np.ravel(z_scores) < -tail_multiples(settings.confidence)[0],

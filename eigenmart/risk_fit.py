@@ -11,7 +11,6 @@ Daily means are taken to be zero: estimating them adds more noise than it remove
 chosen on S&P 500 members before 2018.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,8 +51,8 @@ class _Factors:
     later_share: Floats
 
 
-def daily_models(returns: Floats, n_window: int, is_fitted: Bools, *, half_life: float = 126) -> Iterator[RiskModel]:
-    """The model at the close of day `n_window - 1`, and of each later day in `returns`.
+def daily_models(returns: Floats, n_window: int, is_fitted: Bools, *, half_life: float = 126) -> RiskModel:
+    """The models at the close of day `n_window - 1` and of each later day in `returns`, as a stack.
 
     The factors come from the first `n_window` days of the symbols in `is_fitted`: at least `MIN_SYMBOLS`,
     which vary and have few gaps. Any other symbol gets its exposures by regression if the window holds
@@ -87,12 +86,13 @@ def daily_models(returns: Floats, n_window: int, is_fitted: Bools, *, half_life:
     room = factor_variances[:, 0] * (average_beta**2 - (probe @ exposures[:, 0]) ** 2)
     shrinkages = np.divide(realised - predicted, room, out=np.zeros(len(room)), where=room > 0)
 
-    for day, shrinkage in enumerate(shrinkages.clip(0, MAX_BETA_SHRINKAGE)):
-        # As if, with probability `shrinkage`, every beta were the average. That changes neither the
-        # variance of equal weights nor, by much, which portfolio has the least.
-        shrunk = np.column_stack([exposures[:, 0] + shrinkage * low_beta, exposures[:, 1:], low_beta])
-        low_beta_variance = factor_variances[day, 0] * shrinkage * (1 - shrinkage)
-        yield RiskModel(shrunk, np.append(factor_variances[day], low_beta_variance), specific[day])
+    # As if, with probability `shrinkage`, every beta were the average. That changes neither the
+    # variance of equal weights nor, by much, which portfolio has the least.
+    shrinkages = shrinkages.clip(0, MAX_BETA_SHRINKAGE)
+    shrunk = np.tile(np.column_stack([exposures, low_beta]), (len(shrinkages), 1, 1))
+    shrunk[:, :, 0] += np.outer(shrinkages, low_beta)
+    low_beta_variances = factor_variances[:, 0] * shrinkages * (1 - shrinkages)
+    return RiskModel(shrunk, np.column_stack([factor_variances, low_beta_variances]), specific)
 
 
 def fit_model(returns: Floats, *, half_life: float = 126) -> RiskModel:
@@ -104,7 +104,7 @@ def fit_model(returns: Floats, *, half_life: float = 126) -> RiskModel:
             f"Need {MIN_REGRESSION_DAYS} days, and {MIN_SYMBOLS} symbols that vary and have 90% of them, "
             f"not {len(returns)} and {is_fitted.sum()}"
         )
-    return next(daily_models(returns, len(returns), is_fitted, half_life=half_life))
+    return daily_models(returns, len(returns), is_fitted, half_life=half_life)[0]
 
 
 def _leading_components(scores: Floats, count: int) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""What a risk model says about one portfolio."""
+"""What a risk model says about a portfolio, or about a row of weights for each of several."""
 
 from dataclasses import dataclass
 
@@ -22,31 +22,38 @@ class RiskSplit:
 
     exposures: Floats
     by_factor: Floats
-    specific: float
+    specific: Floats
     by_symbol: Floats
+
+
+def daily_volatility(model: RiskModel, weights: Floats) -> Floats:
+    """NaN for a portfolio of which nothing is covered: its risk is unknown, not zero."""
+    variance = model.variance(weights)
+    volatility: Floats = np.sqrt(np.where(variance > 0, variance, np.nan))
+    return volatility
 
 
 def split_risk(model: RiskModel, weights: Floats) -> RiskSplit:
     """Euler's split: each position times the derivative of volatility with respect to it."""
-    volatility = float(np.sqrt(model.variance(weights))) or np.nan
-    exposures = weights @ model.exposures
+    volatility, exposures = daily_volatility(model, weights), model.exposures_of(weights)
     return RiskSplit(
         exposures,
-        by_factor=exposures**2 * model.factor_variances / volatility,
-        specific=float(weights**2 @ model.specific_variances) / volatility,
-        by_symbol=weights * model.covariances_with(weights) / volatility,
+        by_factor=exposures**2 * model.factor_variances / volatility[..., None],
+        specific=np.vecdot(weights**2, model.specific_variances) / volatility,
+        by_symbol=weights * model.covariances_with(weights) / volatility[..., None],
     )
 
 
-def effective_bets(model: RiskModel, weights: Floats) -> float:
+def effective_bets(model: RiskModel, weights: Floats) -> Floats:
     """How many equal, independent risks would be as diversified (Meucci, 2009).
 
     It is the exponential of the entropy of the variance's shares, over the factors and each symbol's own risk.
     """
-    parts = np.concatenate(
-        [(weights @ model.exposures) ** 2 * model.factor_variances, weights**2 * model.specific_variances]
-    )
-    return float(np.exp(entr(parts / parts.sum()).sum())) if parts.any() else np.nan
+    common = model.exposures_of(weights) ** 2 * model.factor_variances
+    parts = np.concatenate([common, weights**2 * model.specific_variances], axis=-1)
+    total = parts.sum(axis=-1, keepdims=True)
+    bets: Floats = np.exp(entr(parts / np.where(total > 0, total, np.nan)).sum(axis=-1))
+    return bets
 
 
 def tail_multiples(confidence: float) -> tuple[float, float]:

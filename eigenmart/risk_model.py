@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eigenmart.arrays import Bools, Floats
+from eigenmart.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -13,11 +13,18 @@ class RiskModel:
 
     `exposures` is (n_symbols, n_factors), and variances are daily. A symbol that the model does not
     cover has zeros throughout. Nothing here forms an n_symbols x n_symbols matrix.
+
+    The models of several days can be stacked, with the day as every array's first axis. Weights and
+    returns then have a row for each day, and further axes in front of that stand for portfolios.
     """
 
     exposures: Floats
     factor_variances: Floats
     specific_variances: Floats
+
+    def __getitem__(self, days: int | Ints) -> "RiskModel":
+        """One day, or some days, of a stack."""
+        return RiskModel(self.exposures[days], self.factor_variances[days], self.specific_variances[days])
 
     @property
     def is_covered(self) -> Bools:
@@ -26,34 +33,44 @@ class RiskModel:
     @property
     def variances(self) -> Floats:
         """Each symbol's own variance."""
-        return self.exposures**2 @ self.factor_variances + self.specific_variances
+        common: Floats = np.matvec(self.exposures**2, self.factor_variances)
+        return common + self.specific_variances
+
+    def exposures_of(self, weights: Floats) -> Floats:
+        """A portfolio's exposure to each factor. `weights` is (n_symbols,), or a row per portfolio."""
+        exposures: Floats = np.vecmat(weights, self.exposures)
+        return exposures
 
     def covariances_with(self, weights: Floats) -> Floats:
-        """Each symbol's covariance with a portfolio. `weights` is (n_symbols,), or a row per portfolio."""
-        common = (weights @ self.exposures * self.factor_variances) @ self.exposures.T
+        """Each symbol's covariance with a portfolio."""
+        common: Floats = np.matvec(self.exposures, self.exposures_of(weights) * self.factor_variances)
         return common + weights * self.specific_variances
 
     def variance(self, weights: Floats) -> Floats:
-        """A portfolio's variance. `weights` is (n_symbols,), or a row per portfolio."""
-        return (weights @ self.exposures) ** 2 @ self.factor_variances + weights**2 @ self.specific_variances
+        """A portfolio's variance."""
+        common: Floats = np.vecdot(self.exposures_of(weights) ** 2, self.factor_variances)
+        specific: Floats = np.vecdot(weights**2, self.specific_variances)
+        return common + specific
 
     def min_variance_weights(self, is_allowed: Bools | None = None) -> Floats:
         """The weights with the least variance among those that sum to 1, short sales allowed."""
-        is_held = self.is_covered if is_allowed is None else self.is_covered & is_allowed
-        precisions = np.divide(1, self.specific_variances, out=np.zeros(len(is_held)), where=is_held)
-        # Woodbury's identity leaves a system of only n_factors equations.
-        loadings = self.exposures * np.sqrt(self.factor_variances)
-        scaled = loadings * precisions[:, None]
-        system = np.eye(loadings.shape[1]) + loadings.T @ scaled
-        weights: Floats = precisions - scaled @ np.linalg.solve(system, scaled.sum(axis=0))
-        return weights / float(weights.sum())
+        precisions = self._precisions(self.is_covered if is_allowed is None else is_allowed)
+        explained = np.matvec(self.exposures, self._most_likely_factors(np.ones_like(precisions), precisions))
+        unscaled = precisions * (1 - explained)
+        weights: Floats = unscaled / unscaled.sum(axis=-1, keepdims=True)
+        return weights
 
     def factor_returns(self, returns: Floats, is_used: Bools) -> Floats:
         """The factors' most likely returns on a day, given the returns of the symbols in `is_used`."""
-        is_used = is_used & self.is_covered & np.isfinite(returns)
-        volatilities = np.sqrt(self.factor_variances)
-        loadings = self.exposures[is_used] * volatilities
-        scaled = loadings / self.specific_variances[is_used, None]
-        system = np.eye(len(volatilities)) + loadings.T @ scaled
-        factor_returns: Floats = volatilities * np.linalg.solve(system, returns[is_used] @ scaled)
-        return factor_returns
+        return self._most_likely_factors(np.nan_to_num(returns), self._precisions(is_used & np.isfinite(returns)))
+
+    def _precisions(self, is_used: Bools) -> Floats:
+        return 1 / np.where(is_used & self.is_covered, self.specific_variances, np.inf)
+
+    def _most_likely_factors(self, returns: Floats, precisions: Floats) -> Floats:
+        # Woodbury's identity leaves a system of only n_factors equations.
+        scaled = self.exposures * precisions[..., None]
+        variances = self.factor_variances[..., None]
+        system = np.eye(scaled.shape[-1]) + variances * (scaled.mT @ self.exposures)
+        factors: Floats = np.linalg.solve(system, variances * np.vecmat(returns, scaled)[..., None])[..., 0]
+        return factors

@@ -39,6 +39,15 @@ def read_books(step: Analysis, panel: Panel) -> dict[str, Book]:
     return books
 
 
+def stacked_weights(books: dict[str, Book]) -> tuple[Floats, list[str]]:
+    """All weights as (n_books, n_days, n_columns), and the symbols of the columns beyond the panel's."""
+    widest = max(books.values(), key=lambda book: len(book.unpriced))  # only the holdings have any
+    weights = np.zeros((len(books), *widest.weights.shape))
+    for layer, book in zip(weights, books.values(), strict=True):
+        layer[:, : book.weights.shape[1]] = book.weights
+    return weights, widest.unpriced
+
+
 def holdings_book(holdings: pl.DataFrame, panel: Panel) -> Book:
     """Dated holdings drift with prices until the next date. Undated ones are held on the latest two days."""
     unpriced = sorted(set(holdings["symbol"]) - set(panel.symbols))

@@ -10,7 +10,7 @@ from eigenmart.arrays import Floats
 from tasks.frames import long_rows, with_keys
 from tasks.panel import Panel
 from tasks.portfolios.targets import Targets
-from tasks.risk.models import DayModel, models_of, month_sample, panel_for, part_for
+from tasks.risk.models import MonthModels, models_of, month_sample, panel_for, part_for
 from tasks.settings.risk import RiskSettings
 from tasks.step import Analysis, Rows
 
@@ -46,42 +46,37 @@ def min_variance_targets(step: Analysis) -> Targets:
 
 def model_rows(panel: Panel, days: list[date], settings: RiskSettings, days_per_year: int) -> Rows:
     rows: Rows = defaultdict(list)
-    for dated in models_of(panel, days, settings):
-        model, is_covered = dated.model, dated.model.is_covered
-        symbols = pl.Series(panel.symbols).filter(is_covered)
-        factor_ids = {"factor_id": np.arange(len(model.factor_variances)) + 1}
-        frames = {
-            "risk_models": pl.DataFrame(
-                {
-                    "fitted_on": [dated.fitted_on],
-                    "window_days": dated.window_days,
-                    "n_symbols": int(dated.is_fitted.sum()),
-                    "n_factors": len(model.factor_variances),
-                }
-            ),
-            "risk_factors": pl.DataFrame(
-                factor_ids | {"name": dated.factor_names, "variance": model.factor_variances * days_per_year}
-            ),
-            "risk_exposures": long_rows({"symbol": symbols}, factor_ids, exposure=model.exposures[is_covered]),
-            "risk_symbols": pl.DataFrame(
-                {
-                    "symbol": panel.symbols,
-                    "is_fitted": dated.is_fitted,
-                    "specific_variance": model.specific_variances * days_per_year,
-                    "volatility": np.sqrt(model.variances * days_per_year),
-                    "min_variance_weight": _min_variance_weights(panel, dated),
-                }
-            ).filter(is_covered),
+    symbols = pl.Series(panel.symbols)
+    for month in models_of(panel, days, settings):
+        models, dates, names = month.models, pl.Series(month.days), month.factor_names
+        factor_ids = {"factor_id": np.arange(len(names)) + 1}
+        day_numbers, columns = cells = np.nonzero(models.is_covered)
+        keys = {"date": dates[day_numbers], "symbol": symbols[columns]}
+        facts = {
+            "fitted_on": month.fitted_on,
+            "window_days": month.window_days,
+            "n_symbols": int(month.is_fitted.sum()),
+            "n_factors": len(names),
         }
-        for table, frame in frames.items():
-            rows[table].append(with_keys(frame, date=dated.day))
+        figures = {
+            "is_fitted": month.is_fitted[columns],
+            "specific_variance": models.specific_variances[cells] * days_per_year,
+            "volatility": np.sqrt(models.variances[cells] * days_per_year),
+            "min_variance_weight": _min_variance_weights(panel, month)[cells],
+        }
+        variances = models.factor_variances * days_per_year
+        rows["risk_models"].append(with_keys(dates.to_frame("date"), **facts))
+        rows["risk_factors"].append(long_rows({"date": dates}, factor_ids | {"name": names}, variance=variances))
+        rows["risk_exposures"].append(long_rows(keys, factor_ids, exposure=models.exposures[cells]))
+        rows["risk_symbols"].append(pl.DataFrame(keys | figures))
     return rows
 
 
-def _min_variance_weights(panel: Panel, dated: DayModel) -> Floats:
-    """NaN for the symbols that may not enter."""
-    is_trading = panel.is_observed[dated.row - _SUSPENDED_AFTER_DAYS + 1 : dated.row + 1].any(axis=0)
-    is_allowed = dated.is_fitted & panel.is_member[dated.row] & is_trading
-    if not is_allowed.any():
-        return np.full(len(is_allowed), np.nan)
-    return np.where(is_allowed, dated.model.min_variance_weights(is_allowed), np.nan)
+def _min_variance_weights(panel: Panel, month: MonthModels) -> Floats:
+    """A row for each day, with NaN for the symbols that may not enter."""
+    is_trading = panel.is_observed[month.rows[:, None] - np.arange(_SUSPENDED_AFTER_DAYS)].any(axis=1)
+    is_allowed = month.is_fitted & panel.is_member[month.rows] & is_trading
+    is_open = is_allowed.any(axis=1)
+    weights = np.zeros(is_allowed.shape)
+    weights[is_open] = month.models[np.flatnonzero(is_open)].min_variance_weights(is_allowed[is_open])
+    return np.where(is_allowed, weights, np.nan)

@@ -7,7 +7,7 @@ from itertools import groupby
 
 import numpy as np
 
-from eigenmart.arrays import Bools
+from eigenmart.arrays import Bools, Ints
 from eigenmart.risk_fit import daily_models
 from eigenmart.risk_model import RiskModel
 from tasks.panel import Panel, Window
@@ -19,19 +19,19 @@ MIN_DAYS = 252
 
 
 @dataclass(frozen=True)
-class DayModel:
-    """`model` has a row for each of the panel's symbols."""
+class MonthModels:
+    """`models` is a stack with a model for each of `days`, over all of the panel's symbols."""
 
-    day: date
-    row: int
-    model: RiskModel
+    days: list[date]
+    rows: Ints  # those days in the panel
+    models: RiskModel
     fitted_on: date
     window_days: int
     is_fitted: Bools
 
     @property
     def factor_names(self) -> list[str]:
-        n_components = len(self.model.factor_variances) - 1
+        n_components = self.models.factor_variances.shape[1] - 1
         return ["market", *(f"component {number}" for number in range(2, n_components + 1)), "low beta"]
 
 
@@ -54,17 +54,16 @@ def month_sample(panel: Panel, day: date, settings: RiskSettings) -> Window | st
     return panel.sample(panel.days[start], min(settings.window, max(start, MIN_DAYS)))
 
 
-def models_of(panel: Panel, days: list[date], settings: RiskSettings) -> Iterator[DayModel]:
-    """The models of those `days` that have one, in order."""
+def models_of(panel: Panel, days: list[date], settings: RiskSettings) -> Iterator[MonthModels]:
+    """The models of those `days` that have one, month by month."""
     for month, grouped in groupby(days, key=lambda day: day.replace(day=1)):
         sample = month_sample(panel, month, settings)
         if isinstance(sample, str):
             continue
-        rows = {panel.row(day) for day in grouped}
+        month_days = list(grouped)
+        rows = np.array([panel.row(day) for day in month_days])
         start, length = panel.row(month), len(sample.returns)
         is_fitted = np.isin(np.arange(len(panel.symbols)), sample.columns)
-        returns = panel.returns[start - length + 1 : max(rows) + 1]
+        returns = panel.returns[start - length + 1 : rows[-1] + 1]
         models = daily_models(returns, length, is_fitted, half_life=settings.half_life)
-        for row, model in enumerate(models, start):
-            if row in rows:
-                yield DayModel(panel.days[row], row, model, sample.day, length, is_fitted)
+        yield MonthModels(month_days, rows, models[rows - start], sample.day, length, is_fitted)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,12 @@ import polars as pl
 
 from eigenmart.arrays import Bools, Floats
 from eigenmart.risk_fit import MIN_REGRESSION_DAYS
-from eigenmart.risk_measures import effective_bets, split_risk, tail_multiples, trade_leaders
+from eigenmart.risk_measures import daily_volatility, effective_bets, split_risk, tail_multiples, trade_leaders
+from eigenmart.risk_model import RiskModel
 from tasks.frames import long_rows, with_keys
 from tasks.panel import Panel
-from tasks.risk.books import HOLDINGS, Book, read_books
-from tasks.risk.models import DayModel, models_of, panel_for, part_for
+from tasks.risk.books import HOLDINGS, Book, read_books, stacked_weights
+from tasks.risk.models import MonthModels, models_of, panel_for, part_for
 from tasks.settings.risk import RiskSettings
 from tasks.step import Analysis, DateBatch, Rows
 
@@ -30,6 +32,17 @@ class Context:
     days_per_year: int
     benchmark: str | None
     study_days: frozenset[date]
+
+
+@dataclass(frozen=True)
+class _Held:
+    """Arrays are (n_books, n_days, n_symbols), for the days of one month's models."""
+
+    portfolios: list[str]
+    symbols: pl.Series  # the panel's, then those with no prices
+    weights: Floats  # NaN where unknown
+    is_covered: Bools
+    priced: Floats  # the known weights of the panel's symbols
 
 
 def report_risk(step: Analysis) -> None:
@@ -57,130 +70,127 @@ def risk_rows(panel: Panel, days: list[date], books: dict[str, Book], context: C
     rows: Rows = defaultdict(list)
     if not books:
         return rows
-    n_symbols, first_row = len(panel.symbols), panel.row(days[0])
-    model_days, forecasts, outcomes = [], [], []
-    for dated in models_of(panel, days, context.settings):
-        position = dated.row - first_row
-        held = [book.weights[position] for book in books.values()]
-        priced = np.nan_to_num([weights[:n_symbols] for weights in held])
-        model_days.append(dated.day)
-        forecasts.append(
-            _forecasts(dated, panel, priced, context)
-            | _sizes(dated, held)
-            | {"gross_value": np.array([book.gross_values[position] for book in books.values()])}
-        )
-        if dated.day < days[-1]:
-            outcomes.append(_outcomes(dated, panel, priced, context) | {"n_held": forecasts[-1]["n_held"]})
-        if dated.day in context.study_days:
-            for (name, book), weights in zip(books.items(), held, strict=True):
-                for table, frame in _splits(dated, panel, weights, book.unpriced, context).items():
-                    rows[table].append(with_keys(frame, portfolio=name, date=dated.day))
+    all_weights, unpriced = stacked_weights(books)
+    gross_values = np.array([book.gross_values for book in books.values()])
+    symbols, first_row = pl.Series(panel.symbols + unpriced), panel.row(days[0])
+    held_days = list(compress(days, all_weights.any(axis=(0, 2))))
+    for month in models_of(panel, held_days, context.settings):
+        weights = all_weights[:, month.rows - first_row]
+        is_covered = np.pad(month.models.is_covered, [(0, 0), (0, len(unpriced))]) & np.isfinite(weights)
+        held = _Held(list(books), symbols, weights, is_covered, np.nan_to_num(weights[..., : len(panel.symbols)]))
+        volatilities = daily_volatility(month.models, held.priced)
 
-    next_days = [panel.days[panel.row(day) + 1] for day in model_days[: len(outcomes)]]
-    for table, dates, values in (("risk_forecasts", model_days, forecasts), ("risk_outcomes", next_days, outcomes)):
-        if values:
-            columns = {name: np.array([each[name] for each in values]) for name in values[0]}
-            frame = long_rows({"date": dates}, {"portfolio": list(books)}, **columns).fill_nan(None)
-            rows[table].append(with_keys(frame.filter(pl.col("n_held") > 0), confidence=context.settings.confidence))
+        forecasts = _forecasts(month.models, panel, held.priced, volatilities, context) | _sizes(held)
+        forecasts["gross_value"] = gross_values[:, month.rows - first_row]
+        rows["risk_forecasts"].append(_daily_rows(held, month.days, forecasts))
+        next_days = [panel.days[row + 1] for row in month.rows if row + 1 < len(panel.days)]
+        if next_days:
+            outcomes = _outcomes(month, panel, held.priced, volatilities, context)
+            rows["risk_outcomes"].append(_daily_rows(held, next_days, outcomes))
+
+        for number, day in enumerate(month.days):
+            if day in context.study_days:
+                for table, frame in _splits(month, number, panel, held, context).items():
+                    rows[table].append(with_keys(frame, date=day))
+    for table in rows.keys() & {"risk_forecasts", "risk_outcomes"}:
+        rows[table] = [with_keys(pl.concat(rows[table]).fill_nan(None), confidence=context.settings.confidence)]
     return rows
 
 
-def _daily_volatilities(dated: DayModel, weights: Floats) -> Floats:
-    """NaN for a book of which nothing is covered: its risk is unknown, not zero."""
-    variances = dated.model.variance(weights)
-    return np.sqrt(np.where(variances > 0, variances, np.nan))
+def _daily_rows(held: _Held, dates: list[date], figures: dict[str, Floats]) -> pl.DataFrame:
+    """A row wherever a book holds something. `dates` label the month's days, from its first."""
+    books, days = np.nonzero(held.weights[:, : len(dates)].any(axis=-1))
+    keys = {"portfolio": pl.Series(held.portfolios)[books], "date": pl.Series(dates)[days]}
+    return pl.DataFrame(keys | {name: values[books, days] for name, values in figures.items()})
 
 
-def _forecasts(dated: DayModel, panel: Panel, weights: Floats, context: Context) -> dict[str, Floats]:
-    """`weights` has a row for each book, and so has each result."""
-    model, volatilities = dated.model, _daily_volatilities(dated, weights)
-    betas = np.full(len(weights), np.nan)
-    if context.benchmark in panel.symbols and model.is_covered[column := panel.symbols.index(context.benchmark)]:
-        betas = model.covariances_with(weights)[:, column] / model.variances[column]
+def _forecasts(
+    models: RiskModel, panel: Panel, weights: Floats, volatilities: Floats, context: Context
+) -> dict[str, Floats]:
+    """Each result is (n_books, n_days), like `volatilities`."""
+    betas = np.full(volatilities.shape, np.nan)
+    if context.benchmark in panel.symbols:
+        benchmark = np.zeros(len(panel.symbols))
+        benchmark[panel.symbols.index(context.benchmark)] = 1
+        betas = np.vecdot(weights, models.covariances_with(benchmark)) / daily_volatility(models, benchmark) ** 2
     at_risk, shortfall = tail_multiples(context.settings.confidence)
     return {
         "volatility": volatilities * np.sqrt(context.days_per_year),
         "beta": np.where(volatilities > 0, betas, np.nan),
         "value_at_risk": at_risk * volatilities,
         "expected_shortfall": shortfall * volatilities,
-        "effective_bets": np.array([effective_bets(model, each) for each in weights]),
+        "effective_bets": effective_bets(models, weights),
     }
 
 
-def _is_covered(dated: DayModel, weights: Floats) -> Bools:
-    is_covered = np.zeros(len(weights), dtype=bool)
-    is_covered[: len(dated.is_fitted)] = dated.model.is_covered
-    return is_covered & np.isfinite(weights)
-
-
-def _sizes(dated: DayModel, held: list[Floats]) -> dict[str, Floats]:
-    left_out = [weights[~_is_covered(dated, weights)] for weights in held]
+def _sizes(held: _Held) -> dict[str, Floats]:
+    known = np.nan_to_num(held.weights)
     return {
-        "n_held": np.array([np.count_nonzero(weights) for weights in held]),
-        "net_weight": np.array([np.nansum(weights) for weights in held]),
-        "gross_weight": np.array([np.nansum(np.abs(weights)) for weights in held]),
-        "uncovered_weight": np.array([np.nansum(np.abs(weights)) for weights in left_out]),
-        "n_uncovered": np.array([np.count_nonzero(weights) for weights in left_out]),
+        "net_weight": known.sum(axis=-1),
+        "gross_weight": np.abs(known).sum(axis=-1),
+        "uncovered_weight": np.abs(known).sum(axis=-1, where=~held.is_covered),
+        "n_uncovered": ((held.weights != 0) & ~held.is_covered).sum(axis=-1),
     }
 
 
-def _outcomes(dated: DayModel, panel: Panel, weights: Floats, context: Context) -> dict[str, Floats]:
-    """What the next day made of each book."""
-    model, earned = dated.model, np.nan_to_num(panel.total_returns[dated.row + 1])
-    by_factor = weights @ model.exposures * model.factor_returns(panel.returns[dated.row + 1], dated.is_fitted)
-    covered = weights @ (earned * model.is_covered)
-    z_scores = covered / _daily_volatilities(dated, weights)
+def _outcomes(
+    month: MonthModels, panel: Panel, weights: Floats, volatilities: Floats, context: Context
+) -> dict[str, Floats]:
+    """What the next day made of each book. The panel's last day has none, and its figures mean nothing."""
+    models, next_rows = month.models, np.minimum(month.rows + 1, len(panel.days) - 1)
+    earned = np.nan_to_num(panel.total_returns[next_rows])
+    by_factor = models.exposures_of(weights) * models.factor_returns(panel.returns[next_rows], month.is_fitted)
+    covered = np.vecdot(weights, earned * models.is_covered)
+    z_scores = covered / volatilities
     at_risk, _ = tail_multiples(context.settings.confidence)
     return {
-        "total_return": weights @ earned,
-        "factor_return": by_factor.sum(axis=1),
-        "market_return": by_factor[:, 0],
-        "specific_return": covered - by_factor.sum(axis=1),
-        "uncovered_return": weights @ (earned * ~model.is_covered),
+        "total_return": np.vecdot(weights, earned),
+        "factor_return": by_factor.sum(axis=-1),
+        "market_return": by_factor[..., 0],
+        "specific_return": covered - by_factor.sum(axis=-1),
+        "uncovered_return": np.vecdot(weights, earned * ~models.is_covered),
         "z_score": z_scores,
         "is_breach": np.where(np.isnan(z_scores), np.nan, z_scores < -at_risk),
     }
 
 
-def _splits(
-    dated: DayModel, panel: Panel, weights: Floats, unpriced: list[str], context: Context
-) -> dict[str, pl.DataFrame]:
-    """One book's rows of risk_by_symbol, and of risk_by_factor if any of it is covered."""
-    held = np.flatnonzero(weights)
-    covered = held[_is_covered(dated, weights)[held]]
-    symbols = pl.Series(panel.symbols + unpriced)
-    reasons = {
-        column: _uncovered_reason(panel.levels[dated.row], column, weights[column])
-        for column in np.setdiff1d(held, covered)
-    }
-    frames = {}
-    contributions, trades = np.full(len(weights), np.nan), np.full(len(weights), np.nan)
-    if len(covered):
-        split = split_risk(dated.model, np.nan_to_num(weights[: len(panel.symbols)]))
-        annualised = np.sqrt(context.days_per_year)
-        contributions[covered] = split.by_symbol[covered] * annualised
-        returns = panel.returns[dated.row - _ONE_TRADE_DAYS + 1 : dated.row + 1, covered]
-        sizes = np.abs(weights[covered]) * np.sqrt(dated.model.variances[covered])
-        trades[covered] = covered[trade_leaders(returns, sizes, context.settings.one_trade_correlation)]
-        frames["risk_by_factor"] = pl.DataFrame(
-            {
-                "factor_id": np.arange(len(split.by_factor) + 1),
-                "name": ["specific", *dated.factor_names],
-                "exposure": np.r_[np.nan, split.exposures],
-                "contribution": np.r_[split.specific, split.by_factor] * annualised,
-            }
-        )
-    if len(held):
-        frames["risk_by_symbol"] = pl.DataFrame(
-            {
-                "symbol": symbols.gather(held),
-                "weight": weights[held],
-                "contribution": contributions[held],
-                "trade": symbols.gather(pl.Series(trades[held], nan_to_null=True).cast(pl.UInt32)),
-                "uncovered_reason": pl.Series([reasons.get(column) for column in held], dtype=pl.String),
-            }
-        )
-    return frames
+def _splits(month: MonthModels, number: int, panel: Panel, held: _Held, context: Context) -> dict[str, pl.DataFrame]:
+    """The rows of risk_by_factor and risk_by_symbol for one of the month's days."""
+    model, row, weights = month.models[number], month.rows[number], held.weights[:, number]
+    is_counted = held.is_covered[:, number] & (weights != 0)
+    split, annualised = split_risk(model, held.priced[:, number]), np.sqrt(context.days_per_year)
+    portfolios, has_risk = pl.Series(held.portfolios), is_counted.any(axis=1)
+    by_factor = long_rows(
+        {"portfolio": portfolios.filter(has_risk)},
+        {"factor_id": np.arange(len(month.factor_names) + 1), "name": ["specific", *month.factor_names]},
+        exposure=np.insert(split.exposures, 0, np.nan, axis=1)[has_risk],
+        contribution=np.column_stack([split.specific, split.by_factor])[has_risk] * annualised,
+    )
+
+    contributions, trades = np.full((2, *weights.shape), np.nan)
+    recent, own_risks = panel.returns[row - _ONE_TRADE_DAYS + 1 : row + 1], np.sqrt(model.variances)
+    for book in np.flatnonzero(has_risk):
+        counted = np.flatnonzero(is_counted[book])
+        contributions[book, counted] = split.by_symbol[book, counted] * annualised
+        sizes = np.abs(weights[book, counted]) * own_risks[counted]
+        leaders = trade_leaders(recent[:, counted], sizes, context.settings.one_trade_correlation)
+        trades[book, counted] = counted[leaders]
+
+    books, columns = cells = np.nonzero(weights)
+    reasons: list[str | None] = [None] * len(books)
+    for cell in np.flatnonzero(~is_counted[cells]):
+        reasons[cell] = _uncovered_reason(panel.levels[row], columns[cell], weights[books[cell], columns[cell]])
+    by_symbol = pl.DataFrame(
+        {
+            "portfolio": portfolios[books],
+            "symbol": held.symbols[columns],
+            "weight": weights[cells],
+            "contribution": contributions[cells],
+            "trade": held.symbols.gather(pl.Series(trades[cells], nan_to_null=True).cast(pl.UInt32)),
+            "uncovered_reason": pl.Series(reasons, dtype=pl.String),
+        }
+    )
+    return {"risk_by_factor": by_factor, "risk_by_symbol": by_symbol}
 
 
 def _uncovered_reason(levels: Floats, column: int, weight: float) -> str:

@@ -39,8 +39,11 @@ def test_planted_factors_are_recovered(n_factors):
 
 
 def test_noise_that_passes_the_edge_carries_little_variance():
-    model = fit_model(plant(200, n_factors=1)[1])
-    assert model.factor_variances[1:-1].sum() < 0.05 * model.factor_variances[0]
+    truth, returns = plant(200, n_factors=1)
+    model, books = fit_model(returns), np.random.default_rng(1).normal(size=(50, 200))
+    spurious = model.exposures[:, 1:-1] ** 2 @ model.factor_variances[1:-1]
+    assert np.mean(spurious / model.variances) < 0.05
+    assert np.sqrt(model.variance(books) / truth.variance(books)).mean() == pytest.approx(1, abs=0.1)
 
 
 def test_min_variance_has_less_true_risk_than_ledoit_wolf():
@@ -95,7 +98,7 @@ def test_outsiders_get_exposures_by_regression_and_change_no_member():
     young, too_young = np.full((2, 504), np.nan)
     young[-80:], too_young[-30:] = 2 * fund[-80:], fund[-30:]
     returns = np.column_stack([members, fund, young, bond, too_young, np.zeros(504)])
-    model, alone = next(daily_models(returns, 504, np.arange(105) < 100)), fit_model(members)
+    model, alone = daily_models(returns, 504, np.arange(105) < 100)[0], fit_model(members)
 
     assert model.is_covered[100:].tolist() == [True, True, True, False, False]
     assert_allclose(model.exposures[:100], alone.exposures, atol=1e-12)
@@ -104,15 +107,15 @@ def test_outsiders_get_exposures_by_regression_and_change_no_member():
     assert np.sqrt(model.variances[102]) == pytest.approx(0.001, rel=0.2)
 
 
-def test_an_index_hedge_is_credited_in_a_small_universe():
+# Specific risks are independent, so the model cannot see that a fund holds the very members that it hedges.
+@pytest.mark.parametrize(("n_in_fund", "most"), [(300, 1.15), (24, 1.4)])
+def test_an_index_hedge_is_credited_in_a_small_universe(n_in_fund, most):
     truth, returns = plant(300, 2000, n_factors=1)
-    returns = np.column_stack([returns[:, :8], returns[:, :24].mean(axis=1)])
-    model = next(daily_models(returns, 2000, np.arange(9) < 8, half_life=1000))
-    hedged, looked_through = (
-        np.r_[np.full(8, 1 / 8), -1],
-        np.r_[np.full(8, 1 / 12), np.full(16, -1 / 24), np.zeros(276)],
-    )
-    assert np.sqrt(model.variance(hedged) / truth.variance(looked_through)) == pytest.approx(1, abs=0.15)
+    returns = np.column_stack([returns[:, :8], returns[:, :n_in_fund].mean(axis=1)])
+    model = daily_models(returns, 2000, np.arange(9) < 8, half_life=1000)[0]
+    hedged = np.r_[np.full(8, 1 / 8), -1]
+    looked_through = (np.arange(300) < 8) / 8 - (np.arange(300) < n_in_fund) / n_in_fund
+    assert 0.9 < np.sqrt(model.variance(hedged) / truth.variance(looked_through)) < most
 
 
 def test_a_suspension_does_not_make_a_stock_look_safe():

@@ -34,6 +34,18 @@ def test_factor_returns_are_their_expectation_given_the_observed_returns():
     assert_allclose(MODEL.factor_returns(returns, np.ones(12, dtype=bool)), expected, atol=1e-12)
 
 
+def test_a_stack_of_days_gives_what_each_day_gives_alone():
+    random = np.random.default_rng(1)
+    stack = RiskModel(random.normal(size=(5, 12, 3)), random.uniform(size=(5, 3)), random.uniform(size=(5, 12)))
+    books, is_used = random.normal(size=(4, 5, 12)), random.uniform(size=(5, 12)) < 0.8
+    for day in range(5):
+        model, weights = stack[day], books[:, day]
+        assert_allclose(stack.covariances_with(books)[:, day], model.covariances_with(weights))
+        assert_allclose(effective_bets(stack, books)[:, day], effective_bets(model, weights))
+        assert_allclose(stack.min_variance_weights(is_used)[day], model.min_variance_weights(is_used[day]))
+        assert_allclose(stack.factor_returns(books[0], is_used)[day], model.factor_returns(weights[0], is_used[day]))
+
+
 def test_contributions_are_marginal_risks_and_add_up():
     def volatility(weights):
         return np.sqrt(weights @ COVARIANCE @ weights)

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 from homes import Home, random_walks
 from numpy.testing import assert_allclose
+from scipy import stats
 
 from tasks.risk.books import holdings_book
 
@@ -186,6 +187,28 @@ def test_a_book_with_nothing_covered_has_unknown_risk(built):
     forecast = holdings(built, "risk_forecasts", "values")
     assert forecast.select("volatility", "value_at_risk", "uncovered_weight").row(0) == (None, None, 1)
     assert holdings(built, "risk_outcomes", "values").select("z_score", "is_breach").row(0) == (None, None)
+
+
+def test_tail_losses_and_bets_follow_from_the_stored_model(built):
+    forecast = holdings(built, "risk_forecasts", "weights").row(0, named=True)
+    losses = stats.t(5, scale=forecast["volatility"] / 252**0.5 / stats.t(5).std())
+    assert forecast["value_at_risk"] == pytest.approx(losses.ppf(0.99))
+    assert forecast["expected_shortfall"] == pytest.approx(losses.expect(lb=losses.ppf(0.99), conditional=True))
+
+    common = holdings(built, "risk_by_factor", "weights").filter(pl.col("factor_id") > 0)["contribution"]
+    own = built.sql("select symbol, specific_variance from risk_symbols where universe = 'weights' and date = ?", TODAY)
+    parts = [*common * forecast["volatility"], *(WEIGHTS.get(name, 0) ** 2 * each for name, each in own.iter_rows())]
+    assert forecast["effective_bets"] == pytest.approx(np.exp(stats.entropy(parts)))
+
+
+def test_a_fund_outside_the_universe_is_covered_by_regression(built):
+    fund = built.sql(
+        "from risk_symbols join risk_exposures using (universe, date, symbol) "
+        "where universe = 'weights' and date = ? and symbol = 'FUND' and factor_id = 1",
+        TODAY,
+    ).row(0, named=True)
+    assert (fund["is_fitted"], fund["min_variance_weight"]) == (False, None)
+    assert fund["exposure"] == pytest.approx(1, abs=0.15)
 
 
 def test_twins_are_one_trade(built):
