@@ -8,8 +8,10 @@ The peers get the same dates, symbols and window, and go through the same walk-f
 
 import argparse
 import tempfile
+import warnings
 from dataclasses import dataclass
 from datetime import date
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +49,8 @@ PERIODS = {
     },
     "csi300": {"2016-2018": (date.min, date.max)},
 }
+# Our window, and a shorter one in case the peers, which weigh all days alike, do better with it.
+PEER_WINDOWS = (504, 252)
 N_RANDOM_BOOKS = 100
 ANNUALISED = 252**0.5
 
@@ -81,10 +85,12 @@ def compare_min_variance(built: Built) -> None:
 
     z_scores = built.read("risk_outcomes", portfolio="min_variance").select("date", "z_score")
     records = [ours.join(z_scores, on="date").with_columns(name=pl.lit("min_variance"))]
-    for name, estimate in PEERS.items():
+    for (peer, estimate), longest in product(PEERS.items(), PEER_WINDOWS):
+        name = f"{peer}, {longest} days"
         targets, forecasts = {}, np.full(len(panel.days), np.nan)
         for row, (columns, length) in samples.items():
-            window = panel.returns[row - length + 1 : row + 1, columns]
+            window = panel.returns[row - min(length, longest) + 1 : row + 1, columns]
+            # The peers do better with a gap as the symbol's mean than as the market's return.
             covariance = estimate(np.where(np.isnan(window), np.nanmean(window, axis=0), window))
             unscaled = np.linalg.solve(covariance, np.ones(len(columns)))
             targets[row] = np.zeros(len(panel.symbols))
@@ -149,7 +155,9 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--home", type=Path, help="keep the warehouse here, and reuse one that is there")
     arguments = parser.parse_args()
-    pl.Config(tbl_rows=-1, float_precision=4, tbl_formatting="ASCII_MARKDOWN", fmt_str_lengths=40)
+    # skfolio says so at every fit with more symbols than days, and then repairs the matrix itself.
+    warnings.filterwarnings("ignore", "The covariance matrix is not positive definite")
+    pl.Config(tbl_rows=-1, float_precision=4, tbl_formatting="ASCII_MARKDOWN", fmt_str_lengths=50)
     pl.Config(tbl_hide_column_data_types=True, tbl_hide_dataframe_shape=True, tbl_width_chars=120)
 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, threadpool_limits(1):

@@ -32,8 +32,15 @@ def nonlinear_shrinkage(returns: Floats) -> Floats:
     return (vectors * shrunk * values.sum() / shrunk.sum()) @ vectors.T
 
 
+def denoised(returns: Floats) -> Floats:
+    # skfolio divides by zero when there are exactly as many days as symbols.
+    usable = returns[1:] if len(returns) == returns.shape[1] else returns
+    covariance: Floats = DenoiseCovariance().fit(usable).covariance_
+    return covariance
+
+
 PEERS: dict[str, Callable[[Floats], Floats]] = {
     "Ledoit-Wolf nonlinear shrinkage": nonlinear_shrinkage,
-    "skfolio denoised": lambda returns: DenoiseCovariance().fit(returns).covariance_,
+    "skfolio denoised": denoised,
     "scikit-learn Ledoit-Wolf": lambda returns: LedoitWolf(store_precision=False).fit(returns).covariance_,
 }

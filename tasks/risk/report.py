@@ -3,7 +3,6 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -73,7 +72,7 @@ def risk_rows(panel: Panel, days: list[date], books: dict[str, Book], context: C
     all_weights, unpriced = stacked_weights(books)
     gross_values = np.array([book.gross_values for book in books.values()])
     symbols, first_row = pl.Series(panel.symbols + unpriced), panel.row(days[0])
-    held_days = list(compress(days, all_weights.any(axis=(0, 2))))
+    held_days = [days[row] for row in np.flatnonzero(all_weights.any(axis=(0, 2)))]
     for month in models_of(panel, held_days, context.settings):
         weights = all_weights[:, month.rows - first_row]
         is_covered = np.pad(month.models.is_covered, [(0, 0), (0, len(unpriced))]) & np.isfinite(weights)
