@@ -8,23 +8,18 @@ The peers get the same dates, symbols and window, and go through the same walk-f
 
 import argparse
 import tempfile
-import time
+import warnings
 from dataclasses import dataclass
 from datetime import date
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import polars as pl
-from skfolio.model_selection import WalkForward, cross_val_predict
-from skfolio.moments import DenoiseCovariance
-from skfolio.optimization import MeanRisk
-from skfolio.prior import EmpiricalPrior
 from threadpoolctl import threadpool_limits
 
 from benchmarks.risk_peers import PEERS
-from eigenmart.arrays import Floats
 from eigenmart.backtest import walk_forward
-from eigenmart.risk_fit import fit_model
 from eigenmart.risk_measures import tail_multiples
 from flows.prefect_setup import configure_prefect
 from tasks.panel import Market, Panel
@@ -54,6 +49,8 @@ PERIODS = {
     },
     "csi300": {"2016-2018": (date.min, date.max)},
 }
+# Our window, and a shorter one in case the peers, which weigh all days alike, do better with it.
+PEER_WINDOWS = (504, 252)
 N_RANDOM_BOOKS = 100
 ANNUALISED = 252**0.5
 
@@ -88,10 +85,12 @@ def compare_min_variance(built: Built) -> None:
 
     z_scores = built.read("risk_outcomes", portfolio="min_variance").select("date", "z_score")
     records = [ours.join(z_scores, on="date").with_columns(name=pl.lit("min_variance"))]
-    for name, estimate in PEERS.items():
+    for (peer, estimate), longest in product(PEERS.items(), PEER_WINDOWS):
+        name = f"{peer}, {longest} days"
         targets, forecasts = {}, np.full(len(panel.days), np.nan)
         for row, (columns, length) in samples.items():
-            window = panel.returns[row - length + 1 : row + 1, columns]
+            window = panel.returns[row - min(length, longest) + 1 : row + 1, columns]
+            # The peers do better with a gap as the symbol's mean than as the market's return.
             covariance = estimate(np.where(np.isnan(window), np.nanmean(window, axis=0), window))
             unscaled = np.linalg.solve(covariance, np.ones(len(columns)))
             targets[row] = np.zeros(len(panel.symbols))
@@ -116,11 +115,11 @@ def grade_forecasts(built: Built) -> None:
     panel, settings, random = built.panel, RiskSettings(), np.random.default_rng(0)
     outcomes = built.read("risk_outcomes").select("date", "z_score", "is_breach", name="portfolio")
     days, z_scores = [], []
-    for dated in models_of(panel, panel.days[:-1], settings):
-        if dated.day == dated.fitted_on:
-            books = random.standard_normal((N_RANDOM_BOOKS, len(panel.symbols))) * dated.is_fitted
-        days.append(panel.days[dated.row + 1])
-        z_scores.append(books @ np.nan_to_num(panel.total_returns[dated.row + 1]) / dated.model.variance(books) ** 0.5)
+    for month in models_of(panel, panel.days[:-1], settings):
+        books = random.standard_normal((N_RANDOM_BOOKS, 1, len(panel.symbols))) * month.is_fitted
+        earned = np.vecdot(books, np.nan_to_num(panel.total_returns[month.rows + 1]))
+        days += [panel.days[row + 1] for row in month.rows]
+        z_scores += list((earned / month.models.variance(books) ** 0.5).T)
     randoms = pl.DataFrame({"date": pl.Series(days).gather(np.arange(len(days)).repeat(N_RANDOM_BOOKS))}).with_columns(
         z_score=np.ravel(z_scores),
         is_breach=np.ravel(z_scores) < -tail_multiples(settings.confidence)[0],
@@ -142,20 +141,6 @@ def grade_stat_arb(built: Built) -> None:
     built.show("Sharpe ratio", rows, before_costs=sharpe("gross_return"), after_costs=sharpe("net_return"))
 
 
-def time_walk_forward(returns: Floats, window: int = 504, hold: int = 21) -> dict[str, float]:
-    """Processor seconds for each side to refit and hold minimum variance over complete `returns`."""
-    started = time.process_time()
-    ends = range(window, len(returns) - hold + 1, hold)
-    walk_forward(returns, {end - 1: fit_model(returns[end - window : end]).min_variance_weights() for end in ends})
-    ours = time.process_time() - started
-
-    prior = EmpiricalPrior(covariance_estimator=DenoiseCovariance())
-    peer = MeanRisk(prior_estimator=prior, min_weights=-1, max_weights=1)
-    started = time.process_time()
-    cross_val_predict(peer, returns, cv=WalkForward(train_size=window, test_size=hold))
-    return {"eigenmart": ours, "skfolio": time.process_time() - started}
-
-
 def build(data: Path, home: Path) -> None:
     home.mkdir(parents=True, exist_ok=True)
     (home / "eigenmart.toml").write_text(SETTINGS.format(data=data.resolve()), encoding="utf-8")
@@ -170,7 +155,9 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--home", type=Path, help="keep the warehouse here, and reuse one that is there")
     arguments = parser.parse_args()
-    pl.Config(tbl_rows=-1, float_precision=4, tbl_formatting="ASCII_MARKDOWN", fmt_str_lengths=40)
+    # skfolio says so at every fit with more symbols than days, and then repairs the matrix itself.
+    warnings.filterwarnings("ignore", "The covariance matrix is not positive definite")
+    pl.Config(tbl_rows=-1, float_precision=4, tbl_formatting="ASCII_MARKDOWN", fmt_str_lengths=50)
     pl.Config(tbl_hide_column_data_types=True, tbl_hide_dataframe_shape=True, tbl_width_chars=120)
 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, threadpool_limits(1):
@@ -184,13 +171,6 @@ def main() -> None:
                 compare_min_variance(built)
                 grade_forecasts(built)
                 grade_stat_arb(built)
-
-        recent = markets["us"].panel.returns[-504 - 24 * 21 :]
-        seconds = time_walk_forward(recent[:, np.isfinite(recent).all(axis=0)][:, :500])
-        print(
-            f"\n24 monthly refits of 500 symbols on one core: {seconds['eigenmart']:.2f} s, "
-            f"skfolio {seconds['skfolio']:.1f} s, {seconds['skfolio'] / seconds['eigenmart']:.0f} times as long"
-        )
 
 
 if __name__ == "__main__":
