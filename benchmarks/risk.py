@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.risk_peers import PEERS
 from eigenmart.backtest import walk_forward
 from eigenmart.risk_measures import tail_multiples
-from flows.prefect_setup import configure_prefect
+from flows.launch import run_night
 from tasks.panel import Market, Panel
 from tasks.risk.models import models_of
 from tasks.settings.risk import RiskSettings
@@ -144,10 +144,7 @@ def grade_stat_arb(built: Built) -> None:
 def build(data: Path, home: Path) -> None:
     home.mkdir(parents=True, exist_ok=True)
     (home / "eigenmart.toml").write_text(SETTINGS.format(data=data.resolve()), encoding="utf-8")
-    configure_prefect(home)
-    from flows.nightly import nightly
-
-    nightly(home)
+    run_night(home, None)
 
 
 def main() -> None:

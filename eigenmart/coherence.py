@@ -30,12 +30,18 @@ def coherence_of_eigenvalues(eigenvalues: Floats, n_series: Ints | int) -> Float
     return np.asarray(1 - mean_position / ((np.asarray(n_series) - 1) / 2))
 
 
-def stacked_eigenvalues(unit_series: Floats) -> Floats:
-    """Eigenvalues, largest first, for a stack (n_windows, window, n_series) of centred series of length 1."""
-    transposed = unit_series.transpose(0, 2, 1)
-    # With more series than days, the smaller Gram matrix has the same non-zero eigenvalues.
-    is_wide = unit_series.shape[2] > unit_series.shape[1]
-    return np.linalg.eigvalsh(unit_series @ transposed if is_wide else transposed @ unit_series)[:, ::-1]
+def stacked_eigenvalues(series: Floats, scales: Floats) -> Floats:
+    """Eigenvalues, largest first, for a stack (n_windows, window, n_series) of centred series.
+
+    `scales` (n_windows, n_series) bring each series to length 1. A scale of 0 only adds a zero eigenvalue.
+    """
+    if series.shape[2] > series.shape[1]:
+        # With more series than days, the smaller Gram matrix has the same non-zero eigenvalues.
+        scaled = series * scales[:, None, :]
+        matrices = scaled @ scaled.transpose(0, 2, 1)
+    else:
+        matrices = series.transpose(0, 2, 1) @ series * scales[:, None, :] * scales[:, :, None]
+    return np.linalg.eigvalsh(matrices)[:, ::-1]
 
 
 def basket_readings(values: Floats, window: int, baskets: Sequence[tuple[Ints, Bools | None]]) -> list[Readings]:
@@ -45,33 +51,43 @@ def basket_readings(values: Floats, window: int, baskets: Sequence[tuple[Ints, B
     A series also needs 90% of the window's values, and to vary. Gaps take the middle rank.
     """
     n_windows = len(values) - window + 1
+    order, places = _side_by_side([columns for columns, _ in baskets], values.shape[1])
+    values = values.take(order, axis=1)
     observed = np.cumsum(np.vstack([np.zeros(values.shape[1], dtype=bool), ~np.isnan(values)]), axis=0)
     has_enough = observed[window:] - observed[:-window] >= min_observed(window)
-    results = [Readings(np.zeros(n_windows, dtype=np.int64), *np.full((3, n_windows), np.nan)) for _ in baskets]
+    masks = [_counted(basket, order, n_windows) for basket in baskets]
+    spectra = [np.empty((n_windows, min(window, len(columns)))) for columns, _ in baskets]
     for rows, ranks in _rank_stacks(values, window):
         lengths = np.sqrt(np.einsum("dwn,dwn->dn", ranks, ranks))
         is_usable = has_enough[rows] & (lengths > 0)
         scales = np.divide(1, lengths, out=np.zeros_like(lengths), where=is_usable)
-        for (columns, counts), result in zip(baskets, results, strict=True):
-            # A series that does not count becomes a column of zeros, which adds only a zero eigenvalue.
-            basket_scales = scales[:, columns] if counts is None else scales[:, columns] * counts[rows]
-            series = ranks if len(columns) == values.shape[1] else np.take(ranks, columns, axis=2)
-            _read(series * basket_scales[:, None, :], np.count_nonzero(basket_scales, axis=1), result, rows)
-    return results
+        for place, counts, own in zip(places, masks, spectra, strict=True):
+            counts[rows] &= is_usable[:, place]
+            own[rows] = stacked_eigenvalues(ranks[:, :, place], scales[:, place] * counts[rows])
+    return [_read(own, counts.sum(axis=1), window) for own, counts in zip(spectra, masks, strict=True)]
 
 
-def _read(unit_series: Floats, n_series: Ints, into: Readings, rows: slice) -> None:
-    into.n_series[rows] = n_series
-    is_enough = n_series >= MIN_SERIES
-    if not is_enough.any():
-        return
-    n_series = n_series[is_enough]
-    eigenvalues = stacked_eigenvalues(unit_series)[is_enough]
+def _side_by_side(baskets: list[Ints], n_series: int) -> tuple[Ints, list[slice | Ints]]:
+    """An order of the series, and each basket's place in it. Baskets that lie apart, as sectors do, become slices."""
+    order = np.lexsort([np.isin(np.arange(n_series), columns) for columns in baskets])
+    places = [np.sort(np.argsort(order)[columns]) for columns in baskets]
+    return order, [slice(own[0], own[-1] + 1) if (np.diff(own) == 1).all() else own for own in places]
+
+
+def _counted(basket: tuple[Ints, Bools | None], order: Ints, n_windows: int) -> Bools:
+    """Which of the basket's series count in each window, with its columns as they come in `order`."""
+    columns, counts = basket
+    if counts is None:
+        return np.ones((n_windows, len(columns)), dtype=bool)
+    return counts[:, np.argsort(np.argsort(order)[columns])]
+
+
+def _read(eigenvalues: Floats, n_series: Ints, window: int) -> Readings:
+    eigenvalues = np.where(n_series[:, None] >= MIN_SERIES, eigenvalues, np.nan)
     shares = np.cumsum(eigenvalues, axis=1) / n_series[:, None]
-    n_absorbing = -(-np.minimum(n_series, unit_series.shape[1] - 1) // 5)
-    into.coherence[rows][is_enough] = coherence_of_eigenvalues(eigenvalues, n_series)
-    into.largest_share[rows][is_enough] = shares[:, 0]
-    into.absorption_ratio[rows][is_enough] = shares[np.arange(len(shares)), n_absorbing - 1]
+    n_absorbing = -(-np.minimum(n_series, window - 1) // 5)
+    absorbed = shares[np.arange(len(shares)), n_absorbing - 1]
+    return Readings(n_series, coherence_of_eigenvalues(eigenvalues, n_series), shares[:, 0], absorbed)
 
 
 def _rank_stacks(values: Floats, window: int) -> Iterator[tuple[slice, Floats]]:

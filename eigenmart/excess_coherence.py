@@ -71,5 +71,6 @@ def _simulate(n_series: int, window: int, basis: Basis) -> float:
         else:
             series = np.empty(shape)
             np.put_along_axis(series, random.standard_normal(shape).cumsum(axis=2).argsort(axis=2), unit_ranks, axis=2)
-        readings.append(coherence_of_eigenvalues(stacked_eigenvalues(series.transpose(0, 2, 1)), n_series))
+        eigenvalues = stacked_eigenvalues(series.transpose(0, 2, 1), np.ones(shape[:2]))
+        readings.append(coherence_of_eigenvalues(eigenvalues, n_series))
     return float(np.mean(readings))

@@ -27,8 +27,9 @@ def volatility(returns: pl.Expr, n: int) -> pl.Expr:
 
 def zscore(level: pl.Expr, n: int) -> pl.Expr:
     """Standard deviations from the mean of the last n levels; null where they are constant."""
-    deviation = level.rolling_std(n)
-    return pl.when(deviation > _CONSTANT * level).then((level - level.rolling_mean(n)) / deviation)
+    # polars would compute a rolling expression again for each time that it is named.
+    deviation = (level.rolling_std(n) / level).clip(_CONSTANT).replace(_CONSTANT, None)
+    return (1 - level.rolling_mean(n) / level) / deviation
 
 
 def forward_return(level: pl.Expr, horizon: int) -> pl.Expr:

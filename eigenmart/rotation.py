@@ -12,6 +12,7 @@ Rotation = Literal["varimax", "quartimax", "equamax", "promax", "oblimin", "none
 
 MAX_ITERATIONS = 20_000
 _PROMAX_POWER = 4
+_SMALL_STEP = 0.01
 
 
 def rotation_matrix(loadings: Floats, method: Rotation, *, normalize: bool = True) -> Floats | None:
@@ -50,20 +51,27 @@ def unit_rows(matrix: Floats) -> Floats:
 def _orthomax(loadings: Floats, gamma: float) -> Floats | None:
     """Jennrich's (2001) iteration: step to the orthogonal matrix nearest the criterion's gradient."""
     n_variables, n_factors = loadings.shape
-    matrix, step = np.eye(n_factors), np.zeros((n_factors, n_factors))
-    damping = 0.0
+    columns = np.ascontiguousarray(loadings.T)
+    products = gamma / n_variables * columns @ loadings
+    matrix: Floats = np.eye(n_factors)
+    step, damping = np.zeros_like(matrix), 0.0
     for _ in range(MAX_ITERATIONS):
-        rotated = loadings @ matrix
+        rotated = matrix.T @ columns
         squares = rotated * rotated
-        gradient = loadings.T @ (rotated * (squares - gamma / n_variables * squares.sum(axis=0)))
+        gradient = columns @ (squares * rotated).T - products @ matrix * squares.sum(axis=1)
         left, sizes, right = np.linalg.svd(gradient + damping * matrix)
         last_step, step = step, left @ right - matrix
         matrix = matrix + step
         if np.abs(step).max() < 1e-10:
-            return np.asarray(matrix)
+            return matrix
+        now, along, before = np.vdot(step, step), np.vdot(step, last_step), np.vdot(last_step, last_step)
         # The plain iteration can swing between two points for ever, above all for equamax.
-        if np.vdot(step, last_step) < -0.5 * np.vdot(last_step, last_step):
+        if along < -0.5 * before:
             damping += 0.25 * sizes.mean()
+        # Near the end, steps shrink along one line by a steady ratio. Their sum can be taken at once (Aitken).
+        elif now < min(before, _SMALL_STEP**2) and along > 0.995 * np.sqrt(now * before):
+            left, _, right = np.linalg.svd(matrix + step * min(along / (before - along), 3 * _SMALL_STEP / now**0.5))
+            matrix, step = left @ right, np.zeros_like(step)
     return None
 
 
@@ -90,7 +98,8 @@ def _oblimin(loadings: Floats) -> Floats | None:
         gradient = -(pattern.T @ (pattern * on_other_factors) @ inverse).T
         return float((squares * on_other_factors).sum()) / 4, gradient - axes * (axes * gradient).sum(axis=0)
 
-    axes, step_size = np.eye(loadings.shape[1]), 1.0
+    axes: Floats = np.eye(loadings.shape[1])
+    step_size = 1.0
     criterion, gradient = evaluate(axes)
     for _ in range(MAX_ITERATIONS):
         steepness = float(np.vdot(gradient, gradient))

@@ -40,29 +40,32 @@ def feature_tables(
 ) -> tuple[list[pl.DataFrame], list[pl.DataFrame]]:
     """Rows of `features` and of `targets`, for the days in range on which a symbol has a bar."""
     level, returns = pl.col("level"), pl.col("returns")
+    # Every symbol has a row for every day, in date order, and nothing here reorders rows. So one pass
+    # serves all symbols, provided that values which reach into a neighbour's rows are masked.
     bars = _long_form(panel)
     is_wanted = bars.select(pl.col("has_bar") & pl.col("date").is_between(since, until or date.max)).to_series()
+    keys = bars.select("symbol", "date").filter(is_wanted)
 
-    def table(size_column: str, size: int, **columns: pl.Expr) -> pl.DataFrame:
-        # Every symbol has a row for every day, in date order, and nothing here reorders rows. So one pass
-        # serves all symbols, provided that values which reach into a neighbour's rows are masked.
-        return bars.select("symbol", "date", pl.lit(size).alias(size_column), **columns).filter(is_wanted)
+    def rows(is_ready: pl.Expr, **columns: pl.Expr) -> pl.DataFrame:
+        values = bars.select(is_ready=is_ready, **columns).filter(is_wanted)
+        return keys.hstack(values.select(pl.when("is_ready").then(name) for name in columns))
 
-    def window_rows(n: int) -> pl.DataFrame:
-        when_ready = pl.when((pl.col("row") >= n) & features.has_window(level, pl.col("is_observed"), n))
-        return table(
-            "window_days",
-            n,
-            momentum=when_ready.then(features.momentum(level, n)),
-            volatility=when_ready.then(features.volatility(returns, n)),
-            zscore=when_ready.then(features.zscore(level, n)),
-        )
-
-    def horizon_rows(h: int) -> pl.DataFrame:
-        forward = pl.when(pl.col("row") + h < len(panel.days)).then(features.forward_return(level, h))
-        return table("horizon_days", h, forward_return=forward).drop_nulls("forward_return")
-
-    return [window_rows(n) for n in windows], [horizon_rows(h) for h in horizons]
+    feature_rows = [
+        rows(
+            (pl.col("row") >= n) & features.has_window(level, pl.col("is_observed"), n),
+            momentum=features.momentum(level, n),
+            volatility=features.volatility(returns, n),
+            zscore=features.zscore(level, n),
+        ).with_columns(window_days=n)
+        for n in windows
+    ]
+    target_rows = [
+        rows(pl.col("row") + h < len(panel.days), forward_return=features.forward_return(level, h))
+        .drop_nulls("forward_return")
+        .with_columns(horizon_days=h)
+        for h in horizons
+    ]
+    return feature_rows, target_rows
 
 
 def _long_form(panel: Panel) -> pl.DataFrame:

@@ -14,8 +14,8 @@ def long_rows(row_keys: Mapping[str, Any], column_keys: Mapping[str, Any], **mat
     n_rows, n_columns = next(iter(matrices.values())).shape
     rows, columns = np.divmod(np.arange(n_rows * n_columns), max(n_columns, 1))
     return pl.DataFrame(
-        {name: pl.Series(labels).gather(rows) for name, labels in row_keys.items()}
-        | {name: pl.Series(labels).gather(columns) for name, labels in column_keys.items()}
+        {name: pl.Series(labels)[rows] for name, labels in row_keys.items()}
+        | {name: pl.Series(labels)[columns] for name, labels in column_keys.items()}
         | {name: matrix.ravel() for name, matrix in matrices.items()}
     )
 

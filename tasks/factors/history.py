@@ -49,7 +49,7 @@ class FactorHistory:
     def align(self, day: date, analysis: FactorAnalysis) -> Aligned:
         """Call in date order."""
         loadings, factors, anchor = analysis.loadings, analysis.factors, self._anchor
-        flips = np.ones(analysis.n_factors)
+        flips: Floats = np.ones(analysis.n_factors)
         if loadings is not None and anchor:
             flips = component_signs(Loadings(analysis.variables, loadings), anchor.components)
             analysis = replace(analysis, loadings=loadings * flips)
