@@ -13,6 +13,7 @@ import threading
 import time
 from pathlib import Path
 
+from flows.prefect_setup import quick_imports
 from warehouse.errors import UserError
 
 _STOP_SECONDS = 10
@@ -74,10 +75,12 @@ def require_server() -> None:
 
 def _serve(descriptor: int, is_full: bool) -> None:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
-    import uvicorn
-    from prefect.server.api.server import create_app
+    with quick_imports():
+        import uvicorn
+        from prefect.server.api.server import create_app
 
-    config = uvicorn.Config(create_app(ephemeral=not is_full), log_level="error", timeout_graceful_shutdown=1)
+        app = create_app(ephemeral=not is_full)
+    config = uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1)
     uvicorn.Server(config).run([socket.socket(fileno=descriptor)])
 
 

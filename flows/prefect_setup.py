@@ -1,6 +1,9 @@
 """Prefect's defaults for Eigenmart. It reads them on import, so this comes first."""
 
+import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 NO_USAGE_REPORTING = {
@@ -25,3 +28,14 @@ def configure_prefect(home: Path) -> None:
         defaults["PREFECT_HOME"] = str(home / ".prefect")
     for name, value in defaults.items():
         os.environ.setdefault(name, value)
+
+
+@contextmanager
+def quick_imports() -> Iterator[None]:
+    """Importing Prefect makes a great many objects that live for good. Searching them for garbage is wasted time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import mkdtemp
@@ -21,14 +21,13 @@ from duckdb import DuckDBPyConnection
 
 from warehouse.errors import UserError
 from warehouse.migrations import stored_format
-from warehouse.sql_files import quote_text
+from warehouse.sql_files import quote_text, read_sql
 
 DATABASE = "warehouse.duckdb"
 KEPT_RELEASES = 2
 _NEW_LINK = f"{DATABASE}.new"
+_EARLY_COPY = "copy"
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
-# BI drivers still bundle DuckDB 1.x, which cannot open the default format of 2.0.
-_STORAGE = "v1.0.0"
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Draft:
         database, checksum, smaller = self.folder / DATABASE, self.folder / "checksum", self.folder / "compact"
         self.connection.execute("checkpoint")
         if compact:
-            self.connection.execute(f"attach {quote_text(str(smaller))} as compact (storage_version '{_STORAGE}')")
+            _attach(self.connection, smaller, "compact")
             self.connection.execute("copy from database warehouse to compact; checkpoint compact")
         self.connection.close()
         if compact:
@@ -100,23 +99,37 @@ def open_release(home: Path) -> Iterator[DuckDBPyConnection]:
 @contextmanager
 def open_draft(home: Path, run_id: int, revision: int = 0) -> Iterator[Draft]:
     """Copy the last release. Hold the writer's lock; a draft that is not published is deleted."""
-    restore_link(home)
+    _restore_link(home)
     _discard_unpublished(home)
     published = _release_folders(home)
     folder = home / "releases" / (f"{run_id}.{revision}" if revision else str(run_id))
     try:
         folder.mkdir()
         altered = _copy_newest_intact(published, folder / DATABASE)
-        config = _OFFLINE | {"storage_compatibility_version": _STORAGE, "memory_limit": "1GB"}
-        with duckdb.connect(folder / DATABASE, config=config) as connection:
-            # Trying FSST on every row group costs a sixth of a write, and symbols fit a dictionary better anyway.
-            connection.execute("set enable_progress_bar = false; set disabled_compression_methods = 'fsst'")
+        with duckdb.connect(config=_OFFLINE | {"temp_directory": str(folder / "spill")}) as connection:
+            connection.execute(read_sql("versions/open_draft"))
+            _attach(connection, folder / DATABASE, "warehouse")
+            connection.execute("use warehouse")
             yield Draft(home, folder, connection, altered)
     finally:
         _discard_unpublished(home)
 
 
-def restore_link(home: Path) -> None:
+@contextmanager
+def copied_ahead(home: Path) -> Iterator[None]:
+    """Make the next draft's copy now, when there is time to spare. Hold the writer's lock."""
+    copy = home / "releases" / _EARLY_COPY
+    try:
+        with suppress(OSError):  # the draft checks the copy, and meets the same error if it has to make its own
+            if release := current_release(home):
+                shutil.copyfile(release, copy)
+                _sync(copy)
+        yield
+    finally:
+        copy.unlink(missing_ok=True)
+
+
+def _restore_link(home: Path) -> None:
     """Without its link, every release would pass for an unpublished one."""
     link, release = home / DATABASE, current_release(home)
     if release and release.parent.parent == (home / "releases").resolve():
@@ -137,6 +150,10 @@ def is_intact(folder: Path, copy: Path | None = None) -> bool:
 
 def _copy_newest_intact(published: list[Path], copy: Path) -> list[Path]:
     """Returns the altered releases that were passed over."""
+    if published and (early := published[-1].with_name(_EARLY_COPY)).exists():
+        early.replace(copy)
+        if is_intact(published[-1], copy):
+            return []
     altered: list[Path] = []
     for folder in reversed(published):
         # Only the database file: a write-ahead log beside it would replay a client's writes.
@@ -152,6 +169,10 @@ def _copy_newest_intact(published: list[Path], copy: Path) -> list[Path]:
             "Restore that folder from a backup, or move it away to build anew."
         )
     return altered
+
+
+def _attach(connection: DuckDBPyConnection, file: Path, name: str) -> None:
+    connection.execute(read_sql("versions/attach").format(file=quote_text(str(file)), name=name))
 
 
 def _link(home: Path, folder: Path) -> None:

@@ -1,0 +1,4 @@
+set memory_limit = '1GB';
+set enable_progress_bar = false;
+-- Trying FSST on every row group costs a sixth of a write, and symbols fit a dictionary better anyway.
+set disabled_compression_methods = 'fsst'
