@@ -15,6 +15,7 @@ Row = dict[str, Any]
 Ask = Callable[[str], list[Row]]
 
 _PROBLEM_WORDS = {"failed": "failed to download", "stale": "stale", "no_prices": "without prices"}
+_ISSUE_WORDS = {"possible_split": "looks like a split that the source does not list"}
 
 
 def summarize(home: Path) -> str:
@@ -103,7 +104,7 @@ def _portfolios(ask: Ask, uses_survivors: bool) -> Iterator[str]:
         results = [f"{row['strategy']} {row['nav'] - 1:+.0%}" for row in backtests if row["first_date"] == first_date]
         yield f"backtest after costs since {first_date}: {', '.join(results)}"
     if backtests and uses_survivors:
-        yield "with no membership file, the backtests use today's survivors, which flatters them"
+        yield "with no record of past members, the backtests use today's survivors, which flatters them"
 
 
 def _problems(ask: Ask) -> list[str]:
@@ -112,6 +113,7 @@ def _problems(ask: Ask) -> list[str]:
         for row in ask("symbol_problems")
     ]
     for row in ask("new_issues"):
-        outcome = "kept out" if row["is_excluded"] else "flagged"
-        lines.append(f"{row['kind'].replace('_', ' ')}: {row['n_bars']:,} {outcome}, in {some(row['symbols'], 5)}")
+        kind = _ISSUE_WORDS.get(row["kind"], row["kind"].replace("_", " "))
+        outcome = "kept out" if row["is_excluded"] else "flagged and left in"
+        lines.append(f"{kind}: {count(row['n_bars'], 'bar')} {outcome} ({some(row['symbols'])}), last on {row['day']}")
     return lines or ["none new"]

@@ -53,6 +53,6 @@ create table portfolio_returns (
     leverage double, -- Long plus short positions, as a multiple of the account.
     benchmark_return double, -- The benchmark's total return; 0 on the day of the first trade, null where it has none.
     is_ruined boolean, -- Whether the account has reached zero, where it stays.
-    uses_survivors boolean, -- True with no membership file: the backtest holds only today's survivors, which flatters it.
+    uses_survivors boolean, -- True with no record of past members: the backtest holds only today's survivors, which flatters it.
     primary key (universe, strategy, date)
 );

@@ -69,7 +69,7 @@ create view performance (
     information_ratio, -- Active return over tracking error.
     beta, -- Slope of the strategy's daily returns on the benchmark's.
     is_ruined, -- Whether the account reached zero in the period.
-    uses_survivors -- True with no membership file: the backtest holds only today's survivors, which flatters it.
+    uses_survivors -- True with no record of past members: the backtest holds only today's survivors, which flatters it.
 ) as
 with living as (
     select * from portfolio_returns where not is_ruined or net_return <> 0

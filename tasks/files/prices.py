@@ -16,6 +16,7 @@ from tasks.files.layouts import Layout, find_layout
 from tasks.files.merge import merge
 from tasks.files.numbers import DecimalMark
 from tasks.files.tables import SUFFIXES, Table, open_tables
+from tasks.words import count, some
 from warehouse.errors import UserError
 
 MAX_FILES = 100_000
@@ -80,7 +81,7 @@ def read_prices(
 
     if not any(((frame["close"] > 0) & frame["close"].is_finite()).any() for frame in frames):
         raise UserError(
-            f"There is no usable price in {_some(sources + skipped)}: "
+            f"There is no usable price in {some(sources + skipped, 3)}: "
             "no row has a date and a close above zero. If a download failed, fetch it again."
         )
     bars = merge(sources, frames)
@@ -158,19 +159,17 @@ def _symbol_from_name(table: Table) -> str:
 def _notes(bars: pl.DataFrame, kinds: dict[tuple[str, ...], list[str]], skipped: list[str]) -> list[str]:
     notes = []
     for lines, names in list(kinds.items())[:_KINDS_DESCRIBED]:
-        notes += [f"{_some(names)}:", *(f"  {line}" for line in lines)]
+        notes += [f"{some(names, 3)}:", *(f"  {line}" for line in lines)]
     if others := [name for names in list(kinds.values())[_KINDS_DESCRIBED:] for name in names]:
-        notes.append(f"In other layouts: {_some(others)}.")
+        notes.append(f"In other layouts: {some(others, 3)}.")
     if skipped:
-        notes.append(f"Skipped, with no prices: {_some(skipped)}.")
+        notes.append(f"Skipped, with no prices: {some(skipped, 3)}.")
     symbols = bars["symbol"].rle().struct["value"].to_list()
     spellings = Counter(map(str.upper, symbols))
     if twins := [name for name in symbols if spellings[name.upper()] > 1]:
-        notes.append(f"Kept apart, though they differ only in letter case: {_some(twins)}.")
+        notes.append(f"Kept apart, though they differ only in letter case: {some(twins, 3)}.")
     first, last = bars["date"].min(), bars["date"].max()
-    count = f"{len(symbols):,} symbol{'s' * (len(symbols) > 1)}"
-    return [*notes, f"{bars.height:,} rows from {first!s} to {last!s}, for {count}: {_some(symbols)}."]
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+    return [
+        *notes,
+        f"{bars.height:,} rows from {first!s} to {last!s}, for {count(len(symbols), 'symbol')}: {some(symbols, 3)}.",
+    ]

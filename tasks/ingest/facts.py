@@ -7,9 +7,9 @@ import polars as pl
 
 from eigenmart.trading_days import infer_days_per_year
 from tasks.ingest.changes import Changes
-from tasks.ingest.spelling import some
 from tasks.ingest.universe import Universe
 from tasks.step import Step
+from tasks.words import some
 
 
 def write_universe(step: Step, universe: Universe, changes: Changes) -> None:

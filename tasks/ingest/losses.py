@@ -7,9 +7,9 @@ import numpy as np
 
 from eigenmart.bars import Days
 from tasks.ingest.source import Delivery
-from tasks.ingest.spelling import some
 from tasks.ingest.universe import Universe
 from tasks.step import Step
+from tasks.words import some
 from warehouse.errors import UserError
 
 # The settings that decide which bars are loaded. After a change to one of them, a loss may be meant.

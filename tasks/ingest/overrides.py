@@ -8,9 +8,9 @@ import polars as pl
 
 from eigenmart.bars import JITTER, Bars, is_price
 from eigenmart.revisions import rescaling_at
-from tasks.ingest.spelling import some
 from tasks.ingest.universe import Universe
 from tasks.step import Step
+from tasks.words import some
 
 # Closes in cents, rescaled and rounded again, move a factor by less than this.
 _RESCALING_SLACK = 2e-3

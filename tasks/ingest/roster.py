@@ -8,8 +8,9 @@ import polars as pl
 
 from eigenmart.trading_days import Spell, merge_spells
 from tasks.files import read_holdings, read_members, read_overrides, read_sectors
-from tasks.ingest.spelling import Speller, some
+from tasks.ingest.spelling import Speller
 from tasks.step import Step
+from tasks.words import some
 from warehouse.errors import UserError
 
 

@@ -7,8 +7,9 @@ from eigenmart.bars import Bars
 from tasks.files import read_prices
 from tasks.ingest.frames import by_symbol, to_bars
 from tasks.ingest.roster import Roster, read_roster
-from tasks.ingest.spelling import nearest, some, speller
+from tasks.ingest.spelling import nearest, speller
 from tasks.step import Step
+from tasks.words import some
 from warehouse.errors import UserError
 
 

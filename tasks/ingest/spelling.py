@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 Speller = Callable[[str], str]
 
@@ -33,7 +33,3 @@ def yahoo_spelling(name: str) -> str:
 def nearest(name: str, known: Iterable[str]) -> str:
     by_key = {_key(symbol): symbol for symbol in known}
     return by_key[difflib.get_close_matches(_key(name), by_key, n=1, cutoff=0)[0]]
-
-
-def some(names: Sequence[str], limit: int = 5) -> str:
-    return ", ".join(names[:limit]) + (f" and {len(names) - limit:,} more" if len(names) > limit else "")

@@ -9,8 +9,8 @@ from eigenmart.bars import Bars, Days
 from eigenmart.trading_days import Spell, find_trading_days
 from tasks.ingest.roster import Roster
 from tasks.ingest.source import Delivery
-from tasks.ingest.spelling import some
 from tasks.step import Step
+from tasks.words import some
 from warehouse.errors import UserError
 
 

@@ -12,9 +12,10 @@ from tasks.ingest import yahoo_client
 from tasks.ingest.frames import by_symbol, to_bars
 from tasks.ingest.roster import Roster, read_roster
 from tasks.ingest.source import Delivery
-from tasks.ingest.spelling import some, yahoo_spelling
+from tasks.ingest.spelling import yahoo_spelling
 from tasks.ingest.yahoo_client import DownloadError, YahooClient
 from tasks.step import Step, batched
+from tasks.words import some
 from warehouse.errors import UserError
 
 # Fixed, because a start that moved with the clock would change the first results every night.

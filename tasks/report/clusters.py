@@ -12,7 +12,7 @@ from tasks.report.blocks import Block, Chart, Figure, Row, Table
 from tasks.report.correlations import correlation_chart
 from tasks.report.figures import PALE, axis, cluster_colour, figure
 from tasks.report.reader import Reader
-from tasks.report.words import some
+from tasks.words import some
 
 # Tracked clusters are not exactly the branches of today's tree, so a few strays do not take a branch's colour away.
 _DOMINANT_SHARE = 0.8

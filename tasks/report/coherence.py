@@ -7,7 +7,8 @@ import polars as pl
 from tasks.report.blocks import Block, Chart, Figure, Row, Section, Stat
 from tasks.report.figures import BLUE, GREY, INK, PALE, RED, axis, date_axis, figure, line, name_axis
 from tasks.report.reader import Reader
-from tasks.report.words import count, number
+from tasks.report.words import number
+from tasks.words import count
 
 _AXIS = "Excess coherence (0 independent, 1 identical)"
 _ALERTS = {"jump": ("Jump alert", "triangle-up", RED), "shift": ("Shift alert", "diamond", INK)}

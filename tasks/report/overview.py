@@ -2,7 +2,7 @@
 
 from tasks.report.blocks import Block, Notice, Row, Section, Sentences, Stat, Stats, Tone
 from tasks.report.reader import Reader
-from tasks.report.words import count
+from tasks.words import count
 
 _MOST_SENTENCES = 5
 

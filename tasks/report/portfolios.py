@@ -8,12 +8,13 @@ import polars as pl
 from tasks.report.blocks import Block, Chart, Figure, Notice, Row, Section, Stat, Table
 from tasks.report.figures import BLUE, INK, SERIES, axis, date_axis, figure, heat_map, line, name_axis, symbol_axis
 from tasks.report.reader import Reader
-from tasks.report.words import count, numbers, some
+from tasks.report.words import numbers
+from tasks.words import count, some
 
 _MOST_POSITIONS = 30
 _MOST_COMPONENTS = 10
 _MOST_TRADES = 200
-_SURVIVORS = "With no membership file, these backtests use today's survivors, which flatters them."
+_SURVIVORS = "With no record of past members, these backtests use today's survivors, which flatters them."
 
 
 def portfolio_section(reader: Reader, universe: Row) -> Section:

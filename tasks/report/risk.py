@@ -5,7 +5,8 @@ import polars as pl
 from tasks.report.blocks import Block, Chart, Notice, Row, Section, Stat, Stats, Table
 from tasks.report.figures import signed_bars
 from tasks.report.reader import Reader
-from tasks.report.words import MISSING, count, number, numbers, some
+from tasks.report.words import MISSING, number, numbers
+from tasks.words import count, some
 
 _MOST_BARS = 12
 _MOST_STRETCHED = 12

@@ -7,7 +7,8 @@ from tasks.report.clusters import cluster_blocks
 from tasks.report.factors import adequacy, factor_blocks
 from tasks.report.figures import cluster_colour
 from tasks.report.reader import Reader
-from tasks.report.words import count, numbers
+from tasks.report.words import numbers
+from tasks.words import count
 
 
 def study_sections(universe_reader: Reader) -> Iterator[Section]:

@@ -1,6 +1,6 @@
 """Numbers and lists as the page writes them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 MISSING = "\N{EN DASH}"
 
@@ -14,15 +14,6 @@ def number(value: float | None, spec: str = ".2f") -> str:
 
 def numbers(values: Iterable[float | None], spec: str = ".2f") -> list[str]:
     return [number(value, spec) for value in values]
-
-
-def count(how_many: int, noun: str) -> str:
-    return f"{how_many:,} {noun}{'' if how_many == 1 else 's'}"
-
-
-def some(items: Sequence[str], most: int) -> str:
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + more
 
 
 def shorten(text: str, most: int) -> str:

@@ -1,5 +1,5 @@
-select kind, bool_or(is_excluded) as is_excluded, count(*) as n_bars, list(distinct symbol order by symbol) as symbols
+select kind, is_excluded, count(*) as n_bars, list(distinct symbol order by symbol) as symbols, max(date) as day
 from history.data_issues
 where universe = $universe and retired_run is null and added_run = (select max(run_id) from runs)
-group by kind
-order by kind
+group by kind, is_excluded
+order by kind, is_excluded

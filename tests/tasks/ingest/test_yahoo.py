@@ -334,7 +334,7 @@ def test_the_whole_flow_runs_on_yahoo(home, yahoo):
     first = home.tables()
     yahoo.evening_of(DAYS[81])
     home.run()
-    assert "possible split: 1 flagged, in CCC" in summarize(home.path)
+    assert "a split that the source does not list: 1 bar flagged and left in (CCC)" in summarize(home.path)
     ratios = home.sql("select adj_close / close as ratio from prices where symbol = 'AAA' order by date")["ratio"]
     assert (ratios[0], ratios[-1]) == pytest.approx((1 - 0.5 / a.closes[DAYS[80]], 1))
     second = home.tables()
