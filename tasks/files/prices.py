@@ -169,7 +169,5 @@ def _notes(bars: pl.DataFrame, kinds: dict[tuple[str, ...], list[str]], skipped:
     if twins := [name for name in symbols if spellings[name.upper()] > 1]:
         notes.append(f"Kept apart, though they differ only in letter case: {some(twins, 3)}.")
     first, last = bars["date"].min(), bars["date"].max()
-    return [
-        *notes,
-        f"{bars.height:,} rows from {first!s} to {last!s}, for {count(len(symbols), 'symbol')}: {some(symbols, 3)}.",
-    ]
+    named = f"{count(len(symbols), 'symbol')}: {some(symbols, 3)}"
+    return [*notes, f"{bars.height:,} rows from {first!s} to {last!s}, for {named}."]
