@@ -63,7 +63,7 @@ def _orthomax(loadings: Floats, gamma: float) -> Floats | None:
         last_step, step = step, left @ right - matrix
         matrix = matrix + step
         if np.abs(step).max() < 1e-10:
-            return matrix
+            return np.asarray(matrix)
         now, along, before = np.vdot(step, step), np.vdot(step, last_step), np.vdot(last_step, last_step)
         # The plain iteration can swing between two points for ever, above all for equamax.
         if along < -0.5 * before:

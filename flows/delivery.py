@@ -14,7 +14,7 @@ from flows.progress import progress
 from flows.run_record import Run, explain
 from flows.settings import Settings
 from flows.summary import new_alerts, summarize
-from flows.workers import as_task
+from flows.workers import run_here
 from tasks.settings.operations import MirrorSettings
 from tasks.words import count
 from warehouse.errors import UserError
@@ -35,7 +35,7 @@ def deliver(run: Run, settings: Settings, entry: Entry, last_days: dict[str, dat
     for name, job in jobs.items():
         try:
             with progress(name):
-                line = as_task(job, name)()
+                line = run_here(name, job)
         except Exception as failure:
             line = f"The {name} FAILED, but the release stands. {explain(failure)}"
             entry.error = "\n".join(filter(None, (entry.error, line)))

@@ -14,7 +14,7 @@ from flows.progress import progress
 from flows.run_record import Run, journaled, open_run
 from flows.settings import Settings, load_settings
 from flows.universe import UniverseNight
-from flows.workers import as_task, start_workers
+from flows.workers import run_here, start_workers
 from warehouse import catalog
 from warehouse.checks import require_sound
 from warehouse.errors import UserError
@@ -37,7 +37,7 @@ def nightly(home: Path, as_of: date | None = None) -> State[Entry]:
             if len(run.errors) == len(settings.universes):
                 raise UserError("\n".join(run.errors))
             with progress("checks"):
-                as_task(partial(require_sound, run.store), "checks")()
+                run_here("checks", partial(require_sound, run.store))
         deliver(run, settings, entry, last_days)
     return Completed(name="Partial" if entry.error else "Completed", message=entry.error, data=entry)
 

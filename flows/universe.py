@@ -7,11 +7,9 @@ from datetime import date
 from functools import partial
 from typing import TypeVar
 
-from prefect.utilities.annotations import opaque
-
 from flows.progress import progress
 from flows.run_record import Run, code_version
-from flows.workers import as_task
+from flows.workers import run_here
 from tasks.clusters import compute_clusters
 from tasks.coherence import compute_coherence
 from tasks.factors import compute_factors
@@ -106,8 +104,7 @@ class UniverseNight:
                 workers=self.workers,
                 show_progress=show_progress,
             )
-            task = as_task(lambda step: work(step), name).with_options(task_run_name=f"{name} {_plain(self.name)}")
-            result = task(opaque(step))
+            result = run_here(name, partial(work, step), title=self.name)
         self._log(
             "run_steps",
             step=name,
@@ -120,8 +117,3 @@ class UniverseNight:
 
     def _log(self, table: str, **values: object) -> None:
         self.run.store.append(table, {"run_id": self.run.store.run_id, "universe": self.name, **values})
-
-
-def _plain(text: str) -> str:
-    """Prefect takes a run's name for a format string."""
-    return text.replace("{", "{{").replace("}", "}}")

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
@@ -21,9 +21,18 @@ from warehouse.errors import UserError
 Result = TypeVar("Result")
 
 
-def as_task(function: Callable[..., Result], name: str) -> Task[..., Result]:
+@cache
+def _task(name: str, run_name: str | None = None) -> "Task[..., _Sealed]":
     # Prefect's default cache would hash every frame that a task is given.
-    return Task(function, name=name, cache_policy=NO_CACHE, persist_result=False)
+    return Task(_call, name=name, task_run_name=run_name, cache_policy=NO_CACHE, persist_result=False)
+
+
+def run_here(name: str, work: Callable[[], Result], title: str = "") -> Result:
+    """Run a task in this thread, where it may use the warehouse."""
+    # Prefect takes a run's name for a format string.
+    run_name = f"{name} {title}".strip().replace("{", "{{").replace("}", "}}")
+    result: Result = _task(name, run_name)(_StaysHere(work)).value
+    return result
 
 
 @dataclass(frozen=True)
@@ -32,7 +41,7 @@ class PrefectWorkers:
     n_threads: int
 
     def map(self, function: Callable[..., Result], arguments: Iterator[tuple[Any, ...]]) -> Iterator[Result]:
-        task = as_task(_call, function.__name__)
+        task = _task(function.__name__)
         # One batch more than there are threads keeps them busy and bounds the memory.
         pending: deque[PrefectFuture[Any]] = deque()
         for each in arguments:
@@ -48,6 +57,19 @@ class _Sealed:
 
     def __init__(self, value: Any) -> None:
         self.value = value
+
+
+class _StaysHere:
+    """Prefect sends a task's arguments to Dask with each batch that it submits. This arrives as None."""
+
+    def __init__(self, work: Callable[[], Any]) -> None:
+        self._work = work
+
+    def __call__(self) -> Any:
+        return self._work()
+
+    def __reduce__(self) -> tuple[type[None], tuple[()]]:
+        return type(None), ()
 
 
 def _call(batch: Callable[[], Any]) -> _Sealed:

@@ -95,10 +95,12 @@ class Store:
             sql = read_sql(f"versions/{statement}").format(**parts)
             return int(self.connection.execute(sql, parameters).fetchall()[0][0])
 
+        has_current, retired = execute("any_current"), 0
+        if not has_current and (rows is None or rows.is_empty()):
+            return Change()
         self.connection.register("new_rows", _declared_columns(relation, rows).to_arrow())
         try:
-            retired = 0
-            if execute("any_current"):
+            if has_current:
                 retired = execute("retire")
                 parts["incoming"] = read_sql("versions/not_stored").format(**parts)
             change = Change(execute("add"), retired)

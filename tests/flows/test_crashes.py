@@ -64,17 +64,18 @@ def small_disk(tmp_path):
 
 def test_a_full_disk(built, undisturbed, small_disk):
     before, after, _ = undisturbed
-    home = prepare(copy_of(built, small_disk / "home"), BARS)
+    # So many new rows that the file has to grow.
+    home = prepare(copy_of(built, small_disk / "home"), BARS, f"[features]\nwindows = {list(range(2, 100))}")
     size, filler = (home.path / "warehouse.duckdb").stat().st_size, small_disk / "filler"
     # No room for the journal, for the copy, and for the night's writes.
-    for room in (0, size // 2, size + 20_000, size + 60_000):
+    for room in (0, size // 2, size + 300_000):
         filler.unlink(missing_ok=True)
         filler.write_bytes(bytes(shutil.disk_usage(small_disk).free - room))
         with pytest.raises(UserError, match="The disk is full"):
             home.run()
         assert_same_tables(home.tables(), before)
     filler.unlink()
-    home.run()
+    prepare(home, BARS).run()
     assert_same_tables(home.tables(), after)
 
 

@@ -93,7 +93,7 @@ def test_the_summary_is_short_and_says_that_the_prices_are_simulated(demo_home):
 
 
 def test_the_demo_never_replaces_a_users_settings(home):
-    home.settings("# mine")
+    home.write("eigenmart.toml", "# mine")
     with pytest.raises(UserError, match="a folder of its own"):
         write_demo(home.path)
     assert (home.path / "eigenmart.toml").read_text() == "# mine"

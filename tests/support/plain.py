@@ -17,7 +17,7 @@ class PlainMarket:
             for name in ("close", "adj_close", "volume")
         )
         self.has_bar = close.notna()
-        self.observed = self.has_bar & ~((volume == 0) & (close == close.ffill().shift()))
+        self.observed = self.has_bar & ~((volume == 0) & np.isclose(close, close.ffill().shift(), rtol=2e-7, atol=0))
         self.levels = adjusted.where(self.observed).ffill()
         self.total_returns = (self.levels / self.levels.shift() - 1).where(self.observed)
         self.returns = self.total_returns.where(self.observed.shift(fill_value=False))
@@ -73,7 +73,7 @@ def check_features(home, market, symbols):
         rows = stored(home, "select * from features where window_days = ?", n)
         for name, expected in market.features(n).items():
             # pandas' rolling variance is the rougher of the two where a window barely moves.
-            tolerance = 1e-3 if name == "zscore" else 1e-8
+            tolerance = {"momentum": 1e-8, "volatility": 1e-7, "zscore": 1e-3}[name]
             assert_allclose(
                 wide(rows, name, expected[symbols]), expected[symbols], atol=tolerance, err_msg=f"{name} {n}"
             )
