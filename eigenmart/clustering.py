@@ -140,5 +140,7 @@ def nearest_neighbours(z: Floats, count: int) -> tuple[Ints, Floats]:
     """For each column of standardised `z`, the most correlated others and those correlations, (p, count)."""
     correlation = z.T @ z
     np.fill_diagonal(correlation, -np.inf)
-    nearest = np.argsort(-correlation, axis=1, kind="stable")[:, : min(count, len(correlation) - 1)]
-    return nearest, np.take_along_axis(correlation, nearest, axis=1)
+    rows, count = np.arange(len(correlation))[:, None], min(count, len(correlation) - 1)
+    nearest = np.sort(np.argpartition(correlation, -count, axis=1)[:, -count:], axis=1)
+    nearest = nearest[rows, np.argsort(-correlation[rows, nearest], axis=1, kind="stable")]
+    return nearest, correlation[rows, nearest]

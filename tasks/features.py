@@ -1,15 +1,18 @@
 """Rolling features and forward returns for every symbol and trading day."""
 
+from collections import defaultdict
 from datetime import date
+from itertools import product
 
 import numpy as np
 import polars as pl
 
 from eigenmart import features
 from tasks.panel import Panel
-from tasks.step import Analysis, DateBatch, batches_from
+from tasks.step import Analysis, DateBatch, Rows, batches_from
 
 _CELLS_PER_BATCH = 600_000
+_SYMBOLS_PER_BATCH = 320
 
 
 def compute_features(step: Analysis) -> None:
@@ -21,16 +24,23 @@ def compute_features(step: Analysis) -> None:
     since = min(step.since, calendar.days[first])
     panel = step.panel(lookback, since)
     # Each batch reads its lookback again, so a batch much shorter than that would be mostly waste.
-    size = max(2 * lookback, _CELLS_PER_BATCH // len(panel.symbols))
+    n_days = max(2 * lookback, _CELLS_PER_BATCH // len(panel.symbols))
+    # Symbols are split too, so that each worker holds little however wide the universe is.
+    groups = [slice(start, start + _SYMBOLS_PER_BATCH) for start in range(0, len(panel.symbols), _SYMBOLS_PER_BATCH)]
 
-    def arguments(batch: DateBatch) -> tuple[Panel, date, list[int], list[int], date | None]:
+    def arguments(item: tuple[DateBatch, slice]) -> tuple[Panel, date, list[int], list[int], date | None]:
+        batch, columns = item
         rows = slice(max(0, panel.row(batch.since) - lookback), panel.row(batch.days[-1]) + look_ahead + 1)
-        return panel.part(rows), batch.since, windows, horizons, batch.until
+        return panel.part(rows, columns), batch.since, windows, horizons, batch.until
 
-    batches = batches_from(since, calendar.days[first:], size)
-    for batch, (feature_rows, target_rows) in step.map(feature_tables, batches, arguments):
-        step.write("features", feature_rows, since=batch.since, until=batch.until)
-        step.write("targets", target_rows, since=batch.since, until=batch.until)
+    items = list(product(batches_from(since, calendar.days[first:], n_days), groups))
+    rows: Rows = defaultdict(list)
+    for (batch, columns), (feature_rows, target_rows) in step.map(feature_tables, items, arguments):
+        rows["features"] += feature_rows
+        rows["targets"] += target_rows
+        if columns == groups[-1]:
+            step.write_batch(batch, rows, ("features", "targets"))
+            rows.clear()
     if too_long := [str(n) for n in windows if n >= len(calendar.days)]:
         step.note(f"The {', '.join(too_long)}-day features are null: there are {len(calendar.days)} trading days.")
 

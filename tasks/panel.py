@@ -72,9 +72,9 @@ class Panel:
             return f"it needs {MIN_SYMBOLS} members with 90% of {length} returns, and has {len(window.symbols)}"
         return window
 
-    def part(self, rows: slice) -> "Panel":
-        arrays = {name: value[rows] for name, value in vars(self).items() if name != "symbols"}
-        return Panel(symbols=self.symbols, **arrays)
+    def part(self, rows: slice, columns: slice = slice(None)) -> "Panel":
+        arrays = {name: value[rows, columns] for name, value in vars(self).items() if name not in ("days", "symbols")}
+        return Panel(self.days[rows], self.symbols[columns], **arrays)
 
 
 class Market:

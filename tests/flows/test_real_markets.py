@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from datetime import date, datetime
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,9 @@ import plain
 import pytest
 from homes import Home
 from sklearn.metrics import adjusted_rand_score
+
+from eigenmart import cluster_variables
+from eigenmart.cluster_tracking import track_clusters
 
 
 def build(path, settings):
@@ -83,7 +87,20 @@ def test_us_clusters_rarely_change(us):
         from factor_studies left join cluster_changes using (universe, study, date) group by date order by date
     """)["share"]
     assert churn[1:-2].mean() < 0.06
-    assert churn[-1] < 0.02
+
+
+def test_us_clusters_change_little_from_day_to_day(us, plain_us):
+    """Each day of 2023 as its night would have stored it, tracked from the stored month start."""
+    stored = us.sql("select date, variable, cluster_id from clusters").partition_by("date", as_dict=True)
+    month_start, days = dict(stored[date(2022, 12, 1),].drop("date").rows()), []
+    for day in plain_us.returns.loc["2023"].index:
+        today = cluster_variables(plain_us.window(day, 252))
+        days.append(pd.Series(track_clusters(today, month_start, "average"), today.variables))
+        if (day.date(),) in stored:
+            month_start = dict(stored[day.date(),].drop("date").rows())
+            assert days[-1].to_dict() == month_start
+    churn = np.mean([(later - earlier).dropna().ne(0).mean() for earlier, later in pairwise(days)])
+    assert churn < 0.02
 
 
 def test_us_jump_alerts_find_the_known_shocks(us):
