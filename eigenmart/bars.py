@@ -14,7 +14,7 @@ Days = NDArray[np.datetime64]
 # Prices or returns this close are the same: Yahoo's seventh digit changes between identical requests.
 JITTER = 1e-6
 # A split under 5-for-4 can hide in an ordinary day's move.
-_PLAIN_SPLIT = np.log(1.25)
+PLAIN_SPLIT = 1.25
 
 
 @dataclass(frozen=True)
@@ -94,13 +94,18 @@ def source_returns(bars: Bars) -> Floats:
     return returns
 
 
+def shows_split(growth: float, split: float) -> bool:
+    """Whether a move is smaller with the split taken out of it."""
+    return bool(abs(np.log(growth * split)) < abs(np.log(growth)))
+
+
 def _splits_in_closes(move: Floats, split: Floats) -> Floats:
     """The listed splits that the closes still show, and 1 for those that they are already adjusted for."""
     shown = np.ones_like(split)
     last_plain_verdict = None
     for row in np.flatnonzero(split != 1):
-        is_shown = abs(np.log(move[row] * split[row])) < abs(np.log(move[row]))
-        if abs(np.log(split[row])) >= _PLAIN_SPLIT:
+        is_shown = shows_split(move[row], split[row])
+        if abs(np.log(split[row])) >= np.log(PLAIN_SPLIT):
             last_plain_verdict = is_shown
         elif last_plain_verdict is not None:
             is_shown = last_plain_verdict

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenmart.arrays import Bools, Floats, Ints
-from eigenmart.bars import Bars, Days, compound, is_price, to_return
+from eigenmart.bars import Bars, Days, compound, is_price, shows_split, to_return
 
 SPLIT_REACH = np.timedelta64(30, "D")
 STALE_RUN = 5
@@ -53,10 +53,12 @@ def clean(
     trading_days: Days,
     corrections: dict[int, float] | None = None,
     large_move: float = 0.5,
+    splits: dict[int, float] | None = None,
 ) -> Cleaned:
     """`corrections` maps a row to the factor that puts its close right, or to NaN to exclude it.
 
     For a bar with no price, the factor is on the last price before it.
+    `splits` maps a row to a split that the user knows of, which is taken out only while the move still shows it.
     """
     factor, is_overridden = np.ones(len(bars)), np.zeros(len(bars), dtype=bool)
     for row, value in (corrections or {}).items():
@@ -80,6 +82,13 @@ def clean(
     exclude(np.flatnonzero(is_unpriced), "bad_price", "The close is missing, not finite or not above zero.")
 
     usable = np.flatnonzero(is_observed)
+    for row, split in (splits or {}).items():
+        i = int(np.searchsorted(usable, row))
+        if is_shown := 0 < i < len(usable) and shows_split(compound(growth, usable)[i], split):
+            growth[usable[i]] *= split
+        effect = "which is taken out of the return" if is_shown else "but the return shows none, and is left as it is"
+        issues.append(Issue(row, "override", f"The overrides file gives a {_ratio(split)} split, {effect}.", False))
+
     moves = np.log(compound(growth, usable))
     moves[:1] = 0
     for i, false_factor, kind, detail in _false_moves(bars, usable, moves):

@@ -98,7 +98,8 @@ create table overrides (
     universe varchar,
     symbol varchar,
     date date, -- Date of the bar.
-    close double, -- The right close, as the file gives it; null where the bar is excluded.
+    close double, -- The right close, as the file gives it; null for a split, and where the bar is excluded.
+    split double, -- New shares per old share, as the file gives it. data_issues says whether the return needed it.
     rescaled_close double, -- That close on the share basis of today's prices, which a later split changes.
     factor double, -- rescaled_close over the source's close, or over the last one before a bar that has none.
     note varchar, -- The user's note.

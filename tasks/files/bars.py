@@ -5,7 +5,7 @@ import polars as pl
 from tasks.files.checks import refuse_coarse_bars, refuse_cut_off, refuse_intraday, refuse_short_year_first
 from tasks.files.dates import DateOrder, find_order, not_a_date, spelling, to_dates
 from tasks.files.layouts import FIELDS, Layout
-from tasks.files.numbers import MAGNITUDES, MARK_NAMES, DecimalMark, find_mark, to_numbers
+from tasks.files.numbers import MAGNITUDES, MARK_NAMES, DecimalMark, find_mark, to_numbers, to_splits
 from tasks.files.symbols import TOTAL, to_symbols
 from tasks.files.tables import repeat_each, stack
 
@@ -80,18 +80,9 @@ def _read_field(layout: Layout, batch: pl.DataFrame, name: str, mark: DecimalMar
         columns = [found.get(name, -1) for found in layout.series.values()]
     cells = stack(batch, columns)
     if name == "split":
-        return _read_splits(layout, cells, mark)
+        return to_splits(layout.body, cells, mark)
     numbers = to_numbers(layout.body, cells, mark, MAGNITUDES if name == "volume" else None)
     return numbers.replace(0, None) if name == "dividend" else numbers
-
-
-def _read_splits(layout: Layout, cells: pl.DataFrame, mark: DecimalMark) -> pl.Series:
-    """New shares per old share, also where that is written 4:1 or 4/1."""
-    if cells["cell"].dtype != pl.String:
-        return to_numbers(layout.body, cells, mark).replace([0, 1], None)
-    sides = pl.col("cell").str.replace(r"(\d) ?(?:[:/]|for|-for-) ?(\d)", "${1}:${2}").str.splitn(":", 2)
-    new, old = (to_numbers(layout.body, cells.with_columns(cell=sides.struct[i]), mark) for i in (0, 1))
-    return (new / old.fill_null(1)).replace([0, 1], None)
 
 
 def _without_stray_rows(layout: Layout, batch: pl.DataFrame, order: DateOrder | None) -> pl.DataFrame:

@@ -72,6 +72,7 @@ OVERRIDES: Names = {
     "symbol": SYMBOL,
     "date": PRICES["date"],
     "close": PRICES["close"],
+    "split": PRICES["split"],
     "note": "note, notes, comment, comments, reason",
 }
 

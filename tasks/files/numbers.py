@@ -96,6 +96,15 @@ def to_numbers(
     return numbers.fill_nan(None)
 
 
+def to_splits(body: Body, cells: pl.DataFrame, mark: DecimalMark) -> pl.Series:
+    """New shares per old share, also where that is written 4:1 or 4/1. Null for 0 and 1, which mean no split."""
+    if cells["cell"].dtype != pl.String:
+        return to_numbers(body, cells, mark).replace([0, 1], None)
+    sides = pl.col("cell").str.replace(r"(\d) ?(?:[:/]|for|-for-) ?(\d)", "${1}:${2}").str.splitn(":", 2)
+    new, old = (to_numbers(body, cells.with_columns(cell=sides.struct[i]), mark) for i in (0, 1))
+    return (new / old.fill_null(1)).replace([0, 1], None)
+
+
 def _decorated(body: Body, cells: pl.DataFrame, mark: DecimalMark, suffixes: Mapping[str, str]) -> pl.Series:
     text = pl.col("text")
     digits = pl.col("digits").str.replace_all(rf"[^\deE+\-{mark}]", "").str.replace(",", ".", literal=True)

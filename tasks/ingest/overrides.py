@@ -21,6 +21,7 @@ class Override:
     symbol: str
     date: date
     close: float | None
+    split: float | None
     note: str | None
     rescaled_close: float | None = None
     factor: float | None = None
@@ -42,8 +43,8 @@ class Overrides:
                 unmatched.append(f"{override.symbol} on {override.date}")
         if unmatched:
             step.note(f"{step.settings.overrides} names bars that the source lacks: {some(unmatched)}.")
-        now = {(o.symbol, o.date, o.close) for own in self._written.values() for o in own}
-        before = {(o.symbol, o.date, o.close) for o in self._stored.values()}
+        now = {(o.symbol, o.date, o.close, o.split) for own in self._written.values() for o in own}
+        before = {(o.symbol, o.date, o.close, o.split) for o in self._stored.values()}
         self.symbols = {symbol for symbol, *_ in now | before}
         self.edited_symbols = {symbol for symbol, *_ in now ^ before}
 
@@ -51,17 +52,26 @@ class Overrides:
         """The factors that `clean` takes."""
         factors = {}
         for override in self._written.get(symbol, []):
-            row = int(np.searchsorted(bars.date, np.datetime64(override.date)))
+            row = _row(override, bars)
             if override.close is not None:
                 earlier = self._stored.get((symbol, override.date))
                 override = _rescaled(override, override.close, row, bars, earlier, stored)
             self._applied.append(override)
-            factors[row] = override.factor or np.nan
+            if override.split is None:
+                factors[row] = override.factor or np.nan
         return factors
+
+    def splits(self, symbol: str, bars: Bars) -> dict[int, float]:
+        """The splits that `clean` takes."""
+        return {_row(o, bars): o.split for o in self._written.get(symbol, []) if o.split}
 
     def write(self) -> None:
         rows = [vars(override) for override in self._applied]
         self._step.write("overrides", pl.DataFrame(rows, infer_schema_length=None))
+
+
+def _row(override: Override, bars: Bars) -> int:
+    return int(np.searchsorted(bars.date, np.datetime64(override.date)))
 
 
 def _rescaled(

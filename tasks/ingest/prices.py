@@ -114,7 +114,8 @@ class PriceWriter:
         """Clean the bars, and add those from `first_row` on. `level` is the index on the bar before it."""
         large_move = self._step.settings.quality.large_move
         volume = known_volume(self._universe.bars[symbol])[-len(bars) :]
-        cleaned = clean(replace(bars, volume=volume), returns, self._universe.trading_days, corrections, large_move)
+        days, splits = self._universe.trading_days, self._overrides.splits(symbol, bars)
+        cleaned = clean(replace(bars, volume=volume), returns, days, corrections, large_move, splits)
         index = return_index(cleaned, first_row, level)
         columns = vars(bars) | {
             "source_return": returns,

@@ -24,7 +24,7 @@ class Roster:
     studied: list[str]
     sectors: pl.DataFrame  # symbol, name, sector
     holdings: pl.DataFrame  # symbol, date (null when undated), unit, amount
-    overrides: pl.DataFrame  # symbol, date, close, note
+    overrides: pl.DataFrame  # symbol, date, close, split, note
 
     def extras(self, day: date) -> set[str]:
         """The symbols that need prices by `day`, members or not."""
@@ -94,10 +94,12 @@ def _holdings(step: Step, spell: Speller) -> pl.DataFrame:
 def _overrides(step: Step, spell: Speller) -> pl.DataFrame:
     settings = step.settings
     if not settings.overrides:
-        return pl.DataFrame(schema={"symbol": pl.String, "date": pl.Date, "close": pl.Float64, "note": pl.String})
+        numbers = dict.fromkeys(("close", "split"), pl.Float64)
+        return pl.DataFrame(schema={"symbol": pl.String, "date": pl.Date, **numbers, "note": pl.String})
     path = step.home / settings.overrides
     rows = _respelled(read_overrides(path, date_order=settings.date_order, decimal=settings.decimal), spell)
-    _refuse_two_spellings(rows, ["symbol", "date"], "close", str(path))
+    for column in ("split", "close"):
+        _refuse_two_spellings(rows, ["symbol", "date"], column, str(path))
     return rows.unique(["symbol", "date"], keep="first").sort("symbol", "date")
 
 

@@ -19,7 +19,7 @@ CREATE TABLE history.features(universe VARCHAR, symbol VARCHAR, window_days INTE
 CREATE TABLE history.holdings(universe VARCHAR, symbol VARCHAR, date DATE, is_dated BOOLEAN, unit VARCHAR, amount DOUBLE, added_run INTEGER, retired_run INTEGER);
 CREATE TABLE history.memberships(universe VARCHAR, symbol VARCHAR, start_date DATE, end_date DATE, added_run INTEGER, retired_run INTEGER);
 CREATE TABLE history.neighbours(universe VARCHAR, date DATE, symbol VARCHAR, rank INTEGER, neighbour VARCHAR, correlation DOUBLE, added_run INTEGER, retired_run INTEGER);
-CREATE TABLE history.overrides(universe VARCHAR, symbol VARCHAR, date DATE, "close" DOUBLE, rescaled_close DOUBLE, factor DOUBLE, note VARCHAR, added_run INTEGER, retired_run INTEGER);
+CREATE TABLE history.overrides(universe VARCHAR, symbol VARCHAR, date DATE, "close" DOUBLE, split DOUBLE, rescaled_close DOUBLE, factor DOUBLE, note VARCHAR, added_run INTEGER, retired_run INTEGER);
 CREATE TABLE history.portfolio_positions(universe VARCHAR, strategy VARCHAR, date DATE, symbol VARCHAR, weight DOUBLE, added_run INTEGER, retired_run INTEGER);
 CREATE TABLE history.portfolio_returns(universe VARCHAR, strategy VARCHAR, date DATE, gross_return DOUBLE, net_return DOUBLE, nav DOUBLE, turnover DOUBLE, leverage DOUBLE, benchmark_return DOUBLE, is_ruined BOOLEAN, uses_survivors BOOLEAN, added_run INTEGER, retired_run INTEGER);
 CREATE TABLE history.portfolio_weights(universe VARCHAR, strategy VARCHAR, date DATE, symbol VARCHAR, weight DOUBLE, is_rebalance BOOLEAN, added_run INTEGER, retired_run INTEGER);

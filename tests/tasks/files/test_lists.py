@@ -39,16 +39,28 @@ def test_sectors(save):
 def test_overrides(save):
     text = "symbol,date,close,note\n# a, b, c, d, e\nA,2024-01-31,12.5,typo\nA,2024-02-01,Exclude\nB,2024-02-01,,\n"
     assert read_overrides(save(text)).rows() == [
-        ("A", JAN, 12.5, "typo"),
-        ("A", FEB, None, None),
-        ("B", FEB, None, None),
+        ("A", JAN, 12.5, None, "typo"),
+        ("A", FEB, None, None, None),
+        ("B", FEB, None, None, None),
     ]
+
+
+def test_overrides_give_splits_with_or_without_a_close_column(save):
+    text = "symbol;date;close;split\nA;2024-01-31;;1,5\nB;2024-01-31;;1:10\nC;2024-01-31;7;0\nD;2024-01-31;;\n"
+    assert read_overrides(save(text))["close", "split"].rows() == [(None, 1.5), (None, 0.1), (7, None), (None, None)]
+    assert read_overrides(save("symbol,date,split\nA,2024-01-31,2\n")).rows() == [("A", JAN, None, 2, None)]
 
 
 def test_overrides_may_be_empty(save):
     overrides = read_overrides(save("symbol,date,close\n"))
     assert overrides.is_empty()
-    assert overrides.schema == {"symbol": pl.String, "date": pl.Date, "close": pl.Float64, "note": pl.String}
+    assert overrides.schema == {
+        "symbol": pl.String,
+        "date": pl.Date,
+        "close": pl.Float64,
+        "split": pl.Float64,
+        "note": pl.String,
+    }
 
 
 @pytest.mark.parametrize(
@@ -96,7 +108,13 @@ def test_each_reader_finds_its_own_sheet(tmp_path):
         (read_members, "symbol,start,gone\nA,2024-01-31,2024-02-01\n", "has dates in column gone"),
         (read_sectors, "symbol,sector\nA,Energy\nA,Banks\n", "line 2 and 3 disagree.*Energy and Banks"),
         (read_sectors, "symbol,sector\n,Energy\n", "line 2.*symbol is missing"),
-        (read_overrides, "symbol,date\nA,2024-01-31\n", "no close column"),
+        (read_overrides, "symbol,date\nA,2024-01-31\n", "no close or split column"),
+        (read_overrides, "symbol,date,split\nA,2024-01-31,\n", "line 2.*no split"),
+        (read_overrides, "symbol,date,split\nA,2024-01-31,-2\n", "line 2.*no split"),
+        (read_overrides, "symbol,date,close,split\nA,2024-01-31,,1\n", "line 2.*no split"),
+        (read_overrides, "symbol,date,split\nA,2024-01-31,1.05\n", "line 2.*counted twice"),
+        (read_overrides, "symbol,date,close,split\nA,2024-01-31,exclude,2\n", "line 2.*not both"),
+        (read_overrides, "symbol,date,split\nA,2024-01-31,2\nA,2024-01-31,3\n", "disagree on the split"),
         (read_overrides, "symbol,date,close\nA,,1\n", "date is missing"),
         (read_overrides, "symbol,date,close\nA,2024-01-31,0\n", "line 2.*no price"),
         (read_overrides, "symbol,date,close\nA,2024-01-31,#N/A\n", "line 2.*no price"),

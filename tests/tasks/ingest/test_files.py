@@ -288,6 +288,35 @@ def test_an_override_follows_an_unlisted_split_and_the_sources_own_correction(de
         np.testing.assert_allclose(desk.read("prices")["total_return"], before, atol=2e-3)
 
 
+@pytest.mark.parametrize("ratio", [1.5, 0.1])
+def test_a_split_in_the_overrides_counts_once_whatever_the_source_does_later(desk, ratio):
+    def assert_true_returns():
+        index = desk.read("prices", symbol="AAA")["return_index"]
+        np.testing.assert_allclose(index * BARS["close"][0], BARS["close"][:100])
+        assert desk.read("prices")["is_observed"].all()
+        assert desk.read("data_issues", "date", "kind").rows() == [(DAYS[50], "override")]
+
+    raw = edited(BARS, (symbol == "AAA") & (day >= DAYS[50]), close=close / ratio)
+    desk.prices(raw).write("overrides.csv", "symbol,date,split\n").configure(overrides="overrides.csv").night()
+    before = desk.tables()
+    assert before["data_issues"]["kind"].to_list() == ["possible_split"]
+    desk.write("overrides.csv", f"symbol,date,split\nAAA,{DAYS[50]},{ratio}")
+    assert outcome(desk.night()) == (DAYS[50], ["overrides"])
+    assert desk.read("overrides")["split"].to_list() == [ratio]
+    assert_true_returns()
+
+    adjusted = edited(BARS, symbol == "AAA", close=close / ratio)
+    listed = pl.when(bar("AAA", 50)).then(ratio).alias("split")
+    listed_only = raw.with_columns(listed, adj_close=close)
+    for source in (adjusted, adjusted.with_columns(listed), raw.with_columns(listed), listed_only, raw):
+        assert desk.prices(source).night().dirty_from is None
+        assert_true_returns()
+
+    desk.write("overrides.csv", "symbol,date,split\n")
+    assert outcome(desk.night()) == (DAYS[50], ["overrides"])
+    assert_same_tables(desk.tables(), before, 1e-12)
+
+
 def test_yahoo_spelling():
     names = {"brk.b": "BRK-B", "BF/B": "BF-B", "BT.A.L": "BT-A.L", "RCI.B.TO": "RCI-B.TO"}
     names |= {name: name for name in ("VOD.L", "7203.T", "600519.SS", "^GSPC", "EURUSD=X", "BTC-USD")}

@@ -321,6 +321,20 @@ def test_an_override_survives_a_split(desk, yahoo):
     assert_equals_fresh_load(desk)
 
 
+def test_a_split_in_the_overrides_gives_way_when_yahoo_lists_it(desk, yahoo):
+    listing = yahoo.listings["AAA"]
+    listing.split(DAYS[78], 2)
+    listing.splits.clear()
+    desk.write("overrides.csv", f"symbol,date,split\nAAA,{DAYS[78]},2").configure(overrides="overrides.csv").night()
+    assert "taken out" in desk.read("data_issues")["detail"].item()
+    listing.splits[DAYS[78]] = 2
+    assert next_night(desk, yahoo).dirty_from == DAYS[81]
+    assert "left as it is" in desk.read("data_issues")["detail"].item()
+    index = desk.read("prices", symbol="AAA")["return_index"]
+    assert index[-1] == pytest.approx(BARS["close"][81] / BARS["close"][0], rel=TOLERANCE)
+    assert_equals_fresh_load(desk)
+
+
 def test_the_whole_flow_runs_on_yahoo(home, yahoo):
     yahoo.list(BARS)
     yahoo.evening_of(DAYS[80])
