@@ -4,7 +4,7 @@ create view cluster_changes (
     study,
     date,
     variable,
-    previous_date, -- The study's date before: a month start, or yesterday for the latest day.
+    previous_date, -- The study's date before: a month start or rebalance day, or yesterday for the latest day.
     previous_cluster_id, -- Its cluster then.
     cluster_id, -- Its cluster now.
     representative -- The most central member of its new cluster.

@@ -10,6 +10,10 @@ create view factor_lifetimes (
     is_current, -- Whether the study's latest date has it.
     is_original -- Whether it has been there since the study began.
 ) as
+with latest as (
+    select universe, study, max(date) as latest_date from factor_studies group by universe, study
+)
+
 select
     universe,
     study,
@@ -18,9 +22,10 @@ select
     min(date),
     max(date),
     count(distinct date_trunc('month', date)),
-    max(date) = max(max(date)) over (partition by universe, study),
+    max(date) = any_value(latest_date),
     min(date) = min(min(date)) over (partition by universe, study)
 from factors
+left join latest using (universe, study)
 where not is_provisional
 group by universe, study, factor_id;
 

@@ -46,6 +46,7 @@ anti join ruined using (universe, strategy, date)
 where is_rebalance and drift <> 0;
 
 -- Each strategy's record after costs, overall and by calendar year, beside the benchmark's on the same days.
+-- A benchmark's move across a gap counts in its return and drawdown, and in no daily statistic.
 create view performance (
     universe,
     strategy,
@@ -60,7 +61,8 @@ create view performance (
     max_drawdown, -- Deepest fall from a peak within the period, as a negative fraction.
     annual_turnover, -- Bought plus sold in a year, as a multiple of the account.
     mean_leverage, -- Mean of long plus short positions, as a multiple of the account.
-    benchmark_return, -- The benchmark's compounded return over the period.
+    benchmark_days, -- Days on which the benchmark has a return. Fewer than n_days if it starts late, stops or has gaps.
+    benchmark_return, -- The benchmark's compounded return over those days.
     benchmark_volatility, -- Its volatility, annualised.
     benchmark_sharpe, -- Its Sharpe ratio.
     benchmark_max_drawdown, -- Its deepest fall.
@@ -72,7 +74,12 @@ create view performance (
     uses_survivors -- True with no record of past members: the backtest holds only today's survivors, which flatters it.
 ) as
 with living as (
-    select * from portfolio_returns where not is_ruined or net_return <> 0
+    select
+        *,
+        case when lag(benchmark_return, 1, 0) over by_date is not null then benchmark_return end as benchmark_daily
+    from portfolio_returns
+    where not is_ruined or net_return <> 0
+    window by_date as (partition by universe, strategy order by date)
 ),
 
 periods as (
@@ -95,7 +102,7 @@ drawdowns as (
         *,
         growth / greatest(1, max(growth) over so_far) - 1 as drawdown,
         benchmark_growth / greatest(1, max(benchmark_growth) over so_far) - 1 as benchmark_drawdown,
-        net_return - benchmark_return as active
+        net_return - benchmark_daily as active
     from compounded
     window so_far as (partition by universe, strategy, period order by date)
 ),
@@ -118,14 +125,15 @@ select
     min(drawdown),
     avg(turnover) * days_per_year,
     avg(leverage),
+    count(benchmark_return),
     arg_max(benchmark_growth, date) - 1,
-    stddev_samp(benchmark_return) * sqrt(days_per_year),
-    avg(benchmark_return) / nullif(stddev_samp(benchmark_return), 0) * sqrt(days_per_year),
+    stddev_samp(benchmark_daily) * sqrt(days_per_year),
+    avg(benchmark_daily) / nullif(stddev_samp(benchmark_daily), 0) * sqrt(days_per_year),
     min(benchmark_drawdown),
     avg(active) * days_per_year,
     stddev_samp(active) * sqrt(days_per_year),
     avg(active) / nullif(stddev_samp(active), 0) * sqrt(days_per_year),
-    covar_samp(net_return, benchmark_return) / nullif(var_samp(benchmark_return), 0),
+    covar_samp(net_return, benchmark_daily) / nullif(var_samp(benchmark_daily), 0),
     bool_or(is_ruined),
     bool_or(uses_survivors)
 from drawdowns

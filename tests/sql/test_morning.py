@@ -230,3 +230,25 @@ def test_yesterdays_morning_can_be_read_again(demo_home):
     for name in names:
         then = demo_home.sql(f"from {name} order by all")
         assert_frame_equal(next_night(demo_home).sql(f"from {name}_at(1) order by all"), then)
+
+
+def test_a_gap_in_the_benchmark_is_no_tracking_error(planted):
+    returns = np.random.default_rng(0).normal(0, 0.01, 40)
+    benchmark = [*returns[:20], *[None] * 5, np.prod(1 + returns[20:26]) - 1, *returns[26:]]
+    planted.add("universes", days_per_year=252)
+    columns = {"net_return": returns, "benchmark_return": pl.Series(benchmark)}
+    planted.add("portfolio_returns", strategy="equal", date=DAYS[:40], is_ruined=False, **columns)
+    row = planted.sql("from performance where period = 'all'").row(0, named=True)
+    assert (row["n_days"], row["benchmark_days"]) == (40, 35)
+    assert row["benchmark_return"] == pytest.approx(row["total_return"])
+    assert (row["active_return"], row["tracking_error"], row["beta"]) == pytest.approx((0, 0, 1))
+
+
+def test_a_factor_that_the_latest_study_lacks_is_not_current(planted):
+    months = [date(2023, month, 1) for month in (1, 2, 3)]
+    planted.add("factor_studies", study="returns", date=months)
+    planted.add("factors", study="returns", date=months, factor_id=[1, 2, 2], is_provisional=False)
+    assert planted.sql("select factor_id, n_months from new_factors").rows() == [(2, 2)]
+    planted.add("factor_studies", study="returns", date=date(2023, 3, 15))
+    planted.add("factors", study="returns", date=date(2023, 3, 15), factor_id=3, is_provisional=True)
+    assert planted.sql("from new_factors").is_empty()
