@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenmart.arrays import Bools, Floats
+from eigenmart.tables import Table, named_values
 
 DAYS_UNTIL_CASH = 252
 
@@ -22,7 +23,7 @@ class Record:
 
 
 def walk_forward(
-    returns: Floats,
+    returns: Table,
     targets: Mapping[int, Floats],
     *,
     cost: float = 0.0005,
@@ -36,6 +37,7 @@ def walk_forward(
     and after 252 such days it turns to cash, which earns nothing. `cost` is paid on what is traded.
     The account holds `weights` and is worth `nav` at the close of row `start`.
     """
+    returns, _ = named_values(returns)
     n_days, n_symbols = returns.shape
     record = Record(np.zeros(returns.shape), *np.zeros((4, n_days)))
     held = np.zeros(n_symbols) if weights is None else weights

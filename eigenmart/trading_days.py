@@ -39,10 +39,10 @@ def find_trading_days(members: Sequence[tuple[Days, Sequence[Spell]]]) -> Days:
 
 
 def infer_days_per_year(trading_days: Days) -> int:
-    """365 if the first weeks trade through their weekends, and else 252."""
+    """365 if the first weeks trade on all seven days of the week, and else 252. Holes and strays do not decide."""
     first = trading_days[:_DAYS_TO_INFER_YEAR]
-    span = (first[-1] - first[0]).astype(int) + 1
-    return 365 if len(first) > 5 and len(first) >= 0.9 * span else 252
+    by_weekday = np.bincount(first.astype(np.int64) % 7, minlength=7)
+    return 365 if by_weekday.min() >= max(1, len(first) // 14) else 252
 
 
 def merge_spells(spells: Sequence[Spell]) -> list[Spell]:

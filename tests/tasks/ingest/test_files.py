@@ -317,6 +317,13 @@ def test_a_split_in_the_overrides_counts_once_whatever_the_source_does_later(des
     assert_same_tables(desk.tables(), before, 1e-12)
 
 
+@pytest.mark.parametrize(("week", "expected"), [("1111111", 365), ("1111100", 252), ("1111001", 252), ("1110011", 252)])
+def test_days_per_year_follow_the_trading_week_despite_an_early_hole(desk, week, expected):
+    days = np.delete(np.busday_offset("2020-01-06", np.arange(105), weekmask=week), np.s_[10:15])
+    desk.prices(BARS.with_columns(date=np.tile(days, 4))).night()
+    assert desk.read("universes")["days_per_year"].item() == expected
+
+
 def test_yahoo_spelling():
     names = {"brk.b": "BRK-B", "BF/B": "BF-B", "BT.A.L": "BT-A.L", "RCI.B.TO": "RCI-B.TO"}
     names |= {name: name for name in ("VOD.L", "7203.T", "600519.SS", "^GSPC", "EURUSD=X", "BTC-USD")}
