@@ -6,7 +6,7 @@ select
     sharpe,
     max_drawdown,
     annual_turnover,
-    pow(1 + benchmark_return, $days_per_year / n_days) - 1 as benchmark_annual_return,
+    pow(1 + benchmark_return, $days_per_year / nullif(benchmark_days, 0)) - 1 as benchmark_annual_return,
     benchmark_volatility,
     benchmark_sharpe,
     benchmark_max_drawdown,
