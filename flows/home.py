@@ -1,5 +1,6 @@
 """The folder that holds the settings and all results."""
 
+import re
 from pathlib import Path
 
 from warehouse.errors import UserError
@@ -7,7 +8,14 @@ from warehouse.errors import UserError
 SETTINGS_FILE = "eigenmart.toml"
 
 
+def require_usable_path(home: Path) -> None:
+    """DuckDB and Prefect read a database's path as a URL, and would write outside such a home."""
+    if found := re.search(r"\?|%[0-9A-Fa-f]{2}", str(home)):
+        raise UserError(f'The path of a home folder cannot have "{found[0]}" in it. Rename or move {home}')
+
+
 def require_settings(home: Path) -> Path:
+    require_usable_path(home)
     path = home / SETTINGS_FILE
     if not path.is_file():
         raise UserError(f"There is no {path}. Write one with `eigenmart init`, or name its folder with --home.")

@@ -1,13 +1,14 @@
 """Writes a new user's eigenmart.toml."""
 
 import json
+import shlex
 import textwrap
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from flows.home import SETTINGS_FILE
+from flows.home import SETTINGS_FILE, require_usable_path
 from tasks.files import read_prices
 from tasks.panel import MIN_SYMBOLS
 from warehouse.errors import UserError
@@ -18,6 +19,7 @@ _SECTORS_FILE = "us_sectors.csv"
 
 def write_settings(home: Path, prices: str | None, **reading: Any) -> list[str]:
     """Returns the lines to print. `reading` holds the options of `read_prices`."""
+    require_usable_path(home)
     path = home / SETTINGS_FILE
     if path.exists():
         raise UserError(f"{path} exists already. Edit it, or choose another --home.")
@@ -27,7 +29,7 @@ def write_settings(home: Path, prices: str | None, **reading: Any) -> list[str]:
         universes, lines = _from_files(home, str(prices), {key: value for key, value in reading.items() if value})
     home.mkdir(parents=True, exist_ok=True)
     path.write_text(f"{universes}\n{_template('defaults.toml')}", encoding="utf-8")
-    where = "" if home == Path.cwd() else f" --home {home}"
+    where = "" if home == Path.cwd() else f" --home {shlex.quote(str(home))}"
     return [*lines, f"Wrote {path}. Next: eigenmart run{where}"]
 
 

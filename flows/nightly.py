@@ -1,15 +1,17 @@
 """The nightly flow: ingest and analyse each universe, publish all of it as one release, and pass that on."""
 
+import sys
 from datetime import date
 from functools import partial
 from pathlib import Path
 
 from prefect import flow
-from prefect.client.schemas.objects import State
+from prefect.client.schemas.objects import FlowRun, State
 from prefect.states import Completed
 
 from flows.delivery import deliver, leave_summary
 from flows.home import require_settings
+from flows.prefect_server import end_with_schedule
 from flows.progress import progress
 from flows.run_record import Run, journaled, open_run
 from flows.settings import Settings, load_settings
@@ -25,6 +27,7 @@ from warehouse.store import Scope
 @flow(name="eigenmart", persist_result=False)
 def nightly(home: Path, as_of: date | None = None) -> State[Entry]:
     """Bring the warehouse in `home` up to date. The result is the run's entry in the journal."""
+    end_with_schedule()
     home = require_settings(home).parent.resolve()
     with journaled(home, as_of) as entry:
         settings = load_settings(home)
@@ -43,8 +46,12 @@ def nightly(home: Path, as_of: date | None = None) -> State[Entry]:
 
 
 @nightly.on_failure
-def _leave_the_cause(flow: object, flow_run: object, state: State[Entry]) -> None:
-    leave_summary(state.message or "The run failed.")
+def _leave_the_cause(flow: object, flow_run: FlowRun, state: State[Entry]) -> None:
+    cause = (state.message or "").removeprefix("Flow run encountered an exception: ").removeprefix("UserError: ")
+    summary = f"The run FAILED. {cause}"
+    if flow_run.deployment_id:  # no command is there to print the error
+        print(summary, file=sys.stderr, flush=True)
+    leave_summary(summary)
 
 
 def _review_stored_universes(run: Run, settings: Settings, last_days: dict[str, date]) -> None:

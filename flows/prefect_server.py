@@ -4,6 +4,7 @@ Prefect would start that server only once it is first called. Started here, it b
 """
 
 import atexit
+import multiprocessing
 import os
 import signal
 import socket
@@ -59,6 +60,16 @@ def start_server(port: int = 0, *, is_full: bool = False) -> None:
         )
     # Prefect sends its last events and logs at exit, and handlers that are registered first run last.
     atexit.register(server.communicate)
+    if is_full:
+        threading.Thread(target=_end_with_server, args=(server, log.name), daemon=True).start()
+
+
+def _end_with_server(server: subprocess.Popen[bytes], log: str) -> None:
+    """Without its server a schedule runs nothing. If it ends too, a service manager can start both again."""
+    server.wait()
+    if server.stdin and not server.stdin.closed:
+        print(f"Error: Prefect's server has ended, so the schedule is stopped. Read {log}", file=sys.stderr, flush=True)
+        os._exit(1)
 
 
 def require_server() -> None:
@@ -69,8 +80,20 @@ def require_server() -> None:
         if error := client.api_healthcheck():
             raise UserError(
                 f"Prefect's server at {client.api_url.host} does not answer ({type(error).__name__}). "
-                "Check PREFECT_API_URL if you set it, or else .prefect/server.log in the home folder."
+                "If you set PREFECT_API_URL, check it: a server's ends in /api. "
+                "If not, read .prefect/server.log in the home folder."
             )
+
+
+def end_with_schedule() -> None:
+    """In a run that `schedule` started. Left behind by kill -9, it would hold the lock and wait for a dead server."""
+    if parent := multiprocessing.parent_process():
+
+        def watch() -> None:
+            parent.join()
+            os._exit(1)
+
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _serve(descriptor: int, is_full: bool) -> None:

@@ -12,6 +12,8 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+from httpx import HTTPError
+
 from flows.notify import notify
 from warehouse import journal, schema
 from warehouse.errors import UserError
@@ -80,6 +82,8 @@ def explain(failure: BaseException) -> str:
         return str(failure)
     if _is_disk_full(failure):
         return "The disk is full. A run needs room for one more copy of the warehouse."
+    if isinstance(failure, HTTPError):  # its own text may have a password in the URL
+        return f"Prefect's server stopped answering ({type(failure).__name__})."
     return repr(failure) if isinstance(failure, Exception) else "The run was stopped."
 
 

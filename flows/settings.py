@@ -73,8 +73,11 @@ def _explain(problem: ErrorDetails, written: dict[str, Any]) -> str:
         nearest = difflib.get_close_matches(location[-1], known, n=1)
         cure = f"Did you mean {nearest[0]}?" if nearest else f"The settings there are: {', '.join(known)}."
         return f"unknown setting {name}. {cure}"
-    if location == ["universes"]:
-        return 'no universe is defined. Add a section such as [universes.us], with prices = "prices.csv".'
+    is_not_a_section = problem["type"] == "model_type"
+    if location == ["universes"] or (is_not_a_section and location[:-1] == ["universes"]):
+        return 'each universe needs a section such as [universes.us], with prices = "prices.csv".'
+    if is_not_a_section:  # the value is left out, since after `mirror =` or `notify =` it would be a secret
+        return f"{name} should be a section, [{name}], not a value."
     if problem["type"] == "missing":
         return f"{name} is required."
     message = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")

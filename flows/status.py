@@ -21,6 +21,8 @@ def read_status(home: Path, today: date) -> tuple[str, bool]:
     findings = list(_runs(home))
     if current_release(home) or not findings:
         findings += _universes(home, today)
+    else:
+        findings.append((f"There is no warehouse in {home}.", False))
     return "\n".join(line for line, _ in findings), all(is_well for _, is_well in findings)
 
 
@@ -33,6 +35,8 @@ def _runs(home: Path) -> Iterator[Finding]:
         if is_locked(home):
             working = entries.pop()
             yield f"Run {working.run_id} has been working since {working.started_at[:16]} UTC.", True
+        else:  # it may have ended in this very moment
+            entries[-1] = journal.read(home, entries[-1].run_id)
     if entries:
         last = _as_ended(home, entries[-1])
         outcome = {"completed": "completed", "partial": "was PARTIAL", "failed": "FAILED"}[last.status]

@@ -40,7 +40,7 @@ def record(home: Path, entry: Entry) -> None:
 
 def run_ids(home: Path) -> list[int]:
     """Oldest first."""
-    return sorted(int(path.stem) for path in _folder(home).glob("*.json"))
+    return sorted(int(path.stem) for path in _folder(home).glob("*.json") if path.stem.isdecimal())
 
 
 def read(home: Path, run_id: int) -> Entry:

@@ -1,10 +1,11 @@
 """One lock admits one writer. The system releases it when its process dies."""
 
+import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import BaseFileLock, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from warehouse.errors import UserError
 
@@ -19,7 +20,7 @@ def writer_lock(home: Path) -> Iterator[None]:
     (home / "releases").mkdir(exist_ok=True)
     try:
         # Long enough to outwait `is_locked`, which holds the lock for a moment.
-        held = _lock(home).acquire(timeout=0.25)
+        held = FileLock(_path(home), is_singleton=True).acquire(timeout=0.25)
     except Timeout:
         raise BusyError(f"Another run is working in {home}. This one changed nothing.") from None
     with held:
@@ -27,12 +28,14 @@ def writer_lock(home: Path) -> Iterator[None]:
 
 
 def is_locked(home: Path) -> bool:
+    """FileLock would open the file for writing, which a monitor's account may not do."""
     try:
-        with _lock(home).acquire(blocking=False):
-            return False
-    except Timeout:
-        return True
+        with _path(home).open() as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except (BlockingIOError, FileNotFoundError) as error:
+        return isinstance(error, BlockingIOError)
+    return False
 
 
-def _lock(home: Path) -> BaseFileLock:
-    return FileLock(home / "releases" / "lock", is_singleton=True)
+def _path(home: Path) -> Path:
+    return home / "releases" / "lock"

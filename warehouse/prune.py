@@ -31,6 +31,7 @@ def plan_pruning(home: Path, keep: int, pinned: Collection[int]) -> Pruning:
 def prune(home: Path, keep: int, pinned: Collection[int]) -> Pruning:
     releases.require_release(home)
     with writer_lock(home):
+        releases.restore_link(home)
         source = releases.require_release(home)
         pruning = plan_pruning(home, keep, pinned)
         if not pruning.dropped_runs:

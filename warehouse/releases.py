@@ -90,7 +90,10 @@ def open_release(home: Path) -> Iterator[DuckDBPyConnection]:
     try:
         connection = duckdb.connect(require_release(home), read_only=True, config=_OFFLINE)
     except duckdb.IOException as error:
-        raise UserError(f"Cannot open the warehouse. Clients must open it read-only. {error}") from None
+        raise UserError(
+            "Cannot open the warehouse. Clients must open it read-only. "
+            f"If the file is damaged, `eigenmart run` builds it again.\n{error}"
+        ) from None
     with connection:
         stored_format(connection)
         yield connection
@@ -99,7 +102,7 @@ def open_release(home: Path) -> Iterator[DuckDBPyConnection]:
 @contextmanager
 def open_draft(home: Path, run_id: int, revision: int = 0) -> Iterator[Draft]:
     """Copy the last release. Hold the writer's lock; a draft that is not published is deleted."""
-    _restore_link(home)
+    restore_link(home)
     _discard_unpublished(home)
     published = _release_folders(home)
     folder = home / "releases" / (f"{run_id}.{revision}" if revision else str(run_id))
@@ -129,7 +132,7 @@ def copied_ahead(home: Path) -> Iterator[None]:
         copy.unlink(missing_ok=True)
 
 
-def _restore_link(home: Path) -> None:
+def restore_link(home: Path) -> None:
     """Without its link, every release would pass for an unpublished one."""
     link, release = home / DATABASE, current_release(home)
     if release and release.parent.parent == (home / "releases").resolve():

@@ -109,6 +109,15 @@ def test_of_two_runs_at_once_one_works_and_the_other_says_so(built):
     assert built.sql("select list(status order by run_id) from runs").item().to_list() == ["completed"] * 4
 
 
+def test_status_is_not_well_without_the_warehouse(built):
+    (built.path / "warehouse.duckdb").unlink()
+    (built.path / "releases/journal/._3.json").touch()  # as a copy from macOS leaves
+    text, is_well = read_status(built.path, NIGHTS[-1])
+    assert "Run 3" in text
+    assert "There is no warehouse" in text
+    assert not is_well
+
+
 def test_data_is_stale_by_the_third_trading_day_unless_the_settings_end_it(built):
     assert read_status(built.path, date(2021, 2, 16))[1]  # a Tuesday, after a Friday's close and a holiday
     text, is_well = read_status(built.path, date(2021, 2, 17))

@@ -6,6 +6,7 @@ import re
 import signal
 import socket
 import subprocess
+import sys
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -71,6 +72,23 @@ def test_after_downtime_one_run_catches_up(built, monkeypatch):
     assert len(due) == 1
     with pytest.raises(UserError, match=r"its own schedule\.name"):
         schedule.serve(built.path / "other", settings)
+
+
+def test_a_scheduled_run_ends_when_the_schedule_is_killed():
+    script = """
+import multiprocessing, os, time
+from flows.prefect_server import end_with_schedule
+
+def run():
+    end_with_schedule()
+    os.kill(os.getppid(), 9)
+    time.sleep(30)
+    print("left behind", flush=True)
+
+multiprocessing.get_context("fork").Process(target=run).start()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (-signal.SIGKILL, "")
 
 
 def test_a_port_in_use_is_a_clear_error(built):

@@ -24,7 +24,9 @@ def test_a_universe_overrides_single_keys_of_a_shared_section(home):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "no universe is defined"),
+        ("", "each universe needs a section"),
+        ('[universes]\nprices = "p.csv"', "each universe needs a section"),
+        ('mirror = "postgresql://me:secret@host"\n' + UNIVERSE, r": mirror should be a section, \[mirror\], not a v"),
         ("[universes.us]", "universes.us.prices is required"),
         ("[universes.us]\nprices = p.csv", "not valid TOML.*line 2"),
         (UNIVERSE + "[factor]", r"unknown setting factor\. Did you mean factors\?"),
@@ -42,6 +44,13 @@ def test_a_mistake_gives_one_line_with_the_setting_and_the_cure(home, text, mess
     with pytest.raises(UserError, match=f"eigenmart.toml.*{message}") as raised:
         load_settings(home.settings(text).path)
     assert "\n" not in str(raised.value)
+
+
+@pytest.mark.parametrize("name", ["what?", "my%20markets"])
+def test_a_home_whose_path_reads_as_a_url_is_refused(tmp_path, name):
+    with pytest.raises(UserError, match="Rename or move"):
+        write_settings(tmp_path / name, None)
+    assert not (tmp_path / name).exists()
 
 
 def test_settings_saved_by_notepad(home):
