@@ -19,7 +19,7 @@ from warehouse import journal, schema
 from warehouse.errors import UserError
 from warehouse.journal import Entry
 from warehouse.lock import writer_lock
-from warehouse.releases import last_published_run, open_draft
+from warehouse.releases import highest_run, last_published_run, open_draft
 from warehouse.store import Store
 
 
@@ -48,7 +48,7 @@ def code_version() -> str:
 def journaled(home: Path, as_of: date | None) -> Iterator[Entry]:
     """Take the lock and the next run's number. However the block ends, the journal and the user hear of it."""
     with writer_lock(home):
-        run_id = max([*journal.run_ids(home), last_published_run(home)]) + 1
+        run_id = max([*journal.run_ids(home), highest_run(home)]) + 1
         entry = Entry(run_id, journal.now(), as_of.isoformat() if as_of else None, code_version())
         try:
             journal.record(home, entry)

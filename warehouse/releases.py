@@ -84,6 +84,11 @@ def last_published_run(home: Path) -> int:
     return release_number(release.parent)[0] if release and (home / DATABASE).is_symlink() else 0
 
 
+def highest_run(home: Path) -> int:
+    """Among the folders, link or no link. A release numbered below the others would be deleted as the oldest."""
+    return max((release_number(folder)[0] for folder in _release_folders(home)), default=0)
+
+
 @contextmanager
 def open_release(home: Path) -> Iterator[DuckDBPyConnection]:
     """A read-only connection to the last release."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import threading
@@ -116,6 +117,14 @@ def test_status_is_not_well_without_the_warehouse(built):
     assert "Run 3" in text
     assert "There is no warehouse" in text
     assert not is_well
+
+
+def test_releases_restored_without_their_link_and_journal_are_built_on(built):
+    before = built.tables()
+    (built.path / "warehouse.duckdb").unlink()
+    shutil.rmtree(built.path / "releases/journal")
+    assert built.run(NIGHTS[-1]) == 4
+    assert_same_tables(built.tables(3), before, tolerance=0)
 
 
 def test_data_is_stale_by_the_third_trading_day_unless_the_settings_end_it(built):
