@@ -12,12 +12,14 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+from httpx import HTTPError
+
 from flows.notify import notify
 from warehouse import journal, schema
 from warehouse.errors import UserError
 from warehouse.journal import Entry
 from warehouse.lock import writer_lock
-from warehouse.releases import last_published_run, open_draft
+from warehouse.releases import highest_run, last_published_run, open_draft
 from warehouse.store import Store
 
 
@@ -46,7 +48,7 @@ def code_version() -> str:
 def journaled(home: Path, as_of: date | None) -> Iterator[Entry]:
     """Take the lock and the next run's number. However the block ends, the journal and the user hear of it."""
     with writer_lock(home):
-        run_id = max([*journal.run_ids(home), last_published_run(home)]) + 1
+        run_id = max([*journal.run_ids(home), highest_run(home)]) + 1
         entry = Entry(run_id, journal.now(), as_of.isoformat() if as_of else None, code_version())
         try:
             journal.record(home, entry)
@@ -80,6 +82,8 @@ def explain(failure: BaseException) -> str:
         return str(failure)
     if _is_disk_full(failure):
         return "The disk is full. A run needs room for one more copy of the warehouse."
+    if isinstance(failure, HTTPError):  # its own text may have a password in the URL
+        return f"Prefect's server stopped answering ({type(failure).__name__})."
     return repr(failure) if isinstance(failure, Exception) else "The run was stopped."
 
 

@@ -84,13 +84,21 @@ def last_published_run(home: Path) -> int:
     return release_number(release.parent)[0] if release and (home / DATABASE).is_symlink() else 0
 
 
+def highest_run(home: Path) -> int:
+    """Among the folders, link or no link. A release numbered below the others would be deleted as the oldest."""
+    return max((release_number(folder)[0] for folder in _release_folders(home)), default=0)
+
+
 @contextmanager
 def open_release(home: Path) -> Iterator[DuckDBPyConnection]:
     """A read-only connection to the last release."""
     try:
         connection = duckdb.connect(require_release(home), read_only=True, config=_OFFLINE)
     except duckdb.IOException as error:
-        raise UserError(f"Cannot open the warehouse. Clients must open it read-only. {error}") from None
+        raise UserError(
+            "Cannot open the warehouse. Clients must open it read-only. "
+            f"If the file is damaged, `eigenmart run` builds it again.\n{error}"
+        ) from None
     with connection:
         stored_format(connection)
         yield connection
@@ -99,7 +107,7 @@ def open_release(home: Path) -> Iterator[DuckDBPyConnection]:
 @contextmanager
 def open_draft(home: Path, run_id: int, revision: int = 0) -> Iterator[Draft]:
     """Copy the last release. Hold the writer's lock; a draft that is not published is deleted."""
-    _restore_link(home)
+    restore_link(home)
     _discard_unpublished(home)
     published = _release_folders(home)
     folder = home / "releases" / (f"{run_id}.{revision}" if revision else str(run_id))
@@ -129,7 +137,7 @@ def copied_ahead(home: Path) -> Iterator[None]:
         copy.unlink(missing_ok=True)
 
 
-def _restore_link(home: Path) -> None:
+def restore_link(home: Path) -> None:
     """Without its link, every release would pass for an unpublished one."""
     link, release = home / DATABASE, current_release(home)
     if release and release.parent.parent == (home / "releases").resolve():

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import threading
@@ -107,6 +108,23 @@ def test_of_two_runs_at_once_one_works_and_the_other_says_so(built):
     assert "Run 4 has been working" in status[0]
     assert status[1]
     assert built.sql("select list(status order by run_id) from runs").item().to_list() == ["completed"] * 4
+
+
+def test_status_is_not_well_without_the_warehouse(built):
+    (built.path / "warehouse.duckdb").unlink()
+    (built.path / "releases/journal/._3.json").touch()  # as a copy from macOS leaves
+    text, is_well = read_status(built.path, NIGHTS[-1])
+    assert "Run 3" in text
+    assert "There is no warehouse" in text
+    assert not is_well
+
+
+def test_releases_restored_without_their_link_and_journal_are_built_on(built):
+    before = built.tables()
+    (built.path / "warehouse.duckdb").unlink()
+    shutil.rmtree(built.path / "releases/journal")
+    assert built.run(NIGHTS[-1]) == 4
+    assert_same_tables(built.tables(3), before, tolerance=0)
 
 
 def test_data_is_stale_by_the_third_trading_day_unless_the_settings_end_it(built):
