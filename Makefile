@@ -10,8 +10,9 @@ demo: install
 
 install: .venv/installed
 
+# A third process fills the time that the others spend waiting for servers.
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 3 --dist loadfile
 
 test-crashes: .venv/installed-dev
 	EIGENMART_KILLS=50 $(BIN)/pytest -q tests/flows/test_crashes.py
