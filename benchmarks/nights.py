@@ -72,7 +72,7 @@ def storage(data: Path, scratch: Path, n_nights: int = 60) -> None:
 
 def scale(data: Path, scratch: Path) -> None:
     print("\n| Symbols x 20 years | First build | Peak memory | File | One more night |\n|---|---|---|---|---|")
-    for n_symbols in (500, 1500, 5000):
+    for n_symbols in (500, 5000):
         home = scratch / str(n_symbols)
         home.mkdir()
         in_new_process(_write_simulation, home, n_symbols)
