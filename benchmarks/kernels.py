@@ -35,12 +35,12 @@ def coherence(data: Path) -> None:
 
 def _coherence(returns: Floats, window: int, target: int) -> None:
     frame, ends = pd.DataFrame(returns), range(window, len(returns) + 1)
-    ours, found = best_of(3, lambda: rolling_coherence(returns, window))
     theirs, expected = best_of(1, lambda: [plain_script.coherence(frame.iloc[end - window : end]) for end in ends])
+    ours, found = best_of(5, lambda: rolling_coherence(returns, window))
     assert_allclose(found["coherence"][window - 1 :], expected, atol=1e-10)
 
     ranked = np.ascontiguousarray(standardize(frame.head(window).rank().to_numpy())[0])
-    floor, _ = best_of(3, lambda: [np.linalg.eigvalsh(ranked @ ranked.T) for _ in ends])
+    floor, _ = best_of(5, lambda: [np.linalg.eigvalsh(ranked @ ranked.T) for _ in ends])
     work = f"Rolling coherence, 500 symbols, {window} days"
     faster(work, "pandas Spearman + eigvalsh", ours, theirs, target)
     within(work, "Gram product + eigvalsh alone", ours, floor, 1.5)

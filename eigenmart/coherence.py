@@ -11,7 +11,9 @@ from eigenmart.windows import min_observed
 
 MIN_SERIES = 3
 # Windows are stacked until they hold this many values: enough to spread numpy's overhead, and to stay in cache.
-_STACK_SIZE = 500_000
+_STACK_SIZE = 250_000
+# numpy lets other threads run only while it computes more eigenvalues than this in one call.
+_MIN_EIGENVALUES = 500
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,8 @@ def _read(eigenvalues: Floats, n_series: Ints, window: int) -> Readings:
 def _rank_stacks(values: Floats, window: int) -> Iterator[tuple[slice, Floats]]:
     """Consecutive windows' ranks, stacked as (n_windows, window, n_series). The array is reused."""
     n_windows = len(values) - window + 1
-    stack = np.empty((max(1, min(n_windows, _STACK_SIZE // values[:window].size)), window, values.shape[1]))
+    height = max(_STACK_SIZE // values[:window].size, _MIN_EIGENVALUES // window + 1)
+    stack = np.empty((min(n_windows, height), window, values.shape[1]))
     for index, ranks in enumerate(_sliding_ranks(values, window)):
         filled = index % len(stack) + 1
         stack[filled - 1] = ranks

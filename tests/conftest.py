@@ -1,3 +1,4 @@
+import gc
 import os
 import tempfile
 from pathlib import Path
@@ -12,13 +13,22 @@ from flows.prefect_server import start_server
 from flows.prefect_setup import configure_prefect
 
 # Before anything imports Prefect: the tests use one server of their own, never the developer's.
-# Subprocesses inherit its address, which saves each from starting another.
-_prefect_folder = tempfile.TemporaryDirectory(prefix="eigenmart-tests-", ignore_cleanup_errors=True)
-for name in list(os.environ):
-    if name.startswith(("PREFECT_", "EIGENMART_HOME", "EIGENMART_NOTIFY", "EIGENMART_MIRROR")):
-        del os.environ[name]
-configure_prefect(Path(_prefect_folder.name))
-start_server()
+# Workers and subprocesses inherit its address, which saves each from starting another.
+if "EIGENMART_TEST_SERVER" not in os.environ:
+    for name in list(os.environ):
+        if name.startswith(("PREFECT_", "EIGENMART_HOME", "EIGENMART_NOTIFY", "EIGENMART_MIRROR")):
+            del os.environ[name]
+    _prefect_folder = tempfile.TemporaryDirectory(prefix="eigenmart-tests-", ignore_cleanup_errors=True)
+    os.environ["EIGENMART_TEST_SERVER"] = _prefect_folder.name
+    # No test reads the server's logs or its event feed, and storing them takes much of its time.
+    os.environ["PREFECT_LOGGING_TO_API_ENABLED"] = "false"
+    os.environ["PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED"] = "false"
+    configure_prefect(Path(_prefect_folder.name))
+    start_server()
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every collection would search all that the tests have imported
 
 
 @pytest.fixture(autouse=True)
