@@ -3,16 +3,20 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python
 
-.PHONY: demo install test test-crashes benchmark lint lock
+.PHONY: demo install test test-all test-crashes benchmark lint lock
 
 demo: install
 	$(BIN)/eigenmart demo --home demo
 
 install: .venv/installed
 
-# A third process fills the time that the others spend waiting for servers.
+# The two processes fill the cores, and BLAS threads on top of them would only spin.
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n 3 --dist loadfile
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile -m "not slow"
+
+# A third process fills the time that the others spend waiting for servers.
+test-all: test
+	$(BIN)/pytest -q -n 3 --dist loadfile -m slow
 
 test-crashes: .venv/installed-dev
 	EIGENMART_KILLS=50 $(BIN)/pytest -q tests/flows/test_crashes.py

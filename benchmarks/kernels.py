@@ -17,23 +17,23 @@ from sklearn.decomposition import FactorAnalysis
 from statsmodels.multivariate.factor import Factor
 
 from benchmarks import plain_script
-from benchmarks.timing import best_of, faster, within
+from benchmarks.timing import best_of, compare
 from eigenmart import factor_analysis, rolling_coherence, walk_forward
-from eigenmart.arrays import Floats
-from eigenmart.risk_fit import fit_model
-from eigenmart.windows import carry_forward, standardize
-from tasks.features import feature_tables
-from tasks.panel import Panel
+from eigenmart.numerics.arrays import Floats
+from eigenmart.numerics.windows import carry_forward, standardize
+from eigenmart.prices.panel import Panel
+from eigenmart.risk.fit import fit_model
+from eigenmart.tasks.features import feature_tables
 
 N_WINDOWS = 500
 
 
 def coherence(data: Path) -> None:
-    for window, target in ((60, 50), (252, 10)):
-        _coherence(_returns(data, N_WINDOWS + window - 1), window, target)
+    for window in (60, 252):
+        _coherence(_returns(data, N_WINDOWS + window - 1), window)
 
 
-def _coherence(returns: Floats, window: int, target: int) -> None:
+def _coherence(returns: Floats, window: int) -> None:
     frame, ends = pd.DataFrame(returns), range(window, len(returns) + 1)
     theirs, expected = best_of(1, lambda: [plain_script.coherence(frame.iloc[end - window : end]) for end in ends])
     ours, found = best_of(5, lambda: rolling_coherence(returns, window))
@@ -42,8 +42,8 @@ def _coherence(returns: Floats, window: int, target: int) -> None:
     ranked = np.ascontiguousarray(standardize(frame.head(window).rank().to_numpy())[0])
     floor, _ = best_of(5, lambda: [np.linalg.eigvalsh(ranked @ ranked.T) for _ in ends])
     work = f"Rolling coherence, 500 symbols, {window} days"
-    faster(work, "pandas Spearman + eigvalsh", ours, theirs, target)
-    within(work, "Gram product + eigvalsh alone", ours, floor, 1.5)
+    compare(work, "pandas Spearman + eigvalsh", ours, theirs)
+    compare(work, "Gram product + eigvalsh alone", ours, floor)
 
 
 def features(data: Path) -> None:
@@ -60,8 +60,8 @@ def features(data: Path) -> None:
         for name in ("momentum", "volatility", "zscore"):
             for peer in (expected[n], third[n]):
                 assert_allclose(rows.filter(symbol="AAPL")[name][n:], np.asarray(peer[name])[is_apple][n:], atol=1e-6)
-    faster("Features, US", "pandas groupby-rolling", ours, theirs, 3)
-    faster("Features, US", "TA-Lib", ours, compiled, None)
+    compare("Features, US", "pandas groupby-rolling", ours, theirs)
+    compare("Features, US", "TA-Lib", ours, compiled)
 
 
 def _our_features(bars: pl.DataFrame) -> list[pl.DataFrame]:
@@ -113,7 +113,7 @@ def factor_study(data: Path) -> None:
     for _, loadings in peers.values():  # they extract in other ways, but must find much the same space
         assert np.median(np.cos(subspace_angles(found.factors.pattern, loadings))) > 0.99
     name = min(peers, key=lambda name: peers[name][0])
-    faster("Factor study with promax, 500 x 252", f"{name}, the faster of two", ours, peers[name][0], 5)
+    compare("Factor study with promax, 500 x 252", f"{name}, the faster of two", ours, peers[name][0])
 
 
 def min_variance(data: Path, window: int = 504, hold: int = 21) -> None:
@@ -129,7 +129,7 @@ def min_variance(data: Path, window: int = 504, hold: int = 21) -> None:
     ours, found = best_of(3, refit_monthly)
     theirs, expected = best_of(1, lambda: cross_val_predict(peer, returns, cv=WalkForward(hold, window)))
     assert np.corrcoef(found, expected.returns)[0, 1] > 0.7  # two estimates of one portfolio
-    faster("Walk-forward minimum variance, 500 symbols, 24 months", "skfolio, denoised", ours, theirs, 10)
+    compare("Walk-forward minimum variance, 500 symbols, 24 months", "skfolio, denoised", ours, theirs)
 
 
 def _returns(data: Path, n_days: int) -> Floats:

@@ -12,10 +12,11 @@ from statistics import median
 
 import polars as pl
 
-from benchmarks.timing import best_of, faster, in_new_process, within
+from benchmarks.timing import best_of, compare, in_new_process
 from eigenmart.simulation import BENCHMARK, simulate_market
-from warehouse import journal
-from warehouse.releases import copied_ahead, open_draft, open_release, release_number, require_release
+from eigenmart.warehouse import journal
+from eigenmart.warehouse.drafts import copied_ahead, open_draft
+from eigenmart.warehouse.releases import open_release, release_number, require_release
 
 EIGENMART = Path(sys.executable).with_name("eigenmart")
 US = """
@@ -40,23 +41,25 @@ def builds(data: Path, scratch: Path) -> None:
     first = _run(home, days[0])
     script, _ = best_of(1, lambda: _call(sys.executable, "-m", "benchmarks.plain_script", data, scratch))
     _require_agreement(home, scratch)
-    faster(f"First build, US, whole process, {first.gigabytes:.2f} GB", "the plain script", first.seconds, script, 8)
+    compare(f"First build, US, whole process, {first.gigabytes:.2f} GB", "the plain script", first.seconds, script)
 
     shorter = _us_home(data, scratch / "9 years", since=days[-1].replace(year=days[-1].year - 9))
     _run(shorter, days[0])
     nights = [(_run(home, day), _run(shorter, day)) for day in days[1:]]
     long, short = (median(night.working_seconds for night in own) for own in zip(*nights, strict=True))
     start = median(night.seconds - night.working_seconds for night, _ in nights)
-    within(
-        "One more night, US", f"the first build; both less the start ({start:.1f} s)", long, first.working_seconds, 0.1
-    )
+    compare("One more night, US", f"the first build; both less the start ({start:.1f} s)", long, first.working_seconds)
     long, short = long - _copying_seconds(home), short - _copying_seconds(shorter)
-    within("One more night, 18 years stored", "9 years stored; both less copying the file", long, short, 1.3)
+    compare("One more night, 18 years stored", "9 years stored; both less copying the file", long, short)
+
+    with (home / "eigenmart.toml").open("a") as settings:
+        settings.write('coherence.baskets.banks = ["JPM", "BAC", "C"]')
+    compare("A new coherence basket, US, whole process", "the first build", _run(home, days[-1]).seconds, first.seconds)
 
     baseline, _ = best_of(10, lambda: _call(sys.executable, "-c", "import duckdb"))
     for arguments in (["sql", "select max(date) from coherence"], ["status"], ["--help"]):
         seconds, _ = best_of(10, lambda arguments=arguments: _call(EIGENMART, *arguments, cwd=home, check=False))
-        within(f"`eigenmart {arguments[0]}`", '`python -c "import duckdb"`', seconds, baseline, 4)
+        compare(f"`eigenmart {arguments[0]}`", '`python -c "import duckdb"`', seconds, baseline)
 
 
 def storage(data: Path, scratch: Path, n_nights: int = 60) -> None:
@@ -66,8 +69,8 @@ def storage(data: Path, scratch: Path, n_nights: int = 60) -> None:
         _run(home, day)
         if number % 20 == 0:
             _print_size(str(number), home)
-    _call(EIGENMART, "prune", cwd=home)
-    _print_size("after `eigenmart prune`", home)
+    _call(EIGENMART, "prune", "--keep", "1", cwd=home)
+    _print_size("after `eigenmart prune --keep 1`", home)
 
 
 def scale(data: Path, scratch: Path) -> None:

@@ -9,6 +9,7 @@ The peers get the same dates, symbols and window, and go through the same walk-f
 import argparse
 import tempfile
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import product
@@ -19,14 +20,15 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from benchmarks.risk_peers import PEERS
-from eigenmart.backtest import walk_forward
-from eigenmart.risk_measures import tail_multiples
-from flows.launch import run_night
-from tasks.panel import Market, Panel
-from tasks.risk.models import models_of
-from tasks.settings.risk import RiskSettings
-from warehouse.releases import current_release, open_release
-from warehouse.store import Scope, Store
+from eigenmart.flows.launch import run_night
+from eigenmart.portfolios.backtest import walk_forward
+from eigenmart.prices.panel import Panel
+from eigenmart.risk.measures import tail_multiples
+from eigenmart.settings.risk import RiskSettings
+from eigenmart.tasks.market import Market
+from eigenmart.tasks.risk.models import StoredModels
+from eigenmart.warehouse.releases import current_release, open_release
+from eigenmart.warehouse.store import Scope, Store
 
 SETTINGS = """
 [universes.us]
@@ -61,8 +63,15 @@ class Built:
     universe: str
     panel: Panel
 
-    def read(self, table: str, **where: object) -> pl.DataFrame:
-        return self.store.read(table, Scope(self.universe, where=where))
+    def read(
+        self,
+        table: str,
+        columns: Sequence[str] = (),
+        since: date | None = None,
+        until: date | None = None,
+        **where: object,
+    ) -> pl.DataFrame:
+        return self.store.read(table, Scope(self.universe, since, until, where), columns)
 
     def show(self, title: str, rows: pl.DataFrame, **figures: pl.Expr) -> None:
         """Print `figures` for each period and name."""
@@ -115,7 +124,9 @@ def grade_forecasts(built: Built) -> None:
     panel, settings, random = built.panel, RiskSettings(), np.random.default_rng(0)
     outcomes = built.read("risk_outcomes").select("date", "z_score", "is_breach", name="portfolio")
     days, z_scores = [], []
-    for month in models_of(panel, panel.days[:-1], settings):
+    stored = StoredModels.load(built.read, panel.days[0], panel.days[-1])
+    days_per_year = dict(built.read("trading_weeks").select("date", "days_per_year").iter_rows())
+    for month in stored.by_month(panel, panel.days[:-1], days_per_year):
         books = random.standard_normal((N_RANDOM_BOOKS, 1, len(panel.symbols))) * month.is_fitted
         earned = np.vecdot(books, np.nan_to_num(panel.total_returns[month.rows + 1]))
         days += [panel.days[row + 1] for row in month.rows]

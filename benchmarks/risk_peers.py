@@ -6,7 +6,7 @@ import numpy as np
 from skfolio.moments import DenoiseCovariance
 from sklearn.covariance import LedoitWolf
 
-from eigenmart.arrays import Floats
+from eigenmart.numerics.arrays import Floats
 
 
 def nonlinear_shrinkage(returns: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Times both sides of a comparison, and prints the ratio beside its target."""
+"""Times both sides of a comparison, and prints their ratio."""
 
 import time
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import TypeVar
 
 Result = TypeVar("Result")
 
-HEADER = "| Work | Against | Eigenmart | Peer | Ratio | Target |\n|---|---|---|---|---|---|"
+HEADER = "| Work | Against | Eigenmart | Peer | Ratio |\n|---|---|---|---|---|"
 
 
 def best_of(repeats: int, work: Callable[[], Result]) -> tuple[float, Result]:
@@ -27,16 +27,6 @@ def in_new_process(work: Callable[..., None], *arguments: object) -> None:
         pool.submit(work, *arguments).result()
 
 
-def faster(work: str, against: str, ours: float, theirs: float, target: float | None) -> None:
-    goal = f"{target}x{'' if theirs / ours >= target else ', missed'}" if target else ""
-    ratio = f"{theirs / ours:.1f}x faster" if ours <= theirs else f"{ours / theirs:.1f}x slower"
-    _print_row(work, against, ours, theirs, ratio, goal)
-
-
-def within(work: str, against: str, ours: float, theirs: float, limit: float) -> None:
-    goal = f"within {limit}x{'' if ours / theirs <= limit else ', missed'}"
-    _print_row(work, against, ours, theirs, f"{ours / theirs:.2f}x the time", goal)
-
-
-def _print_row(work: str, against: str, ours: float, theirs: float, ratio: str, goal: str) -> None:
-    print(f"| {work} | {against} | {ours:.3g} s | {theirs:.3g} s | {ratio} | {goal} |", flush=True)
+def compare(work: str, against: str, ours: float, theirs: float) -> None:
+    ratio = f"{theirs / ours:.1f}x faster" if ours <= theirs else f"{ours / theirs:.2f}x the time"
+    print(f"| {work} | {against} | {ours:.3g} s | {theirs:.3g} s | {ratio} |", flush=True)

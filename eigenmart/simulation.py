@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from eigenmart.arrays import Floats
+from eigenmart.numerics.arrays import Floats
 
 SECTORS = {
     "ENE": "Energy",

@@ -1,1 +1,1 @@
-"""Entry points: the command line, the settings file and the Prefect flows."""
+"""The Prefect flow, its schedule and its workers."""

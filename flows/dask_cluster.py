@@ -10,9 +10,9 @@ from prefect.settings import get_current_settings
 from prefect.task_runners import TaskRunner
 from prefect_dask.task_runners import DaskTaskRunner
 
-from flows.prefect_setup import NO_USAGE_REPORTING
-from flows.run_record import code_version
-from warehouse.errors import UserError
+from eigenmart.errors import UserError
+from eigenmart.flows.prefect_setup import NO_USAGE_REPORTING
+from eigenmart.version import code_version
 
 CONNECT_SECONDS = 30
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")

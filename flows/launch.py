@@ -2,70 +2,70 @@
 
 import sys
 from contextlib import ExitStack
-from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
-from flows.home import require_settings
-from flows.prefect_server import require_server, start_server
-from flows.prefect_setup import configure_prefect, quick_imports
-from flows.progress import progress
-from warehouse import journal
-from warehouse.errors import UserError
-from warehouse.journal import Entry
-from warehouse.lock import writer_lock
-from warehouse.releases import copied_ahead, last_published_run
+from eigenmart.errors import PartialRunError, UserError
+from eigenmart.flows.failures import explain, is_stop
+from eigenmart.flows.journaling import journaled
+from eigenmart.flows.prefect_server import require_server, start_server
+from eigenmart.flows.prefect_setup import configure_prefect, quick_imports
+from eigenmart.progress import progress
+from eigenmart.settings.home import require_settings
+from eigenmart.warehouse import journal
+from eigenmart.warehouse.drafts import copied_ahead
+from eigenmart.warehouse.journal import Entry
 
 
-def run_night(home: Path, as_of: date | None) -> Entry:
-    require_settings(home)
-    # The flow takes the lock too. Taken here, a second run is refused before it starts a second server.
-    with writer_lock(home), ExitStack() as stack:
+def run_night(home: Path, as_of: date | None, *, accept_losses: bool = False, replace_mirror: bool = False) -> Entry:
+    """Raises `UserError` if nothing was published."""
+    # Around the flow as well as in it, so that a failure of Prefect itself is recorded too.
+    with journaled(home, as_of) as entry, ExitStack() as stack:
         try:
+            require_settings(home)
             with progress("starting Prefect"), quick_imports():
-                configure_prefect(home)
-                start_server()
-                from flows.settings import load_settings
+                configure_prefect()
+                start_server(home)
+                from eigenmart.settings.loading import load_settings
 
                 load_settings(home)  # a typo should not have to wait for Prefect
-                import flows.nightly  # noqa: F401
+                from eigenmart.flows.nightly import nightly
+                from eigenmart.flows.plan import digest_code
 
+                digest_code()
                 stack.enter_context(copied_ahead(home))
                 require_server()
-        except (UserError, OSError):
-            from flows.run_record import journaled
-
-            with journaled(home, as_of):  # under cron, only `status` and the notification would tell
-                raise
-        return _run_flow(home, as_of)
-
-
-def _run_flow(home: Path, as_of: date | None) -> Entry:
-    """Prefect raises if it cannot record how the run ended, even after the run has published."""
-    from httpx import HTTPError
-
-    from flows.nightly import nightly
-    from flows.run_record import explain
-
-    before = last_published_run(home)
-    try:
-        entry: Entry = nightly(home, as_of)  # type: ignore[assignment]
-    except HTTPError as error:
-        if (run_id := last_published_run(home)) == before:
-            raise UserError(explain(error)) from None
-        print(f"{explain(error)} The release stands.", file=sys.stderr)
-        return replace(journal.read(home, run_id), error=explain(error))
+            nightly(home, as_of, accept_losses, replace_mirror)
+        except PartialRunError:
+            pass
+        except Exception as failure:
+            if entry.status not in journal.PUBLISHED:
+                raise UserError(explain(failure)) from None
+            # Prefect raises if it cannot record how the run ended.
+            entry.add_error(explain(failure))
+            print(f"{explain(failure)} The release stands.", file=sys.stderr)
     return entry
 
 
 def run_schedule(home: Path) -> None:
-    from flows.settings import load_settings
+    try:
+        from eigenmart.settings.loading import load_settings
 
-    settings = load_settings(home).schedule
-    with progress("starting Prefect"):
-        configure_prefect(home)
-        start_server(settings.port, is_full=True)
-        from flows.schedule import serve
+        settings = load_settings(home).schedule
+        with progress("starting Prefect"):
+            configure_prefect()
+            secret_file = start_server(home, settings.port, is_full=True)
+            from eigenmart.flows.schedule import serve
 
-        require_server()
-    serve(home, settings)
+            require_server()
+        serve(home, settings, secret_file)
+    except Exception as failure:
+        if is_stop(failure):
+            raise
+        error = f"The schedule has stopped. {explain(failure)}"
+        last = journal.read(home, max(journal.run_ids(home), default=0))
+        # A service manager starts it again every minute, and once is enough to hear why it fails.
+        if last and (last.error or "").startswith(error):
+            raise UserError(error) from None
+        with journaled(home, None):
+            raise UserError(error) from None

@@ -2,67 +2,85 @@
 
 import sys
 from datetime import date
-from functools import partial
 from pathlib import Path
 
 from prefect import flow
 from prefect.client.schemas.objects import FlowRun, State
-from prefect.states import Completed
 
-from flows.delivery import deliver, leave_summary
-from flows.home import require_settings
-from flows.prefect_server import end_with_schedule
-from flows.progress import progress
-from flows.run_record import Run, journaled, open_run
-from flows.settings import Settings, load_settings
-from flows.universe import UniverseNight
-from flows.workers import run_here, start_workers
-from warehouse import catalog
-from warehouse.checks import require_sound
-from warehouse.errors import UserError
-from warehouse.journal import Entry
-from warehouse.store import Scope
+from eigenmart.errors import PartialRunError, UserError
+from eigenmart.flows.delivery import deliver, leave_summary
+from eigenmart.flows.journaling import journaled
+from eigenmart.flows.late_closes import schedule_retry
+from eigenmart.flows.prefect_server import end_with_schedule
+from eigenmart.flows.run_record import Run, open_run
+from eigenmart.flows.universe_night import UniverseNight
+from eigenmart.flows.workers import start_workers
+from eigenmart.settings.loading import load_settings
+from eigenmart.warehouse import catalog, journal
+from eigenmart.warehouse.journal import Entry
+from eigenmart.warehouse.store import Scope
 
 
 @flow(name="eigenmart", persist_result=False)
-def nightly(home: Path, as_of: date | None = None) -> State[Entry]:
-    """Bring the warehouse in `home` up to date. The result is the run's entry in the journal."""
+def nightly(
+    home: Path, as_of: date | None = None, accept_losses: bool = False, replace_mirror: bool = False, retry: int = 0
+) -> Entry:
+    """Bring the warehouse in `home` up to date. The result is the run's entry in the journal.
+
+    A run that published, but of which a part failed, raises `PartialRunError`, so that Prefect shows it as failed.
+    `retry` counts how often the schedule has tried again tonight.
+    """
     end_with_schedule()
-    home = require_settings(home).parent.resolve()
+    home = home.resolve()
     with journaled(home, as_of) as entry:
+        entry.started_at = journal.now()
         settings = load_settings(home)
         entry.settings = settings.model_dump_json(by_alias=True)
-        with open_run(home, as_of, entry) as run, start_workers(settings.compute) as workers:
-            last_days: dict[str, date] = dict(run.store.query("stored_universes").iter_rows())
-            _review_stored_universes(run, settings, last_days)
-            for name, universe in settings.universes.items():
-                UniverseNight(run, workers, name, universe).update()
+        with open_run(home, settings, as_of, accept_losses, entry) as run:
+            _refuse_going_back(run)
+            with start_workers(settings.compute) as workers:
+                for name, universe in settings.universes.items():
+                    UniverseNight(run, workers, name, universe).update()
+            if run.is_worth_retrying and not as_of and (line := schedule_retry(home, settings.schedule, retry)):
+                run.notes.append(line)
             if len(run.errors) == len(settings.universes):
-                raise UserError("\n".join(run.errors))
-            with progress("checks"):
-                run_here("checks", partial(require_sound, run.store))
-        deliver(run, settings, entry, last_days)
-    return Completed(name="Partial" if entry.error else "Completed", message=entry.error, data=entry)
+                raise UserError("\n".join([*(f"{name}: {error}" for name, error in run.errors.items()), *run.notes]))
+            _retire_removed_universes(run)
+        deliver(run, replace_mirror)
+    if entry.error:
+        raise PartialRunError(f"Run {entry.run_id} was PARTIAL. {entry.error}")
+    return entry
 
 
 @nightly.on_failure
 def _leave_the_cause(flow: object, flow_run: FlowRun, state: State[Entry]) -> None:
     cause = (state.message or "").removeprefix("Flow run encountered an exception: ").removeprefix("UserError: ")
+    if cause.startswith(PartialRunError.__name__):  # it has left its summary
+        return
     summary = f"The run FAILED. {cause}"
     if flow_run.deployment_id:  # no command is there to print the error
         print(summary, file=sys.stderr, flush=True)
     leave_summary(summary)
 
 
-def _review_stored_universes(run: Run, settings: Settings, last_days: dict[str, date]) -> None:
-    """Refuse to go back in time, and retire the universes that the settings no longer name."""
-    for name, last_day in last_days.items():
-        if name not in settings.universes:
-            for table in catalog.tables():
-                run.store.replace(table, None, Scope(name))
-            run.store.append("run_universes", {"run_id": run.store.run_id, "universe": name, "status": "removed"})
-        elif run.as_of and run.as_of < last_day:
+def _refuse_going_back(run: Run) -> None:
+    for name, last_day in run.last_days.items():
+        if name in run.settings.universes and run.as_of and run.as_of < last_day:
             raise UserError(
                 f"--as-of {run.as_of} is before {last_day}, the last stored day of {name}. "
                 "Read an earlier run with <table>_at(run_id), or build in another --home."
             )
+
+
+def _retire_removed_universes(run: Run) -> None:
+    """Not while a new universe fails, which may be one of them under another name."""
+    unbuilt = [name for name in run.errors if name not in run.last_days]
+    for name in sorted(run.last_days.keys() - run.settings.universes.keys()):
+        row = {"run_id": run.store.run_id, "universe": name}
+        if unbuilt:
+            run.errors[name] = f"It is no longer in the settings, but stays until {unbuilt[0]} has been built."
+            run.store.append("run_universes", row | {"status": "failed", "error": run.errors[name]})
+        else:
+            for table in catalog.tables():
+                run.store.replace(table, None, Scope(name))
+            run.store.append("run_universes", row | {"status": "removed"})

@@ -1,4 +1,4 @@
-"""Prefect's own server, on loopback, in a child process that ends when its parent does, even by kill -9.
+"""Starts Prefect's own server in a child process, unless the user has one, and keeps its secret.
 
 Prefect would start that server only once it is first called. Started here, it boots while the flow is imported.
 """
@@ -6,24 +6,26 @@ Prefect would start that server only once it is first called. Started here, it b
 import atexit
 import multiprocessing
 import os
-import signal
+import secrets
 import socket
 import subprocess
 import sys
 import threading
-import time
 from pathlib import Path
 
-from flows.prefect_setup import quick_imports
-from warehouse.errors import UserError
+from eigenmart.errors import UserError
+from eigenmart.flows.prefect_setup import has_api_url, reload_settings
 
-_STOP_SECONDS = 10
+KEPT_DAYS = 30
 
 
-def start_server(port: int = 0, *, is_full: bool = False) -> None:
-    """Unless PREFECT_API_URL names a server already. Only a full one has the scheduler and the UI."""
-    if os.environ.get("PREFECT_API_URL"):
-        return
+def start_server(home: Path, port: int = 0, *, is_full: bool = False) -> Path | None:
+    """Returns the file with its password, or None if Prefect's settings name a server already.
+
+    Only a full one has the scheduler and the UI.
+    """
+    if has_api_url():
+        return None
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
@@ -31,27 +33,23 @@ def start_server(port: int = 0, *, is_full: bool = False) -> None:
             f"Prefect's server cannot have port {port}: {os.strerror(error.errno or 0)}. "
             "Change schedule.port, or set PREFECT_API_URL to a server that is running."
         ) from None
-    origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
-    os.environ["PREFECT_API_URL"] = f"{origin}/api"
+    folder = home / ".prefect"
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    secret = _keep_secret(folder / "secret")
+    os.environ["PREFECT_API_URL"] = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
+    os.environ["PREFECT_API_AUTH_STRING"] = secret
+    os.environ.setdefault("PREFECT_HOME", str(folder))
     for name in ("NO_PROXY", "no_proxy"):
         os.environ[name] = ",".join(filter(None, (os.environ.get("no_proxy", os.environ.get(name)), "127.0.0.1")))
-    folder = Path(os.environ["PREFECT_HOME"])
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    defaults = {
-        # Prefect's default would let any page in the user's browser call the API.
-        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": f"{origin},{origin.replace('127.0.0.1', 'localhost')}",
-        "PREFECT_SERVER_UI_API_URL": "/api",
-        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(folder / "ui"),
-        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
-        "PREFECT_SERVER_UI_ENABLED": str(is_full),
-        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(is_full),
-    }
+    command = [sys.executable, "-P", "-m", "eigenmart.flows.server_process", str(listener.fileno())]
     with listener, (folder / "server.log").open("a") as log:
         # Calls wait in the socket's queue until the server is ready. In a session of its own, it outlives a Ctrl-C
         # for long enough to record how the run ended.
         server = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__, str(listener.fileno()), "full" if is_full else "ephemeral"],
-            env=defaults | dict(os.environ),
+            [*command, "full" if is_full else "ephemeral"],
+            env=_server_environment(folder, secret, is_full),
+            cwd=folder,  # where Prefect finds no .env or prefect.toml of the user's
             pass_fds=[listener.fileno()],
             stdin=subprocess.PIPE,
             stdout=log,
@@ -62,14 +60,49 @@ def start_server(port: int = 0, *, is_full: bool = False) -> None:
     atexit.register(server.communicate)
     if is_full:
         threading.Thread(target=_end_with_server, args=(server, log.name), daemon=True).start()
+    reload_settings()
+    return folder / "secret"
+
+
+def _keep_secret(file: Path) -> str:
+    """Whoever has it can run code as this user. It lasts, so that the browser stays logged in."""
+    file.touch(mode=0o600)
+    file.chmod(0o600)
+    stored = file.read_bytes().decode("ascii", "ignore").strip()
+    secret = os.environ.get("PREFECT_SERVER_API_AUTH_STRING") or stored or f"eigenmart:{secrets.token_urlsafe(32)}"
+    if secret != stored:
+        file.write_text(f"{secret}\n")
+    return secret
+
+
+def _server_environment(folder: Path, secret: str, is_full: bool) -> dict[str, str]:
+    defaults = {
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(folder / "ui"),
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+        "PREFECT_SERVER_UI_ENABLED": str(is_full),
+        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(is_full),
+        "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
+        "PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD": str(KEPT_DAYS * 86_400),
+    }
+    # With the user's home, profile or database URL, it would migrate the database of the user's own server.
+    foreign = ("PREFECT_PROFILE", "PREFECT_API_DATABASE_", "PREFECT_SERVER_DATABASE_", "PREFECT_SERVER_DOCKET_")
+    inherited = {name: value for name, value in os.environ.items() if not name.upper().startswith(foreign)}
+    return defaults | inherited | {"PREFECT_HOME": str(folder), "PREFECT_SERVER_API_AUTH_STRING": secret}
 
 
 def _end_with_server(server: subprocess.Popen[bytes], log: str) -> None:
-    """Without its server a schedule runs nothing. If it ends too, a service manager can start both again."""
+    """Exit if the server dies, so that a service manager starts both again. Without it the schedule runs nothing."""
     server.wait()
     if server.stdin and not server.stdin.closed:
-        print(f"Error: Prefect's server has ended, so the schedule is stopped. Read {log}", file=sys.stderr, flush=True)
-        os._exit(1)
+        from eigenmart.tasks.notify import Message, send
+
+        error = f"Prefect's server has ended, so the schedule is stopped. Read {log}"
+        print(f"Error: {error}", file=sys.stderr, flush=True)
+        try:
+            send(Message("Eigenmart: the schedule has stopped", error))
+        finally:
+            os._exit(1)
 
 
 def require_server() -> None:
@@ -80,13 +113,13 @@ def require_server() -> None:
         if error := client.api_healthcheck():
             raise UserError(
                 f"Prefect's server at {client.api_url.host} does not answer ({type(error).__name__}). "
-                "If you set PREFECT_API_URL, check it: a server's ends in /api. "
-                "If not, read .prefect/server.log in the home folder."
+                "If PREFECT_API_URL is set in the environment, a .env file or Prefect's profile, check it: "
+                "a server's ends in /api. If not, read .prefect/server.log in the home folder."
             )
 
 
 def end_with_schedule() -> None:
-    """In a run that `schedule` started. Left behind by kill -9, it would hold the lock and wait for a dead server."""
+    """End a scheduled run if the schedule is killed. It would otherwise hold the lock and wait for a dead server."""
     if parent := multiprocessing.parent_process():
 
         def watch() -> None:
@@ -94,25 +127,3 @@ def end_with_schedule() -> None:
             os._exit(1)
 
         threading.Thread(target=watch, daemon=True).start()
-
-
-def _serve(descriptor: int, is_full: bool) -> None:
-    threading.Thread(target=_stop_with_parent, daemon=True).start()
-    with quick_imports():
-        import uvicorn
-        from prefect.server.api.server import create_app
-
-        app = create_app(ephemeral=not is_full)
-    config = uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=1)
-    uvicorn.Server(config).run([socket.socket(fileno=descriptor)])
-
-
-def _stop_with_parent() -> None:
-    sys.stdin.read()
-    os.kill(os.getpid(), signal.SIGTERM)
-    time.sleep(_STOP_SECONDS)
-    os._exit(1)
-
-
-if __name__ == "__main__":
-    _serve(int(sys.argv[1]), is_full=sys.argv[2] == "full")

@@ -2,9 +2,9 @@
 
 import gc
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 NO_USAGE_REPORTING = {
     "DO_NOT_TRACK": "1",
@@ -20,14 +20,25 @@ QUIET = {
 }
 
 
-def configure_prefect(home: Path) -> None:
+def configure_prefect() -> None:
     """Set each default that the environment does not set itself."""
-    defaults = NO_USAGE_REPORTING | QUIET
-    if not os.environ.get("PREFECT_API_URL"):
-        # The embedded server gets a database of its own, so that it never migrates the user's.
-        defaults["PREFECT_HOME"] = str(home / ".prefect")
-    for name, value in defaults.items():
+    for name, value in (NO_USAGE_REPORTING | QUIET).items():
         os.environ.setdefault(name, value)
+
+
+def has_api_url() -> bool:
+    """In the environment, a .env file, prefect.toml or the active profile. An empty variable overrides the others."""
+    if "PREFECT_API_URL" in os.environ:
+        return bool(os.environ["PREFECT_API_URL"])
+    from prefect.settings.models.api import APISettings
+
+    return bool(APISettings().url)
+
+
+def reload_settings() -> None:
+    """Prefect reads the environment once, when this module of its own is first imported."""
+    if context := sys.modules.get("prefect.context"):
+        context.refresh_global_settings_context()
 
 
 @contextmanager

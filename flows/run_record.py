@@ -1,115 +1,99 @@
-"""Opens a run, and records how it ended whether or not it publishes."""
+"""Opens a run's draft, and publishes it with `runs` brought up to date from the journal."""
 
-import errno
-import hashlib
-import os
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from datetime import date
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 
-from httpx import HTTPError
-
-from flows.notify import notify
-from warehouse import journal, schema
-from warehouse.errors import UserError
-from warehouse.journal import Entry
-from warehouse.lock import writer_lock
-from warehouse.releases import highest_run, last_published_run, open_draft
-from warehouse.store import Store
+from eigenmart.flows.journaling import alerts_name
+from eigenmart.report.summary import new_alerts
+from eigenmart.settings.loading import Settings
+from eigenmart.tasks import notify
+from eigenmart.warehouse import journal, schema
+from eigenmart.warehouse.drafts import open_draft
+from eigenmart.warehouse.journal import Entry
+from eigenmart.warehouse.recovery import Base
+from eigenmart.warehouse.sql_files import read_sql
+from eigenmart.warehouse.store import Store
+from eigenmart.words import count, some
 
 
 @dataclass
 class Run:
     home: Path
+    settings: Settings
     as_of: date | None
+    accepts_losses: bool
     store: Store
-    errors: list[str] = field(default_factory=list)  # any of these makes the run partial
-    set_aside: list[Path] = field(default_factory=list)  # releases that a client had altered
+    entry: Entry
+    last_days: dict[str, date]  # where each universe stood before it
+    errors: dict[str, str] = field(default_factory=dict)  # why each of these universes was not updated
+    warnings: list[str] = field(default_factory=list)  # these make the run partial too
+    notes: list[str] = field(default_factory=list)  # for the summary alone
+    is_worth_retrying: bool = False  # a close is late, or a source failed in a way that may pass
 
+    @property
+    def problems(self) -> list[str]:
+        return [*(f"{name}: {error}" for name, error in self.errors.items()), *self.warnings]
 
-@cache
-def code_version() -> str:
-    """The package's version and a digest of its code, since an install from git keeps one version for long."""
-    root = Path(__file__).resolve().parent.parent
-    digest = hashlib.sha256()
-    for folder in ("eigenmart", "flows", "sql", "tasks", "warehouse"):
-        for path in sorted((root / folder).rglob("*")):
-            if path.suffix in (".py", ".sql"):
-                digest.update(path.read_bytes())
-    return f"{version('eigenmart')}+{digest.hexdigest()[:10]}"
-
-
-@contextmanager
-def journaled(home: Path, as_of: date | None) -> Iterator[Entry]:
-    """Take the lock and the next run's number. However the block ends, the journal and the user hear of it."""
-    with writer_lock(home):
-        run_id = max([*journal.run_ids(home), highest_run(home)]) + 1
-        entry = Entry(run_id, journal.now(), as_of.isoformat() if as_of else None, code_version())
-        try:
-            journal.record(home, entry)
-            yield entry
-        except BaseException as failure:
-            entry.error, entry.finished_at = explain(failure), journal.now()
-            if last_published_run(home) != run_id:
-                entry.status = "failed"
-            if _is_disk_full(failure):
-                raise UserError(entry.error) from None
-            raise
-        finally:
-            _close(home, entry)
+    def record_progress(self, work: str) -> None:
+        """A process that the system kills for lack of memory can say nothing afterwards."""
+        journal.record(self.home, replace(self.entry, error=f"{journal.KILLED} It had reached {work}."))
 
 
 @contextmanager
-def open_run(home: Path, as_of: date | None, entry: Entry) -> Iterator[Run]:
+def open_run(home: Path, settings: Settings, as_of: date | None, accepts_losses: bool, entry: Entry) -> Iterator[Run]:
     """Publish what the block wrote if it ends well."""
     with open_draft(home, entry.run_id) as draft:
         schema.install(draft.connection)
-        run = Run(home, as_of, Store(draft.connection, entry.run_id))
+        store = Store(draft.connection, entry.run_id)
+        last_days = dict(store.query("stored_universes").iter_rows())
+        run = Run(home, settings, as_of, accepts_losses, store, entry, last_days, notes=draft.base.repairs)
+        _log_earlier_runs(run, draft.base)
         yield run
-        entry.status, entry.error = ("partial", "\n".join(run.errors)) if run.errors else ("completed", None)
+        entry.status, entry.error = ("partial", "\n".join(run.problems)) if run.problems else ("completed", None)
         entry.finished_at = journal.now()
-        _log_runs(run, entry)
-        run.set_aside = draft.publish()
+        store.append("runs", asdict(entry) | {"is_kept": True})
+        # Posted first, since no later run would find them new.
+        if settings.notify.alerts and (alerts := new_alerts(draft.connection, last_days)):
+            message = notify.Message(f"Eigenmart: {count(len(alerts), 'coherence alert')}", "\n".join(alerts))
+            notify.post(home, alerts_name(entry.run_id), message)
+        run.notes += draft.publish()
 
 
-def explain(failure: BaseException) -> str:
-    if isinstance(failure, UserError):
-        return str(failure)
-    if _is_disk_full(failure):
-        return "The disk is full. A run needs room for one more copy of the warehouse."
-    if isinstance(failure, HTTPError):  # its own text may have a password in the URL
-        return f"Prefect's server stopped answering ({type(failure).__name__})."
-    return repr(failure) if isinstance(failure, Exception) else "The run was stopped."
-
-
-def _is_disk_full(failure: BaseException) -> bool:
-    # DuckDB gives the system's error only as text.
-    return any(os.strerror(number) in str(failure) for number in (errno.ENOSPC, errno.EDQUOT))
-
-
-def _close(home: Path, entry: Entry) -> None:
-    with suppress(OSError):  # on a full disk, the message still has to go out
-        journal.record(home, entry)
-    if entry.error:
-        try:
-            outcome = "failed" if entry.status == "failed" else "was partial"
-            notify(f"Eigenmart: run {entry.run_id} {outcome}", f"{home}\n{entry.error}")
-        except UserError as error:
-            print(error, file=sys.stderr)
-
-
-def _log_runs(run: Run, entry: Entry) -> None:
-    """Add this run to `runs`, and those since the release that it builds on, whose results it does not have."""
-    last_logged = run.store.query("last_run").item()
+def _log_earlier_runs(run: Run, base: Base) -> None:
+    """Add what has happened since the base was published: to its own run, and to those that it does not hold."""
+    last_logged: int = run.store.query("last_run").item()
+    if last_logged:
+        _complete_last_run(run, last_logged)
+    lost = []
     for run_id in journal.run_ids(run.home):
-        if last_logged < run_id < entry.run_id:
-            earlier = journal.read(run.home, run_id)
-            if earlier.status == "running":
-                earlier = replace(earlier, status="failed", error=journal.KILLED)
-            run.store.append("runs", asdict(earlier) | {"is_kept": False})
-    run.store.append("runs", asdict(entry) | {"is_kept": True})
+        if last_logged < run_id < run.entry.run_id:
+            if earlier := journal.read(run.home, run_id):
+                lost += [str(run_id)] if earlier.status in journal.PUBLISHED else []
+                if earlier.status == "running":
+                    earlier.end_as_killed(has_published=False)
+                run.store.append("runs", asdict(earlier) | {"is_kept": False})
+            else:
+                error = "Its file in the journal is damaged."
+                run.store.append("runs", {"run_id": run_id, "status": "failed", "error": error, "is_kept": False})
+                run.notes.append(f"The journal's file of run {run_id} is damaged, so `runs` lists it as failed.")
+    if base.unsound or lost:
+        faults = [f"Release {folder.name} {fault}." for folder, fault in base.unsound.items()]
+        start = f"built on release {base.folder.name} and caught up" if base.folder else "built everything again"
+        unshown = f" Run {some(lost)} can no longer be shown." if lost else ""
+        run.warnings.append(f"{' '.join(faults) or 'The newest release is gone.'} This run {start}.{unshown}")
+
+
+def _complete_last_run(run: Run, run_id: int) -> None:
+    """Its report, mirror or messages may have failed after it had published."""
+    logged = Entry(**run.store.query("run_entry", run_id=run_id).row(0, named=True))
+    recorded = journal.read(run.home, run_id)
+    if not recorded:
+        journal.record(run.home, logged)
+        run.notes.append(f"The journal's file of run {run_id} was missing or damaged, and is restored from `runs`.")
+    elif recorded.error and (recorded.status, recorded.started_at[:19]) == ("partial", logged.started_at[:19]):
+        for line in recorded.error.splitlines():
+            logged.add_error(line)
+        run.store.connection.execute(read_sql("versions/amend_run"), [logged.status, logged.error, run_id])

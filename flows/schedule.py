@@ -7,7 +7,6 @@ from pathlib import Path
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
-from cronsim import CronSim
 from prefect import get_client
 from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
 from prefect.exceptions import ObjectNotFound
@@ -16,15 +15,19 @@ from prefect.schedules import Cron
 from prefect.settings import get_current_settings
 from prefect.types.entrypoint import EntrypointType
 
-from flows.nightly import nightly
-from tasks.settings.operations import ScheduleSettings
-from warehouse import journal
-from warehouse.errors import UserError
-from warehouse.releases import last_published_run
+from eigenmart.errors import UserError
+from eigenmart.flows import cron
+from eigenmart.flows.nightly import nightly
+from eigenmart.settings.operations import ScheduleSettings
+from eigenmart.warehouse import journal
+from eigenmart.warehouse.releases import current_release, last_published_run
 
 
-def serve(home: Path, settings: ScheduleSettings) -> None:
-    _require_own_name(home, settings)
+def serve(home: Path, settings: ScheduleSettings, secret_file: Path | None = None) -> None:
+    """Only a server that is the home's own has a `secret_file`."""
+    cron.require_valid(settings)
+    if not secret_file:
+        _require_own_name(home, settings)
     runner = Runner(name=settings.name, limit=1)
     deployment_id = runner.add_flow(
         nightly,
@@ -41,28 +44,28 @@ def serve(home: Path, settings: ScheduleSettings) -> None:
         with get_client(sync_client=True) as client:
             client.create_flow_run_from_deployment(deployment_id)
         print("The last scheduled night has not been published, so one run catches up now.")
-    print(f"Next run: {next(CronSim(settings.cron, now)):%a %Y-%m-%d %H:%M} {settings.timezone}")
+    print(f"Next run: {cron.next_due(settings):%a %Y-%m-%d %H:%M} {settings.timezone}")
     print(f"Prefect's UI: {get_current_settings().ui_url}")
+    if secret_file:
+        print(f"Its password is in {secret_file}")
     print("Stop with Ctrl-C.", flush=True)
     with suppress(KeyboardInterrupt):
         asyncio.run(runner.start())
     print("The schedule is stopped.")
 
 
-def is_behind(home: Path, cron: str, now: datetime) -> bool:
+def is_behind(home: Path, expression: str, now: datetime) -> bool:
     """Whether no run has published since the schedule was last due."""
-    if (run_id := last_published_run(home)) not in journal.run_ids(home):
+    if not (current_release(home) and (last := journal.read(home, last_published_run(home)))):
         return True
-    started = datetime.fromisoformat(journal.read(home, run_id).started_at).replace(tzinfo=UTC)
-    return started < next(CronSim(cron, now, reverse=True))
+    return datetime.fromisoformat(last.started_at).replace(tzinfo=UTC) < cron.last_due(expression, now)
 
 
 def _require_own_name(home: Path, settings: ScheduleSettings) -> None:
     """On a shared server, two homes under one name would take each other's runs."""
     with get_client(sync_client=True) as client, suppress(ObjectNotFound):
         deployment = client.read_deployment_by_name(f"{nightly.name}/{settings.name}")
-        is_shared = not get_current_settings().home.is_relative_to(home)
-        if is_shared and (other := deployment.parameters.get("home")) != str(home):
+        if (other := deployment.parameters.get("home")) != str(home):
             raise UserError(f"The deployment {settings.name} serves {other}. Give this home its own schedule.name.")
 
 

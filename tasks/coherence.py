@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from eigenmart import alerts
-from eigenmart.arrays import Bools, Floats, Ints
-from eigenmart.coherence import MIN_SERIES, basket_readings
-from eigenmart.excess_coherence import excess_coherence, noise_floor
-from tasks.frames import with_keys
-from tasks.panel import Panel, too_few_days
-from tasks.step import Analysis, DateBatch
+from eigenmart.numerics.arrays import Bools, Floats, Ints
+from eigenmart.numerics.long_form import with_keys
+from eigenmart.numerics.windows import MIN_SYMBOLS
+from eigenmart.prices.panel import Panel, too_few_days
+from eigenmart.structure import alerts
+from eigenmart.structure.coherence import basket_readings
+from eigenmart.structure.excess_coherence import excess_coherence, noise_floor
+from eigenmart.tasks.batches import DateBatch
+from eigenmart.tasks.context import AnalysisContext
+from eigenmart.tasks.step import PRICES, Step
 
 ALL = "all"
 _DAYS_PER_BATCH = 250
@@ -21,23 +24,22 @@ _DAYS_PER_BATCH = 250
 Basket = tuple[Ints, Bools | None]
 
 
-def compute_coherence(step: Analysis) -> None:
-    settings, days = step.settings.coherence, step.market.calendar.days
-    panel = step.panel(max(settings.windows))
+def compute_coherence(step: AnalysisContext) -> None:
+    settings, panel = step.settings.coherence, step.panel()
     values = panel.returns if settings.basis == "returns" else np.where(panel.is_observed, panel.levels, np.nan)
     baskets = _baskets(step, panel)
     floors = _stored_floors(step)
 
     def arguments(batch: DateBatch) -> tuple[Any, ...]:
         first, stop = panel.row(batch.days[0]), panel.row(batch.days[-1]) + 1
-        rows = slice(max(0, first - max(settings.windows)), stop)
+        rows = slice(max(0, first - step.lookback), stop)
         in_batch = {
             name: (columns, None if counts is None else counts[first:stop])
             for name, (columns, counts) in baskets.items()
         }
         return values[rows], batch.days, settings.windows, in_batch
 
-    batches = step.date_batches(days[step.market.calendar.position(step.since) :], _DAYS_PER_BATCH)
+    batches = step.date_batches(step.days(), _DAYS_PER_BATCH)
     for batch, readings in step.map(coherence_rows, batches, arguments):
         rows = [_with_floors(frame, floors, step) for frame in readings]
         step.write("coherence", rows, since=batch.since, until=batch.until)
@@ -51,7 +53,7 @@ def coherence_rows(
     """One frame for each window. `days` are the last rows of `values`, and the rows before are their lookback."""
     # Symbols that count in no basket on any of these days need no ranks.
     used = {name: _ever_counted(basket) for name, basket in baskets.items()}
-    used = {name: basket for name, basket in used.items() if len(basket[0]) >= MIN_SERIES}
+    used = {name: basket for name, basket in used.items() if len(basket[0]) >= MIN_SYMBOLS}
     if not used:
         return []
     columns = np.unique(np.concatenate([basket[0] for basket in used.values()]))
@@ -70,7 +72,7 @@ def coherence_rows(
                 for name, readings in zip(used, results, strict=True)
             ]
             frames.append(
-                pl.concat(by_basket).rename({"n_series": "n_symbols"}).filter(pl.col("n_symbols") >= MIN_SERIES)
+                pl.concat(by_basket).rename({"n_series": "n_symbols"}).filter(pl.col("n_symbols") >= MIN_SYMBOLS)
             )
     return frames
 
@@ -80,9 +82,9 @@ def _ever_counted(basket: Basket) -> Basket:
     return basket if counts is None else (columns[counts.any(axis=0)], counts[:, counts.any(axis=0)])
 
 
-def _baskets(step: Analysis, panel: Panel) -> dict[str, Basket]:
+def _baskets(step: AnalysisContext, panel: Panel) -> dict[str, Basket]:
     """`all` and the sectors hold each day's members. A named basket holds what the user listed."""
-    named, sectors = step.settings.coherence.baskets, step.market.sectors
+    named, sectors = step.settings.coherence.baskets, step.sectors
     baskets: dict[str, Basket] = {ALL: (np.arange(len(panel.symbols)), panel.is_member)}
     for sector in sorted(set(sectors.values())):
         columns = np.flatnonzero([sectors.get(symbol) == sector for symbol in panel.symbols])
@@ -97,14 +99,14 @@ def _baskets(step: Analysis, panel: Panel) -> dict[str, Basket]:
     return baskets
 
 
-def _stored_floors(step: Analysis) -> dict[tuple[int, int], float]:
+def _stored_floors(step: AnalysisContext) -> dict[tuple[int, int], float]:
     """Simulating the floors again would cost more than the rest of a night's coherence."""
     if step.since == date.min:  # the basis may have changed
         return {}
     return {(n, window): floor for n, window, floor in step.query("noise_floors").iter_rows()}
 
 
-def _with_floors(rows: pl.DataFrame, floors: dict[tuple[int, int], float], step: Analysis) -> pl.DataFrame:
+def _with_floors(rows: pl.DataFrame, floors: dict[tuple[int, int], float], step: AnalysisContext) -> pl.DataFrame:
     sizes = list(rows.select("n_symbols", "window_days").iter_rows())
     for size in set(sizes) - floors.keys():
         floors[size] = noise_floor(size[0], size[1], step.settings.coherence.basis)
@@ -113,18 +115,18 @@ def _with_floors(rows: pl.DataFrame, floors: dict[tuple[int, int], float], step:
     )
 
 
-def _note_skipped(step: Analysis) -> None:
-    days, settings = step.market.calendar.days, step.settings.coherence
+def _note_skipped(step: AnalysisContext) -> None:
+    days, settings = step.calendar.days, step.settings.coherence
     latest = set(step.read("coherence", ["basket", "window_days"], since=days[-1]).iter_rows())
     for window in settings.windows:
         if len(days) <= window:
             step.note(f"Skipped {window}-day coherence: {too_few_days(len(days) - 1, window, 'days of returns')}.")
         elif skipped := [basket for basket in (ALL, *settings.baskets) if (basket, window) not in latest]:
-            reason = f"a basket needs {MIN_SERIES} symbols with 90% of the days"
+            reason = f"a basket needs {MIN_SYMBOLS} symbols with 90% of the days"
             step.note(f"Skipped {window}-day coherence of {', '.join(skipped)}: {reason}.")
 
 
-def _write_signals(step: Analysis) -> None:
+def _write_signals(step: AnalysisContext) -> None:
     # An alert stays on until its score comes back, however long ago it started, so this reads all history.
     shortest = min(step.settings.coherence.windows)
     history = step.read("coherence", ["basket", "date", "excess_coherence"], window_days=shortest)
@@ -140,3 +142,13 @@ def _write_signals(step: Analysis) -> None:
         for kind, (score, is_on) in kinds.items()
     ]
     step.write("coherence_signals", rows, since=step.since)
+
+
+COHERENCE = Step(
+    name="coherence",
+    work=compute_coherence,
+    settings=("coherence",),
+    reads=(*PRICES, "memberships", "symbols.sector"),
+    writes=("coherence", "coherence_signals"),
+    lookback=lambda settings: max(settings.coherence.windows),
+)

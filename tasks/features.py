@@ -7,22 +7,24 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from eigenmart import features
-from tasks.panel import Panel
-from tasks.step import Analysis, DateBatch, Rows, batches_from
+from eigenmart.prices.panel import Panel
+from eigenmart.signals import features
+from eigenmart.tasks.batches import DateBatch, batches_from
+from eigenmart.tasks.context import AnalysisContext, RowsByTable
+from eigenmart.tasks.step import PRICES, Step
 
 _CELLS_PER_BATCH = 600_000
 _SYMBOLS_PER_BATCH = 320
 
 
-def compute_features(step: Analysis) -> None:
+def compute_features(step: AnalysisContext) -> None:
     windows, horizons = step.settings.features.windows, step.settings.features.horizons
-    lookback, look_ahead = max(windows), max(horizons, default=0)
-    calendar = step.market.calendar
+    lookback, look_ahead = step.lookback, max(horizons, default=0)
+    calendar = step.calendar
     # A new day completes the forward returns of the days before it.
     first = max(0, calendar.position(step.since) - look_ahead)
     since = min(step.since, calendar.days[first])
-    panel = step.panel(lookback, since)
+    panel = step.panel(since)
     # Each batch reads its lookback again, so a batch much shorter than that would be mostly waste.
     n_days = max(2 * lookback, _CELLS_PER_BATCH // len(panel.symbols))
     # Symbols are split too, so that each worker holds little however wide the universe is.
@@ -34,12 +36,12 @@ def compute_features(step: Analysis) -> None:
         return panel.part(rows, columns), batch.since, windows, horizons, batch.until
 
     items = list(product(batches_from(since, calendar.days[first:], n_days), groups))
-    rows: Rows = defaultdict(list)
+    rows: RowsByTable = defaultdict(list)
     for (batch, columns), (feature_rows, target_rows) in step.map(feature_tables, items, arguments):
         rows["features"] += feature_rows
         rows["targets"] += target_rows
         if columns == groups[-1]:
-            step.write_batch(batch, rows, ("features", "targets"))
+            step.write_batch(batch, rows, FEATURES.writes)
             rows.clear()
     if too_long := [str(n) for n in windows if n >= len(calendar.days)]:
         step.note(f"The {', '.join(too_long)}-day features are null: there are {len(calendar.days)} trading days.")
@@ -49,7 +51,7 @@ def feature_tables(
     panel: Panel, since: date, windows: list[int], horizons: list[int], until: date | None
 ) -> tuple[list[pl.DataFrame], list[pl.DataFrame]]:
     """Rows of `features` and of `targets`, for the days in range on which a symbol has a bar."""
-    level, returns = pl.col("level"), pl.col("returns")
+    level, returns, is_observed = pl.col("level"), pl.col("returns"), pl.col("is_observed")
     # Every symbol has a row for every day, in date order, and nothing here reorders rows. So one pass
     # serves all symbols, provided that values which reach into a neighbour's rows are masked.
     bars = _long_form(panel)
@@ -62,7 +64,7 @@ def feature_tables(
 
     feature_rows = [
         rows(
-            (pl.col("row") >= n) & features.has_window(level, pl.col("is_observed"), n),
+            (pl.col("row") >= n) & features.has_window(level, is_observed, n),
             momentum=features.momentum(level, n),
             volatility=features.volatility(returns, n),
             zscore=features.zscore(level, n),
@@ -70,7 +72,7 @@ def feature_tables(
         for n in windows
     ]
     target_rows = [
-        rows(pl.col("row") + h < len(panel.days), forward_return=features.forward_return(level, h))
+        rows(pl.col("row") + h < len(panel.days), forward_return=features.forward_return(level, is_observed, h))
         .drop_nulls("forward_return")
         .with_columns(horizon_days=h)
         for h in horizons
@@ -91,3 +93,13 @@ def _long_form(panel: Panel) -> pl.DataFrame:
         "is_observed": panel.is_observed.T.ravel(),
     }
     return pl.DataFrame(columns, nan_to_null=True)
+
+
+FEATURES = Step(
+    name="features",
+    work=compute_features,
+    settings=("features",),
+    reads=PRICES,
+    writes=("features", "targets"),
+    lookback=lambda settings: max(settings.features.windows),
+)

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from eigenmart.arrays import Floats, Ints
-from eigenmart.residuals import MAX_REVERSION_DAYS, Signals, next_positions, residual_signals
-from eigenmart.windows import min_observed
-from tasks.frames import with_keys
-from tasks.panel import Panel
-from tasks.portfolios.targets import Targets
-from tasks.settings.risk import ResidualSettings
-from tasks.step import Analysis, DateBatch
+from eigenmart.numerics.arrays import Floats, Ints
+from eigenmart.numerics.long_form import with_keys
+from eigenmart.numerics.windows import min_observed
+from eigenmart.prices.panel import Panel
+from eigenmart.settings.risk import ResidualSettings
+from eigenmart.signals.residuals import MAX_REVERSION_DAYS, ResidualSignals, next_positions, residual_signals
+from eigenmart.tasks.batches import DateBatch
+from eigenmart.tasks.context import AnalysisContext
+from eigenmart.tasks.step import PRICES, Step
 
 _DAYS_PER_BATCH = 126
 
@@ -28,15 +29,14 @@ class DaySignals:
     speeds: Floats
     notes: list[str | None]
     columns: Ints
-    signals: Signals | None
+    signals: ResidualSignals | None
 
 
-def compute_residuals(step: Analysis) -> None:
-    """Store the s-scores. Runs before the portfolios."""
-    settings, calendar = step.settings.residuals, step.market.calendar
-    is_traded = "stat_arb" in step.settings.portfolios.strategies
-    days = calendar.days[calendar.position(step.since) :] if is_traded else calendar.days[-2:]
-    panel = step.panel(settings.window, days[0])
+def compute_residuals(step: AnalysisContext) -> None:
+    settings, calendar = step.settings.residuals, step.calendar
+    is_traded = step.settings.portfolios.has_stat_arb
+    days = step.days() if is_traded else calendar.days[-2:]
+    panel = step.panel(days[0])
     positions = _positions_before(step, panel)
 
     def arguments(batch: DateBatch) -> tuple[Any, ...]:
@@ -58,7 +58,7 @@ def compute_residuals(step: Analysis) -> None:
                 columns = {"position": positions, "hedged_weight": _hedged_weights(result, positions)}
             columns |= {
                 "s_score": result.s_scores,
-                "kappa": result.speeds * step.market.days_per_year,
+                "kappa": result.speeds * step.days_per_year[result.day],
                 "note": pl.Series(result.notes, dtype=pl.String),
             }
             frame = pl.DataFrame({"symbol": panel.symbols} | columns)
@@ -67,12 +67,6 @@ def compute_residuals(step: Analysis) -> None:
 
     if isinstance(sample := panel.sample(days[-1], settings.window), str):
         step.note(f"No s-scores: {sample}.")
-
-
-def stat_arb_targets(step: Analysis) -> Targets:
-    """The strategy's targets from `step.since`, for every day."""
-    stored = step.read("s_scores", ["date", "symbol", "hedged_weight"], since=step.since)
-    return Targets(stored.rename({"hedged_weight": "weight"}), "daily")
 
 
 def daily_signals(panel: Panel, days: list[date], settings: ResidualSettings) -> list[DaySignals]:
@@ -109,10 +103,20 @@ def _hedged_weights(result: DaySignals, positions: Ints) -> Floats:
     return weights
 
 
-def _positions_before(step: Analysis, panel: Panel) -> Ints:
+def _positions_before(step: AnalysisContext, panel: Panel) -> Ints:
     """What stat_arb held on the last day that this run does not rewrite."""
     held: dict[str, int] = {}
-    if first := step.market.calendar.position(step.since):
-        day = step.market.calendar.days[first - 1]
+    if first := step.calendar.position(step.since):
+        day = step.calendar.days[first - 1]
         held = dict(step.read("s_scores", ["symbol", "position"], since=day, until=day).drop_nulls().iter_rows())
     return np.array([held.get(symbol, 0) for symbol in panel.symbols], dtype=np.int64)
+
+
+RESIDUALS = Step(
+    name="residuals",
+    work=compute_residuals,
+    settings=("residuals", "portfolios.has_stat_arb"),
+    reads=(*PRICES, "memberships", "trading_weeks"),
+    writes=("s_scores",),
+    lookback=lambda settings: settings.residuals.window,
+)

@@ -10,97 +10,105 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from eigenmart.arrays import Floats
-from eigenmart.indicators import indicator_grid
-from eigenmart.spectrum import Retention
-from tasks.panel import MIN_SYMBOLS, Window, too_few_days, usable_window
-from tasks.settings import ClusterSettings, FactorMethod
-from tasks.step import Analysis, DateBatch
+from eigenmart.numerics.arrays import Floats
+from eigenmart.numerics.windows import MIN_SYMBOLS
+from eigenmart.prices.panel import Sample, too_few_days, usable_sample
+from eigenmart.signals.indicators import indicator_grid
+from eigenmart.tasks.batches import DateBatch
+from eigenmart.tasks.context import AnalysisContext
+from eigenmart.tasks.step import PRICES
 
 RETURNS = "returns"
-_INDICATOR_COMPONENTS = 10
+# What a step that runs the studies must declare, besides its own method.
+STUDY_SETTINGS = (
+    "factors.window",
+    "indicator_studies",
+    "indicators.atr",
+    "indicators.end",
+    "indicators.families",
+    "indicators.lookbacks",
+    "indicators.moving_average",
+    "indicators.start",
+    "indicators.years",
+    "portfolios.rebalance",
+)
+STUDY_READS = (*PRICES, "memberships", "trading_weeks")
 _MIN_INDICATOR_DAYS = 126
 _DATES_PER_BATCH = 12
 
 Result = TypeVar("Result")
+Options = dict[str, Any]  # the keyword arguments of a study's method
 
 
 @dataclass(frozen=True)
 class Study:
     name: str
-    factor_method: FactorMethod
-    cluster_method: ClusterSettings
-    cluster_components: Retention
     dates: set[date]  # on which it is run, from the step's `since`
     anchors: set[date]  # the dates that later ones are aligned to: month starts, or its one fixed date
     days: list[date]
     variables: list[str]
     values: Floats  # (days, variables)
-    sample: Callable[[date], Window | str]  # the variables that enter on a date, or why there is no study
+    sample: Callable[[date], Sample | str]  # the variables that enter on a date, or why there is no study
 
 
-def studies_of(step: Analysis) -> list[Study]:
+def studies_of(step: AnalysisContext) -> list[Study]:
     return [_returns_study(step)] + [
         study for symbol in dict.fromkeys(step.settings.indicator_studies) for study in _indicator_studies(step, symbol)
     ]
 
 
 def map_samples(
-    step: Analysis,
+    step: AnalysisContext,
     studies: list[Study],
     function: Callable[..., Result],
-    options: Callable[[Study], tuple[Any, ...]],
-) -> Iterator[tuple[DateBatch, list[tuple[Study, Window, Result]]]]:
-    """Run `function(sample, *options(study))` on the workers for each study and date, a batch at a time."""
+    options: Callable[[Study], Options],
+) -> Iterator[tuple[DateBatch, list[tuple[Study, Sample, Result]]]]:
+    """Run `function` on the workers for each study and date, a batch at a time, with that study's options."""
     batches = step.date_batches(sorted(set().union(*(study.dates for study in studies))), _DATES_PER_BATCH)
-    waiting: deque[list[tuple[Study, Window]]] = deque()
+    waiting: deque[list[tuple[Study, Sample]]] = deque()
 
     def arguments(batch: DateBatch) -> tuple[Any, ...]:
         waiting.append(list(_samples_in(step, studies, batch)))
-        return function, [(sample, *options(study)) for study, sample in waiting[-1]]
+        return function, [(sample, options(study)) for study, sample in waiting[-1]]
 
     for batch, results in step.map(analyse_samples, batches, arguments):
         yield batch, [(*pair, result) for pair, result in zip(waiting.popleft(), results, strict=True)]
 
 
-def analyse_samples(function: Callable[..., Result], calls: list[tuple[Any, ...]]) -> list[Result]:
-    return [function(*arguments) for arguments in calls]
+def analyse_samples(function: Callable[..., Result], calls: list[tuple[Sample, Options]]) -> list[Result]:
+    return [function(sample.returns, variables=sample.symbols, **options) for sample, options in calls]
 
 
-def _samples_in(step: Analysis, studies: list[Study], batch: DateBatch) -> Iterator[tuple[Study, Window]]:
+def _samples_in(step: AnalysisContext, studies: list[Study], batch: DateBatch) -> Iterator[tuple[Study, Sample]]:
     for study in studies:
         for day in sorted(study.dates.intersection(batch.days)):
             sample = study.sample(day)
-            if isinstance(sample, Window):
+            if isinstance(sample, Sample):
                 yield study, sample
             elif day == max(study.dates):
                 step.note(f"Skipped the study {study.name}: {sample}.")
 
 
-def last_anchor(step: Analysis, study: Study, stored_dates: pl.Series) -> date | None:
+def last_anchor(step: AnalysisContext, study: Study, stored_dates: pl.Series) -> date | None:
     """The latest of the study's anchors that is stored, and that this step does not rewrite."""
     return max((day for day in stored_dates.unique() if day < step.since and day in study.anchors), default=None)
 
 
-def _returns_study(step: Analysis) -> Study:
-    settings = step.settings.factors
-    panel = step.panel(settings.window)
+def _returns_study(step: AnalysisContext) -> Study:
+    panel = step.panel()
     return Study(
         RETURNS,
-        settings,
-        step.settings.clusters,
-        settings.n_factors,
         set(step.study_days()),
-        set(step.market.calendar.period_starts("monthly")),
+        set(step.calendar.period_starts("monthly")),
         panel.days,
         panel.symbols,
         panel.returns,
-        lambda day: panel.sample(day, settings.window),
+        lambda day: panel.sample(day, step.settings.factors.window),
     )
 
 
-def _indicator_studies(step: Analysis, symbol: str) -> list[Study]:
-    settings, calendar = step.settings.indicators, step.market.calendar
+def _indicator_studies(step: AnalysisContext, symbol: str) -> list[Study]:
+    settings, calendar = step.settings.indicators, step.calendar
     # Exponential averages remember everything, so indicators always start from the symbol's first bar.
     bars = step.query("indicator_bars", symbol=symbol)
     days: list[date] = bars["date"].to_list()
@@ -115,29 +123,18 @@ def _indicator_studies(step: Analysis, symbol: str) -> list[Study]:
         values = np.where(bars["is_observed"].to_numpy()[:, None], table.to_numpy(), np.nan)
         warm_up = max(settings.lookbacks)
 
-        def sample(day: date) -> Window | str:
+        def sample(day: date) -> Sample | str:
             stop = bisect_right(days, settings.end or day)
-            length = round(settings.years * step.market.days_per_year)
+            length = round(settings.years * step.days_per_year[day])
             first = max(warm_up, bisect_left(days, settings.start) if settings.start else stop - length)
             if stop - first < _MIN_INDICATOR_DAYS:
                 return too_few_days(max(0, stop - first), _MIN_INDICATOR_DAYS, "days of indicators")
-            window = usable_window(day, values[first:stop], np.arange(table.width), table.columns)
+            window = usable_sample(day, values[first:stop], np.arange(table.width), table.columns)
             if len(window.symbols) < MIN_SYMBOLS:
                 return f"{symbol}'s indicators are not usable ({next(iter(window.left_out.values()))})"
             return window
 
-        return Study(
-            name,
-            settings,
-            settings,
-            _INDICATOR_COMPONENTS,
-            dates,
-            anchors,
-            days,
-            table.columns,
-            values,
-            sample,
-        )
+        return Study(name, dates, anchors, days, table.columns, values, sample)
 
     return [
         study(

@@ -2,15 +2,15 @@ import gc
 import os
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import small
-from fake_yahoo import no_network
-from homes import Home, copy_of
+from homes import Home, built_once, copy_of
 
-from flows.demo import write_demo
-from flows.prefect_server import start_server
-from flows.prefect_setup import configure_prefect
+from eigenmart.cli.demo import write_demo
+from eigenmart.flows.prefect_server import start_server
+from eigenmart.flows.prefect_setup import configure_prefect
 
 # Before anything imports Prefect: the tests use one server of their own, never the developer's.
 # Workers and subprocesses inherit its address, which saves each from starting another.
@@ -20,11 +20,20 @@ if "EIGENMART_TEST_SERVER" not in os.environ:
             del os.environ[name]
     _prefect_folder = tempfile.TemporaryDirectory(prefix="eigenmart-tests-", ignore_cleanup_errors=True)
     os.environ["EIGENMART_TEST_SERVER"] = _prefect_folder.name
-    # No test reads the server's logs or its event feed, and storing them takes much of its time.
+    # Storing logs, events and task runs takes most of the server's time. The test of those starts its own.
     os.environ["PREFECT_LOGGING_TO_API_ENABLED"] = "false"
-    os.environ["PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED"] = "false"
-    configure_prefect(Path(_prefect_folder.name))
-    start_server()
+    for service in ("EVENT_PERSISTER", "TASK_RUN_RECORDER", "TRIGGERS"):
+        os.environ[f"PREFECT_SERVER_SERVICES_{service}_ENABLED"] = "false"
+    os.environ["PREFECT_API_URL"] = ""
+    configure_prefect()
+    start_server(Path(_prefect_folder.name))
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"real_data", "open_report", "postgres"} & set(item.fixturenames):
+            item.add_marker("slow")
 
 
 def pytest_collection_finish():
@@ -33,8 +42,18 @@ def pytest_collection_finish():
 
 @pytest.fixture(autouse=True)
 def _offline():
+    from fake_yahoo import no_network  # this imports Prefect
+
     with no_network():
         yield
+
+
+@pytest.fixture(autouse=True)
+def retry_waits(monkeypatch):
+    """The seconds that Prefect would have waited before each retry."""
+    waits = []
+    monkeypatch.setattr("prefect.task_engine.time", SimpleNamespace(sleep=lambda seconds: waits.append(round(seconds))))
+    return waits
 
 
 @pytest.fixture(scope="session")
@@ -51,20 +70,23 @@ def home(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def demo_home(tmp_path_factory):
-    """The demo, built once. Tests only read it."""
-    built = Home(tmp_path_factory.mktemp("demo"))
-    write_demo(built.path)
-    built.run()
-    return built
+def demo_home():
+    """The demo. Tests only read it."""
+
+    def build(home):
+        write_demo(home.path)
+        home.run()
+
+    return built_once("demo", build)
 
 
 @pytest.fixture(scope="session")
-def _three_nights(tmp_path_factory):
-    built = small.prepare(Home(tmp_path_factory.mktemp("small")))
-    for night in small.NIGHTS:
-        built.run(night)
-    return built
+def _three_nights():
+    def build(home):
+        for night in small.NIGHTS:
+            small.prepare(home).run(night)
+
+    return built_once("small", build)
 
 
 @pytest.fixture

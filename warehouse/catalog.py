@@ -9,7 +9,8 @@ import re
 from dataclasses import dataclass, replace
 from functools import cache
 
-from warehouse.sql_files import read_sql, sql_names
+from eigenmart.warehouse.parsing import references
+from eigenmart.warehouse.sql_files import read_sql, sql_names
 
 # Columns that mean the same everywhere need no comment of their own.
 COMMON_COMMENTS = {
@@ -79,7 +80,7 @@ def published() -> dict[str, Relation]:
 
 def sources(query: str) -> set[str]:
     """The published relations that a query reads."""
-    return set(re.findall(r"\b(?:from|join)\s+(\w+)", query)) & published().keys()
+    return set(published()).intersection(references(query).tables) if query else set()
 
 
 @cache

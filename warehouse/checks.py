@@ -1,24 +1,27 @@
-"""The checks that a release must pass. They look only at what its run wrote, since the rest has passed before."""
+"""The checks that results must pass to be published. Only a run's own writes are checked: the rest has passed."""
 
 from collections.abc import Iterator
 from datetime import date
 
-from warehouse import catalog
-from warehouse.catalog import Relation
-from warehouse.errors import UserError
-from warehouse.sql_files import read_sql, sql_names
-from warehouse.store import Store
+from eigenmart.errors import UserError
+from eigenmart.warehouse import catalog
+from eigenmart.warehouse.catalog import Relation
+from eigenmart.warehouse.sql_files import read_sql, sql_names
+from eigenmart.warehouse.store import Store
 
 
-def require_sound(store: Store) -> None:
-    failures = [failure for name, since in store.written.items() for failure in _check_table(store, name, since)]
-    failures += _check_identities(store)
+def require_sound(store: Store, universe: str) -> None:
+    """Check what `store` has written to a universe."""
+    failures = [
+        failure for name, since in store.written.items() for failure in _check_table(store, universe, name, since)
+    ]
+    failures += _check_identities(store, universe)
     if failures:
         listed = "".join(f"\n  {failure}" for failure in failures)
-        raise UserError(f"The run's results failed these checks, so nothing was published:{listed}")
+        raise UserError(f"Its results break these rules, so nothing was published for it:{listed}")
 
 
-def _check_table(store: Store, name: str, since: date) -> Iterator[str]:
+def _check_table(store: Store, universe: str, name: str, since: date) -> Iterator[str]:
     table = catalog.tables()[name]
     is_dated = "date" in table.key
     parts = {
@@ -29,7 +32,8 @@ def _check_table(store: Store, name: str, since: date) -> Iterator[str]:
     }
 
     def first_row(query: str) -> tuple[object, ...] | None:
-        return next(iter(store.connection.sql(read_sql(f"versions/{query}").format(**parts)).fetchall()), None)
+        sql = read_sql(f"versions/{query}").format(**parts)
+        return next(iter(store.connection.sql(sql, params={"universe": universe}).fetchall()), None)
 
     may_repeat, is_unsound = first_row("screen") or (False, False)
     if may_repeat and (key := first_row("repeated_key")):
@@ -43,12 +47,14 @@ def _is_unsound(table: Relation) -> str:
     return " or ".join(null_keys + [f'not isfinite("{c.name}")' for c in table.columns if c.type == "double"])
 
 
-def _check_identities(store: Store) -> Iterator[str]:
+def _check_identities(store: Store, universe: str) -> Iterator[str]:
     """Each file in `sql/checks` selects the rows that break the rule which its first line states."""
     for name in sql_names("checks"):
         query = read_sql(name)
         changed = [store.written[source] for source in catalog.sources(query) if source in store.written]
-        broken = store.connection.sql(query, params={"since": min(changed, default=date.max)})
+        if not changed:
+            continue
+        broken = store.connection.sql(query, params={"universe": universe, "since": min(changed)})
         if rows := broken.fetchall():
             rule = query.splitlines()[0].removeprefix("-- ")
             example = ", ".join(f"{column} = {value}" for column, value in zip(broken.columns, rows[0], strict=True))

@@ -1,4 +1,4 @@
-"""Writes the data dictionary from the declarations: `python -m warehouse.dictionary > docs/tables.md`."""
+"""Writes the data dictionary from the declarations: `python -m eigenmart.warehouse.dictionary > docs/tables.md`."""
 
 import re
 from collections.abc import Iterator
@@ -7,14 +7,14 @@ from itertools import groupby
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from warehouse import catalog, schema
-from warehouse.catalog import Relation
+from eigenmart.warehouse import catalog, schema
+from eigenmart.warehouse.catalog import Relation
 
 _INTRODUCTION = """\
 # Tables and views
 
-Generated from the comments in `sql/` by `python -m warehouse.dictionary > docs/tables.md`. The warehouse and the
-PostgreSQL mirror carry the same comments.
+Generated from the comments in `sql/` by `python -m eigenmart.warehouse.dictionary > docs/tables.md`. The warehouse
+and the PostgreSQL mirror carry the same comments.
 
 Keys are in **bold**. Shares and returns are fractions, not percentages. Every name also has `<name>_at(run_id)`,
 which shows it as that run left it. [SQL](sql.md) has queries to start from.

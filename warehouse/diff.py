@@ -1,15 +1,15 @@
 """How the tables differ between two kept runs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from duckdb import DuckDBPyConnection
 
-from warehouse import catalog
-from warehouse.catalog import Relation
-from warehouse.sql_files import read_sql
-from warehouse.store import sql_parts
+from eigenmart.warehouse import catalog
+from eigenmart.warehouse.catalog import Relation
+from eigenmart.warehouse.sql_files import read_sql
+from eigenmart.warehouse.store import sql_parts
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,10 @@ class TableDiff:
 
 def diff_tables(connection: DuckDBPyConnection, run_a: int, run_b: int) -> Iterator[TableDiff]:
     """Rows are matched by key. One that changed in between and came back counts as the same."""
-    stored = {name for (name,) in connection.sql(read_sql("versions/history_tables")).fetchall()}
-    for name, table in catalog.tables().items():
-        if name in stored:
+    stored = dict(connection.sql(read_sql("versions/history_columns")).fetchall())
+    for name, declared in catalog.tables().items():
+        if name in stored:  # a release of an older format lacks some tables and columns
+            table = replace(declared, columns=tuple(c for c in declared.columns if c.name in stored[name]))
             query = read_sql("versions/diff").format(**sql_parts(table), **_diff_parts(table))
             for row in connection.sql(query, params={"a": run_a, "b": run_b}).fetchall():
                 yield TableDiff(name, *row)

@@ -11,11 +11,13 @@ from typing import Literal
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from warehouse import catalog
-from warehouse.errors import UserError
-from warehouse.quoting import quote_name
-from warehouse.releases import open_release
-from warehouse.spreadsheets import as_inert_text
+from eigenmart.errors import UserError
+from eigenmart.warehouse import catalog
+from eigenmart.warehouse.past_runs import show_run
+from eigenmart.warehouse.quoting import quote_name
+from eigenmart.warehouse.read_only import allow_spilling
+from eigenmart.warehouse.releases import open_release
+from eigenmart.warehouse.spreadsheets import as_inert_text
 
 # The run and checksum of each file that an export wrote into a folder. No other file is ever replaced.
 MANIFEST = "eigenmart-export.json"
@@ -27,7 +29,8 @@ def export(
     """One file for each of `tables`, or for every table and view. Files appear only once all are written."""
     with open_release(home) as connection:
         files = {name: folder / f"{name}.{file_format}" for name in _chosen(connection, tables)}
-        run = _kept_run(connection, run_id)
+        allow_spilling(connection)
+        run = show_run(connection, run_id)
         try:
             folder.mkdir(parents=True, exist_ok=True)
             manifest = _read_manifest(folder)
@@ -36,8 +39,8 @@ def export(
             with TemporaryDirectory(prefix=".eigenmart-export-", dir=folder) as temporary:
                 staging = Path(temporary).resolve()
                 for name, file in files.items():
-                    _write(connection, name, run_id, staging / file.name)
-                    manifest[file.name] = {"run_id": run, "sha256": _checksum(staging / file.name)}
+                    _write(connection, name, staging / file.name)
+                    manifest[file.name] = {"run_id": run, "sha256": _sha256(staging / file.name)}
                 (staging / MANIFEST).write_text(json.dumps(manifest, indent=2, sort_keys=True) + "\n")
                 for file in (*files.values(), folder / MANIFEST):
                     (staging / file.name).replace(file)
@@ -57,16 +60,6 @@ def _chosen(connection: DuckDBPyConnection, tables: Sequence[str]) -> list[str]:
     return list(tables) or [name for name in known if name in catalog.published()]
 
 
-def _kept_run(connection: DuckDBPyConnection, run_id: int | None) -> int:
-    kept: list[int] = [run for (run,) in connection.sql("select run_id from runs where is_kept").fetchall()]
-    if run_id is not None and run_id not in kept:
-        raise UserError(
-            f"Run {run_id} is unknown, failed or pruned. "
-            'These can be exported: eigenmart sql "select run_id from runs where is_kept"'
-        )
-    return run_id or max(kept)
-
-
 def _read_manifest(folder: Path) -> dict[str, dict[str, object]]:
     path = folder / MANIFEST
     try:
@@ -76,21 +69,20 @@ def _read_manifest(folder: Path) -> dict[str, dict[str, object]]:
 
 
 def _require_replaceable(file: Path, manifest: dict[str, dict[str, object]]) -> None:
-    if file.exists() and _checksum(file) != manifest.get(file.name, {}).get("sha256"):
+    if file.exists() and _sha256(file) != manifest.get(file.name, {}).get("sha256"):
         reason = "has been changed since it was exported" if file.name in manifest else "is not from an earlier export"
         raise UserError(f"{file} {reason}, so it stays. Move it, or choose another folder.")
 
 
-def _checksum(path: Path) -> str:
+def _sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _write(connection: DuckDBPyConnection, name: str, run_id: int | None, file: Path) -> None:
-    source = quote_name(name) if run_id is None else f"{quote_name(name + '_at')}({run_id})"
+def _write(connection: DuckDBPyConnection, name: str, file: Path) -> None:
     declared = catalog.published().get(name)
     order = ", ".join(map(quote_name, declared.key)) if declared and declared.key else "all"
-    rows = connection.sql(f"select * from {source} order by {order}")
+    rows = connection.sql(f"select * from {quote_name(name)} order by {order}")
     if file.suffix == ".csv":
         as_inert_text(rows).write_csv(str(file), header=True)
     else:

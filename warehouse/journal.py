@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 KILLED = "The run was killed."
+PUBLISHED = ("completed", "partial")
 
 
 @dataclass
@@ -20,7 +21,19 @@ class Entry:
     status: str = "running"
     settings: str | None = None
     finished_at: str | None = None
-    error: str | None = None  # also what failed after the run had published, which `runs` cannot hold
+    error: str | None = None
+
+    def add_error(self, text: str) -> None:
+        if text not in (self.error or ""):
+            self.error = f"{self.error}\n{text}" if self.error else text
+        if self.status == "completed":
+            self.status = "partial"
+
+    def end_as_killed(self, has_published: bool) -> None:
+        if has_published:
+            self.status, self.error = "partial", "It was killed after it had published."
+        else:
+            self.status, self.error = "failed", self.error or KILLED
 
 
 def now() -> str:
@@ -28,13 +41,17 @@ def now() -> str:
 
 
 def record(home: Path, entry: Entry) -> None:
-    path = _folder(home) / f"{entry.run_id}.json"
+    write_json(_folder(home) / f"{entry.run_id}.json", asdict(entry))
+
+
+def write_json(path: Path, content: object) -> None:
+    """All of it or nothing, also in a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_suffix(".part")
     with unfinished.open("w") as file:
-        json.dump(asdict(entry), file)
+        json.dump(content, file)
         file.flush()
-        os.fsync(file.fileno())  # or a power cut could leave an empty entry, which no later run could read
+        os.fsync(file.fileno())
     unfinished.replace(path)
 
 
@@ -43,8 +60,12 @@ def run_ids(home: Path) -> list[int]:
     return sorted(int(path.stem) for path in _folder(home).glob("*.json") if path.stem.isdecimal())
 
 
-def read(home: Path, run_id: int) -> Entry:
-    return Entry(**json.loads((_folder(home) / f"{run_id}.json").read_bytes()))
+def read(home: Path, run_id: int) -> Entry | None:
+    """None if the file is missing, empty or damaged."""
+    try:
+        return Entry(**json.loads((_folder(home) / f"{run_id}.json").read_bytes()))
+    except (FileNotFoundError, TypeError, ValueError):
+        return None
 
 
 def _folder(home: Path) -> Path:

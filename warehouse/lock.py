@@ -7,11 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from warehouse.errors import UserError
-
-
-class BusyError(UserError):
-    """Another process holds the lock."""
+from eigenmart.errors import UserError
 
 
 @contextmanager
@@ -22,7 +18,7 @@ def writer_lock(home: Path) -> Iterator[None]:
         # Long enough to outwait `is_locked`, which holds the lock for a moment.
         held = FileLock(_path(home), is_singleton=True).acquire(timeout=0.25)
     except Timeout:
-        raise BusyError(f"Another run is working in {home}. This one changed nothing.") from None
+        raise UserError(f"Another run is working in {home}. This one changed nothing.") from None
     with held:
         yield
 

@@ -3,8 +3,8 @@
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from warehouse.errors import UserError
-from warehouse.sql_files import read_sql, sql_names
+from eigenmart.errors import UserError
+from eigenmart.warehouse.sql_files import read_sql, sql_names
 
 
 def format_version() -> int:

@@ -6,6 +6,7 @@ Rows go by DELETE, never TRUNCATE or a swap of tables, which an open reader woul
 """
 
 import json
+import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,13 +14,13 @@ import duckdb
 from duckdb import DuckDBPyConnection
 from pyarrow import RecordBatchReader
 
-from warehouse import catalog
-from warehouse.catalog import Column, Relation
-from warehouse.errors import UserError
-from warehouse.postgres import Schema, open_schema, same_shape
-from warehouse.quoting import quote_name
-from warehouse.releases import open_release
-from warehouse.sql_files import quote_text, read_sql
+from eigenmart.errors import UserError
+from eigenmart.warehouse import catalog
+from eigenmart.warehouse.catalog import Column, Relation
+from eigenmart.warehouse.postgres import Schema, open_schema, same_shape
+from eigenmart.warehouse.quoting import quote_name, quote_text
+from eigenmart.warehouse.releases import DATABASE, open_release
+from eigenmart.warehouse.sql_files import read_sql
 
 LEDGER = Relation(
     "eigenmart_mirror",
@@ -29,7 +30,7 @@ LEDGER = Relation(
         Column("run_id", "integer", "The run that it shows."),
         Column("run_started_at", "text", "When that run started, which tells one warehouse's runs from another's."),
         Column("n_rows", "bigint", "Rows in a table."),
-        Column("fingerprint", "text", "A view's query, or the digests of a computed table's parts as JSON."),
+        Column("fingerprint", "text", "A view's query, a computed table's digests as JSON, or for this one the home."),
     ),
     key=("relation",),
     query="",
@@ -57,20 +58,24 @@ class _Sent:
         return self.run_id, self.run_started_at
 
 
-def sync_mirror(home: Path, url: str, schema: str) -> int:
+def sync_mirror(home: Path, url: str, schema: str, *, may_replace: bool = False) -> int:
     """Bring `schema` up to the last release in one transaction. Returns the rows deleted plus those inserted."""
-    # The release is opened second, so that a sync which waited for another cannot put an older one back.
+    # The release is opened once the lock is held, so that a sync which had to wait cannot send an older one.
     with open_schema(url, schema) as target, open_release(home) as source:
         try:
-            return _Sync(source, target).run()
+            sent = _read_ledger(target)
+            if not may_replace:
+                _require_own(home, source, target, sent)
+            return _Sync(home, source, target, sent).run()
         except duckdb.Error as error:
             raise UserError(f"The mirror cannot read the last release; `eigenmart run` renews it. {error}") from None
 
 
 class _Sync:
-    def __init__(self, source: DuckDBPyConnection, target: Schema) -> None:
-        self.source, self.target = source, target
-        self.sent = _read_ledger(target)
+    def __init__(self, home: Path, source: DuckDBPyConnection, target: Schema, sent: dict[str, _Sent]) -> None:
+        self.home, self.source, self.target, self.sent = home, source, target, sent
+        # A ledger with no row of its own is from format 1, which garbled text unless the database was UTF-8.
+        self.is_garbled = LEDGER.name not in sent and target.fetch("select getdatabaseencoding()::text") != [("UTF8",)]
         self.found = target.relations()
         kept = source.execute("select run_id, started_at::varchar from runs where is_kept order by run_id")
         self.kept_runs: list[tuple[int, str]] = kept.fetchall()
@@ -79,6 +84,7 @@ class _Sync:
     def run(self) -> int:
         tables, views = self._plan()
         self._drop_outdated(tables, views)
+        self.target.allow_published_deletes()
         n_changed = sum(self._sync_table(name, table) for name, table in tables.items())
         for view in views:
             if view.name not in self.found:
@@ -128,7 +134,7 @@ class _Sync:
         is_reshaped = not same_shape(table, found)
         if is_reshaped:
             self.target.reshape(table, found)
-        if is_reshaped or (sent and sent.n_rows != n_rows):
+        if is_reshaped or self.is_garbled or (sent and sent.n_rows != n_rows):
             sent = None
         if name in catalog.tables():
             (n_deleted, n_added), fingerprint = self._send_versions(name, table, sent), ""
@@ -183,6 +189,7 @@ class _Sync:
         if LEDGER.name not in self.found:
             self.target.reshape(LEDGER, None)
             self.target.add_key(LEDGER)
+        self._record(LEDGER.name, len(self.ledger) + 1, str(self.home.resolve()))
         rows = [
             f"({quote_text(name)}, {sent.run_id}, {quote_text(sent.run_started_at)}, "
             f"{sent.n_rows}, {quote_text(sent.fingerprint)})"
@@ -204,6 +211,19 @@ def _read_ledger(target: Schema) -> dict[str, _Sent]:
             f"{', '.join(foreign[:3])}. Nothing was changed. Move them, or give the mirror a schema of its own."
         )
     return sent
+
+
+def _require_own(home: Path, source: DuckDBPyConnection, target: Schema, sent: dict[str, _Sent]) -> None:
+    """The run that it shows must be this warehouse's. A copy of the home has that run too, so the folder counts."""
+    own_runs = source.sql("select run_id, started_at::varchar from runs").fetchall()
+    owner = Path(sent[LEDGER.name].fingerprint) if LEDGER.name in sent else None
+    is_copy = owner and owner != home.resolve() and os.path.lexists(owner / DATABASE)
+    if is_copy or any(row.run not in own_runs for row in sent.values()):
+        where = f", in {owner}" if owner and owner != home.resolve() else ""
+        raise UserError(
+            f"The PostgreSQL schema {target.name} mirrors another warehouse{where}. Nothing was changed. "
+            "Give this home its own mirror.schema, or take that one over with `eigenmart run --replace-mirror`."
+        )
 
 
 def _casts(columns: tuple[Column, ...]) -> str:

@@ -1,35 +1,26 @@
-"""One transaction in one PostgreSQL schema. No error from here repeats any part of the URL."""
+"""One transaction in one PostgreSQL schema."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from warehouse.catalog import Column, Relation
-from warehouse.errors import UserError
-from warehouse.quoting import quote_name
-from warehouse.sql_files import quote_text, read_sql
+from eigenmart.errors import TransientError, UserError
+from eigenmart.warehouse.catalog import Column, Relation
+from eigenmart.warehouse.postgres_login import connect, server_words
+from eigenmart.warehouse.quoting import quote_name, quote_text
+from eigenmart.warehouse.sql_files import read_sql
 
 if TYPE_CHECKING:
     from adbc_driver_manager.dbapi import Cursor
     from pyarrow import RecordBatchReader
 
 LOCK_SECONDS = 20
-# A server that is down, or that vanishes in the middle, must not hold up the night.
-_PATIENCE = "connect_timeout=5&keepalives_idle=30&keepalives_interval=10&keepalives_count=3&tcp_user_timeout=60000"
-# libpq quotes a URL that it cannot parse, and takes the tail of a password with an @ in it for the host.
-_CONNECTION_FAULTS = {
-    "Connection refused|No such file": "nothing is listening there. Start the server, or check the host and port",
-    "timeout expired|timed out": "the server did not answer. Check that it is up, and the host and port",
-    "authentication failed|no password|role .* does not exist": "it refused the login. Check the user and password",
-    "database .* does not exist": "that database does not exist. Create it, or check its name",
-    "pg_hba.conf": "the server's pg_hba.conf does not admit this user from this machine",
-    "SSL|certificate": "no secure connection could be agreed. Check sslmode and the certificates",
-    "too many|slots are reserved|system is": "the server is not taking connections now",
+_CURES = {
+    "permission denied": "Make the mirror's user the owner of its schema.",
+    "has no equivalent in encoding": "Give the mirror a database with the encoding UTF8.",
 }
-_URL_CURE = "write it as postgresql://user:password@host:port/database, with any @ / : % in the password %-encoded"
 
 
 @dataclass(frozen=True)
@@ -52,12 +43,19 @@ class Schema:
         return self.cursor.adbc_ingest(table, rows, mode="append", db_schema_name=self.name)
 
     def delete_keys(self, table: Relation, keys: "RecordBatchReader") -> int:
-        self.cursor.adbc_ingest("retired_keys", keys, mode="create", temporary=True)
-        self.execute("analyze retired_keys")
+        # Unlogged, so that no publication sends it. A temporary table would need a privilege of its own.
         names = ", ".join(map(quote_name, table.key))
+        self.execute(f"create unlogged table retired_keys as select {names} from {table.name} with no data")
+        self.append("retired_keys", keys)
+        self.execute("analyze retired_keys")
         n_deleted = self.execute(f"delete from {table.name} where ({names}) in (select {names} from retired_keys)")
         self.execute("drop table retired_keys")
         return n_deleted
+
+    def allow_published_deletes(self) -> None:
+        """Under a publication, PostgreSQL deletes from a table with no key only if whole rows identify its rows."""
+        for (name,) in self.fetch(read_sql("mirror/published_without_key"), self.name):
+            self.execute(f"alter table {quote_name(name)} replica identity full")
 
     def objects(self) -> list[tuple[str, str]]:
         """The kind and name of everything in the schema."""
@@ -77,6 +75,7 @@ class Schema:
         """Leave an empty table with the wanted columns and no key. Altering keeps its grants and what depends on it."""
         if found is None:
             self.execute(f"create table {wanted.name} ({', '.join(_definitions(wanted))})")
+            self.allow_published_deletes()
             return
         old, new = _definitions(found), _definitions(wanted)
         changes = [f"drop constraint if exists {wanted.name}_pkey"]
@@ -86,11 +85,13 @@ class Schema:
         self.execute(f"delete from {wanted.name}")
         for change in changes:
             self.execute(f"alter table {wanted.name} {change}")
+        self.allow_published_deletes()
 
     def add_key(self, table: Relation) -> None:
         if table.key:
             names = ", ".join(map(quote_name, table.key))
             self.execute(f"alter table {table.name} add constraint {table.name}_pkey primary key ({names})")
+            self.execute(f"alter table {table.name} replica identity default")
 
     def comment(self, wanted: Relation, found: Relation) -> None:
         if wanted.comment != found.comment:
@@ -115,39 +116,20 @@ def _definitions(relation: Relation) -> dict[str, str]:
 @contextmanager
 def open_schema(url: str, name: str) -> Iterator[Schema]:
     """Create the schema if need be. Commit if the block ends well; one such block runs at a time."""
-    try:
-        from adbc_driver_postgresql import dbapi  # type: ignore[import-untyped]
-    except ImportError:
-        raise UserError(
-            'The mirror needs the postgres extra. In a clone of Eigenmart: uv tool install --force ".[postgres]"'
-        ) from None
     if not 0 < len(name.encode()) <= 63 or name.startswith("pg_") or "\0" in name:
         raise UserError(f"{name!r} cannot be the mirror's schema. Use 1 to 63 bytes that do not start with pg_.")
-    try:
-        connection = dbapi.connect(_with_patience(url))
-    except (dbapi.Error, ValueError) as error:
-        faults = [words for pattern, words in _CONNECTION_FAULTS.items() if re.search(pattern, str(error))]
-        fault = faults[0] if faults else f"its URL leads to no server. Check the host, and {_URL_CURE}"
-        raise UserError(f"Cannot connect to the PostgreSQL mirror: {fault}.") from None
+    connection = connect(url, "the PostgreSQL mirror")
     try:
         with connection, connection.cursor() as cursor:
             yield _enter(Schema(name, cursor))
             connection.commit()
-    except dbapi.Error as error:
-        raise UserError(f"The PostgreSQL mirror was left as it was. {_server_fault(str(error))}") from None
-
-
-def _with_patience(url: str) -> str:
-    start = re.match(r"postgres(ql)?://([^@/]*@)?", url)
-    if not start:
-        raise UserError(f"The mirror's URL is not one that PostgreSQL takes: {_URL_CURE}.")
-    address, _, options = url[start.end() :].partition("?")
-    # The user's own options come last, and so win.
-    return f"{start[0]}{address}?{_PATIENCE}&{options}".removesuffix("&")
+    except connection.Error as error:
+        raise _server_fault(str(error)) from None
 
 
 def _enter(schema: Schema) -> Schema:
     schema.execute("set transaction isolation level read committed")
+    schema.execute("set local client_encoding = 'UTF8'")
     schema.execute("set local standard_conforming_strings = on")
     schema.execute("set local client_min_messages = error")
     schema.execute(f"set local lock_timeout = '{LOCK_SECONDS}s'")
@@ -159,9 +141,13 @@ def _enter(schema: Schema) -> Schema:
     return schema
 
 
-def _server_fault(message: str) -> str:
+def _server_fault(message: str) -> UserError:
+    outcome = "The PostgreSQL mirror was left as it was."
     if "lock timeout" in message:
-        return f"Another session held a lock on it for {LOCK_SECONDS} s. End that session's transaction."
-    said = re.findall(r"(?:ERROR|FATAL|DETAIL): +(.+)", message) or ["the connection was lost"]
-    cure = " Make the mirror's user the owner of its schema." if "permission denied" in message else ""
-    return f"PostgreSQL said: {'; '.join(said).rstrip('.')}.{cure}"
+        return TransientError(
+            f"{outcome} Another session held a lock on it for {LOCK_SECONDS} s. End that session's transaction."
+        )
+    cure = "".join(f" {words}" for sign, words in _CURES.items() if sign in message)
+    # ERROR is a refused statement, which would be refused again. Anything else has ended the connection.
+    kind = UserError if "ERROR:" in message and "deadlock" not in message else TransientError
+    return kind(f"{outcome} PostgreSQL said: {server_words(message)}.{cure}")

@@ -1,25 +1,29 @@
 """Drops the versions that no kept run shows, and gives their space back."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from warehouse import releases
-from warehouse.errors import UserError
-from warehouse.lock import writer_lock
-from warehouse.sql_files import read_sql
+from eigenmart.errors import UserError
+from eigenmart.warehouse import releases
+from eigenmart.warehouse.drafts import Draft, open_draft
+from eigenmart.warehouse.lock import writer_lock
+from eigenmart.warehouse.past_runs import kept_runs
+from eigenmart.warehouse.recovery import is_intact
+from eigenmart.warehouse.sql_files import read_sql
 
 
 @dataclass(frozen=True)
 class Pruning:
     kept_runs: list[int]
     dropped_runs: list[int]
+    set_aside: list[str] = field(default_factory=list)
 
 
 def plan_pruning(home: Path, keep: int, pinned: Collection[int]) -> Pruning:
     """Keep the `keep` latest runs and the pinned ones."""
     with releases.open_release(home) as connection:
-        runs = [run for (run,) in connection.sql(read_sql("versions/kept_runs")).fetchall()]
+        runs = kept_runs(connection)
     if unknown := sorted(set(pinned) - set(runs)):
         raise UserError(
             f"versions.pinned_runs names run {unknown[0]}, which is unknown, failed or pruned. Nothing was pruned."
@@ -31,26 +35,30 @@ def plan_pruning(home: Path, keep: int, pinned: Collection[int]) -> Pruning:
 def prune(home: Path, keep: int, pinned: Collection[int]) -> Pruning:
     releases.require_release(home)
     with writer_lock(home):
-        releases.restore_link(home)
-        source = releases.require_release(home)
-        pruning = plan_pruning(home, keep, pinned)
+        pruning, source = plan_pruning(home, keep, pinned), releases.linked_folder(home)
         if not pruning.dropped_runs:
             return pruning
-        if not releases.is_intact(source.parent):
-            raise UserError(f"{source} was altered after it was published. `eigenmart run` replaces it; prune then.")
-        run_id, revision = releases.release_number(source.parent)
-        with releases.open_draft(home, run_id, revision + 1) as draft:
+        if not (source and [source] == releases.release_folders(home)[-1:] and is_intact(source)):
+            raise UserError(
+                f"{home / releases.DATABASE} is not the newest release as it was published. "
+                "`eigenmart run` recovers from the newest sound one; prune then."
+            )
+        run_id, revision = releases.release_number(source)
+        with open_draft(home, run_id, revision + 1) as draft:
             _drop_versions(draft, pruning.kept_runs)
-            draft.publish(compact=True)
+            set_aside = draft.publish(compact=True)
         # The spare release must be a pruned one too, or the space would not come back.
-        with releases.open_draft(home, run_id, revision + 2) as draft:
-            draft.publish()
-        return pruning
+        with open_draft(home, run_id, revision + 2) as draft:
+            draft.publish(replaces=source)
+        return replace(pruning, set_aside=set_aside)
 
 
-def _drop_versions(draft: releases.Draft, kept_runs: list[int]) -> None:
+def _drop_versions(draft: Draft, kept: list[int]) -> None:
     connection = draft.connection
-    connection.execute("update runs set is_kept = false where not list_contains($kept, run_id)", {"kept": kept_runs})
+    connection.execute("update runs set is_kept = false where not list_contains($kept, run_id)", {"kept": kept})
     # The file says which tables there are: it may be older than this code.
     for (table,) in connection.sql(read_sql("versions/history_tables")).fetchall():
-        connection.execute(read_sql("versions/prune").format(table=table))
+        # `universes` is small, and says which bars came from Yahoo.
+        if table != "universes":
+            spared = read_sql("versions/spare_yahoo_bars") if table == "prices" else ""
+            connection.execute(read_sql("versions/prune").format(table=table) + spared)

@@ -6,15 +6,18 @@ from graphlib import TopologicalSorter
 
 from duckdb import DuckDBPyConnection
 
-from warehouse import catalog
-from warehouse.catalog import Column, Relation
-from warehouse.migrations import format_version, pending_migrations
-from warehouse.sql_files import quote_text, read_sql
+from eigenmart.warehouse import catalog
+from eigenmart.warehouse.catalog import Column, Relation
+from eigenmart.warehouse.migrations import format_version, pending_migrations
+from eigenmart.warehouse.parsing import references
+from eigenmart.warehouse.quoting import quote_text
+from eigenmart.warehouse.sql_files import read_sql
 
 VERSION_COLUMNS = (
     Column("added_run", "integer", "Run that added the row."),
     Column("retired_run", "integer", "Run that replaced or removed the row; null while it is current."),
 )
+_ROW_GENERATORS = {"generate_series", "range", "unnest"}
 
 
 def install(connection: DuckDBPyConnection) -> None:
@@ -38,10 +41,19 @@ def _statements() -> Iterator[str]:
         yield from _create_table(f"history.{table.name}", comment, table.columns + VERSION_COLUMNS)
 
     versioned = catalog.tables() | catalog.views()
-    sources = {name: sorted(catalog.sources(relation.query) - {name}) for name, relation in versioned.items()}
+    sources = {name: _sources(relation) for name, relation in versioned.items()}
     for name in TopologicalSorter(sources).static_order():
         if name in versioned:
             yield from _publish(versioned[name], sources[name])
+
+
+def _sources(relation: Relation) -> list[str]:
+    """Only a plain name can be shadowed. Through any other, a view's `_at` macro would read today's rows."""
+    if relation.query:
+        found = references(relation.query)
+        if hidden := sorted(found.qualified | (found.table_functions - _ROW_GENERATORS)):
+            raise ValueError(f"The view {relation.name} must read tables by their plain names, unlike {hidden[0]}")
+    return sorted(catalog.sources(relation.query) - {relation.name})
 
 
 def _create_table(name: str, comment: str, columns: tuple[Column, ...]) -> Iterator[str]:

@@ -4,8 +4,7 @@ import re
 
 from duckdb import DuckDBPyRelation
 
-from warehouse.quoting import quote_name
-from warehouse.sql_files import quote_text
+from eigenmart.warehouse.quoting import quote_name, quote_text
 
 # The first characters that OWASP lists for CSV injection. Python and DuckDB read this pattern alike.
 _FORMULA = r"^([\t\r]|\s*[=+\-@])"

@@ -1,9 +1,9 @@
-"""Finds the `.sql` files. Their folder is no package, because JupySQL owns the import name `sql`."""
+"""Finds the `.sql` files."""
 
 from functools import cache
 from pathlib import Path
 
-SQL_FOLDER = Path(__file__).resolve().parent.parent / "sql"
+SQL_FOLDER = Path(__file__).parent.parent / "sql"
 
 
 @cache
@@ -15,8 +15,3 @@ def read_sql(name: str) -> str:
 def sql_names(folder: str) -> list[str]:
     """The names, as `read_sql` takes them, of the files in `sql/<folder>`."""
     return [f"{folder}/{path.stem}" for path in sorted((SQL_FOLDER / folder).glob("*.sql"))]
-
-
-def quote_text(text: str) -> str:
-    """A string literal, for the statements that take no parameters."""
-    return "'" + text.replace("'", "''") + "'"

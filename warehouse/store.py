@@ -8,9 +8,9 @@ from typing import Any
 import polars as pl
 from duckdb import DuckDBPyConnection
 
-from warehouse import catalog
-from warehouse.catalog import Column, Relation
-from warehouse.sql_files import read_sql
+from eigenmart.warehouse import catalog
+from eigenmart.warehouse.catalog import Column, Relation
+from eigenmart.warehouse.sql_files import read_sql
 
 # Absolute plus relative. Recomputing from another first day changes only digits far below this.
 TOLERANCE = 1e-9
@@ -49,12 +49,12 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Change:
+class RowCounts:
     added: int = 0
     retired: int = 0
 
-    def __add__(self, other: "Change") -> "Change":
-        return Change(self.added + other.added, self.retired + other.retired)
+    def __add__(self, other: "RowCounts") -> "RowCounts":
+        return RowCounts(self.added + other.added, self.retired + other.retired)
 
     def __bool__(self) -> bool:
         return bool(self.added or self.retired)
@@ -81,7 +81,7 @@ class Store:
         ordered = f"{current} and {condition} order by {_quoted(relation.key)}"
         return self._select(ordered, parameters)
 
-    def replace(self, table: str, rows: pl.DataFrame | None, scope: Scope) -> Change:
+    def replace(self, table: str, rows: pl.DataFrame | None, scope: Scope) -> RowCounts:
         """Make `rows` the current rows in scope. Rows outside it are ignored, and None means no rows.
 
         `rows` needs every declared column but `universe`. NaN and infinity are stored as null.
@@ -97,19 +97,32 @@ class Store:
 
         has_current, retired = execute("any_current"), 0
         if not has_current and (rows is None or rows.is_empty()):
-            return Change()
+            return RowCounts()
         self.connection.register("new_rows", _declared_columns(relation, rows).to_arrow())
         try:
             if has_current:
                 retired = execute("retire")
                 parts["incoming"] = read_sql("versions/not_stored").format(**parts)
-            change = Change(execute("add"), retired)
+            change = RowCounts(execute("add"), retired)
         finally:
             self.connection.unregister("new_rows")
         if change:
             since = scope.since or date.min
             self.written[table] = min(since, self.written.get(table, since))
         return change
+
+    def first_changed_day(self, table: str, universe: str) -> date:
+        """The earliest date among the rows that this run has added or retired."""
+        query = read_sql("versions/first_changed_day").format(table=table, run_id=self.run_id)
+        day: date = self._select(query, {"universe": universe}).item()
+        return day
+
+    def undo(self, universe: str) -> None:
+        """Take back this run's writes to a universe. A transaction would have to hold them all until it ended."""
+        for table in catalog.tables():
+            for statement in ("undo_add", "undo_retire"):
+                sql = read_sql(f"versions/{statement}").format(table=table, run_id=self.run_id)
+                self.connection.execute(sql, {"universe": universe}).fetchall()
 
     def append(self, log: str, row: Mapping[str, Any]) -> None:
         """Add one row to a log table."""

@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that queries never wait for Prefect."""
 
+import os
+import signal
 import sys
 from datetime import date, datetime
 from pathlib import Path
@@ -7,8 +9,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from tasks.words import count
-from warehouse.errors import UserError
+from eigenmart.errors import UserError
+from eigenmart.words import count
 
 app = typer.Typer(
     help="A nightly warehouse of market structure.",
@@ -32,12 +34,30 @@ HERE = Path()
 PARTIAL = 3
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from eigenmart.version import code_version
+
+        print(f"eigenmart {code_version()}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def demo(home: Home = HERE) -> None:
     """Run a night on a simulated market, offline."""
-    from flows.demo import write_demo
+    from eigenmart.cli.demo import write_demo
 
     write_demo(home)
+    os.environ.setdefault("PREFECT_API_URL", "")  # or a profile would take the demo to the user's own server
     run(home)
 
 
@@ -48,11 +68,16 @@ def init(
     symbol: Annotated[str | None, typer.Option(help="The symbol of a single file that names none.")] = None,
     date_order: Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="For dates such as 01/02/2024.")] = None,
     decimal: Annotated[Literal[".", ","] | None, typer.Option(help="For numbers such as 1,234.")] = None,
+    column: Annotated[
+        list[str] | None, typer.Option(help="What a column holds, such as close=Mid or date=2. May be repeated.")
+    ] = None,
+    returns: Annotated[Literal["percent", "fraction"] | None, typer.Option(help="For files of returns.")] = None,
 ) -> None:
     """Write a commented eigenmart.toml."""
-    from flows.init import write_settings
+    from eigenmart.cli.init import to_columns, write_settings
 
-    print("\n".join(write_settings(home, prices, symbol=symbol, date_order=date_order, decimal=decimal)))
+    spellings = {"symbol": symbol, "date_order": date_order, "decimal": decimal}
+    print("\n".join(write_settings(home, prices, **spellings, columns=to_columns(column or []), returns=returns)))
 
 
 @app.command()
@@ -61,18 +86,25 @@ def run(
     as_of: Annotated[
         datetime | None, typer.Option(formats=["%Y-%m-%d"], help="Read nothing dated after this day.")
     ] = None,
+    accept_losses: Annotated[
+        bool, typer.Option("--accept-losses", help="What is gone from the files is meant to be gone.")
+    ] = False,
+    replace_mirror: Annotated[
+        bool, typer.Option("--replace-mirror", help="Take over a mirror that another warehouse has filled.")
+    ] = False,
 ) -> None:
     """Run one night, catching up on every missed day. Exits with 3 if it published but a part failed."""
-    from flows.launch import run_night
+    from eigenmart.flows.launch import run_night
 
-    if run_night(home, as_of.date() if as_of else None).error:
+    day = as_of.date() if as_of else None
+    if run_night(home, day, accept_losses=accept_losses, replace_mirror=replace_mirror).error:
         raise typer.Exit(PARTIAL)
 
 
 @app.command()
 def schedule(home: Home = HERE) -> None:
     """Run every night at the time in the settings, until stopped."""
-    from flows.launch import run_schedule
+    from eigenmart.flows.launch import run_schedule
 
     run_schedule(home)
 
@@ -80,7 +112,7 @@ def schedule(home: Home = HERE) -> None:
 @app.command()
 def status(home: Home = HERE) -> None:
     """Show the last run and the data's age. Exits with 1 if the run had a failure or the data is stale."""
-    from flows.status import read_status
+    from eigenmart.cli.status import read_status
 
     text, is_well = read_status(home, date.today())
     print(text)
@@ -94,7 +126,7 @@ def sql(
     output: Annotated[Literal["table", "csv", "json"], typer.Option("--format")] = "table",
 ) -> None:
     """Query the warehouse."""
-    from warehouse.query import print_query
+    from eigenmart.cli.query import print_query
 
     print_query(home, query, output)
 
@@ -102,7 +134,7 @@ def sql(
 @app.command()
 def report(home: Home = HERE, run_id: RunOption = None) -> None:
     """Write the morning report again."""
-    from tasks.report import write_report
+    from eigenmart.report.writing import write_report
 
     print(write_report(home, run_id))
 
@@ -116,8 +148,8 @@ def export(
     table: Annotated[list[str] | None, typer.Option(help="Only this table or view. May be repeated.")] = None,
 ) -> None:
     """Write the tables and views as files."""
-    from flows.progress import progress
-    from warehouse.export import export
+    from eigenmart.progress import progress
+    from eigenmart.warehouse.export import export
 
     with progress("export"):
         files = export(home, folder, file_format, run_id, table or [])
@@ -127,7 +159,7 @@ def export(
 @app.command()
 def diff(run_a: int, run_b: int, home: Home = HERE) -> None:
     """Say which tables changed between two runs, by how much, and why."""
-    from flows.versions import describe_diff
+    from eigenmart.cli.versions import describe_diff
 
     print(describe_diff(home, run_a, run_b))
 
@@ -135,12 +167,14 @@ def diff(run_a: int, run_b: int, home: Home = HERE) -> None:
 @app.command()
 def prune(
     home: Home = HERE,
-    keep: Annotated[int | None, typer.Option(min=1, help="Latest runs to keep. Overrides the settings.")] = None,
+    keep: Annotated[
+        int | None, typer.Option(min=1, help="Latest runs to keep, in place of versions.keep_runs.")
+    ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
 ) -> None:
-    """Drop old versions for good. Current rows and versions.pinned_runs stay."""
-    from flows.progress import progress
-    from flows.versions import describe_prune
+    """Drop all but the latest runs for good. Current rows and versions.pinned_runs stay."""
+    from eigenmart.cli.versions import describe_prune
+    from eigenmart.progress import progress
 
     with progress("prune"):
         outcome = describe_prune(home, keep, dry_run)
@@ -148,7 +182,19 @@ def prune(
 
 
 def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a run can say that it was stopped
     try:
         app()
     except (UserError, OSError) as error:
         sys.exit(f"Error: {error}")
+    except Exception as error:
+        import duckdb
+
+        from eigenmart.flows.failures import is_stop
+        from eigenmart.warehouse.releases import unreadable
+
+        if isinstance(error, duckdb.Error):  # DuckDB finds a damaged block only when a query reads it
+            sys.exit(f"Error: {unreadable(error)}")
+        if is_stop(error):
+            sys.exit("Stopped.")
+        raise

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
+from eigenmart.errors import UserError
+from eigenmart.settings.home import SETTINGS_FILE
 from eigenmart.simulation import BENCHMARK, simulate_market
-from flows.home import SETTINGS_FILE
-from warehouse.errors import UserError
-from warehouse.releases import current_release
+from eigenmart.warehouse.releases import current_release
 
 _SIGNATURE = "# Eigenmart's demo. Every price is simulated."
 _SETTINGS = f"""{_SIGNATURE}

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from pydantic import TypeAdapter, ValidationError
 
-from flows.home import SETTINGS_FILE, require_usable_path
-from tasks.files import read_prices
-from tasks.panel import MIN_SYMBOLS
-from warehouse.errors import UserError
+from eigenmart.errors import UserError
+from eigenmart.numerics.windows import MIN_SYMBOLS
+from eigenmart.readers import read_prices
+from eigenmart.settings.home import SETTINGS_FILE, require_usable_path
+from eigenmart.settings.universe import PriceColumns
 
 _TEMPLATES = Path(__file__).parent / "templates"
 _SECTORS_FILE = "us_sectors.csv"
@@ -31,6 +33,20 @@ def write_settings(home: Path, prices: str | None, **reading: Any) -> list[str]:
     path.write_text(f"{universes}\n{_template('defaults.toml')}", encoding="utf-8")
     where = "" if home == Path.cwd() else f" --home {shlex.quote(str(home))}"
     return [*lines, f"Wrote {path}. Next: eigenmart run{where}"]
+
+
+def to_columns(options: list[str]) -> dict[str, str | int]:
+    """The `columns` setting, from options such as close=Mid."""
+    columns: dict[str, str | int] = {}
+    for option in options:
+        role, is_given, name = option.partition("=")
+        if not is_given:
+            raise UserError(f"--column {option} should say what the column holds, as in close={option}.")
+        columns[role] = int(name) if name.isdecimal() else name
+    try:
+        return TypeAdapter(PriceColumns).validate_python(columns)
+    except ValidationError as error:
+        raise UserError(f"--column: {error.errors()[0]['msg'].removeprefix('Value error, ')}.") from None
 
 
 def _from_yahoo(home: Path) -> tuple[str, list[str]]:
@@ -61,6 +77,8 @@ def _template(name: str) -> str:
     return (_TEMPLATES / name).read_text(encoding="utf-8")
 
 
-def _toml(value: str | list[str]) -> str:
-    """JSON's strings and arrays are TOML's too."""
+def _toml(value: str | int | list[str] | dict[str, str | int]) -> str:
+    """JSON's strings, numbers and arrays are TOML's too."""
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{key} = {_toml(own)}' for key, own in value.items())} }}"
     return json.dumps(value, ensure_ascii=False)

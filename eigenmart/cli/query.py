@@ -4,19 +4,19 @@ import csv
 import json
 import os
 import re
-import shutil
 import sys
 from collections.abc import Iterator
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Literal
 
 import duckdb
-from duckdb import DuckDBPyConnection, DuckDBPyRelation, StatementType
+from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
-from warehouse.errors import UserError
-from warehouse.releases import open_release
-from warehouse.spreadsheets import as_inert_text
+from eigenmart.errors import UserError
+from eigenmart.warehouse.read_only import allow_spilling, require_one_read, sandbox, without_ending
+from eigenmart.warehouse.releases import open_release
+from eigenmart.warehouse.spreadsheets import as_inert_text
 
 TABLE_ROWS = 200
 _NUMBER_TYPE = re.compile(r"u?(tiny|small|big|huge)int|u?integer|float|double|decimal")
@@ -27,9 +27,10 @@ def print_query(home: Path, query: str, output: Literal["table", "csv", "json"])
     """CSV and JSON hold every row at full precision. A table is for reading: rounded, and cut at `TABLE_ROWS`."""
     with open_release(home) as connection:
         try:
-            _sandbox(connection)
-            _require_one_read(connection, query)
-            rows = connection.sql(_without_ending(query))
+            allow_spilling(connection)
+            sandbox(connection)
+            require_one_read(connection, query)
+            rows = connection.sql(without_ending(query))
             if output == "table":
                 _print_table(rows)
             elif output == "csv":
@@ -44,36 +45,6 @@ def print_query(home: Path, query: str, output: Literal["table", "csv", "json"])
         except BrokenPipeError:
             # The reader has had enough. Without this, Python complains when it flushes at exit.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def _sandbox(connection: DuckDBPyConnection) -> None:
-    """A read-only connection alone still reads and writes other files."""
-    if connection.sql("select current_setting('lock_configuration')").fetchall() != [(True,)]:
-        connection.execute("set enable_progress_bar = false")
-        connection.execute("set enable_external_access = false")
-        connection.execute("set lock_configuration = true")
-
-
-def _require_one_read(connection: DuckDBPyConnection, query: str) -> None:
-    """The sandbox leaves the release's own file open to COPY, so only queries may run."""
-    statements = connection.extract_statements(re.sub(r"(?i)^\s*explain\s+(analyze\s+)?", " ", query))
-    if len(statements) != 1:
-        raise UserError(f"Give one query, not {len(statements)}. `show tables` lists what there is to read.")
-    statement = statements[0]
-    # A PIVOT counts as several statements, also inside a COPY.
-    is_pivot = statement.type == StatementType.MULTI and not re.search(r"(?i)\b(copy|create)\b", query)
-    if statement.type != StatementType.SELECT and not is_pivot:
-        raise UserError("The warehouse is read-only: give a SELECT, PIVOT, DESCRIBE, SHOW, SUMMARIZE or EXPLAIN.")
-
-
-def _without_ending(query: str) -> str:
-    """DuckDB cannot select from a query that has a comment after its semicolon."""
-    text = query.encode()
-    for start, kind in reversed(duckdb.tokenize(query)):
-        if kind != duckdb.token_type.comment and not text.startswith(b";", start):
-            break
-        text = text[:start]
-    return text.decode()
 
 
 def _streamed(connection: DuckDBPyConnection, rows: DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
@@ -110,14 +81,13 @@ def _strict_json(text: str) -> str:
 
 
 def _print_table(rows: DuckDBPyRelation) -> None:
+    from eigenmart.cli.terminal import print_grid  # CSV and JSON do not wait for rich
+
     kinds = [kind.id for kind in rows.types]
     values = [f"#{n}" if kind in ("float", "double") else f"#{n}::varchar" for n, kind in enumerate(kinds, start=1)]
     fetched = rows.project(", ".join(values)).limit(TABLE_ROWS + 1).fetchall()
     header, *body = [[_cell(value) for value in row] for row in [rows.columns, *fetched[:TABLE_ROWS]]]
-    lines = _as_grid(header, body, [bool(_NUMBER_TYPE.fullmatch(kind)) for kind in kinds])
-    if body and sys.stdout.isatty() and max(map(len, lines)) > shutil.get_terminal_size().columns:
-        lines = _as_records(header, body)
-    print("\n".join(lines))
+    print_grid(header, body, [bool(_NUMBER_TYPE.fullmatch(kind)) for kind in kinds])
     if len(fetched) > TABLE_ROWS:
         print(f"Only the first {TABLE_ROWS} rows are shown. --format csv or json gives them all.")
     elif not fetched:
@@ -130,25 +100,3 @@ def _cell(value: str | float | None) -> str:
     if isinstance(value, float):
         return f"{value:.2f}".rstrip("0").rstrip(".") if 1e4 <= abs(value) < 1e15 else f"{value:.6g}"
     return _CONTROL_CHARACTER.sub(lambda found: repr(found[0])[1:-1], value)
-
-
-def _as_grid(header: list[str], body: list[list[str]], is_number: list[bool]) -> list[str]:
-    lines = [line for row in body for line in zip_longest(*(cell.split("\n") for cell in row), fillvalue="")]
-    widths = [max(map(len, column)) for column in zip(header, *lines, strict=True)]
-    return [
-        "  ".join(
-            cell.rjust(width) if right else cell.ljust(width)
-            for cell, width, right in zip(line, widths, is_number, strict=True)
-        ).rstrip()
-        for line in [header, ["-" * width for width in widths], *lines]
-    ]
-
-
-def _as_records(header: list[str], body: list[list[str]]) -> list[str]:
-    """One line for each value, where a row would not fit across the terminal."""
-    width = max(map(len, header))
-    lines = []
-    for number, row in enumerate(body, start=1):
-        lines.append(f"-- row {number}")
-        lines += [f"{name.ljust(width)}  {cell}" for name, cell in zip(header, row, strict=True)]
-    return lines

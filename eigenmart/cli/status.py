@@ -2,15 +2,18 @@
 
 import textwrap
 from collections.abc import Iterator
-from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
+from itertools import chain
 from pathlib import Path
 
-from tasks.words import count
-from warehouse import journal
-from warehouse.journal import Entry
-from warehouse.releases import current_release, last_published_run, open_release
-from warehouse.sql_files import read_sql
+import duckdb
+
+from eigenmart.errors import UserError
+from eigenmart.prices.calendar import DAYS_TO_FIND_WEEK, count_closes, trading_week
+from eigenmart.warehouse import journal, releases
+from eigenmart.warehouse.journal import Entry
+from eigenmart.warehouse.sql_files import read_sql
+from eigenmart.words import count
 
 _SYMBOLS_SHOWN = 10
 
@@ -18,51 +21,67 @@ Finding = tuple[str, bool]  # a line, and whether all is well with what it says
 
 
 def read_status(home: Path, today: date) -> tuple[str, bool]:
-    findings = list(_runs(home))
-    if current_release(home) or not findings:
-        findings += _universes(home, today)
-    else:
-        findings.append((f"There is no warehouse in {home}.", False))
+    findings: list[Finding] = []
+    try:
+        for finding in chain(_runs(home), _universes(home, today), _link(home)):
+            findings.append(finding)
+    except (UserError, duckdb.Error) as error:
+        findings.append((str(releases.unreadable(error) if isinstance(error, duckdb.Error) else error), False))
     return "\n".join(line for line, _ in findings), all(is_well for _, is_well in findings)
 
 
 def _runs(home: Path) -> Iterator[Finding]:
     """The last run that has ended, and any that is working."""
-    entries = [journal.read(home, run_id) for run_id in journal.run_ids(home)[-2:]]
-    if entries and entries[-1].status == "running":
-        from warehouse.lock import is_locked
+    run_ids = sorted({*journal.run_ids(home), releases.last_published_run(home)} - {0})
+    if run_ids and (last := journal.read(home, run_ids[-1])) and last.status == "running":
+        from eigenmart.warehouse.lock import is_locked
 
         if is_locked(home):
-            working = entries.pop()
-            yield f"Run {working.run_id} has been working since {working.started_at[:16]} UTC.", True
-        else:  # it may have ended in this very moment
-            entries[-1] = journal.read(home, entries[-1].run_id)
-    if entries:
-        last = _as_ended(home, entries[-1])
-        outcome = {"completed": "completed", "partial": "was PARTIAL", "failed": "FAILED"}[last.status]
-        yield f"Run {last.run_id}, started {last.started_at[:16]} UTC, {outcome}.", not last.error
-        if last.error:
-            yield textwrap.indent(last.error, "  "), False
+            yield f"Run {run_ids.pop()} has been working since {last.started_at[:16]} UTC.", True
+    if not run_ids:
+        return
+    # Read again, since it may have ended in this very moment.
+    if not (last := journal.read(home, run_ids[-1]) or _as_logged(home, run_ids[-1])):
+        yield f"Run {run_ids[-1]} has a damaged file in the journal, and published nothing.", False
+        return
+    if last.status == "running":
+        last.end_as_killed(has_published=releases.last_published_run(home) == last.run_id)
+    outcome = {"completed": "completed", "partial": "was PARTIAL", "failed": "FAILED"}[last.status]
+    yield f"Run {last.run_id}, started {last.started_at[:16]} UTC, {outcome}.", not last.error
+    if last.error:
+        yield textwrap.indent(last.error, "  "), False
 
 
-def _as_ended(home: Path, entry: Entry) -> Entry:
-    if entry.status != "running":
-        return entry
-    if last_published_run(home) == entry.run_id:
-        return replace(entry, status="completed", error="It was killed after it had published.")
-    return replace(entry, status="failed", error=journal.KILLED)
+def _as_logged(home: Path, run_id: int) -> Entry | None:
+    with releases.open_release(home) as connection:
+        rows = connection.sql(read_sql("queries/run_entry"), params={"run_id": run_id}).fetchall()
+    return Entry(*rows[0]) if rows else None
+
+
+def _link(home: Path) -> Iterator[Finding]:
+    folders = releases.release_folders(home)
+    if (linked := releases.linked_folder(home)) and linked in folders[:-1]:
+        from eigenmart.warehouse.lock import is_locked
+
+        if not is_locked(home):  # a run renames its release a moment before it links to it
+            yield f"The link shows release {linked.name}, not {folders[-1].name}. `eigenmart run` mends that.", False
 
 
 def _universes(home: Path, today: date) -> Iterator[Finding]:
-    with open_release(home) as connection:
-        universes = connection.sql(read_sql("queries/status_universes")).fetchall()
+    with releases.open_release(home) as connection:
+        universes = connection.sql(
+            read_sql("queries/status_universes"), params={"n_days": DAYS_TO_FIND_WEEK}
+        ).fetchall()
         problems = connection.sql(read_sql("queries/status_symbols")).fetchall()
-    for name, last_day, stale_on, n_members, n_observed, why_fixed in universes:
+    for name, last_day, stale_on, n_members, n_observed, last_days, checked, n_behind, why_fixed in universes:
         if last_day is None:
             yield f"{name}: NO DATA", False
             continue
         is_stale = today >= stale_on and not why_fixed
         age = f"STALE, {count((today - last_day).days, 'day')} old" if is_stale else why_fixed or "fresh"
+        n_behind += count_closes(max(checked, last_day), today - timedelta(days=1), trading_week(last_days))
+        if n_behind and not why_fixed:
+            age = f"{age}, {count(n_behind, 'close')} behind".removeprefix("fresh, ")
         traded = f"{n_observed:,} of {count(n_members, 'member')} traded"
         yield f"{name}: data through {last_day} ({age}); {traded}", not is_stale
         own = [f"  {symbol}: {kind.replace('_', ' ')}. {why}" for where, symbol, kind, why in problems if where == name]

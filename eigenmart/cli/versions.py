@@ -8,17 +8,22 @@ from typing import Any
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from flows.settings import load_settings
-from tasks.words import count, some
-from warehouse.diff import TableDiff, diff_tables
-from warehouse.errors import UserError
-from warehouse.prune import plan_pruning, prune
-from warehouse.releases import open_release, require_release
-from warehouse.sql_files import read_sql
+from eigenmart.cli.terminal import grid_lines
+from eigenmart.errors import UserError
+from eigenmart.settings.loading import load_settings
+from eigenmart.settings.universe import WITHOUT_EFFECT_ON_RESULTS
+from eigenmart.warehouse.diff import TableDiff, diff_tables
+from eigenmart.warehouse.migrations import stored_format
+from eigenmart.warehouse.prune import plan_pruning, prune
+from eigenmart.warehouse.read_only import allow_spilling
+from eigenmart.warehouse.releases import open_release, require_release
+from eigenmart.warehouse.sql_files import read_sql
+from eigenmart.words import count, some
 
 
 def describe_diff(home: Path, run_a: int, run_b: int) -> str:
     with open_release(home) as connection:
+        allow_spilling(connection)
         try:
             reasons = list(_reasons(connection, run_a, run_b))
         except duckdb.InvalidInputException as error:
@@ -28,8 +33,9 @@ def describe_diff(home: Path, run_a: int, run_b: int) -> str:
         return f"Runs {run_a} and {run_b} show the same tables."
     lines = [f"From run {run_a} to run {run_b}:", *(f"  {reason}" for reason in reasons)]
     for universe in sorted({diff.universe for diff in diffs}):
-        lines += ["", f"{universe:<26}{'added':>11}{'removed':>11}{'changed':>11}  {'dates':<26}largest change"]
-        lines += [_table_line(diff) for diff in diffs if diff.universe == universe]
+        header = [universe, "added", "removed", "changed", "dates", "largest change"]
+        rows = [_table_row(diff) for diff in diffs if diff.universe == universe]
+        lines += ["", *grid_lines(header, rows, [False, True, True, True, False, False])]
     return "\n".join(lines)
 
 
@@ -38,13 +44,20 @@ def _reasons(connection: DuckDBPyConnection, run_a: int, run_b: int) -> Iterator
         return connection.sql(read_sql(f"queries/{query}"), params={"a": run_a, "b": run_b}).fetchall()
 
     runs = {run_id: (json.loads(settings)["universes"], code) for run_id, settings, code in ask("diff_runs")}
-    for universe, cause, n_runs, first_run, dirty_from in ask("diff_causes"):
+    # Runs of format 1 recorded one day for all of a universe's causes, and no steps.
+    has_steps = stored_format(connection) > 1
+    steps = {(universe, cause): rest for universe, cause, *rest in ask("diff_steps")} if has_steps else {}
+    causes = ask("diff_causes")
+    for universe, cause, n_runs, first_run, dirty_from in causes:
         when = f"run {first_run}" if n_runs == 1 else f"{n_runs} runs"
-        yield f"{universe}: {cause} in {when}" + (f", recomputed from {dirty_from}" if dirty_from else "")
+        day, names = steps.get((universe, cause), (dirty_from, []))
+        recomputed = f", recomputed from {day}" if day else ""
+        yield f"{universe}: {cause} in {when}{recomputed}" + (f" ({', '.join(names)})" if names else "")
     (settings_a, code_a), (settings_b, code_b) = runs[run_a], runs[run_b]
     for universe in sorted(settings_a.keys() & settings_b.keys()):
-        yield from _changed_settings(f"universes.{universe}", settings_a[universe], settings_b[universe])
-    if code_a != code_b:
+        before, after = (own[universe] | dict.fromkeys(WITHOUT_EFFECT_ON_RESULTS) for own in (settings_a, settings_b))
+        yield from _changed_settings(f"universes.{universe}", before, after)
+    if code_a != code_b and any(cause == "code" for _, cause, *_ in causes):
         yield f"code: {code_a} -> {code_b}"
 
 
@@ -56,23 +69,26 @@ def _changed_settings(name: str, before: Any, after: Any) -> Iterator[str]:
         yield f"{name}: {json.dumps(before, ensure_ascii=False)} -> {json.dumps(after, ensure_ascii=False)}"
 
 
-def _table_line(diff: TableDiff) -> str:
-    counts = "".join(f"{n:>11,}" for n in (diff.n_added, diff.n_removed, diff.n_changed))
+def _table_row(diff: TableDiff) -> list[str]:
+    counts = [f"{n:,}" for n in (diff.n_added, diff.n_removed, diff.n_changed)]
     days = " to ".join(dict.fromkeys(str(day) for day in (diff.first_day, diff.last_day) if day))
     largest = f"{diff.largest_change:.3g} in {diff.largest_column}" if diff.largest_change else ""
-    return f"  {diff.table:<24}{counts}  {days:<26}{largest}".rstrip()
+    return [f"  {diff.table}", *counts, days, largest]
 
 
 def describe_prune(home: Path, keep: int | None, is_dry_run: bool) -> str:
     settings, size_before = load_settings(home).versions, _megabytes(home)
-    pruning = (plan_pruning if is_dry_run else prune)(home, keep or settings.keep_runs, settings.pinned_runs)
+    if not (keep := keep or settings.keep_runs):
+        return "Nothing was pruned. Say how many of the latest runs to keep, with --keep N or versions.keep_runs."
+    pruning = (plan_pruning if is_dry_run else prune)(home, keep, settings.pinned_runs)
     kept = f"Kept: run {some([str(run) for run in reversed(pruning.kept_runs)], 10)}."
     if not pruning.dropped_runs:
         return f"Nothing to prune. {kept}"
     dropped = count(len(pruning.dropped_runs), "run")
     if is_dry_run:
         return f"Would prune {dropped}. {kept}"
-    return f"Pruned {dropped}. {kept} The warehouse went from {size_before} to {_megabytes(home)}."
+    outcome = f"Pruned {dropped}. {kept} The warehouse went from {size_before} to {_megabytes(home)}."
+    return "\n".join([outcome, *pruning.set_aside])
 
 
 def _megabytes(home: Path) -> str:

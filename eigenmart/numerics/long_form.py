@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from eigenmart.arrays import Floats
+from eigenmart.numerics.arrays import Floats
 
 
 def long_rows(row_keys: Mapping[str, Any], column_keys: Mapping[str, Any], **matrices: Floats) -> pl.DataFrame:
@@ -21,7 +21,7 @@ def long_rows(row_keys: Mapping[str, Any], column_keys: Mapping[str, Any], **mat
 
 
 def with_keys(rows: pl.DataFrame, **keys: Any) -> pl.DataFrame:
-    """Add constant columns. A text is a value here, where polars would take it for a column's name."""
+    """Add constant columns. polars' own `with_columns` would take a text for a column's name."""
     return rows.hstack([pl.Series(name, [value]).new_from_index(0, len(rows)) for name, value in keys.items()])
 
 

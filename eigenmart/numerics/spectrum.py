@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from eigenmart.arrays import Floats
-from eigenmart.windows import standardize
+from eigenmart.numerics.arrays import Floats
+from eigenmart.numerics.windows import standardize
 
 Retention = Literal["noise-edge", "kaiser", "parallel"] | int | float
 

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from eigenmart.arrays import Floats
+from eigenmart.numerics.arrays import Floats
 
+MIN_SYMBOLS = 3
 MIN_OBSERVED_SHARE = 0.9
 # Values that differ by less than this share of their size differ by rounding alone.
 _ROUNDING = 1e-12

@@ -7,14 +7,17 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenmart.arrays import Bools, Floats, Ints
+from eigenmart.numerics.arrays import Bools, Floats, Ints
 
 Days = NDArray[np.datetime64]
+ONE_DAY = np.timedelta64(1, "D")
 
 # Prices or returns this close are the same: Yahoo's seventh digit changes between identical requests.
 JITTER = 1e-6
 # A split under 5-for-4 can hide in an ordinary day's move.
 PLAIN_SPLIT = 1.25
+# A dividend of this share of the price is believed only if the price falls.
+LARGE_YIELD = 0.1
 
 
 @dataclass(frozen=True)

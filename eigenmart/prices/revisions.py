@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from eigenmart.arrays import Bools, Floats, Ints
-from eigenmart.bars import JITTER, Bars, is_price
+from eigenmart.numerics.arrays import Bools, Floats, Ints
+from eigenmart.prices.bars import JITTER, Bars, is_price
 
 _FEW_CORRECTIONS = 4
 _NEIGHBOURS = 5
@@ -43,7 +43,7 @@ def settle(bars: Bars, returns: Floats, stored: Bars, stored_returns: Floats) ->
 
 
 def _is_corrected(bars: Bars, new: Ints, stored: Bars, old: Ints) -> Bools:
-    """For each pair of neighbours, whether it was edited, so that rounding is no excuse for its new return."""
+    """For each two consecutive bars, whether the source edited one. If so, a new return is not put down to rounding."""
     rank, stored_rank = np.cumsum(bars.is_priced)[new], np.cumsum(stored.is_priced)[old]
     has_other_neighbour: Bools = (np.diff(rank) != 1) | (np.diff(stored_rank) != 1)
     has_moved = ~is_same(bars.close[new], stored.close[old])
@@ -56,7 +56,7 @@ def _is_corrected(bars: Bars, new: Ints, stored: Bars, old: Ints) -> Bools:
 def rounding_error(prices: Floats) -> Floats:
     """One unit in the last digit that the source writes, as a fraction of each price."""
     magnitude = 10 ** np.floor(np.log10(prices))
-    # A handful of whole numbers is no proof that a source rounds to them.
+    # A few prices can all be whole numbers by chance.
     fewest_decimals = 0 if len(prices) >= 100 else 2
     by_decimals = _last_digit(prices, range(fewest_decimals, 9))
     by_significant_digits = _last_digit(prices / magnitude, range(3, 7)) * magnitude
@@ -75,7 +75,7 @@ def rescaling_at(day: np.datetime64, bars: Bars, stored: Bars) -> float:
     new, old = common_rows(bars, stored)
     nearest = np.argsort(np.abs(bars.date[new] - day), kind="stable")[:_NEIGHBOURS]
     ratios = bars.close[new[nearest]] / stored.close[old[nearest]]
-    # A corrected bar or two is no rescaling.
+    # A rescaling moves every close. If one is unchanged, the others were corrections.
     if not len(ratios) or (np.abs(ratios - 1) <= JITTER).any():
         return 1.0
     return float(np.median(ratios))

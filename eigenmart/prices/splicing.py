@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from eigenmart.arrays import Floats
-from eigenmart.bars import JITTER, Bars, compound, is_price
-from eigenmart.revisions import common_rows, is_same, rescaling_at
+from eigenmart.numerics.arrays import Floats
+from eigenmart.prices.bars import JITTER, LARGE_YIELD, Bars, compound, is_price
+from eigenmart.prices.revisions import common_rows, is_same, rescaling_at
 
 _PER_SHARE = ("open", "high", "low", "close", "dividend")
 _BARS_TO_COMPARE = 20
@@ -14,7 +14,7 @@ _UNLIKE_MOVES = 1e-3
 
 
 def with_stored_returns(bars: Bars, source_return: Floats) -> Bars:
-    """Give stored bars adjusted closes from which their returns follow."""
+    """Rebuild the adjusted closes of stored bars from their returns."""
     level = np.cumprod(np.where(np.isnan(source_return), 1, 1 + source_return))
     return ending_at_close(replace(bars, adj_close=np.where(bars.is_priced, level, np.nan)))
 
@@ -28,7 +28,7 @@ def ending_at_close(bars: Bars) -> Bars:
 
 
 def with_dividends_adjusted(bars: Bars) -> Bars:
-    """Adjust, as Yahoo does, for each listed dividend of which the adjusted closes show no sign."""
+    """Adjust, as Yahoo does, for listed dividends that the adjusted closes leave out. Cleaning judges large ones."""
     rows = np.flatnonzero(bars.is_priced & is_price(bars.adj_close))
     if len(rows) < 2:
         return bars
@@ -37,7 +37,7 @@ def with_dividends_adjusted(bars: Bars) -> Bars:
     # A dividend dated between two bars is listed on the earlier, and shows on the later.
     is_level = np.append(is_same(ratio[1:], ratio[:-1], 4 * JITTER), True)
     kept_share = 1 - compound(np.nan_to_num(bars.dividend), rows, np.add)[1:] / close[:-1]
-    kept_share[(kept_share <= 0) | ~is_level[:-1] | ~is_level[1:]] = 1
+    kept_share[(kept_share <= 1 - LARGE_YIELD) | ~is_level[:-1] | ~is_level[1:]] = 1
     adjusted = bars.adj_close.copy()
     adjusted[rows[:-1]] *= np.cumprod(kept_share[::-1])[::-1]
     return replace(bars, adj_close=adjusted)
@@ -58,7 +58,7 @@ def continues(recent: Bars, stored: Bars) -> bool:
 
 
 def has_other_past(fresh: Bars, stored: Bars) -> bool:
-    """Whether most of the days that both have moved differently, which no split or dividend explains."""
+    """Whether their returns differ on most common days. No split or dividend does that, so it is another company."""
     new, old = common_rows(fresh, stored)
     differences = np.abs(np.diff(np.log(fresh.close[new] / stored.close[old])))
     return len(differences) >= _BARS_TO_COMPARE and bool(np.median(differences) > _UNLIKE_MOVES)

@@ -5,23 +5,22 @@ from datetime import date
 
 import numpy as np
 
-from eigenmart.bars import Days
+from eigenmart.prices.bars import ONE_DAY, Days
 
 Spell = tuple[date, date | None]  # the first day in, and the first day out
 
 LISTED_FOR_DAYS = 30
-_DAYS_TO_INFER_YEAR = 30
 
 
 def find_trading_days(members: Sequence[tuple[Days, Sequence[Spell]]]) -> Days:
     """The days on which at least half of the listed members have a bar, given each one's bars and spells.
 
-    A member is listed for 30 days from each of its bars, so that no day's verdict needs a later one.
+    A member is listed for 30 days from each of its bars, so that deciding a day needs no later one.
     """
     members = [(days, spells) for days, spells in members if len(days)]
     if not members:
         return np.array([], dtype="datetime64[D]")
-    calendar = np.arange(min(days[0] for days, _ in members), max(days[-1] for days, _ in members) + 1)
+    calendar = np.arange(min(days[0] for days, _ in members), max(days[-1] for days, _ in members) + ONE_DAY)
     first_day: date = calendar[0].item()
     n_bars, n_listed = np.zeros((2, len(calendar)), dtype=np.int32)
     for days, spells in members:
@@ -36,13 +35,6 @@ def find_trading_days(members: Sequence[tuple[Days, Sequence[Spell]]]) -> Days:
             n_bars[spell] += has_bar[spell]
             n_listed[spell] += is_listed[spell]
     return calendar[(n_bars > 0) & (2 * n_bars >= n_listed)]
-
-
-def infer_days_per_year(trading_days: Days) -> int:
-    """365 if the first weeks trade on all seven days of the week, and else 252. Holes and strays do not decide."""
-    first = trading_days[:_DAYS_TO_INFER_YEAR]
-    by_weekday = np.bincount(first.astype(np.int64) % 7, minlength=7)
-    return 365 if by_weekday.min() >= max(1, len(first) // 14) else 252
 
 
 def merge_spells(spells: Sequence[Spell]) -> list[Spell]:

@@ -1,8 +1,10 @@
 """Readers of users' files: prices, membership, sectors, holdings and overrides."""
 
-from tasks.files.holdings import Holdings, read_holdings
-from tasks.files.lists import read_members, read_overrides, read_sectors
-from tasks.files.prices import PriceFiles, read_prices
+from eigenmart.readers.holdings import Holdings, read_holdings
+from eigenmart.readers.members import read_members
+from eigenmart.readers.overrides import read_overrides
+from eigenmart.readers.price_files import PriceFiles, read_prices
+from eigenmart.readers.sectors import read_sectors
 
 __all__ = [
     "Holdings",

@@ -2,16 +2,19 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from functools import lru_cache
+from itertools import pairwise
+from statistics import median
 from typing import Literal, NamedTuple
 
 import polars as pl
 
-from tasks.files.headers import squeeze
-from tasks.files.tables import Body
-from warehouse.errors import UserError
+from eigenmart.errors import UserError
+from eigenmart.readers.grids import Body
+from eigenmart.readers.headers import squeeze
 
 DateOrder = Literal["dmy", "mdy"]
 ORDER_NAMES = {"dmy": "day first", "mdy": "month first"}
@@ -28,6 +31,7 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _WRITTEN = re.compile(rf"{_WEEKDAY}{_PART}{_GAP}{_PART}{_GAP}{_PART}[日.]?{_CLOCK}", re.IGNORECASE)
 _COMPACT = re.compile(rf"((?:19|20|99)\d\d)(\d\d)(\d\d)(?:\.0+)?{_CLOCK}")
 _ISO = r"^[12]\d{3}-\d\d-\d\d$"
+_PER_SECOND = (1, 1e3, 1e6, 1e9)
 
 
 class Stamp(NamedTuple):
@@ -36,14 +40,15 @@ class Stamp(NamedTuple):
 
 
 @lru_cache(maxsize=200_000)
-def parse_stamp(text: str, order: DateOrder | None) -> Stamp | None:
+def parse_stamp(text: str, order: DateOrder | None, per_second: float | None = None) -> Stamp | None:
     """None for what is no date, and for 01/02/2024 when no order is given."""
     text = unicodedata.normalize("NFKC", text).strip().lstrip("'")
     with suppress(ValueError, OverflowError):
-        if match := _COMPACT.fullmatch(text) or _WRITTEN.fullmatch(text):
+        if not per_second and (match := _COMPACT.fullmatch(text) or _WRITTEN.fullmatch(text)):
             first, second, third, clock = match.groups()
             return Stamp(_calendar_day(first, second, third, order), clock or "")
-        moment = _counted(float(text.replace(",", ".")))
+        number = float(text.replace(",", "."))
+        moment = _since_1970(number / per_second) if per_second else _counted(number)
         return Stamp(moment.date(), moment.time().isoformat("seconds"))
     return None
 
@@ -71,10 +76,27 @@ def _counted(number: float) -> datetime:
     """A spreadsheet's count of days (1927 to 2119), or seconds to nanoseconds since 1970, in UTC."""
     if 10_000 <= number < 80_000:
         return datetime(1899, 12, 30) + timedelta(days=number)
-    for per_second in (1, 1e3, 1e6, 1e9):
-        if 1e8 <= number / per_second < 5e9:
-            return datetime(1970, 1, 1) + timedelta(seconds=number / per_second)
+    for per_second in _PER_SECOND:
+        if 1e8 <= abs(number) / per_second < 5e9:
+            return _since_1970(number / per_second)
     raise ValueError("no count of days or seconds")
+
+
+def _since_1970(seconds: float) -> datetime:
+    return datetime(1970, 1, 1) + timedelta(seconds=seconds)
+
+
+def early_unix_unit(texts: Sequence[str]) -> float | None:
+    """Counts to the second, for Unix times that reach back before 1973.
+
+    Near 1970 their size does not tell seconds from milliseconds, but a step of about a day does.
+    """
+    counts = sorted({float(text) for text in texts if re.fullmatch(r"-?\d+(\.0*)?", text.strip())})
+    if len(counts) < 2:
+        return None
+    step = median(later - earlier for earlier, later in pairwise(counts))
+    unit = next((unit for unit in _PER_SECOND if 80_000 <= step / unit <= 4 * 86_400), None)
+    return unit if unit and -5e9 < counts[0] / unit < counts[1] / unit < 1e8 and counts[-1] / unit < 5e9 else None
 
 
 def is_date(text: str) -> bool:
@@ -99,7 +121,7 @@ def find_order(body: Body, columns: list[int], setting: DateOrder | None) -> Dat
     if doubt and not setting:
         line, text, one, other = doubt
         raise UserError(
-            f"{body.table.at(line)}: {text!r} may be {one} or {other}, and no date in the file tells day "
+            f"{body.grid.at(line)}: {text!r} may be {one} or {other}, and no date in the file tells day "
             'from month. Set date_order = "dmy" or "mdy" for this universe, or write dates as YYYY-MM-DD.'
         )
     return setting
@@ -115,8 +137,13 @@ def spelling(text: str, order: DateOrder | None) -> str:
 
 
 def is_plain_date(text: str) -> bool:
-    """A spreadsheet's count of days looks like a price, so it passes only under a date's name."""
+    """A spreadsheet's count of days looks like a price, so it is taken for a date only under a date's header."""
     return is_date(text) and not _is_day_count(text)
+
+
+def is_written_date(text: str) -> bool:
+    """With year, month and day, and so unlike a count of seconds, which may as well be a volume."""
+    return is_date(text) and bool(_COMPACT.fullmatch(text) or _WRITTEN.fullmatch(text))
 
 
 def _is_day_count(text: str) -> bool:
@@ -134,7 +161,8 @@ def to_dates(cells: pl.Series, order: DateOrder | None) -> tuple[pl.Series, pl.S
         return cells.str.to_date("%Y-%m-%d", strict=False), None
     # However long the file, it has few different dates: each is parsed once.
     texts = cells.drop_nulls().unique()
-    stamps = [parse_stamp(text, order) for text in texts]
+    per_second = early_unix_unit(texts.to_list())
+    stamps = [parse_stamp(text, order, per_second) for text in texts]
     days = pl.Series([stamp and stamp.day for stamp in stamps], dtype=pl.Date)
     clocks = pl.Series([stamp and stamp.clock for stamp in stamps], dtype=pl.String)
     position = cells.cast(pl.Enum(texts)).to_physical()

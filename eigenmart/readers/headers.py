@@ -9,55 +9,98 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import cache
 
-from warehouse.errors import UserError
+from eigenmart.errors import UserError
 
 Names = Mapping[str, str]
 
 SYMBOL = (
     "symbol, ticker, ticker symbol, stock symbol, ts code, stock code, code, tic, sym, ric, tckrsymb, "
     "symbols, tickers, instrument, asset, stock, pair, isin, permno, security id, symbole, simbolo, "
-    "codigo, ativo, 股票代码, 证券代码, 成分券代码, 代码, 銘柄コード, 종목코드, тикер"
+    "codigo, ativo, 股票代码, 证券代码, 成分券代码, 代码, 銘柄コード, 종목코드, тикер, "
+    "stkcd, s info windcode, order book id, sc code, con code, lpermno, gvkey"
 )
-NAME = "name, company, company name, security name, security, long name, short name, 名称, 股票名称, 证券简称"
+NAME = (
+    "name, company, company name, security name, security, long name, short name, 名称, 股票名称, 证券简称, "
+    "comnam, conm, sc name"
+)
+TICKER = r"[A-Z0-9^][A-Z0-9^=./&-]*"
 CURRENCIES = "USDT|USD|EUR|GBP|GBX|CHF|JPY|CNY|HKD|CAD|AUD|INR|BRL|PLN|SEK|NOK|DKK|KRW"
 
 PRICES: Names = {
     "symbol": SYMBOL,
     "name": NAME,
+    # Unlike a ticker, these are never given to another company.
+    "id": "permno, lpermno, gvkey",
+    "series": "series, sctysrs",
     "date": "date, trade date, trading date, price date, datadate, traddt, dtyyyymmdd, dates, datum, data, "
     "fecha, tarih, 日期, 交易日期, 日付, 날짜, дата, observation date, datetime, timestamp, "
-    "open time, time, day, dt, unix",
+    "open time, time, day, dt, unix, date1, dlycaldt, trddt, trade dt, time open",
     "time": "time, uhrzeit, hora, heure, 时间",
     "open": "open, open price, opening price, px open, opnpric, erster, eröffnung, eröffnungskurs, eröffn, "
-    "ouverture, ouv, apertura, abertura, otwarcie, acilis, 开盘, 开盘价, 始値, 시가, откр",
+    "ouverture, ouv, apertura, abertura, otwarcie, acilis, 开盘, 开盘价, 始値, 시가, откр, "
+    "openprc, dlyopen, prcod, opnprc, s dq open",
     "high": "high, high price, px high, hghpric, hoch, plus haut, máximo, máxima, massimo, najwyższy, "
-    "yüksek, 最高, 最高价, 高値, 고가, макс",
+    "yüksek, 最高, 最高价, 高値, 고가, макс, askhi, dlyhigh, prchd, hiprc, s dq high",
     "low": "low, low price, px low, lwpric, tief, plus bas, mínimo, mínima, najniższy, düşük, "
-    "最低, 最低价, 安値, 저가, мин",
+    "最低, 最低价, 安値, 저가, мин, bidlo, dlylow, prcld, loprc, s dq low",
     "close": "close, close price, closing price, close/last, px last, clspric, schlusskurs, schluss, "
     "clôture, cierre, fechamento, chiusura, zamknięcie, kapanis, slot, 收盘, 收盘价, 終値, 종가, "
+    "prc, dlyprc, dlyclose, prccd, clsprc, s dq close, trade close, price close, "
     "last, last price, zuletzt, dernier, último, ostatnio, şimdi, settle, price, kurs, cours, precio, "
     "preço, цена, nav, 单位净值, value",
     "adj_close": "adj close, adjusted close, close adj, close adjusted, adj close price, "
-    "adjusted close price, adj price, adjusted price, adjusted",
+    "adjusted close price, adj price, adjusted price, adjusted, adjustment close, adjprcwd, s dq adjclose, "
+    "close hfq, close qfq, 复权收盘价, 后复权收盘价, 前复权收盘价, 收盘价后复权, 收盘价前复权, adj nav, 复权单位净值, "
+    "total return index, tot return index gross dvds, tot return index net dvds, tot return ind, return index",
     # MetaTrader's <VOL> is zero beside <TICKVOL>; German Volumen is turnover beside Stücke.
     "volume": "volume, tickvol, tick volume, vol, px volume, total volume, shares traded, tottrdqty, "
-    "ttltradgvol, stuecke, stücke, volumen, wolumen, hacim, 成交量, 出来高, 거래량, объём",
-    "dividend": "dividend, dividends, dividend amount, div cash, cash dividend, ex-dividend, dividende",
+    "ttltradgvol, stuecke, stücke, volumen, wolumen, hacim, 成交量, 出来高, 거래량, объём, "
+    "ttl trd qnty, total traded quantity, no of shrs, dlyvol, cshtrd, dnshrtrd, s dq volume",
+    "dividend": "dividend, dividends, dividend amount, div cash, cash dividend, ex-dividend, dividende, divd",
     "split": "split, splits, stock split, stock splits, split ratio, split factor, split coefficient",
+    "capital_gain": "capital gain, capital gains, capital gain distribution, capital gains distribution, cap gains",
+    "return": "total return, daily total return, total ret, tot return, day to day tot return gross dvds, "
+    "1 day total return, ret, dlyret, dretwd, return, returns, daily return, daily returns, return pct, "
+    "pct chg, pct change, s dq pctchange, 涨跌幅, retx, dlyretx, dretnd",
+    "factor": "adj factor, adjustment factor, back adjust factor, fore adjust factor, adjust factor, "
+    "cumulative adjustment factor, cum adj factor, price adjustment factor, total return factor, trfd, "
+    "s dq adjfactor, hfq factor, qfq factor, 复权因子, 后复权因子, 前复权因子, factor",
+    "divisor": "cfacpr, dlycumfacpr, ajexdi",
+    "previous_close": "previous close, prev close, pre close, prior close, previous closing price, prvsclsgpric, "
+    "pre close price, s dq preclose, 前收盘, 前收盘价, 昨收, 昨收价, 昨收盘",
+    # Never read, but a table that has one is no list of symbols.
+    "other": "market cap, mktcap, turnover, open interest, shares outstanding, shrout, cshoc, cfacshr, cusip, permco, "
+    "bid, ask, bid price, ask price, 成交额, 成交金额, 换手率, 总市值",
+}
+# Adjustments go by too many names to list. These are safe to guess, since the closes must bear them out.
+ADJUSTMENT_PATTERNS = {
+    "factor": r"(adj|cum|split|price|corp).*(factor|fctr|coef)|factor.*adj|复权因子",
+    "return": r"tot(al)?ret|^tri$|^tr(index|idx)$|全收益",
 }
 MEMBERS: Names = {
-    "symbol": SYMBOL,
+    "symbol": SYMBOL + ", members, constituents, components",
     "start": "start, start date, from, from date, date from, valid from, opt-in, in date, date added, added, "
-    "entry, entry date, joined, since, begin, 纳入日期",
+    "entry, entry date, joined, since, begin, 纳入日期, mbrstartdt, start datetime, first day",
     "end": "end, end date, to, to date, date to, valid to, thru, opt-out, out date, date removed, removed, "
-    "exit, exit date, left, until, 剔除日期",
+    "exit, exit date, left, until, 剔除日期, ending, mbrenddt, end datetime, through, last day",
+}
+# A list of dated changes of membership, or of the members on each of some days.
+CHANGES: Names = {
+    "symbol": MEMBERS["symbol"],
+    "date": "effective date, effective, event date, change date, as of, as of date, 生效日期, " + PRICES["date"],
+    "action": "action, change, event, change type, type, status, direction, description, 调整类型, 操作",
+    "added": "added ticker, added symbol, ticker added, symbol added, added tickers, added, add, additions, "
+    "addition, adds, in, 调入",
+    "removed": "removed ticker, removed symbol, ticker removed, symbol removed, removed tickers, removed, remove, "
+    "removals, deleted, deletions, deletion, drops, dropped, out, 调出",
 }
 SECTORS: Names = {
     "symbol": SYMBOL,
     "name": NAME + ", description",
     "sector": "sector, gics sector, sector name, sektor, secteur, setor, industry, icb industry, branche, "
     "行业, 所属行业",
+    "industry": "gics sub-industry, sub-industry, icb subsector, subsector, gics industry, industry, industry name, "
+    "gics industry group, industry group, branche, 细分行业, 行业, 所属行业",
 }
 HOLDINGS: Names = {
     "symbol": SYMBOL,
@@ -126,9 +169,11 @@ def choose(found: Mapping[str, list[int]], header: Sequence[str], source: str) -
 
 
 def repeated_column(source: str, name: str, first: int, second: int) -> UserError:
+    # Without its own dates, a series would take the other's.
+    cure = "Save" if role_of(name, PRICES) == "date" else "Delete one of them, or save"
     return UserError(
         f"{source} has two series under one name: columns {first + 1} and {second + 1} are both {name!r}. "
-        "Delete one of them, or save each series in a file of its own."
+        f"{cure} each series in a file of its own."
     )
 
 
@@ -136,4 +181,4 @@ def is_known(header: str) -> bool:
     return bool(_spellings(header)[1] in _ranks(_ALL_NAMES))
 
 
-_ALL_NAMES = ",".join(known for names in (PRICES, MEMBERS, SECTORS, HOLDINGS) for known in names.values())
+_ALL_NAMES = ",".join(known for names in (PRICES, MEMBERS, CHANGES, SECTORS, HOLDINGS) for known in names.values())

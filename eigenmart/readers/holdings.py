@@ -8,12 +8,12 @@ from typing import Literal, get_args
 
 import polars as pl
 
-from tasks.files.dates import DateOrder
-from tasks.files.headers import HOLDINGS
-from tasks.files.numbers import MAGNITUDES, NO_VALUE, PERCENT, DecimalMark, find_mark, to_numbers
-from tasks.files.records import Records, read_records
-from tasks.files.tables import stack
-from warehouse.errors import UserError
+from eigenmart.errors import UserError
+from eigenmart.readers.dates import DateOrder
+from eigenmart.readers.grids import stack
+from eigenmart.readers.headers import HOLDINGS
+from eigenmart.readers.numbers import MAGNITUDES, NO_VALUE, PERCENT, DecimalMark, find_mark, to_numbers
+from eigenmart.readers.records import Records, read_records
 
 Unit = Literal["weight", "value", "shares"]
 UNITS: tuple[Unit, ...] = get_args(Unit)
@@ -78,7 +78,7 @@ def _as_fractions(records: Records, weight: pl.Series, date: pl.Series) -> pl.Se
     # A spreadsheet stores a cell that shows 5% as 0.05, whatever its header says.
     if (in_percent and is_bare.all() and 0 < gross < 2) or (not in_percent and gross > _MAX_GROSS_WEIGHT):
         raise UserError(
-            f"{records.body.table.name}: the weights under {header!r} add up to {gross:g}, "
+            f"{records.body.grid.name}: the weights under {header!r} add up to {gross:g}, "
             f"so they may be percentages or fractions. {cure}"
         )
     return (weight / 100).zip_with(is_bare, weight) if in_percent else weight

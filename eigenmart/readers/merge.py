@@ -1,22 +1,31 @@
 """Bring the bars of many tables into one frame, sorted and unique by symbol and date."""
 
 from bisect import bisect_right
+from collections.abc import Callable
 from itertools import accumulate
 
 import polars as pl
 
-from tasks.files.layouts import FIELDS
-from warehouse.errors import UserError
+from eigenmart.errors import UserError
 
 # Float32 and a CSV of the same price differ by this much.
 _SAME_PRICE = 2e-7
+_Place = tuple[str, str, int]  # such as prices.csv, "line" and 7
 
 
-def merge(sources: list[str], frames: list[pl.DataFrame]) -> pl.DataFrame:
-    """Empties `frames`, so that sorting holds a second copy of one column and not of all."""
+def merge(sources: list[tuple[str, str]], frames: list[pl.DataFrame]) -> pl.DataFrame:
+    """Empties `frames`, so that sorting holds a second copy of one column and not of all.
+
+    Each frame has a column `line`, and each source is a table's name and its word for a line.
+    """
     ends = list(accumulate(frame.height for frame in frames))
-    columns = pl.concat(frames, rechunk=False).to_dict()
+    columns = pl.concat(frames, how="diagonal", rechunk=False).to_dict()
     frames.clear()
+    lines = columns.pop("line")
+
+    def place(row: int) -> _Place:
+        return *sources[bisect_right(ends, row)], lines[row]
+
     if not _is_in_order(columns["symbol"], columns["date"]):
         key = _sort_key(columns["symbol"], columns["date"])
         order = key.to_frame("key").select(pl.arg_sort_by("key", maintain_order=True)).to_series()
@@ -26,8 +35,8 @@ def merge(sources: list[str], frames: list[pl.DataFrame]) -> pl.DataFrame:
         repeated = pl.DataFrame({"key": key.filter(is_repeated), "row": order.filter(is_repeated)})
         del key
         if repeated.height:
-            for name in ("close", *(name for name in FIELDS if name != "close")):
-                columns[name] = _agreed(columns, name, repeated, sources, ends)
+            for name in ("close", *(name for name in columns if name not in ("symbol", "date", "close"))):
+                columns[name] = _agreed(columns, name, repeated, place)
             order = order.filter(is_first)
         for name in columns:
             columns[name] = _gather(columns[name], order)
@@ -50,7 +59,7 @@ def _gather(column: pl.Series, rows: pl.Series) -> pl.Series:
 
 
 def _agreed(
-    columns: dict[str, pl.Series], name: str, repeated: pl.DataFrame, sources: list[str], ends: list[int]
+    columns: dict[str, pl.Series], name: str, repeated: pl.DataFrame, place: Callable[[int], _Place]
 ) -> pl.Series:
     """The column, with the first of each set of repeated rows holding the value that they agree on."""
     rows = repeated.with_columns(value=columns[name].gather(repeated["row"]))
@@ -63,12 +72,13 @@ def _agreed(
     if clashes.height and name != "volume":
         clash = rows.filter(pl.col("key") == clashes["key"].min()).drop_nulls().sort("value")
         (_, row, one), (_, other_row, other) = sorted([clash.row(0), clash.row(-1)])
-        first, second = (sources[bisect_right(ends, i)] for i in (row, other_row))
+        (first, word, line), (second, other_word, other_line) = place(row), place(other_row)
+        where = f"{one:.10g} in {first} and {other:.10g} in {second}, on {word} {line} and {other_word} {other_line}"
         cure = "Delete the wrong one."
         if first == second:
-            cure += " If they are different securities, add a column named symbol that tells them apart."
+            where = f"{one:.10g} and {other:.10g} in {first}, on {word}s {line} and {other_line}"
+            cure += " If they are different securities, add a column named symbol, or name one in `columns`."
         raise UserError(
-            f"{columns['symbol'][row]} has two different prices on {columns['date'][row]}: "
-            f"{name} is {one:.10g} in {first} and {other:.10g} in {second}. {cure}"
+            f"{columns['symbol'][row]} has two different prices on {columns['date'][row]}: {name} is {where}. {cure}"
         )
     return columns[name].scatter(groups["row"], groups["high"])

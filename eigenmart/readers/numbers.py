@@ -5,9 +5,9 @@ from typing import Literal
 
 import polars as pl
 
-from tasks.files.headers import CURRENCIES
-from tasks.files.tables import Body
-from warehouse.errors import UserError
+from eigenmart.errors import UserError
+from eigenmart.readers.grids import Body
+from eigenmart.readers.headers import CURRENCIES
 
 DecimalMark = Literal[".", ","]
 MARK_NAMES = {".": "decimal point", ",": "decimal comma"}
@@ -56,17 +56,17 @@ def find_mark(body: Body, columns: list[int], counts: list[int], setting: Decima
             if telling.height:
                 return "." if telling["point"][0] else ","
             doubts += readings.filter("point").unique("column", keep="first").sort("line").rows()
-        # Between commas, a decimal comma would have had to be quoted: 77.900 is what it seems.
-        if body.table.separator in (",", None) and not setting and any("." in row[2] for row in doubts):
+        # Between commas, a decimal comma would have had to be quoted: 77.900 has a decimal point.
+        if body.grid.separator in (",", None) and not setting and any("." in row[2] for row in doubts):
             return "."
     if setting or not doubts:
         return setting or "."
     for line, column, text, *_ in doubts:
-        is_count = column in counts and body.table.separator in (",", None)
+        is_count = column in counts and body.grid.separator in (",", None)
         if not is_count and not ("." in text and _has_ungrouped_thousands(body, columns)):
             whole = text.replace(",", "").replace(".", "")
             raise UserError(
-                f"{body.table.at(line)}: {text!r} may be {text.replace(',', '.')} or {whole}, and no number "
+                f"{body.grid.at(line)}: {text!r} may be {text.replace(',', '.')} or {whole}, and no number "
                 'in the file shows its decimal mark. Set decimal = "." or "," for this universe.'
             )
     return "."
@@ -124,5 +124,6 @@ def _decorated(body: Body, cells: pl.DataFrame, mark: DecimalMark, suffixes: Map
         line, column, cell, *_ = bad.sort("line").row(0)
         is_other_mark = bad.sort("line")["text"].str.contains(_grammar("." if mark == "," else ","))[0]
         like = f" with a {MARK_NAMES[mark]}, like the others" if is_other_mark and "%" not in cell else ""
-        raise body.problem(line, column, f"{cell!r} is not a number{like}. Correct it, or empty the cell.")
+        if_returns = ' If a file of prices holds returns instead, set returns = "percent".' * cell.endswith("%")
+        raise body.problem(line, column, f"{cell!r} is not a number{like}. Correct it, or empty the cell.{if_returns}")
     return read["number"]

@@ -1,55 +1,15 @@
-"""Index membership, sectors and price overrides."""
+"""The user's corrections of single bars."""
 
 from pathlib import Path
 
 import polars as pl
 
-from eigenmart.bars import PLAIN_SPLIT
-from tasks.files.dates import DateOrder, is_date
-from tasks.files.headers import MEMBERS, OVERRIDES, SECTORS
-from tasks.files.numbers import NO_VALUE, DecimalMark, find_mark, to_numbers, to_splits
-from tasks.files.records import Records, read_records
-from tasks.files.tables import stack
-from warehouse.errors import UserError
-
-
-def read_members(path: Path, *, date_order: DateOrder | None = None) -> pl.DataFrame:
-    """One row a spell: symbol, start (null where the cell is empty) and end (null while a member)."""
-    records = read_records(path, MEMBERS, ("start",))
-    records.refuse_unnamed()
-    if records.rows.is_empty():
-        raise UserError(f"{path} lists no member. Add rows of symbol, start and end, or remove `members`.")
-    if "end" not in records.roles:
-        _refuse_unnamed_end(records)
-    start, end = records.dates(["start", "end"], date_order, blanks=("present", "current", "now", "active"))
-    records.refuse(end < start, "end", "the membership ends before it starts. Correct one of the dates.")
-    return pl.DataFrame([records.rows["symbol"], start, end]).unique(maintain_order=True)
-
-
-def _refuse_unnamed_end(records: Records) -> None:
-    """To overlook the end dates would keep every company in the index for ever."""
-    for column, name in enumerate(records.body.header):
-        cells = records.rows[str(column)]
-        if column in records.roles.values() or cells.dtype.is_nested():
-            continue
-        texts = [text for text in cells.drop_nulls().head(100).cast(pl.String) if text.strip()]
-        if texts and all(is_date(text) and len(text) > 7 for text in texts):
-            raise UserError(
-                f"{records.body.table.name} has no end column, but has dates in column {name or column + 1}. "
-                "If they end the membership, name that column end. If not, add an empty column named end."
-            )
-
-
-def read_sectors(path: Path) -> pl.DataFrame:
-    """One row a symbol: symbol, name and sector."""
-    records = read_records(path, SECTORS, ("sector", "name"))
-    records.refuse_unnamed()
-    rows = records.rows.select("line", "symbol", records.text("name"), records.text("sector"))
-    # Energy and ENERGY are one sector, spelled as it first was.
-    lower = pl.col("sector").str.to_lowercase()
-    rows = rows.with_columns(pl.when(~lower.is_in(NO_VALUE)).then(pl.col("sector").first().over(lower)))
-    _refuse_disagreement(records, rows.drop_nulls("sector"), ["symbol"], "sector")
-    return rows.group_by("symbol", maintain_order=True).agg(pl.col("name", "sector").first(ignore_nulls=True))
+from eigenmart.prices.bars import PLAIN_SPLIT
+from eigenmart.readers.dates import DateOrder
+from eigenmart.readers.grids import stack
+from eigenmart.readers.headers import OVERRIDES
+from eigenmart.readers.numbers import DecimalMark, find_mark, to_numbers, to_splits
+from eigenmart.readers.records import Records, read_records, refuse_disagreement
 
 
 def read_overrides(
@@ -69,7 +29,7 @@ def read_overrides(
 
     rows = pl.DataFrame([records.rows["line"], records.rows["symbol"], date, close, split, records.text("note")])
     for column in ("split", "close"):
-        _refuse_disagreement(records, rows, ["symbol", "date"], column)
+        refuse_disagreement(records, rows, ["symbol", "date"], column)
     return rows.drop("line").unique(["symbol", "date"], keep="first", maintain_order=True)
 
 
@@ -88,25 +48,15 @@ def _splits(records: Records, mark: DecimalMark) -> pl.Series:
     if "split" not in records.roles:
         return records.text("split").cast(pl.Float64)
     split = to_splits(records.body, stack(records.rows, [records.roles["split"]]), mark).alias("split")
+    says_none = records.text("split").str.contains(r"^1([.,]0*|[:/]1)?$") & records.text("close").is_null()
+    split = split.set(says_none.fill_null(False), 1)
     # A cell that was meant as a split must not exclude the bar instead.
     is_meant = records.text("close").is_null() & (records.text("split").is_not_null() | ("close" not in records.roles))
     is_ratio = (split.is_finite() & (split > 0)).fill_null(~is_meant)
     records.refuse(~is_ratio, "split", "this is no split. Write new shares per old share, such as 2 or 1:10.")
     records.refuse(
-        (split > 1 / PLAIN_SPLIT) & (split < PLAIN_SPLIT),
+        (split > 1 / PLAIN_SPLIT) & (split < PLAIN_SPLIT) & (split != 1),
         "split",
         "a split under 5-for-4 looks like an ordinary move, so it could be counted twice. Delete the row.",
     )
     return split
-
-
-def _refuse_disagreement(records: Records, rows: pl.DataFrame, key: list[str], column: str) -> None:
-    versions = rows.unique([*key, column], keep="first").filter(pl.len().over(key) > 1).sort(*key, "line")
-    if versions.height:
-        one, other = versions.head(2).rows(named=True)
-        nothing = "exclude" if column == "close" else "none"
-        raise UserError(
-            f"{records.body.table.at(one['line'])} and {other['line']} disagree on the {column} of "
-            f"{' on '.join(str(one[name]) for name in key)}: {one[column] or nothing} and "
-            f"{other[column] or nothing}. Delete one of them."
-        )

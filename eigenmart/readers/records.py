@@ -6,12 +6,12 @@ from typing import Self
 
 import polars as pl
 
-from tasks.files.dates import DateOrder, find_order, not_a_date, to_dates
-from tasks.files.headers import Names, candidates, choose
-from tasks.files.numbers import NO_VALUE
-from tasks.files.symbols import TOTAL, to_symbols
-from tasks.files.tables import Body, Table, open_tables
-from warehouse.errors import UserError
+from eigenmart.errors import UserError
+from eigenmart.readers.dates import DateOrder, find_order, not_a_date, to_dates
+from eigenmart.readers.grids import Body, Grid, open_grids
+from eigenmart.readers.headers import Names, candidates, choose
+from eigenmart.readers.numbers import NO_VALUE
+from eigenmart.readers.symbols import TOTAL, to_symbols
 
 MAX_ROWS = 5_000_000
 # A sentence or a "Source: ..." where a symbol belongs.
@@ -31,7 +31,14 @@ class Records:
         """Null for an empty cell, and throughout when the file has no such column."""
         if role not in self.roles:
             return pl.Series(role, dtype=pl.String).clear(self.rows.height)
-        return self.rows[str(self.roles[role])].cast(pl.String).str.strip_chars().replace("", None).alias(role)
+        text = self.rows[str(self.roles[role])].cast(pl.String).str.strip_chars().replace("", None)
+        self.body.refuse_error_cells(self.rows["line"], text, self.roles[role])
+        return text.alias(role)
+
+    def symbols(self, role: str) -> pl.Series:
+        symbols = to_symbols(self.rows[str(self.roles[role])])
+        self.body.refuse_error_cells(self.rows["line"], symbols, self.roles[role])
+        return symbols
 
     def dates(self, roles: list[str], setting: DateOrder | None, blanks: tuple[str, ...] = ()) -> list[pl.Series]:
         """One series for each role. All of them share one order of day and month."""
@@ -51,30 +58,41 @@ class Records:
             raise self.body.problem(self.rows["line"].filter(is_bad)[0], self.roles[role], what)
 
     def refuse_unnamed(self) -> None:
-        self.refuse(self.rows["symbol"].is_null(), "symbol", "the symbol is missing. Fill it in, or delete the row.")
+        self.refuse(self.symbols("symbol").is_null(), "symbol", "the symbol is missing. Fill it in, or delete the row.")
 
 
 def read_records(path: Path, names: Names, *needed: tuple[str, ...]) -> Records:
     """The rows under the first header that has a symbol and one role from each of the `needed` groups."""
-    tables = open_tables(path)
+    grids = open_grids(path)
     groups = [("symbol",), *needed]
-    found = [body for table in tables if (body := _find_body(table, names, groups))]
-    if not found:
-        raise _no_header(path, tables, names, groups)
+    body = find_body(grids, names, groups)
+    if not body:
+        raise no_header(path, grids, names, groups)
+    return to_records(body, choose(candidates(body.header, names), body.header, body.grid.name))
+
+
+def find_body(grids: list[Grid], names: Names, groups: list[tuple[str, ...]]) -> Body | None:
+    found = [body for grid in grids if (body := _find_body(grid, names, groups))]
     if len(found) > 1:
-        sheets = " and ".join(str(body.table.sheet) for body in found[:2])
-        raise UserError(f"{path} has such a table on both {sheets}. Save the right sheet as a file of its own.")
-    body = found[0]
-    if body.table.height > MAX_ROWS:
-        raise UserError(f"{path} is over the limit of {MAX_ROWS:,} rows. Check that it is the right file.")
-    roles = choose(candidates(body.header, names), body.header, body.table.name)
+        first, second = (body.grid.sheet or body.grid.path for body in found[:2])
+        raise UserError(
+            f"{found[0].grid.path} has such a table on both {first} and {second}. "
+            "Save the right sheet as a file of its own."
+        )
+    return found[0] if found else None
+
+
+def to_records(body: Body, roles: dict[str, int]) -> Records:
+    """Without empty rows, repeated headers, totals and remarks."""
+    if body.grid.height > MAX_ROWS:
+        raise UserError(f"{body.grid.path} is over the limit of {MAX_ROWS:,} rows. Check that it is the right file.")
     columns = [str(column) for column in range(len(body.header))]
     empty = pl.DataFrame(schema={"line": pl.UInt32, **dict.fromkeys(columns, pl.String)})
     rows = pl.concat(list(body.batches(range(len(columns)))) or [empty])
     rows = rows.with_columns(symbol=to_symbols(rows[str(roles["symbol"])]))
 
     symbol, texts = pl.col("symbol"), pl.selectors.string() - pl.selectors.by_name("symbol")
-    others = [pl.col(str(column)).cast(pl.String) for role, column in roles.items() if role != "symbol"]
+    others = [pl.col(str(column)).cast(pl.String) for column in roles.values() if column != roles["symbol"]]
     says_nothing = pl.all_horizontal(cell.str.strip_chars().fill_null("") == "" for cell in others)
     is_stray = (
         (says_nothing & symbol.str.contains(_REMARK).fill_null(True))
@@ -86,16 +104,16 @@ def read_records(path: Path, names: Names, *needed: tuple[str, ...]) -> Records:
     return Records(body, roles, rows.filter(~is_stray.fill_null(False)))
 
 
-def _find_body(table: Table, names: Names, groups: list[tuple[str, ...]]) -> Body | None:
-    for i, row in enumerate(table.top):
+def _find_body(grid: Grid, names: Names, groups: list[tuple[str, ...]]) -> Body | None:
+    for i, row in enumerate(grid.top):
         roles = candidates(row, names).keys()
         if all(roles & set(group) for group in groups):
-            return Body(table, i + 1, row)
+            return Body(grid, i + 1, row)
     return None
 
 
-def _no_header(path: Path, tables: list[Table], names: Names, groups: list[tuple[str, ...]]) -> UserError:
-    rows = [row for table in tables for row in table.top if any(row)]
+def no_header(path: Path, grids: list[Grid], names: Names, groups: list[tuple[str, ...]]) -> UserError:
+    rows = [row for grid in grids for row in grid.top if any(row)]
     wanted = ", ".join(" or ".join(group) for group in groups)
     if not rows:
         return UserError(f"{path} is empty. It needs a header with the columns {wanted}.")
@@ -105,3 +123,15 @@ def _no_header(path: Path, tables: list[Table], names: Names, groups: list[tuple
         f"{path} has no {' or '.join(missing)} column among {', '.join(header)[:120]!r}. "
         f"Add or rename columns so that the header has {wanted}."
     )
+
+
+def refuse_disagreement(records: Records, rows: pl.DataFrame, key: list[str], column: str) -> None:
+    versions = rows.unique([*key, column], keep="first").filter(pl.len().over(key) > 1).sort(*key, "line")
+    if versions.height:
+        one, other = versions.head(2).rows(named=True)
+        nothing = "exclude" if column == "close" else "none"
+        raise UserError(
+            f"{records.body.grid.at(one['line'])} and {other['line']} disagree on the {column} of "
+            f"{' on '.join(str(one[name]) for name in key)}: {one[column] or nothing} and "
+            f"{other[column] or nothing}. Delete one of them."
+        )

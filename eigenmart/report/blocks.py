@@ -52,7 +52,7 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     kind: ClassVar[str] = "table"
     title: str
     source: str
@@ -63,7 +63,7 @@ class Table:
     swatches: list[str] = field(default_factory=list)  # a colour for each row
 
 
-Block = Stats | Notice | Sentences | Chart | Table
+Block = Stats | Notice | Sentences | Chart | TableBlock
 
 
 @dataclass(frozen=True)

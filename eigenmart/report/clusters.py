@@ -8,25 +8,26 @@ from typing import Any
 
 import polars as pl
 
-from tasks.report.blocks import Block, Chart, Figure, Row, Table
-from tasks.report.correlations import correlation_chart
-from tasks.report.figures import PALE, axis, cluster_colour, figure
-from tasks.report.reader import Reader
-from tasks.words import some
+from eigenmart.report.blocks import Block, Chart, Figure, Row, TableBlock
+from eigenmart.report.correlations import correlation_chart
+from eigenmart.report.figures import PALE, axis, cluster_colour, figure
+from eigenmart.report.queries import ReportQueries
+from eigenmart.words import some
 
 # Tracked clusters are not exactly the branches of today's tree, so a few strays do not take a branch's colour away.
 _DOMINANT_SHARE = 0.8
 
 
-def cluster_blocks(reader: Reader, study: Row, leaves: pl.DataFrame, loadings: pl.DataFrame) -> list[Block]:
+def cluster_blocks(queries: ReportQueries, study: Row, leaves: pl.DataFrame, loadings: pl.DataFrame) -> list[Block]:
     if leaves.is_empty():
         return []
-    caption = "The lower two branches join, the more alike they are. Large dots are the clusters' most central members."
-    tree = _dendrogram(leaves, reader.frame("merges"))
+    large = "the clusters' most central members" if study["study"] == "returns" else "the indicators to keep"
+    caption = f"The lower two branches join, the more alike they are. Large dots are {large}."
+    tree = _dendrogram(leaves, queries.frame("merges"))
     blocks: list[Block] = [Chart("Dendrogram", "cluster_merges, clusters", {"": tree}, caption)]
     if study["study"] == "returns":
         blocks.append(_cluster_table(leaves))
-    return [*blocks, *correlation_chart(reader, study, leaves["variable"].to_list(), loadings)]
+    return [*blocks, *correlation_chart(queries, study, leaves["variable"].to_list(), loadings)]
 
 
 def _dendrogram(leaves: pl.DataFrame, merges: pl.DataFrame) -> Figure:
@@ -92,11 +93,11 @@ def _distance_scale(heights: list[float]) -> tuple[dict[str, Any], Callable[[flo
 
 
 def _describe(leaf: Row) -> str:
-    cluster = f"Cluster {leaf['cluster_id']}{', its most central member' if leaf['is_representative'] else ''}"
+    cluster = f"Cluster {leaf['cluster_id']}{', its representative' if leaf['is_representative'] else ''}"
     return "\n".join(filter(None, [leaf["variable"], leaf["name"], leaf["sector"], cluster]))
 
 
-def _cluster_table(leaves: pl.DataFrame) -> Table:
+def _cluster_table(leaves: pl.DataFrame) -> TableBlock:
     nearest_first = leaves.sort("cluster_id", ~pl.col("is_representative"), "distance_to_representative", "variable")
     clusters = nearest_first.partition_by("cluster_id")
     columns = {
@@ -108,7 +109,7 @@ def _cluster_table(leaves: pl.DataFrame) -> Table:
     if leaves["sector"].is_null().all():
         del columns["Main sectors"]
     swatches = [cluster_colour(cluster["cluster_id"][0]) for cluster in clusters]
-    return Table("Members", "clusters, symbols", columns, ("Size",), swatches=swatches)
+    return TableBlock("Members", "clusters, symbols", columns, ("Size",), swatches=swatches)
 
 
 def _main_sectors(sectors: pl.Series) -> str:

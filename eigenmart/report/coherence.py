@@ -4,23 +4,27 @@ from datetime import timedelta
 
 import polars as pl
 
-from tasks.report.blocks import Block, Chart, Figure, Row, Section, Stat
-from tasks.report.figures import BLUE, GREY, INK, PALE, RED, axis, date_axis, figure, line, name_axis
-from tasks.report.reader import Reader
-from tasks.report.words import number
-from tasks.words import count
+from eigenmart.report.blocks import Block, Chart, Figure, Row, Section, Stat
+from eigenmart.report.figures import BLUE, GREY, INK, PALE, RED, axis, date_axis, figure, line, name_axis
+from eigenmart.report.formatting import number
+from eigenmart.report.queries import ReportQueries
+from eigenmart.words import count
 
 _AXIS = "Excess coherence (0 independent, 1 identical)"
-_ALERTS = {"jump": ("Jump alert", "triangle-up", RED), "shift": ("Shift alert", "diamond", INK)}
+_ALERTS = {
+    ("jump", "rise"): ("Jump alert (rise)", "triangle-up", RED),
+    ("shift", "rise"): ("Shift alert (rise)", "triangle-up", INK),
+    ("shift", "fall"): ("Shift alert (fall)", "triangle-down", INK),
+}
 
 
-def coherence_section(reader: Reader) -> Section:
-    history, baskets = reader.frame("coherence_history"), reader.frame("coherence_baskets")
+def coherence_section(queries: ReportQueries) -> Section:
+    history, baskets = queries.frame("coherence_history"), queries.frame("coherence_baskets")
     if history.is_empty():
         return Section("Coherence", [])
-    alerts = reader.rows("alerts")
+    alerts = queries.rows("alerts")
     caption = (
-        "A jump is a sharp rise in five days, and a shift is three weeks far from the year's mean. "
+        "A jump is a sharp rise in five days, and a shift is three weeks far above or below the year's mean. "
         "Shading shows how long each alert was on."
     )
     marked = [alert for alert in alerts if alert["basket"] == "all"]
@@ -36,10 +40,16 @@ def coherence_section(reader: Reader) -> Section:
         if today["percentile"] is not None:
             rank = f"higher than on {today['percentile']:.0%} of past days"
         lede += f" Over the last {today['window_days']} days it is {value}, {rank}."
-        is_on = any(alert["is_active"] for alert in marked)
-        detail = f"alert on; {rank}" if is_on else rank
-        headlines.append(Stat("Excess coherence", value, detail, "warning" if is_on else "plain"))
+        active = _active_alerts(alerts, "all")
+        detail = f"{active}; {rank}" if active else rank
+        headlines.append(Stat("Excess coherence", value, detail, "warning" if active else "plain"))
     return Section("Coherence", blocks, lede, headlines)
+
+
+def _active_alerts(alerts: list[Row], basket: str) -> str:
+    """Such as "alert on a rise", or nothing."""
+    directions = sorted({alert["direction"] for alert in alerts if alert["is_active"] and alert["basket"] == basket})
+    return f"alert on a {' and a '.join(directions)}" if directions else ""
 
 
 def _history(history: pl.DataFrame, alerts: list[Row]) -> Figure:
@@ -51,7 +61,7 @@ def _history(history: pl.DataFrame, alerts: list[Row]) -> Figure:
     traces[-1] |= {"legendrank": 1, "mode": "lines" if len(shortest) > 20 else "lines+markers"}
     level = dict(zip(shortest["date"], shortest["excess_coherence"], strict=True))
     for kind, (name, symbol, colour) in _ALERTS.items():
-        if spells := [alert for alert in alerts if alert["kind"] == kind]:
+        if spells := [alert for alert in alerts if (alert["kind"], alert["direction"]) == kind]:
             traces.append(
                 {
                     "name": name,
@@ -71,7 +81,7 @@ def _history(history: pl.DataFrame, alerts: list[Row]) -> Figure:
             "yref": "paper",
             "y0": 0,
             "y1": 1,
-            "fillcolor": _ALERTS[alert["kind"]][2],
+            "fillcolor": _ALERTS[alert["kind"], alert["direction"]][2],
             "opacity": 0.09,
             "line": {"width": 0},
             "layer": "below",
@@ -93,7 +103,7 @@ def _history(history: pl.DataFrame, alerts: list[Row]) -> Figure:
 
 def _baskets(baskets: pl.DataFrame, alerts: list[Row]) -> Figure:
     rows = baskets.to_dicts()
-    alerted = {alert["basket"] for alert in alerts if alert["is_active"]}
+    active = [_active_alerts(alerts, row["basket"]) for row in rows]
     names = [f"{'All members' if row['basket'] == 'all' else row['basket']} ({row['n_symbols']:,})" for row in rows]
     usual = {
         "name": "Middle 80% of past days",
@@ -118,12 +128,12 @@ def _baskets(baskets: pl.DataFrame, alerts: list[Row]) -> Figure:
         "name": "Today",
         "y": names,
         "x": baskets["excess_coherence"].to_list(),
-        "text": ["alert on" if row["basket"] in alerted else "" for row in rows],
+        "text": active,
         "textposition": "middle right",
         "textfont": {"color": RED},
         "customdata": [number(row["percentile"], ".0%") for row in rows],
         "mode": "markers+text",
-        "marker": {"color": [RED if row["basket"] in alerted else BLUE for row in rows], "size": 11},
+        "marker": {"color": [RED if text else BLUE for text in active], "size": 11},
         "hovertemplate": "%{y}<br>%{x:.2f}, higher than on %{customdata} of past days<extra></extra>",
     }
     return figure(

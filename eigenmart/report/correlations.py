@@ -5,23 +5,25 @@ import math
 import numpy as np
 import polars as pl
 
-from tasks.report.blocks import Chart, Row
-from tasks.report.factors import loading_matrix
-from tasks.report.figures import Matrix, figure, heat_map, symbol_axis
-from tasks.report.reader import Reader
+from eigenmart.numerics.arrays import Floats
+from eigenmart.numerics.windows import standardize
+from eigenmart.report.blocks import Chart, Row
+from eigenmart.report.factors import loading_matrix
+from eigenmart.report.figures import figure, heat_map, symbol_axis
+from eigenmart.report.queries import ReportQueries
 
 MOST_CELLS = 600  # a side; about as many as the chart has pixels
 
 
-def correlation_chart(reader: Reader, study: Row, variables: list[str], loadings: pl.DataFrame) -> list[Chart]:
-    stored, components = reader.frame("correlations"), loadings.filter(is_rotated=False)
+def correlation_chart(queries: ReportQueries, study: Row, variables: list[str], loadings: pl.DataFrame) -> list[Chart]:
+    stored, components = queries.frame("correlations"), loadings.filter(is_rotated=False)
     size = math.ceil(len(variables) / MOST_CELLS)
     if not stored.is_empty():
         source, caption = "correlations", "Pearson correlations"
         matrix = _stored_matrix(stored, variables)
     elif study["study"] == "returns":
         source, caption = "prices", f"Pearson correlations, worked out from {study['n_observations']} daily returns"
-        matrix = _block_products(_standard_returns(reader, study), size)
+        matrix = _block_products(_standard_returns(queries, study), size)
     elif not components.is_empty():
         source, caption = "component_loadings", "The correlations that the kept components imply"
         matrix = _block_products(loading_matrix(components, components["id"].unique().to_list(), variables), size)
@@ -42,7 +44,7 @@ def correlation_chart(reader: Reader, study: Row, variables: list[str], loadings
     return [Chart("Correlations", source, {"": square | {"places": variables, "per_cell": size}}, caption)]
 
 
-def _stored_matrix(stored: pl.DataFrame, variables: list[str]) -> Matrix:
+def _stored_matrix(stored: pl.DataFrame, variables: list[str]) -> Floats:
     place = {variable: number for number, variable in enumerate(variables)}
     matrix = np.eye(len(variables))
     for variable, other, correlation in stored.iter_rows():
@@ -50,20 +52,18 @@ def _stored_matrix(stored: pl.DataFrame, variables: list[str]) -> Matrix:
     return matrix
 
 
-def _standard_returns(reader: Reader, study: Row) -> Matrix:
+def _standard_returns(queries: ReportQueries, study: Row) -> Floats:
     """Z, (days, leaves), such that Z'Z is the correlation matrix. As in the study, a gap counts as the mean."""
-    first_day = reader.frame("window_start", n_days=study["n_observations"]).item()
-    cells = reader.frame("window_returns", first_day=first_day)
+    first_day = queries.frame("window_start", n_days=study["n_observations"]).item()
+    cells = queries.frame("window_returns", first_day=first_day)
     returns = np.full((study["n_observations"], study["n_variables"]), np.nan)
     returns[cells["day_number"].to_numpy(), cells["leaf_number"].to_numpy()] = cells["total_return"].to_numpy()
-    centred = np.nan_to_num(returns - np.nanmean(returns, axis=0))
-    standard: Matrix = centred / np.linalg.norm(centred, axis=0)
-    return standard
+    return standardize(returns)[0]
 
 
-def _block_products(values: Matrix, size: int) -> Matrix:
+def _block_products(values: Floats, size: int) -> Floats:
     """V'V, averaged over blocks of `size` columns. Averaging first spares the full matrix."""
     starts = np.arange(0, values.shape[1], size)
     means = np.add.reduceat(values, starts, axis=1) / np.diff([*starts, values.shape[1]])
-    products: Matrix = means.T @ means
+    products: Floats = means.T @ means
     return products

@@ -2,9 +2,10 @@
 
 import polars as pl
 
-from tasks.report.blocks import Block, Chart, Figure, Row, Table
-from tasks.report.figures import BLUE, GREY, RED, Matrix, axis, figure, heat_map, name_axis, symbol_axis
-from tasks.report.words import number, numbers
+from eigenmart.numerics.arrays import Floats
+from eigenmart.report.blocks import Block, Chart, Figure, Row, TableBlock
+from eigenmart.report.figures import BLUE, GREY, RED, axis, figure, heat_map, name_axis, symbol_axis
+from eigenmart.report.formatting import number, numbers
 
 _MOST_ROWS = 24
 _MOST_EIGENVALUES = 60
@@ -46,7 +47,7 @@ def factor_blocks(
     return [spectrum, _factor_table(factors), Chart("Loadings", "factor_loadings, component_loadings", views, caption)]
 
 
-def loading_matrix(loadings: pl.DataFrame, ids: list[int], variables: list[str]) -> Matrix:
+def loading_matrix(loadings: pl.DataFrame, ids: list[int], variables: list[str]) -> Floats:
     """(ids, variables), from rows of one kind of loading."""
     wide = loadings.pivot("id", index="variable", values="loading")
     ordered = pl.DataFrame({"variable": variables}).join(wide, on="variable", how="left", maintain_order="left")
@@ -93,7 +94,7 @@ def _spectrum(study: Row, eigenvalues: pl.DataFrame) -> Figure:
     )
 
 
-def _factor_table(factors: pl.DataFrame) -> Table:
+def _factor_table(factors: pl.DataFrame) -> TableBlock:
     rows = factors.to_dicts()
     matches = ["new" if row["is_new"] else number(row["congruence"]) for row in rows]
     columns = {
@@ -107,8 +108,8 @@ def _factor_table(factors: pl.DataFrame) -> Table:
     caption = ""
     if factors["congruence"].is_not_null().any():
         columns["Match"] = matches
-        caption = "Match is the congruence with the same factor at the last month start."
-    return Table("Factors", "factors", columns, ("Variance", "Match"), caption, is_half=len(rows) <= _MOST_BESIDE)
+        caption = "Match is the congruence with the same factor at the last month start, or else with its past average."
+    return TableBlock("Factors", "factors", columns, ("Variance", "Match"), caption, is_half=len(rows) <= _MOST_BESIDE)
 
 
 def _loadings(loadings: pl.DataFrame, names: dict[int, str], variables: list[str]) -> Figure:

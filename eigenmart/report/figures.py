@@ -10,13 +10,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from tasks.report.blocks import Figure
-from tasks.report.words import shorten
-
-# Not from `eigenmart`, whose import brings scipy and would double the cost of `eigenmart report`.
-Matrix = NDArray[np.float64]
+from eigenmart.numerics.arrays import Floats
+from eigenmart.report.blocks import Figure
+from eigenmart.report.formatting import shorten
 
 # Okabe and Ito's colours and Paul Tol's, which colour-blind readers can tell apart.
 BLUE, RED, INK, GREY, PALE = "#0072b2", "#d55e00", "#1c2733", "#8a96a3", "#d5dce3"
@@ -82,7 +79,7 @@ def signed_bars(names: list[str], values: list[float], title: str, spec: str) ->
     )
 
 
-def heat_map(values: Matrix, rows: list[str], columns: list[str], title: str) -> dict[str, Any]:
+def heat_map(values: Floats, rows: list[str], columns: list[str], title: str) -> dict[str, Any]:
     """A trace for values around -1 to 1. They travel as hundredths, which is half their size as JSON."""
     packed = np.round(values * 100).clip(-32767, 32767).astype("<i2").tobytes()
     return {

@@ -1,19 +1,19 @@
 """The top of each universe: whether the data is fresh and whole, what changed, and the headline numbers."""
 
-from tasks.report.blocks import Block, Notice, Row, Section, Sentences, Stat, Stats, Tone
-from tasks.report.reader import Reader
-from tasks.words import count
+from eigenmart.report.blocks import Block, Notice, Row, Section, Sentences, Stat, Stats, Tone
+from eigenmart.report.queries import ReportQueries
+from eigenmart.words import count
 
 _MOST_SENTENCES = 5
 
 
-def overview_section(reader: Reader, universe: Row, headlines: list[Stat]) -> Section:
+def overview_section(queries: ReportQueries, universe: Row, headlines: list[Stat], is_latest: bool) -> Section:
     blocks: list[Block] = []
     if universe["status"] == "failed":
         blocks.append(Notice(f"Not updated. {universe['error']}", "warning"))
     if universe["last_day"]:
         data = Stat("Data through", str(universe["last_day"]), count(universe["n_members"], "member"))
-        blocks += [_freshness(universe, reader.past_run is None), _changes(reader), Stats([data, *headlines])]
+        blocks += [_freshness(universe, is_latest), _changes(queries), Stats([data, *headlines])]
     return Section("Overview", blocks)
 
 
@@ -37,8 +37,8 @@ def _freshness(universe: Row, is_latest: bool) -> Notice:
     return Notice(f"{age} {coverage}", tone, universe["stale_on"] if can_go_stale else None)
 
 
-def _changes(reader: Reader) -> Sentences:
-    changes = reader.rows("changes")
+def _changes(queries: ReportQueries) -> Sentences:
+    changes = queries.rows("changes")
     notable = [change for change in changes if change["is_beyond_noise"]]
     sentences = [_sentence(change) for change in notable[:_MOST_SENTENCES]]
     if not notable:

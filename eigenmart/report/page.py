@@ -5,28 +5,29 @@ from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from tasks.report.blocks import Row, Section
-from tasks.report.coherence import coherence_section
-from tasks.report.issues import issue_section
-from tasks.report.overview import overview_section
-from tasks.report.portfolios import portfolio_section
-from tasks.report.reader import Reader
-from tasks.report.risk import risk_section
-from tasks.report.studies import study_sections
+from eigenmart.report.blocks import Row, Section
+from eigenmart.report.coherence import coherence_section
+from eigenmart.report.issues import issue_section
+from eigenmart.report.overview import overview_section
+from eigenmart.report.portfolios import portfolio_section
+from eigenmart.report.queries import ReportQueries
+from eigenmart.report.risk import risk_section
+from eigenmart.report.studies import study_sections
 
 
 @dataclass(frozen=True)
-class Universe:
+class UniversePage:
     name: str
     is_simulated: bool
     sections: list[Section]
     directory: dict[str, list[object]]  # columns of facts about each symbol, for the search box
 
 
-def render_page(reader: Reader, run: Row) -> str:
-    universes = [_universe(reader, row) for row in reader.rows("universes")]
+def render_page(queries: ReportQueries, run_id: int, is_latest: bool) -> str:
+    [run] = queries.rows("run", run=run_id)
+    universes = [_universe(queries, row, is_latest) for row in queries.rows("universes")]
     environment = Environment(
-        loader=PackageLoader("tasks.report"),
+        loader=PackageLoader("eigenmart.report"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -36,25 +37,26 @@ def render_page(reader: Reader, run: Row) -> str:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
     return environment.get_template("page.html").render(
-        run=run, is_latest=reader.past_run is None, universes=universes, plotly=plotly
+        run=run, is_latest=is_latest, universes=universes, plotly=plotly
     )
 
 
-def _universe(reader: Reader, universe: Row) -> Universe:
-    reader = reader.given(
+def _universe(queries: ReportQueries, universe: Row, is_latest: bool) -> UniversePage:
+    queries = queries.given(
         universe=universe["universe"], day=universe["last_day"], days_per_year=universe["days_per_year"]
     )
     sections = [
-        coherence_section(reader),
-        *study_sections(reader),
-        portfolio_section(reader, universe),
-        risk_section(reader),
-        issue_section(reader),
+        coherence_section(queries),
+        *study_sections(queries),
+        portfolio_section(queries, universe),
+        risk_section(queries),
+        issue_section(queries),
     ]
-    overview = overview_section(reader, universe, [stat for section in sections for stat in section.headlines])
-    return Universe(
+    headlines = [stat for section in sections for stat in section.headlines]
+    overview = overview_section(queries, universe, headlines, is_latest)
+    return UniversePage(
         universe["universe"],
         bool(universe["is_simulated"]),
         [section for section in [overview, *sections] if section.blocks],
-        reader.frame("directory").to_dict(as_series=False),
+        queries.frame("directory").to_dict(as_series=False),
     )

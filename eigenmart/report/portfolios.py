@@ -5,20 +5,20 @@ import textwrap
 import numpy as np
 import polars as pl
 
-from tasks.report.blocks import Block, Chart, Figure, Notice, Row, Section, Stat, Table
-from tasks.report.figures import BLUE, INK, SERIES, axis, date_axis, figure, heat_map, line, name_axis, symbol_axis
-from tasks.report.reader import Reader
-from tasks.report.words import numbers
-from tasks.words import count, some
+from eigenmart.report.backtests import has_whole_benchmark, result_lines, survivor_lines
+from eigenmart.report.blocks import Block, Chart, Figure, Notice, Row, Section, Sentences, Stat, TableBlock
+from eigenmart.report.figures import BLUE, INK, SERIES, axis, date_axis, figure, heat_map, line, name_axis, symbol_axis
+from eigenmart.report.formatting import numbers
+from eigenmart.report.queries import ReportQueries
+from eigenmart.words import count, some
 
 _MOST_POSITIONS = 30
 _MOST_COMPONENTS = 10
 _MOST_TRADES = 200
-_SURVIVORS = "With no record of past members, these backtests use today's survivors, which flatters them."
 
 
-def portfolio_section(reader: Reader, universe: Row) -> Section:
-    drift, trades, performance = reader.frame("drift"), reader.frame("trades"), reader.frame("performance")
+def portfolio_section(queries: ReportQueries, universe: Row) -> Section:
+    drift, trades, performance = queries.frame("drift"), queries.frame("trades"), queries.frame("performance")
     if drift.is_empty() and performance.is_empty():
         return Section("Portfolios", [])
     blocks: list[Block] = []
@@ -28,23 +28,31 @@ def portfolio_section(reader: Reader, universe: Row) -> Section:
         lede = f"{count(len(trades), 'trade')} due at the next close, in {strategies}."
         headline = Stat("Trades due", f"{len(trades):,}", f"in {strategies}", "warning")
         blocks.append(_trade_table(trades))
-    if not (composition := reader.frame("composition", most=_MOST_COMPONENTS)).is_empty():
+    if not (composition := queries.frame("composition", most=_MOST_COMPONENTS)).is_empty():
         blocks.append(_composition(composition))
     if not drift.is_empty():
         views = {part["strategy"][0]: _positions(part) for part in drift.partition_by("strategy")}
         caption = "Today's largest targets, against what the backtest has held since its last trade."
         blocks.append(Chart("Targets and drift", "portfolio_drift", views, caption))
     if not performance.is_empty():
-        if universe["uses_survivors"]:
-            blocks.append(Notice(_SURVIVORS, "warning"))
-        curves = _curves(reader.frame("equity"), performance, universe["benchmark"])
+        if warnings := list(survivor_lines(queries, performance)):
+            blocks.append(Notice(" ".join(map(_sentence, warnings)), "warning"))
+        if performance["incomplete_days"].sum():
+            blocks.append(_coverage(queries.frame("coverage")))
+        curves = _curves(queries.frame("equity"), performance, universe["benchmark"])
         caption = "After costs. Each strategy starts from 1 at its first trade."
         blocks.append(Chart("Equity and drawdown", "portfolio_returns", {"": curves}, caption))
+        results = [_sentence(result) for result in result_lines(performance, universe["benchmark"])]
+        blocks.append(Sentences("Total returns", "performance", results))
         blocks.append(_performance_table(performance, universe["benchmark"]))
     return Section("Portfolios", blocks, lede, [headline])
 
 
-def _trade_table(trades: pl.DataFrame) -> Table:
+def _sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def _trade_table(trades: pl.DataFrame) -> TableBlock:
     shown = trades.head(_MOST_TRADES)
     columns = {
         "Strategy": shown["strategy"].to_list(),
@@ -56,7 +64,7 @@ def _trade_table(trades: pl.DataFrame) -> Table:
     }
     caption = "As shares of the account, largest first."
     caption += f" These are {len(shown)} of {len(trades):,}." if len(shown) < len(trades) else ""
-    return Table("Trades due", "portfolio_trades", columns, ("Held", "Target", "Trade"), caption)
+    return TableBlock("Trades due", "portfolio_trades", columns, ("Held", "Target", "Trade"), caption)
 
 
 def _composition(weights: pl.DataFrame) -> Chart:
@@ -117,6 +125,22 @@ def _positions(drift: pl.DataFrame) -> Figure:
     ) | {"places": symbols}
 
 
+def _coverage(coverage: pl.DataFrame) -> Chart:
+    traces = [
+        line("Members", coverage["date"], coverage["n_members"], INK, 1.4),
+        line("With prices", coverage["date"], coverage["n_priced"], BLUE, 1.4),
+    ]
+    drawn = figure(
+        traces,
+        240,
+        xaxis=date_axis(),
+        yaxis=axis("Symbols", rangemode="tozero"),
+        showlegend=True,
+        hovermode="x unified",
+    )
+    return Chart("Members with prices", "coverage", {"": drawn}, "The backtests could hold only those with prices.")
+
+
 def _curves(equity: pl.DataFrame, performance: pl.DataFrame, benchmark: str | None) -> Figure:
     records = {part["strategy"][0]: part for part in equity.partition_by("strategy")}
     curves = [
@@ -148,7 +172,7 @@ def _curves(equity: pl.DataFrame, performance: pl.DataFrame, benchmark: str | No
     )
 
 
-def _performance_table(performance: pl.DataFrame, benchmark: str | None) -> Table:
+def _performance_table(performance: pl.DataFrame, benchmark: str | None) -> TableBlock:
     """The benchmark follows each group of strategies that share a first day, since only they compare with it."""
     measures = ["annual_return", "volatility", "sharpe", "max_drawdown"]
     rows: list[Row] = []
@@ -156,7 +180,9 @@ def _performance_table(performance: pl.DataFrame, benchmark: str | None) -> Tabl
         rows += [row | {"strategy": row["strategy"] + " (ruined)" * row["is_ruined"]} for row in group.to_dicts()]
         if (yardstick := group.sort("is_ruined").row(0, named=True))["benchmark_annual_return"] is not None:
             renamed = {measure: yardstick[f"benchmark_{measure}"] for measure in measures}
-            rows.append(yardstick | renamed | {"strategy": f"{benchmark} (benchmark)", "annual_turnover": None})
+            until = "" if has_whole_benchmark(yardstick) else f", to {yardstick['benchmark_last_date']}"
+            own = {"strategy": f"{benchmark} (benchmark{until})", "first_date": yardstick["benchmark_first_date"]}
+            rows.append(yardstick | renamed | own | {"annual_turnover": None, "mean_leverage": None})
     columns = {
         "Strategy": [row["strategy"] for row in rows],
         "Since": [str(row["first_date"]) for row in rows],
@@ -165,6 +191,7 @@ def _performance_table(performance: pl.DataFrame, benchmark: str | None) -> Tabl
         "Sharpe": numbers(row["sharpe"] for row in rows),
         "Worst drawdown": numbers((row["max_drawdown"] for row in rows), ".1%"),
         "Turnover a year": numbers((row["annual_turnover"] for row in rows), ",.0%"),
+        "Leverage": numbers((row["mean_leverage"] for row in rows), ".1f"),
     }
-    caption = "After costs. Sharpe ratios take no risk-free rate."
-    return Table("Performance", "performance", columns, tuple(columns)[2:], caption)
+    caption = "After costs. Sharpe ratios take no risk-free rate. Leverage is the mean of long plus short positions."
+    return TableBlock("Performance", "performance", columns, tuple(columns)[2:], caption)

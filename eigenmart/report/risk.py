@@ -2,23 +2,23 @@
 
 import polars as pl
 
-from tasks.report.blocks import Block, Chart, Notice, Row, Section, Stat, Stats, Table
-from tasks.report.figures import signed_bars
-from tasks.report.reader import Reader
-from tasks.report.words import MISSING, number, numbers
-from tasks.words import count, some
+from eigenmart.report.blocks import Block, Chart, Notice, Row, Section, Stat, Stats, TableBlock
+from eigenmart.report.figures import signed_bars
+from eigenmart.report.formatting import MISSING, number, numbers
+from eigenmart.report.queries import ReportQueries
+from eigenmart.words import count, some
 
 _MOST_BARS = 12
 _MOST_STRETCHED = 12
 _CONTRIBUTION = "Part of the forecast volatility, a year"
 
 
-def risk_section(reader: Reader) -> Section:
-    forecasts = reader.frame("forecasts")
+def risk_section(queries: ReportQueries) -> Section:
+    forecasts = queries.frame("forecasts")
     blocks: list[Block] = []
     headlines = []
     for holdings in forecasts.filter(portfolio="holdings").to_dicts():
-        blocks += _holdings_blocks(reader, holdings)
+        blocks += _holdings_blocks(queries, holdings)
         if holdings["volatility"] is not None:
             detail, is_partial = "forecast, a year", holdings["n_uncovered"] > 0
             detail += f"; {count(holdings['n_uncovered'], 'position')} left out" if is_partial else ""
@@ -26,17 +26,19 @@ def risk_section(reader: Reader) -> Section:
             headlines.append(Stat("Holdings' volatility", value, detail, "warning" if is_partial else "plain"))
     if not forecasts.is_empty():
         blocks.append(
-            _report_card(forecasts.join(reader.frame("report_card"), on="portfolio", how="left", maintain_order="left"))
+            _report_card(
+                forecasts.join(queries.frame("report_card"), on="portfolio", how="left", maintain_order="left")
+            )
         )
-    if not (stretched := reader.frame("stretched", most=_MOST_STRETCHED)).is_empty():
+    if not (stretched := queries.frame("stretched", most=_MOST_STRETCHED)).is_empty():
         blocks.append(_stretched(stretched))
     return Section(
         "Risk", blocks, "Forecasts are for the next trading day, from what is held at this close.", headlines
     )
 
 
-def _holdings_blocks(reader: Reader, forecast: Row) -> list[Block]:
-    positions = reader.frame("risk_by_symbol")
+def _holdings_blocks(queries: ReportQueries, forecast: Row) -> list[Block]:
+    positions = queries.frame("risk_by_symbol")
     blocks: list[Block] = []
     if uncovered := [
         f"{row['symbol']} ({row['uncovered_reason']})" for row in positions.to_dicts() if row["uncovered_reason"]
@@ -55,7 +57,7 @@ def _holdings_blocks(reader: Reader, forecast: Row) -> list[Block]:
     blocks.append(Stats([stat for stat in stats if stat.value != MISSING]))
     covered = positions.drop_nulls("contribution")
     names = [f"{row['symbol']} ({number(row['weight'], '.1%')})" for row in covered.to_dicts()]
-    factors = reader.frame("risk_by_factor")
+    factors = queries.frame("risk_by_factor")
     blocks += [
         _contributions(
             "Risk by factor",
@@ -72,16 +74,16 @@ def _holdings_blocks(reader: Reader, forecast: Row) -> list[Block]:
             "Weights are in brackets. A bar below zero is a hedge.",
         ),
     ]
-    if not (outcomes := reader.frame("attribution")).is_empty():
+    if not (outcomes := queries.frame("attribution")).is_empty():
         blocks.append(_attribution(outcomes))
-    if not (trades := reader.frame("risk_trades")).is_empty():
+    if not (trades := queries.frame("risk_trades")).is_empty():
         columns = {
             "Positions": trades["symbols"].to_list(),
             "Net weight": numbers(trades["net_weight"], ".1%"),
             "Volatility": numbers(trades["contribution"], ".1%"),
         }
         caption = "Positions that move together, with their part of the volatility."
-        blocks.append(Table("Really one trade", "risk_trades", columns, tuple(columns)[1:], caption, is_half=True))
+        blocks.append(TableBlock("Really one trade", "risk_trades", columns, tuple(columns)[1:], caption, is_half=True))
     return blocks
 
 
@@ -93,7 +95,7 @@ def _contributions(title: str, source: str, names: list[str], parts: pl.Series, 
     return Chart(title, source, {"": signed_bars(names, values, _CONTRIBUTION, ".2%")}, caption, is_half=True)
 
 
-def _attribution(outcomes: pl.DataFrame) -> Table:
+def _attribution(outcomes: pl.DataFrame) -> TableBlock:
     sources = {
         "Market": "market",
         "Other factors": "other_factors",
@@ -106,10 +108,10 @@ def _attribution(outcomes: pl.DataFrame) -> Table:
     columns = {"Last": [count(days, "day") for days in outcomes["n_days"]]}
     columns |= {title: numbers(outcomes[column], "+.2%") for title, column in sources.items()}
     caption = "The holdings' daily returns before costs, summed."
-    return Table("Where the return came from", "risk_outcomes", columns, tuple(sources), caption, is_half=True)
+    return TableBlock("Where the return came from", "risk_outcomes", columns, tuple(sources), caption, is_half=True)
 
 
-def _report_card(portfolios: pl.DataFrame) -> Table:
+def _report_card(portfolios: pl.DataFrame) -> TableBlock:
     rows = portfolios.to_dicts()
     columns = {
         "Portfolio": portfolios["portfolio"].to_list(),
@@ -124,7 +126,9 @@ def _report_card(portfolios: pl.DataFrame) -> Table:
         "Bias is the standard deviation of return over forecast, and should be 1. "
         "A breach is a day that lost more than the value at risk."
     )
-    return Table("The model's report card", "risk_report_card, risk_forecasts", columns, tuple(columns)[1:-1], caption)
+    return TableBlock(
+        "The model's report card", "risk_report_card, risk_forecasts", columns, tuple(columns)[1:-1], caption
+    )
 
 
 def _verdict(bias: float | None, n_days: int) -> str:
@@ -136,7 +140,7 @@ def _verdict(bias: float | None, n_days: int) -> str:
     return "understates the risk" if bias > 1 else "overstates the risk"
 
 
-def _stretched(scores: pl.DataFrame) -> Table:
+def _stretched(scores: pl.DataFrame) -> TableBlock:
     columns = {
         "Symbol": scores["symbol"].to_list(),
         "Name": scores["name"].fill_null("").to_list(),
@@ -147,4 +151,4 @@ def _stretched(scores: pl.DataFrame) -> Table:
     if scores["name"].is_null().all():
         del columns["Name"]
     caption = "Standard deviations from the usual level against the eigenportfolios. A screen, with no claim of profit."
-    return Table("Most stretched residuals", "s_scores", columns, ("s-score", "Days to revert"), caption)
+    return TableBlock("Most stretched residuals", "s_scores", columns, ("s-score", "Days to revert"), caption)

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator
 
-from tasks.report.blocks import Section, Stat, Table
-from tasks.report.clusters import cluster_blocks
-from tasks.report.factors import adequacy, factor_blocks
-from tasks.report.figures import cluster_colour
-from tasks.report.reader import Reader
-from tasks.report.words import numbers
-from tasks.words import count
+from eigenmart.report.blocks import Section, Stat, TableBlock
+from eigenmart.report.clusters import cluster_blocks
+from eigenmart.report.factors import adequacy, factor_blocks
+from eigenmart.report.figures import cluster_colour
+from eigenmart.report.formatting import numbers
+from eigenmart.report.queries import ReportQueries
+from eigenmart.words import count
 
 
-def study_sections(universe_reader: Reader) -> Iterator[Section]:
+def study_sections(universe_reader: ReportQueries) -> Iterator[Section]:
     for study in universe_reader.rows("studies"):
-        reader = universe_reader.given(study=study["study"], day=study["date"])
-        leaves, factors, loadings = reader.frame("leaves"), reader.frame("factors"), reader.frame("loadings")
-        on_factors = factor_blocks(study, reader.frame("eigenvalues"), factors, loadings, leaves["variable"].to_list())
-        on_clusters = cluster_blocks(reader, study, leaves, loadings)
+        queries = universe_reader.given(study=study["study"], day=study["date"])
+        leaves, factors, loadings = queries.frame("leaves"), queries.frame("factors"), queries.frame("loadings")
+        on_factors = factor_blocks(study, queries.frame("eigenvalues"), factors, loadings, leaves["variable"].to_list())
+        on_clusters = cluster_blocks(queries, study, leaves, loadings)
 
         is_returns, n_clusters = study["study"] == "returns", leaves["cluster_id"].n_unique()
         sample = f"{count(study['n_variables'], 'symbol' if is_returns else 'indicator')}"
@@ -33,20 +33,18 @@ def study_sections(universe_reader: Reader) -> Iterator[Section]:
             yield Section("Clusters", on_clusters, lede, [headline])
         else:
             name = " indicators: ".join(study["study"].rsplit(":", 1))
-            yield Section(name, [_to_keep(reader), *on_factors, *on_clusters], lede)
+            yield Section(name, [_to_keep(queries), *on_factors, *on_clusters], lede)
 
 
-def _to_keep(reader: Reader) -> Table:
-    kept = reader.frame("indicators_to_keep")
-    return Table(
-        "Indicators to keep",
-        "indicators_to_keep",
-        {
-            "Keep": kept["indicator"].to_list(),
-            "Stands in for": kept["duplicates"].fill_null("only itself").to_list(),
-            "Furthest": numbers(kept["max_distance"], ".3f"),
-        },
-        numeric=("Furthest",),
-        caption="The most central indicator of each cluster. A distance of 0 is an exact duplicate.",
-        swatches=[cluster_colour(cluster) for cluster in kept["cluster_id"]],
-    )
+def _to_keep(queries: ReportQueries) -> TableBlock:
+    kept = queries.frame("indicators_to_keep")
+    columns = {
+        "Keep": kept["indicator"].to_list(),
+        "Stands in for": kept["duplicates"].fill_null("only itself").to_list(),
+    }
+    caption = "Those that stand in for most come first."
+    if "min_correlation" in kept.columns and kept["min_correlation"].is_not_null().any():
+        columns["Correlation"] = numbers(kept["min_correlation"], ".3f")
+        caption += " The correlation is the weakest between the kept indicator and those, without its sign."
+    swatches = [cluster_colour(cluster) for cluster in kept["cluster_id"]]
+    return TableBlock("Indicators to keep", "indicators_to_keep", columns, ("Correlation",), caption, swatches=swatches)

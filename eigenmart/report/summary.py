@@ -1,53 +1,46 @@
 """The few lines that a person wants to read after a run, taken from the published warehouse."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from tasks.words import count, some
-from warehouse.releases import DATABASE, open_release
-from warehouse.sql_files import read_sql
-
-Row = dict[str, Any]
-Ask = Callable[[str], list[Row]]
+from eigenmart.report.backtests import result_lines, survivor_lines
+from eigenmart.report.blocks import Row
+from eigenmart.report.issues import issue_outcome
+from eigenmart.report.queries import ReportQueries
+from eigenmart.warehouse.past_runs import kept_runs
+from eigenmart.warehouse.releases import DATABASE, open_release
+from eigenmart.words import count, some
 
 _PROBLEM_WORDS = {"failed": "failed to download", "stale": "stale", "no_prices": "without prices"}
-_ISSUE_WORDS = {"possible_split": "looks like a split that the source does not list"}
+_POSSIBLE_SPLIT_CURE = "decide each in the overrides file, with its ratio as split, or 1 if the move was real"
 
 
 def summarize(home: Path) -> str:
     with open_release(home) as connection:
-        lines = [line for universe in _rows(connection, "universes") for line in _universe_lines(connection, universe)]
-        [(run_id,)] = connection.sql(read_sql("queries/last_run")).fetchall()
+        queries = ReportQueries(connection, "summary")
+        lines = [line for universe in queries.rows("universes") for line in _universe_lines(queries, universe)]
+        run_id = kept_runs(connection)[-1]
     return "\n".join([*lines, f"Run {run_id} is published in {home / DATABASE}"])
 
 
-def new_alerts(home: Path, last_days: dict[str, date]) -> list[str]:
+def new_alerts(connection: DuckDBPyConnection, last_days: dict[str, date]) -> list[str]:
     """One line for each alert that started after its universe's day in `last_days`."""
-    with open_release(home) as connection:
-        return [
-            f"{name}: {row['kind']} in {row['basket']} on {row['started_on']}, "
-            f"{row['peak_score']:+.1f} standard deviations{'' if row['is_active'] else ', over by now'}"
-            for name, _ in connection.sql(read_sql("queries/stored_universes")).fetchall()
-            for row in _rows(connection, "new_alerts", universe=name, day=last_days.get(name))
-        ]
+    queries = ReportQueries(connection, "summary")
+    return [
+        f"{name}: {row['kind']} in {row['basket']} on {row['started_on']}, a {row['direction']} of "
+        f"{abs(row['peak_score']):.1f} standard deviations{'' if row['is_active'] else ', over by now'}"
+        for name in queries.frame("universes")["universe"]
+        for row in queries.rows("new_alerts", universe=name, day=last_days.get(name))
+    ]
 
 
-def _rows(connection: DuckDBPyConnection, name: str, **parameters: Any) -> list[Row]:
-    query = read_sql(f"queries/summary/{name}")
-    result = connection.sql(query, params={key: value for key, value in parameters.items() if f"${key}" in query})
-    return [dict(zip(result.columns, row, strict=True)) for row in result.fetchall()]
-
-
-def _universe_lines(connection: DuckDBPyConnection, universe: Row) -> Iterator[str]:
+def _universe_lines(queries: ReportQueries, universe: Row) -> Iterator[str]:
     name, day = universe["universe"], universe["last_day"]
-
-    def ask(query: str) -> list[Row]:
-        return _rows(connection, query, universe=name, day=day)
-
+    queries = queries.given(universe=name, day=day)
     if universe["status"] == "removed":
         yield f"{name}: no longer in the settings, so its rows are retired. Earlier runs still show them."
     elif universe["status"] == "failed":
@@ -55,13 +48,14 @@ def _universe_lines(connection: DuckDBPyConnection, universe: Row) -> Iterator[s
     else:
         simulated = " (simulated prices)" if universe["is_simulated"] else ""
         sizes = f"{count(universe['n_members'], 'member')}, {count(universe['n_days'], 'trading day')}"
-        yield f"{name}{simulated}: data through {day}, {sizes}; {universe['causes'] or 'nothing new'}"
+        behind = f" ({count(n, 'close')} behind)" if (n := universe["n_closes_behind"]) else ""
+        yield f"{name}{simulated}: data through {day}{behind}, {sizes}; {universe['causes'] or 'nothing new'}"
         sections = {
-            "Coherence": _coherence(ask),
-            "Structure": _structure(ask),
-            "Portfolios": _portfolios(ask, universe["uses_survivors"]),
-            "Problems": _problems(ask),
-            "Notes": dict.fromkeys(line for row in ask("notes") for line in row["note"].splitlines()),
+            "Coherence": _coherence(queries),
+            "Structure": _structure(queries),
+            "Portfolios": _portfolios(queries, universe),
+            "Problems": _problems(queries),
+            "Notes": dict.fromkeys(line for row in queries.rows("notes") for line in row["note"].splitlines()),
         }
         for title, lines in sections.items():
             for number, line in enumerate(lines):
@@ -69,18 +63,22 @@ def _universe_lines(connection: DuckDBPyConnection, universe: Row) -> Iterator[s
     yield ""
 
 
-def _coherence(ask: Ask) -> Iterator[str]:
-    for row in ask("coherence"):
+def _coherence(queries: ReportQueries) -> Iterator[str]:
+    for row in queries.rows("coherence"):
         yield (
             f"{row['excess_coherence']:.2f} above noise over {row['window_days']} days, "
             f"higher than on {row['share_below']:.0%} of past days"
         )
-    if alerts := [f"{row['kind']} in {row['basket']} since {row['started_on']}" for row in ask("alerts")]:
+    if alerts := [_alert(row) for row in queries.rows("alerts")]:
         yield f"ALERT: {some(alerts, 3)}"
 
 
-def _structure(ask: Ask) -> Iterator[str]:
-    for row in ask("studies"):
+def _alert(row: Row) -> str:
+    return f"{row['kind']} in {row['basket']} since {row['started_on']} (a {row['direction']})"
+
+
+def _structure(queries: ReportQueries) -> Iterator[str]:
+    for row in queries.rows("studies"):
         factors, kept = count(row["n_factors"], "factor"), row["representatives"] or []
         if row["study"] != "returns":
             yield f"{row['study']}: {factors} in {row['n_variables']} indicators; keep {some(kept, 4)}"
@@ -93,27 +91,25 @@ def _structure(ask: Ask) -> Iterator[str]:
             yield row["note"]
 
 
-def _portfolios(ask: Ask, uses_survivors: bool) -> Iterator[str]:
-    trades, backtests = ask("trades"), ask("backtests")
+def _portfolios(queries: ReportQueries, universe: Row) -> Iterator[str]:
+    page_queries = replace(queries, folder="report").given(days_per_year=universe["days_per_year"])
+    trades, performance = queries.rows("trades"), page_queries.frame("performance")
     for row in trades:
         size = f"{row['turnover']:.0%} of the account"
         yield f"REBALANCE {row['strategy']} at the next close: {count(row['n_trades'], 'trade')}, {size}"
-    if backtests and not trades:
+    if performance.height and not trades:
         yield "no trades due"
-    for first_date in sorted({row["first_date"] for row in backtests}):
-        results = [f"{row['strategy']} {row['nav'] - 1:+.0%}" for row in backtests if row["first_date"] == first_date]
-        yield f"backtest after costs since {first_date}: {', '.join(results)}"
-    if backtests and uses_survivors:
-        yield "with no record of past members, the backtests use today's survivors, which flatters them"
+    yield from result_lines(performance, universe["benchmark"])
+    yield from survivor_lines(page_queries, performance)
 
 
-def _problems(ask: Ask) -> list[str]:
+def _problems(queries: ReportQueries) -> list[str]:
     lines = [
         f"{count(len(row['symbols']), 'symbol')} {_PROBLEM_WORDS[row['kind']]}: {some(row['symbols'], 5)}"
-        for row in ask("symbol_problems")
+        for row in queries.rows("symbol_problems")
     ]
-    for row in ask("new_issues"):
-        kind = _ISSUE_WORDS.get(row["kind"], row["kind"].replace("_", " "))
-        outcome = "kept out" if row["is_excluded"] else "flagged and left in"
+    for row in queries.rows("new_issues"):
+        kind, outcome = row["kind"].replace("_", " "), issue_outcome(row["kind"], row["is_excluded"])
         lines.append(f"{kind}: {count(row['n_bars'], 'bar')} {outcome} ({some(row['symbols'])}), last on {row['day']}")
+        lines += [_POSSIBLE_SPLIT_CURE] * (row["kind"] == "possible_split")
     return lines or ["none new"]

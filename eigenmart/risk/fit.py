@@ -1,58 +1,85 @@
-"""Estimate the risk model: eigenportfolios from one window, then variances that move every day.
+"""Estimates the risk model: principal components of one window, with variances that move every day.
 
-1. The factors are the eigenportfolios above the noise edge of a weighted correlation matrix.
-2. Each day's squared moves are split between the factors and the symbols, and averaged with a fast and a
-   slow decay. A fitted eigenvalue is too large, so part of each factor's move is handed back to the symbols.
-3. An optimiser finds a model's errors: it hedges the market with betas that differ less than they seem to.
-   So the minimum-variance portfolio is tried on days that it was not fitted on, and the betas are drawn
-   together until the model forecasts the variance that it had there.
+The covariance of the next day's returns is B F B' + D. B holds the exposures of N symbols to K factors, and F and D
+are diagonal. Daily means are taken to be zero, since estimating them adds more noise than it removes.
 
-Daily means are taken to be zero: estimating them adds more noise than it removes. The constants were
+1. Factors. The window's days have exponential weights w, which are worth T = 1 / sum(w^2) equal days. Of their
+   correlation matrix, with eigenvalues L[k], the components above the Marchenko-Pastur edge are kept [1].
+
+2. Eigenvalue bias. A sample eigenvalue overstates the common variance C[k] of its factor [2]:
+
+       noise = (N - sum(L)) / (N - K)
+       C[k]  = max(L[k] - noise (1 + N / T), 0.01 L[k])
+
+   So only a share a[k] of a factor's squared return is common risk: C[k] / L[k] inside the window, and
+   C[k] / (C[k] + noise) after it.
+
+3. Variances. With factor returns f and residuals e = r - B f, and M a moving average,
+
+       F[k] = M(a[k] f[k]^2)
+       D[i] = M(e[i]^2 + sum over k of (1 - a[k]) B[i, k]^2 f[k]^2)
+
+   M is three parts of a fast exponential average to one part of a slow one.
+
+4. Beta shrinkage. Estimated market betas b are more dispersed than the true ones, and an optimiser exploits that [3].
+   With m their mean, the market's part of the covariance becomes
+
+       F[1] ((1 - s) b b' + s m^2 1 1')
+
+   That is a market factor with betas b + s (m - b), plus a low-beta factor with exposures m - b and variance
+   s (1 - s) F[1]. The minimum-variance portfolio p is tried on days that it was not fitted on, and s makes its
+   forecast equal its realised variance:
+
+       s = (realised - forecast) / (F[1] (m^2 - (p'b)^2)), clipped to [0, 0.75]
+
+The sources describe the effects. The split in 3 and the choice of s in 4 are Eigenmart's own, and the constants were
 chosen on S&P 500 members before 2018.
+
+[1] Laloux, Cizeau, Bouchaud and Potters (1999), "Noise dressing of financial correlation matrices".
+[2] Wang and Fan (2017), "Asymptotics of empirical eigenstructure for high dimensional spiked covariance".
+[3] Goldberg and Kercheval (2023), "James-Stein for the leading eigenvector".
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from eigenmart.arrays import Bools, Floats
-from eigenmart.risk_model import RiskModel
-from eigenmart.spectrum import noise_edge
-from eigenmart.windows import decay_weights, exclusion_reasons
+from eigenmart.numerics.arrays import Bools, Floats
+from eigenmart.numerics.spectrum import noise_edge
+from eigenmart.numerics.windows import MIN_SYMBOLS, decay_weights, exclusion_reasons
+from eigenmart.risk.model import MIN_REGRESSION_DAYS, DailyModels, RiskModel
 
-MIN_SYMBOLS = 3
 MAX_FACTORS = 30
-MIN_REGRESSION_DAYS = 60
 DAYS_PER_REGRESSOR = 10
 
 FAST_FACTOR_HALF_LIFE = 10
 FAST_SPECIFIC_HALF_LIFE = 42
 FAST_SHARE = 0.75
-CALMING_POWER = 0.75
+DAY_SCALE_POWER = 0.75
 MAX_SCORE = 5.0
 HOLDOUT_DAYS = 63
 MAX_BETA_SHRINKAGE = 0.75
-MAX_STEEPENING_COST = 0.9
+MAX_RECLASSIFIED_SHARE = 0.9
 # Duplicated symbols have no specific risk, and an optimiser would lever their difference without limit.
 MIN_SPECIFIC_SHARE = 1e-3
 _TINY = 1e-300
 
 
 @dataclass(frozen=True)
-class _Factors:
+class _Eigenfactors:
     """Eigenportfolios: `returns @ weights` are the factors' returns. Both arrays are (n_symbols, n_factors).
 
-    The shares say how much of a factor's squared return is common risk rather than its members' own.
+    The shares are a[k], the part of a factor's squared return that is common risk.
     """
 
     weights: Floats
     exposures: Floats
-    fitted_share: Floats
+    in_window_share: Floats
     later_share: Floats
 
 
-def daily_models(returns: Floats, n_window: int, is_fitted: Bools, *, half_life: float = 126) -> RiskModel:
-    """The models at the close of day `n_window - 1` and of each later day in `returns`, as a stack.
+def daily_models(returns: Floats, n_window: int, is_fitted: Bools, *, half_life: float = 126) -> DailyModels:
+    """The models at the close of day `n_window - 1` and of each later day in `returns`.
 
     The factors come from the first `n_window` days of the symbols in `is_fitted`: at least `MIN_SYMBOLS`,
     which vary and have few gaps. Any other symbol gets its exposures by regression if the window holds
@@ -71,28 +98,28 @@ def daily_models(returns: Floats, n_window: int, is_fitted: Bools, *, half_life:
     exposures = np.zeros((len(is_fitted), factor_returns.shape[1]))
     specific = np.zeros((len(factor_variances), len(is_fitted)))
     exposures[is_fitted], specific[:, is_fitted] = factors.exposures, member_specific
-    exposures[is_regressed], own = _cover(returns[:, is_regressed], factor_returns, factors, n_window, half_life)
+    exposures[is_regressed], own = _regressed_exposures(
+        returns[:, is_regressed], factor_returns, factors, n_window, half_life
+    )
     specific[:, is_regressed] = _specific_variances(own, exposures[is_regressed], factor_variances, half_life)
 
-    # A regressed symbol counts as the members that replicate it, so that a bond fund is not given a beta.
+    # A regressed symbol is shrunk as the portfolio of members that replicates it, so that a bond fund gets no beta.
     net_weights = np.where(is_fitted, 1, exposures @ factors.weights.sum(axis=0))
     average_beta = factors.exposures[:, 0].mean()
     low_beta = average_beta * net_weights - exposures[:, 0]
 
-    probe = RiskModel(exposures, factor_variances[0], specific[0]).min_variance_weights(is_fitted)
-    trial_returns = np.r_[_holdout_returns(members[:n_window], half_life), filled[n_window:] @ probe[is_fitted]]
-    realised = _averages(trial_returns[:, None] ** 2, len(specific), FAST_FACTOR_HALF_LIFE, half_life)[:, 0]
-    predicted = factor_variances @ (probe @ exposures) ** 2 + specific @ probe**2
-    room = factor_variances[:, 0] * (average_beta**2 - (probe @ exposures[:, 0]) ** 2)
-    shrinkages = np.divide(realised - predicted, room, out=np.zeros(len(room)), where=room > 0)
+    min_variance = RiskModel(exposures, factor_variances[0], specific[0]).min_variance_weights(is_fitted)
+    out_of_sample = np.r_[_holdout_returns(members[:n_window], half_life), filled[n_window:] @ min_variance[is_fitted]]
+    realised = _averages(out_of_sample[:, None] ** 2, len(specific), FAST_FACTOR_HALF_LIFE, half_life)[:, 0]
+    predicted = factor_variances @ (min_variance @ exposures) ** 2 + specific @ min_variance**2
+    sensitivity = factor_variances[:, 0] * (average_beta**2 - (min_variance @ exposures[:, 0]) ** 2)
+    shrinkages = np.divide(realised - predicted, sensitivity, out=np.zeros(len(sensitivity)), where=sensitivity > 0)
 
-    # As if, with probability `shrinkage`, every beta were the average. That changes neither the
-    # variance of equal weights nor, by much, which portfolio has the least.
+    # The shrinkage changes neither the variance of equal weights nor, by much, which portfolio has the least.
     shrinkages = shrinkages.clip(0, MAX_BETA_SHRINKAGE)
-    shrunk = np.tile(np.column_stack([exposures, low_beta]), (len(shrinkages), 1, 1))
-    shrunk[:, :, 0] += np.outer(shrinkages, low_beta)
     low_beta_variances = factor_variances[:, 0] * shrinkages * (1 - shrinkages)
-    return RiskModel(shrunk, np.column_stack([factor_variances, low_beta_variances]), specific)
+    variances = np.column_stack([factor_variances, low_beta_variances])
+    return DailyModels(np.column_stack([exposures, low_beta]), shrinkages, variances, specific)
 
 
 def fit_model(returns: Floats, *, half_life: float = 126) -> RiskModel:
@@ -110,8 +137,9 @@ def fit_model(returns: Floats, *, half_life: float = 126) -> RiskModel:
 def _leading_components(scores: Floats, count: int) -> tuple[Floats, Floats]:
     """The largest eigenvalues of `scores.T @ scores`, and their vectors as columns.
 
-    Subspace iteration, which is exact for up to `count + 10` symbols. Beyond that, only components close to
-    the noise are approximate. The seeded start mixes days, not symbols, so symbol order does not matter.
+    Randomised subspace iteration (Halko et al., 2009), which is exact for up to `count + 10` symbols.
+    Beyond that, only components close to the noise are approximate. The random start combines days, not symbols,
+    so the result does not depend on the symbols' order.
     """
     basis = scores.T @ np.random.default_rng(0).standard_normal((len(scores), count + 10))
     for _ in range(2):
@@ -121,20 +149,20 @@ def _leading_components(scores: Floats, count: int) -> tuple[Floats, Floats]:
     return values[::-1][:count], basis @ vectors[:, ::-1][:, :count]
 
 
-def _fit_factors(returns: Floats, n_window: int, half_life: float) -> tuple[_Factors, Floats]:
+def _fit_factors(returns: Floats, n_window: int, half_life: float) -> tuple[_Eigenfactors, Floats]:
     """The factors of the first `n_window` days, and all of `returns` with the gaps filled."""
     n_symbols = returns.shape[1]
     decay = decay_weights(n_window, half_life)
     filled, volatilities = _fill_gaps(returns, decay)
 
-    # Without calming, a few wild days would choose the factors alone.
+    # Volatile days are scaled down and outliers clipped, or a few crashes would determine the factors.
     scores = filled[:n_window] / volatilities
-    wildness = np.sqrt(np.einsum("ij,ij->i", scores, scores) / n_symbols).clip(min=0.1)
-    scores /= wildness[:, None] ** CALMING_POWER
+    day_scales = np.sqrt(np.einsum("ij,ij->i", scores, scores) / n_symbols).clip(min=0.1)
+    scores /= day_scales[:, None] ** DAY_SCALE_POWER
     scores.clip(-MAX_SCORE, MAX_SCORE, out=scores)
     scores *= np.sqrt(decay)[:, None]
-    spreads = np.sqrt(np.einsum("ij,ij->j", scores, scores))
-    scores /= spreads
+    norms = np.sqrt(np.einsum("ij,ij->j", scores, scores))
+    scores /= norms
     values, vectors = _leading_components(scores, min(MAX_FACTORS, max(1, n_symbols // 2)))
 
     effective_days = 1 / float(decay @ decay)
@@ -144,51 +172,54 @@ def _fit_factors(returns: Floats, n_window: int, half_life: float) -> tuple[_Fac
     noise = max((n_symbols - values.sum()) / (n_symbols - n_factors), 0)
     common = np.maximum(values - noise * (1 + n_symbols / effective_days), 0.01 * values)
 
-    # The market is net long, and every other factor points to its most exposed symbols.
+    # The market is net long, and every other factor is signed so that its exposures skew positive.
     signs = np.where(np.r_[vectors[:, 0].sum(), (vectors[:, 1:] ** 3).sum(axis=0)] < 0, -1, 1)
-    scales = (volatilities * spreads)[:, None]
+    scales = (volatilities * norms)[:, None]
     units = signs * np.sqrt(((vectors * scales) ** 2).mean(axis=0))
     weights, exposures = vectors / scales * units, vectors * scales / units
-    return _Factors(weights, exposures, common / values, common / (common + noise)), filled
+    return _Eigenfactors(weights, exposures, common / values, common / (common + noise)), filled
 
 
 def _fill_gaps(returns: Floats, decay: Floats) -> tuple[Floats, Floats]:
-    """`returns` with each gap following the market, and the volatilities over the days that `decay` weights.
+    """`returns` with beta times the market's return in each gap, and the volatilities over the window.
 
     As a zero, a gap would make a suspended stock look like a diversifier.
     """
     window = slice(len(decay))
-    gappy = np.flatnonzero(np.isnan(returns.sum(axis=0)))
-    is_gap = np.isnan(returns[:, gappy])
+    with_gaps = np.flatnonzero(np.isnan(returns.sum(axis=0)))
+    is_gap = np.isnan(returns[:, with_gaps])
     filled = returns.copy()
-    filled[:, gappy] = observed = np.where(is_gap, 0, returns[:, gappy])
+    filled[:, with_gaps] = observed = np.where(is_gap, 0, returns[:, with_gaps])
     variances = decay @ filled[window] ** 2
-    variances[gappy] /= decay @ ~is_gap[window]
+    variances[with_gaps] /= decay @ ~is_gap[window]
 
     market = filled @ variances**-0.5 / np.maximum(returns.shape[1] - is_gap.sum(axis=1), 1)
     weighted = decay * market[window]
     betas = weighted @ observed[window] / np.maximum((weighted * market[window]) @ ~is_gap[window], 1e-12)
-    filled[:, gappy] += is_gap * np.outer(market, betas)
+    filled[:, with_gaps] += is_gap * np.outer(market, betas)
     return filled, np.sqrt(variances)
 
 
-def _cover(
-    returns: Floats, factor_returns: Floats, factors: _Factors, n_window: int, half_life: float
+def _regressed_exposures(
+    returns: Floats, factor_returns: Floats, factors: _Eigenfactors, n_window: int, half_life: float
 ) -> tuple[Floats, Floats]:
-    """The exposures of symbols that did not shape the factors, and their own squared moves."""
+    """The exposures of symbols outside the fit, and their squared residuals.
+
+    Factor returns are measured with noise, which attenuates a slope b[k] by a[k] and would understate what an index
+    fund hedges. The exposure b[k] sqrt((1 + q (1 / a[k] - 1)) / a[k]) is fully corrected at q = 1. The common variance
+    that this adds is taken from the residual variance, so q is the most, up to 1, that leaves a tenth of that.
+    """
     slopes = _regress(returns[:n_window], factor_returns[:n_window], half_life)
     squares = (returns - factor_returns @ slopes.T) ** 2
     decay = decay_weights(n_window, half_life)
-    unexplained = decay @ np.nan_to_num(squares[:n_window]) / (decay @ np.isfinite(squares[:n_window]))
+    residual_variances = decay @ np.nan_to_num(squares[:n_window]) / (decay @ np.isfinite(squares[:n_window]))
 
-    # Noise in an eigenportfolio flattens the slopes, which would understate what an index fund hedges.
-    # They are steepened as far as the symbol's own variance can pay for, so that its total stays the same.
-    noise_ratios = 1 / factors.fitted_share - 1
-    cost = slopes**2 @ (noise_ratios * (decay @ factor_returns[:n_window] ** 2))
-    paid = np.minimum(cost, MAX_STEEPENING_COST * unexplained)
-    steepening = (paid / np.maximum(cost, _TINY))[:, None] * noise_ratios
-    exposures = slopes * np.sqrt((1 + steepening) / factors.fitted_share)
-    return exposures, squares * (1 - paid / np.maximum(unexplained, _TINY))
+    noise_ratios = 1 / factors.in_window_share - 1
+    needed = slopes**2 @ (noise_ratios * (decay @ factor_returns[:n_window] ** 2))
+    reclassified = np.minimum(needed, MAX_RECLASSIFIED_SHARE * residual_variances)
+    corrections = (reclassified / np.maximum(needed, _TINY))[:, None] * noise_ratios
+    exposures = slopes * np.sqrt((1 + corrections) / factors.in_window_share)
+    return exposures, squares * (1 - reclassified / np.maximum(residual_variances, _TINY))
 
 
 def _regress(returns: Floats, factor_returns: Floats, half_life: float) -> Floats:
@@ -199,7 +230,7 @@ def _regress(returns: Floats, factor_returns: Floats, half_life: float) -> Float
     products = (weighted[:, :, None] * factor_returns[:, None, :]).reshape(len(returns), -1)
     is_used = np.arange(n_factors) < is_observed.sum(axis=0)[:, None] // DAYS_PER_REGRESSOR
     systems = (is_observed.T @ products).reshape(-1, n_factors, n_factors)
-    # A trace of ridge gives a slope of 0 to the factors that are left out, or that stood still.
+    # A tiny ridge gives a slope of 0 to the factors that are left out, or that never moved.
     ridge = 1e-12 * products.sum(axis=0).max() * np.eye(n_factors)
     systems = systems * is_used[:, :, None] * is_used[:, None, :] + ridge
     moments = np.where(is_observed, returns, 0).T @ weighted * is_used
@@ -208,14 +239,14 @@ def _regress(returns: Floats, factor_returns: Floats, half_life: float) -> Float
 
 
 def _variances(
-    returns: Floats, factor_returns: Floats, factors: _Factors, n_window: int, half_life: float
+    returns: Floats, factor_returns: Floats, factors: _Eigenfactors, n_window: int, half_life: float
 ) -> tuple[Floats, Floats]:
     """Factor variances and the members' specific variances, with a row for each day from the window's last."""
     is_in_window = np.arange(len(returns))[:, None] < n_window
-    shares = np.where(is_in_window, factors.fitted_share, factors.later_share)
+    shares = np.where(is_in_window, factors.in_window_share, factors.later_share)
     common = _averages(factor_returns**2 * shares, len(returns) - n_window + 1, FAST_FACTOR_HALF_LIFE, half_life)
-    handed_back = (factor_returns**2 * (1 - shares)) @ factors.exposures.T**2
-    own = (returns - factor_returns @ factors.exposures.T) ** 2 + handed_back
+    noise_part = (factor_returns**2 * (1 - shares)) @ factors.exposures.T**2
+    own = (returns - factor_returns @ factors.exposures.T) ** 2 + noise_part
     return common, _specific_variances(own, factors.exposures, common, half_life)
 
 

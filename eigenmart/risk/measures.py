@@ -7,9 +7,9 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import squareform
 from scipy.special import entr, poch, stdtrit
 
-from eigenmart.arrays import Floats, Ints
-from eigenmart.risk_model import RiskModel
-from eigenmart.windows import standardize
+from eigenmart.numerics.arrays import Floats, Ints
+from eigenmart.numerics.windows import standardize
+from eigenmart.risk.model import RiskModel
 
 # Of 4, 5 and 6, the best match to the breaches at 95% and 99% on S&P 500 members before 2018.
 DEGREES_OF_FREEDOM = 5

@@ -4,7 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eigenmart.arrays import Bools, Floats, Ints
+from eigenmart.numerics.arrays import Bools, Floats, Ints
+
+# A symbol with fewer returns in the window is not covered.
+MIN_REGRESSION_DAYS = 60
 
 
 @dataclass(frozen=True)
@@ -74,3 +77,24 @@ class RiskModel:
         system = np.eye(scaled.shape[-1]) + variances * (scaled.mT @ self.exposures)
         factors: Floats = np.linalg.solve(system, variances * np.vecmat(returns, scaled)[..., None])[..., 0]
         return factors
+
+
+@dataclass(frozen=True)
+class DailyModels:
+    """The models of some days that share one fit.
+
+    The first factor is the market, and the last is low beta against high beta. A day's exposure to the market is the
+    first column of `exposures`, plus that day's shrinkage times the last column.
+    """
+
+    exposures: Floats  # (n_symbols, n_factors)
+    shrinkages: Floats  # (n_days,)
+    factor_variances: Floats  # (n_days, n_factors)
+    specific_variances: Floats  # (n_days, n_symbols)
+
+    def __getitem__(self, days: int | slice | Ints) -> RiskModel:
+        """One day's model, or a stack of several."""
+        shrinkages = self.shrinkages[days]
+        exposures = np.tile(self.exposures, (*np.shape(shrinkages), 1, 1))
+        exposures[..., 0] += np.multiply.outer(shrinkages, self.exposures[:, -1])
+        return RiskModel(exposures, self.factor_variances[days], self.specific_variances[days])

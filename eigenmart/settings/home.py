@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from warehouse.errors import UserError
+from eigenmart.errors import UserError
 
 SETTINGS_FILE = "eigenmart.toml"
 

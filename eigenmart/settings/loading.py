@@ -8,9 +8,10 @@ from typing import Annotated, Any, get_args
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import ErrorDetails
 
-from flows.home import require_settings
-from tasks.settings import UniverseSettings
-from tasks.settings.operations import (
+from eigenmart.errors import UserError
+from eigenmart.settings.home import require_settings
+from eigenmart.settings.ingest import DatabaseSource
+from eigenmart.settings.operations import (
     ComputeSettings,
     MirrorSettings,
     NotifySettings,
@@ -18,14 +19,16 @@ from tasks.settings.operations import (
     ScheduleSettings,
     VersionSettings,
 )
-from tasks.settings.section import Section
-from warehouse.errors import UserError
+from eigenmart.settings.section import SettingsSection
+from eigenmart.settings.universe import UniverseSettings
 
 # Sections that stand at the top for every universe, or under one universe for that one alone.
-_SHARED_SECTIONS = [name for name, field in UniverseSettings.model_fields.items() if isinstance(field.default, Section)]
+_SHARED_SECTIONS = [
+    name for name, field in UniverseSettings.model_fields.items() if isinstance(field.default, SettingsSection)
+]
 
 
-class Settings(Section):
+class Settings(SettingsSection):
     universes: Annotated[dict[str, UniverseSettings], Field(min_length=1)]
     compute: ComputeSettings = ComputeSettings()
     schedule: ScheduleSettings = ScheduleSettings()
@@ -43,6 +46,8 @@ def load_settings(home: Path) -> Settings:
         raise UserError(f"{path} is not UTF-8 text, as TOML must be. Save it again as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{path} is not valid TOML: {error}") from None
+    except RecursionError:
+        raise UserError(f"{path} nests its lists or tables too deeply. Check the brackets.") from None
     try:
         return Settings.model_validate(_share_sections(written))
     except ValidationError as error:
@@ -83,7 +88,7 @@ def _explain(problem: ErrorDetails, written: dict[str, Any]) -> str:
     message = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
     if isinstance(problem["input"], dict):
         return f"{name}: {message}."
-    if location[-1] == "url_env":  # the mistake there is to write the secret itself
+    if location[-1] == "url_env" or "://" in str(problem["input"]):  # the mistake is to write the secret itself
         return f"{name}: {message}."
     return f"{name} = {problem['input']!r}: {message}."
 
@@ -104,5 +109,5 @@ def _keys_beside(location: list[str]) -> list[str]:
     model, path = (UniverseSettings, location[2:]) if location[0] == "universes" else (Settings, location)
     for part in path[:-1]:
         annotation: Any = model.model_fields[part].annotation
-        model = (*get_args(annotation), annotation)[0]  # a section, or an optional one
+        model = DatabaseSource if part == "prices" else (*get_args(annotation), annotation)[0]  # perhaps optional
     return [field.alias or name for name, field in model.model_fields.items()]

@@ -4,17 +4,17 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from tasks.settings.section import Section
+from eigenmart.settings.section import SettingsSection
 
 
-class RiskSettings(Section):
+class RiskSettings(SettingsSection):
     window: Annotated[int, Field(ge=126, le=2520)] = 504
     half_life: Annotated[float, Field(ge=42)] = 126
     confidence: Annotated[float, Field(ge=0.9, le=0.999)] = 0.99
     one_trade_correlation: Annotated[float, Field(gt=0, lt=1)] = 0.7
 
 
-class ResidualSettings(Section):
+class ResidualSettings(SettingsSection):
     window: Annotated[int, Field(ge=60, le=2520)] = 252
     n_factors: Annotated[int, Field(ge=1)] = 15
     regression_window: Annotated[int, Field(ge=20)] = 60

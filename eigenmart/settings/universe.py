@@ -5,15 +5,16 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from eigenmart import spectrum
-from eigenmart.clustering import Distance, Linkage
-from eigenmart.excess_coherence import Basis
-from eigenmart.factors import Extraction
-from eigenmart.indicators import Average, Family, RangeAverage
-from eigenmart.rotation import Rotation
-from tasks.settings.ingest import QualitySettings, YahooSettings
-from tasks.settings.risk import ResidualSettings, RiskSettings
-from tasks.settings.section import Section
+from eigenmart.numerics import spectrum
+from eigenmart.prices.calendar import Interval
+from eigenmart.settings.ingest import PriceSource, QualitySettings, YahooSettings
+from eigenmart.settings.risk import ResidualSettings, RiskSettings
+from eigenmart.settings.section import SettingsSection
+from eigenmart.signals.indicators import Average, Family, RangeAverage
+from eigenmart.structure.clustering import Distance, Linkage
+from eigenmart.structure.excess_coherence import Basis
+from eigenmart.structure.factors import Extraction
+from eigenmart.structure.rotation import Rotation
 
 
 def _sorted_distinct(values: list[int]) -> list[int]:
@@ -21,7 +22,23 @@ def _sorted_distinct(values: list[int]) -> list[int]:
 
 
 def _as_list(value: object) -> object:
-    return [value] if isinstance(value, str) else value
+    return [value] if isinstance(value, str | dict) else value
+
+
+def _column_map(*roles: str) -> BeforeValidator:
+    def check(columns: object) -> object:
+        if not isinstance(columns, dict):
+            raise ValueError('should be a table, such as { symbol = "Code" }')
+        for role, name in columns.items():
+            if role not in roles:
+                raise ValueError(f"{role} is not among {', '.join(roles)}")
+            if not (isinstance(name, str) or (type(name) is int and name >= 1)):
+                raise ValueError(f'{role} should be a header, a position from 1, or "" for none')
+            if name and list(columns.values()).count(name) > 1:
+                raise ValueError(f"the column {name} is given twice")
+        return columns
+
+    return BeforeValidator(check)
 
 
 def _retention_rule(value: object) -> object:
@@ -34,30 +51,37 @@ def _retention_rule(value: object) -> object:
 
 Distinct = AfterValidator(_sorted_distinct)
 NotEmpty = Field(min_length=1)
-Window = Annotated[int, Field(ge=10, le=2520)]
-Lookback = Annotated[int, Field(ge=2, le=2520)]
-Retention = Annotated[spectrum.Retention, BeforeValidator(_retention_rule)]
+WindowDays = Annotated[int, Field(ge=10, le=2520)]
+LookbackDays = Annotated[int, Field(ge=2, le=2520)]
+RetentionSetting = Annotated[spectrum.Retention, BeforeValidator(_retention_rule)]
+PRICE_COLUMNS = (
+    "symbol", "date", "time", "series", "id", "open", "high", "low", "close", "adj_close", "volume", "dividend",
+    "split", "capital_gain", "return", "factor", "divisor", "previous_close",
+)  # fmt: skip
+PriceColumns = Annotated[dict[str, str | int], _column_map(*PRICE_COLUMNS)]
+MemberColumns = Annotated[
+    dict[str, str | int], _column_map("symbol", "start", "end", "date", "action", "added", "removed")
+]
 Strategy = Literal["eigen", "market", "equal", "min_variance", "fully_invested", "stat_arb"]
-Interval = Literal["daily", "weekly", "monthly", "quarterly", "semiannual", "annual"]
 
 
-class FeatureSettings(Section):
-    windows: Annotated[list[Lookback], NotEmpty, Distinct] = [5, 21, 63, 252]
+class FeatureSettings(SettingsSection):
+    windows: Annotated[list[LookbackDays], NotEmpty, Distinct] = [5, 21, 63, 252]
     horizons: Annotated[list[Annotated[int, Field(ge=1, le=2520)]], Distinct] = [1, 5, 21]
 
 
-class FactorMethod(Section):
-    n_factors: Retention = "noise-edge"
+class FactorMethod(SettingsSection):
+    n_factors: RetentionSetting = "noise-edge"
     extraction: Extraction = "components"
     rotation: Rotation = "promax"
     kaiser_normalization: bool = True
 
 
 class FactorSettings(FactorMethod):
-    window: Window = 252
+    window: WindowDays = 252
 
 
-class ClusterSettings(Section):
+class ClusterSettings(SettingsSection):
     n_clusters: Annotated[int, Field(ge=1)] | None = None
     linkage: Linkage = "average"
     distance: Distance = "eigenvector"
@@ -68,15 +92,16 @@ class IndicatorSettings(FactorMethod, ClusterSettings):
         ["ma", "atr"],
         ["cmma", "slope"],
     ]
-    lookbacks: Annotated[list[Lookback], Field(min_length=3), Distinct] = list(range(2, 51, 2))
+    lookbacks: Annotated[list[LookbackDays], Field(min_length=3), Distinct] = list(range(2, 51, 2))
     moving_average: Average = "simple"
     atr: RangeAverage = "simple"
     years: Annotated[float, Field(ge=0.5, le=50)] = 3
     start: date | None = None
     end: date | None = None
-    n_factors: Retention = "kaiser"
+    n_factors: RetentionSetting = "kaiser"
     linkage: Linkage = "complete"
     distance: Distance = "loading"
+    max_correlation: Annotated[float, Field(gt=0, lt=1)] = 0.95
 
     @model_validator(mode="after")
     def _check_range(self) -> Self:
@@ -88,8 +113,8 @@ class IndicatorSettings(FactorMethod, ClusterSettings):
         return self
 
 
-class CoherenceSettings(Section):
-    windows: Annotated[list[Window], NotEmpty, Distinct] = [60, 252]
+class CoherenceSettings(SettingsSection):
+    windows: Annotated[list[WindowDays], NotEmpty, Distinct] = [60, 252]
     basis: Basis = "returns"
     baskets: dict[str, Annotated[list[str], Field(min_length=3)]] = {}
 
@@ -100,21 +125,29 @@ class CoherenceSettings(Section):
         return self
 
 
-class PortfolioSettings(Section):
+class PortfolioSettings(SettingsSection):
     strategies: list[Strategy] = ["eigen", "market", "equal", "min_variance"]
     start: date | None = None
-    window: Window = 126
+    window: WindowDays = 126
     half_life: Annotated[float, Field(ge=2)] = 63
     variance_share: Annotated[float, Field(gt=0, lt=1)] = 0.7
     rebalance: Interval = "semiannual"
     cost_bps: Annotated[float, Field(ge=0, le=1000)] = 5
     max_weight: Annotated[float, Field(gt=0)] = 3
 
+    @property
+    def has_stat_arb(self) -> bool:
+        return "stat_arb" in self.strategies
 
-class UniverseSettings(Section):
+
+# These say how prices are fetched. An edit to them recomputes nothing.
+WITHOUT_EFFECT_ON_RESULTS = ("yahoo",)
+
+
+class UniverseSettings(SettingsSection):
     """Paths are as the user wrote them, relative to the home folder."""
 
-    prices: Annotated[list[str], BeforeValidator(_as_list), NotEmpty]
+    prices: Annotated[list[PriceSource], BeforeValidator(_as_list), NotEmpty]
     symbols: Annotated[list[str], NotEmpty] | None = None
     members: str | None = None
     sectors: str | None = None
@@ -126,10 +159,15 @@ class UniverseSettings(Section):
     end: date | None = None
     days_per_year: Annotated[int, Field(ge=200, le=366)] | None = None
     simulated: bool = False
-    # For files that cannot speak for themselves.
+    # For what the files do not show.
     symbol: str | None = None
     date_order: Literal["dmy", "mdy"] | None = None
     decimal: Literal[".", ","] | None = None
+    columns: PriceColumns | None = None
+    returns: Literal["percent", "fraction"] | None = None
+    evening_stamps: Literal["next day", "same day"] | None = None
+    members_columns: MemberColumns | None = None
+    members_end: Literal["first day out", "last day in"] | None = None
 
     yahoo: YahooSettings = YahooSettings()
     quality: QualitySettings = QualitySettings()

@@ -5,7 +5,7 @@ For many symbols add `.over("symbol", order_by="date")`. `level` is the total-re
 
 import polars as pl
 
-from eigenmart.windows import min_observed
+from eigenmart.numerics.windows import min_observed
 
 # A rolling variance of equal values can come out as rounding noise in place of zero.
 _CONSTANT = 1e-12
@@ -32,6 +32,9 @@ def zscore(level: pl.Expr, n: int) -> pl.Expr:
     return (1 - level.rolling_mean(n) / level) / deviation
 
 
-def forward_return(level: pl.Expr, horizon: int) -> pl.Expr:
-    """The return over the next `horizon` days. This alone looks ahead."""
-    return level.shift(-horizon) / level - 1
+def forward_return(level: pl.Expr, is_observed: pl.Expr, horizon: int) -> pl.Expr:
+    """The return over the next `horizon` days. This alone looks ahead.
+
+    It is null unless both closes were observed: nobody could trade at a carried level.
+    """
+    return pl.when(is_observed & is_observed.shift(-horizon)).then(level.shift(-horizon) / level - 1)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
-from eigenmart.arrays import Floats, Ints
-from eigenmart.windows import min_observed, standardize
+from eigenmart.numerics.arrays import Floats, Ints
+from eigenmart.numerics.windows import min_observed, standardize
 
 # The paper's kappa > 8.4 in a year of 252 days.
 MAX_REVERSION_DAYS = 30
@@ -17,7 +17,7 @@ _ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
-class Signals:
+class ResidualSignals:
     """One value, or row, for each symbol."""
 
     s_scores: Floats  # NaN unless the residual reverts within MAX_REVERSION_DAYS
@@ -30,7 +30,7 @@ class Signals:
         return positions - self.eigenportfolios @ (positions @ self.betas)
 
 
-def residual_signals(returns: Floats, *, n_factors: int = 15, regression_window: int = 60) -> Signals:
+def residual_signals(returns: Floats, *, n_factors: int = 15, regression_window: int = 60) -> ResidualSignals:
     """Signals at the close of the last day of `returns` (n_days, n_symbols), whose symbols all vary."""
     scores, volatilities = standardize(returns)
     n_factors = max(1, min(n_factors, returns.shape[1] // SYMBOLS_PER_FACTOR))
@@ -45,7 +45,7 @@ def residual_signals(returns: Floats, *, n_factors: int = 15, regression_window:
     if is_fast.any():
         # The regression's intercept makes every path end at 0, so only its mean is left in the score.
         s_scores[is_fast] = -(means[is_fast] - means[is_fast].mean()) / spreads[is_fast]
-    return Signals(s_scores, speeds, betas, eigenportfolios)
+    return ResidualSignals(s_scores, speeds, betas, eigenportfolios)
 
 
 def fit_reversion(paths: Floats) -> tuple[Floats, Floats, Floats]:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtrc
 
-from eigenmart.arrays import Floats, Ints
-from eigenmart.spectrum import Spectrum
+from eigenmart.numerics.arrays import Floats, Ints
+from eigenmart.numerics.spectrum import Spectrum
 
 
 @dataclass(frozen=True)

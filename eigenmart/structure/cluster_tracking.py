@@ -6,9 +6,9 @@ from itertools import count
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from eigenmart.arrays import Ints
-from eigenmart.clustering import Clustering, Linkage, Space, cut
-from eigenmart.rotation import unit_rows
+from eigenmart.numerics.arrays import Ints
+from eigenmart.structure.clustering import Clustering, Linkage, Space, cut
+from eigenmart.structure.rotation import unit_rows
 
 STAYING_BONUS = 0.1
 

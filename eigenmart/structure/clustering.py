@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import polars as pl
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import cdist, squareform
 
-from eigenmart.arrays import Bools, Floats, Ints
-from eigenmart.rotation import unit_rows
-from eigenmart.spectrum import Retention, Spectrum
-from eigenmart.tables import Table, named_values, require_usable
-from eigenmart.windows import standardize
+from eigenmart.numerics.arrays import Floats, Ints
+from eigenmart.numerics.observations import Observations, TableLike
+from eigenmart.numerics.spectrum import Retention, Spectrum
+from eigenmart.numerics.windows import standardize
+from eigenmart.structure.duplicates import stand_ins
+from eigenmart.structure.rotation import unit_rows
 
 Linkage = Literal["single", "complete", "average", "weighted", "ward"]
 Distance = Literal[
@@ -68,17 +70,23 @@ class Space:
             condensed = np.sqrt(2 * condensed)  # Ward needs the Euclidean distance that 1 - cosine implies
         return np.asarray(hierarchy.linkage(condensed, linkage))
 
-    def representatives(self, labels: Ints) -> tuple[Bools, Floats]:
-        """Each cluster's most central member, and every variable's distance to its cluster's."""
-        is_representative, distance_to_it = np.zeros(len(labels), dtype=bool), np.zeros(len(labels))
-        typicality = self.typicality()
+    def central_members(self, labels: Ints) -> Ints:
+        """For each variable, the row of its cluster's most central member."""
+        rows, typicality = np.empty(len(labels), dtype=np.int64), self.typicality()
         for label in np.unique(labels):
             members = np.flatnonzero(labels == label)
-            within = self.subset(members).distances()
+            spread = self.subset(members).distances().mean(axis=1)
             # Both members of a pair are equally central. The order of the columns must not decide.
-            central = np.lexsort((-typicality[members], within.mean(axis=1).round(_TIE_DECIMALS)))[0]
-            is_representative[members[central]], distance_to_it[members] = True, within[central]
-        return is_representative, distance_to_it
+            rows[members] = members[np.lexsort((-typicality[members], spread.round(_TIE_DECIMALS)))[0]]
+        return rows
+
+    def distances_to(self, representatives: Ints) -> Floats:
+        """Each variable's distance to the row that stands for it."""
+        distances = np.empty(len(representatives))
+        for row in np.unique(representatives):
+            members = np.flatnonzero(representatives == row)
+            distances[members] = self.subset(members).distances()[np.searchsorted(members, row)]
+        return distances
 
     def typicality(self) -> Floats:
         """Each variable's mean cosine with all of them."""
@@ -91,18 +99,25 @@ class Clustering:
     space: Space
     tree: Floats  # scipy's linkage matrix, ready for its `dendrogram`
     labels: Ints  # (n_variables,): 1 for the largest cluster, 2 for the next, ...
+    representative_rows: Ints  # (n_variables,): the variable that stands for each
 
     @property
     def representatives(self) -> list[str]:
         """The one variable to keep from each cluster, in the order of the labels."""
-        rows = np.flatnonzero(self.space.representatives(self.labels)[0])
+        rows = np.unique(self.representative_rows)
         return [self.variables[row] for row in rows[np.argsort(self.labels[rows])]]
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row for each variable: its cluster, and whether it is the one to keep."""
+        is_kept = self.representative_rows == np.arange(len(self.variables))
+        return pl.DataFrame({"variable": self.variables, "cluster": self.labels, "is_representative": is_kept})
 
 
 def cluster_variables(
-    table: Table,
+    table: TableLike,
     *,
     n_clusters: int | None = None,
+    max_correlation: float | None = None,
     distance: Distance = "eigenvector",
     linkage: Linkage = "average",
     n_components: Retention = "noise-edge",
@@ -110,17 +125,28 @@ def cluster_variables(
 ) -> Clustering:
     """Cluster the columns of `table`. The defaults suit returns.
 
-    For indicators use `distance="loading", linkage="complete", n_components=10`. With fewer than three
-    components the distance is 1 - correlation. `n_clusters` defaults to a third of the variables, up to 11.
+    With fewer than three components the distance is 1 - correlation. The tree is cut into `n_clusters`, by default
+    a third of the variables, up to 11. Given `max_correlation` and no `n_clusters`, as suits indicators, no two
+    representatives correlate above it, and each cluster is a representative with its duplicates.
     """
-    values, names = named_values(table, variables)
-    require_usable(values, names)
+    observed = Observations.of(table, variables)
+    observed.require_usable()
+    values, names = observed.values, observed.names
     if n_clusters is not None and n_clusters < 1:
         raise ValueError(f"n_clusters must be at least 1, not {n_clusters}")
-    space = Space.of_standardized(standardize(values)[0], distance, n_components)
+    if max_correlation is not None and not 0 < max_correlation < 1:
+        raise ValueError(f"max_correlation must be between 0 and 1, such as 0.95, not {max_correlation}")
+    z, _ = standardize(values)
+    space = Space.of_standardized(z, distance, n_components)
     tree = space.tree(linkage)
+    if max_correlation and not n_clusters:
+        rows = stand_ins(z.T @ z, max_correlation)
+        kept, groups, sizes = np.unique(rows, return_inverse=True, return_counts=True)
+        order = np.lexsort((np.array(names)[kept], -sizes))
+        return Clustering(names, space, tree, np.argsort(order)[groups] + 1, rows)
     count = min(n_clusters or min(11, max(1, len(names) // 3)), len(names))
-    return Clustering(names, space, tree, cut(tree, count, space))
+    labels = cut(tree, count, space)
+    return Clustering(names, space, tree, labels, space.central_members(labels))
 
 
 def cut(tree: Floats, count: int, space: Space) -> Ints:

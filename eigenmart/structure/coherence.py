@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenmart.arrays import Bools, Floats, Ints
-from eigenmart.windows import min_observed
+from eigenmart.numerics.arrays import Bools, Floats, Ints
+from eigenmart.numerics.windows import MIN_SYMBOLS, min_observed
 
-MIN_SERIES = 3
 # Windows are stacked until they hold this many values: enough to spread numpy's overhead, and to stay in cache.
 _STACK_SIZE = 250_000
 # numpy lets other threads run only while it computes more eigenvalues than this in one call.
@@ -70,7 +69,7 @@ def basket_readings(values: Floats, window: int, baskets: Sequence[tuple[Ints, B
 
 
 def _side_by_side(baskets: list[Ints], n_series: int) -> tuple[Ints, list[slice | Ints]]:
-    """An order of the series, and each basket's place in it. Baskets that lie apart, as sectors do, become slices."""
+    """An order of the series, and each basket's place in it. Disjoint baskets, such as sectors, become slices."""
     order = np.lexsort([np.isin(np.arange(n_series), columns) for columns in baskets])
     places = [np.sort(np.argsort(order)[columns]) for columns in baskets]
     return order, [slice(own[0], own[-1] + 1) if (np.diff(own) == 1).all() else own for own in places]
@@ -85,7 +84,7 @@ def _counted(basket: tuple[Ints, Bools | None], order: Ints, n_windows: int) -> 
 
 
 def _read(eigenvalues: Floats, n_series: Ints, window: int) -> Readings:
-    eigenvalues = np.where(n_series[:, None] >= MIN_SERIES, eigenvalues, np.nan)
+    eigenvalues = np.where(n_series[:, None] >= MIN_SYMBOLS, eigenvalues, np.nan)
     shares = np.cumsum(eigenvalues, axis=1) / n_series[:, None]
     n_absorbing = -(-np.minimum(n_series, window - 1) // 5)
     absorbed = shares[np.arange(len(shares)), n_absorbing - 1]

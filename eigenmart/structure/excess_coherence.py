@@ -1,4 +1,4 @@
-"""What independent series read. Raw coherence mostly measures how many series and days there are."""
+"""Coherence above that of independent series. Without that floor, it mostly measures the table's size."""
 
 import math
 from functools import cache
@@ -8,14 +8,15 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, logit
 
-from eigenmart.arrays import Floats
-from eigenmart.coherence import MIN_SERIES, basket_readings, coherence_of_eigenvalues, stacked_eigenvalues
-from eigenmart.tables import Table, named_values
+from eigenmart.numerics.arrays import Floats
+from eigenmart.numerics.observations import Observations, TableLike, dated_frame
+from eigenmart.numerics.windows import MIN_SYMBOLS
+from eigenmart.structure.coherence import basket_readings, coherence_of_eigenvalues, stacked_eigenvalues
 
 Basis = Literal["returns", "prices"]
 
 # Sizes are simulated on a grid, and interpolated where logit(floor) is nearly straight in log(size).
-_GRID = np.unique(np.round(MIN_SERIES * 2 ** (np.arange(80) / 4))).astype(int)
+_GRID = np.unique(np.round(MIN_SYMBOLS * 2 ** (np.arange(80) / 4))).astype(int)
 # Series to draw for one size. Random walks correlate by chance far more than returns do, so they need more.
 _SERIES_DRAWN: dict[Basis, int] = {"returns": 4_000, "prices": 40_000}
 _VALUES_AT_ONCE = 2_000_000
@@ -23,8 +24,8 @@ _VALUES_AT_ONCE = 2_000_000
 
 def noise_floor(n_series: int, window: int, basis: Basis = "returns") -> float:
     """The expected coherence of that many independent series. It is seeded, so it never changes."""
-    if n_series < MIN_SERIES:
-        raise ValueError(f"Coherence needs at least {MIN_SERIES} series")
+    if n_series < MIN_SYMBOLS:
+        raise ValueError(f"Coherence needs at least {MIN_SYMBOLS} series")
     above = int(np.searchsorted(_GRID, n_series))
     sizes = [int(size) for size in _GRID[above - (_GRID[above] != n_series) : above + 1]]
     floors = [logit(_simulate(size, window, basis)) for size in sizes]
@@ -36,24 +37,26 @@ def excess_coherence(coherence: pl.Expr, floor: pl.Expr) -> pl.Expr:
     return (coherence - floor) / (1 - floor)
 
 
-def rolling_coherence(table: Table, window: int, *, basis: Basis = "returns") -> pl.DataFrame:
-    """One row for each row of `table`, read from the `window` rows that end there; null before that.
+def rolling_coherence(table: TableLike, window: int, *, basis: Basis = "returns") -> pl.DataFrame:
+    """One row for each row of `table`, with its date, read from the `window` rows that end there; null before that.
 
     `basis` says whether the table holds returns or prices, which have different noise floors.
     """
-    values, _ = named_values(table)
-    if values.shape[1] < MIN_SERIES or not 3 <= window <= min(len(values), np.iinfo(np.int16).max):
+    observed = Observations.of(table)
+    observed.require_date_order()
+    values = observed.values
+    if values.shape[1] < MIN_SYMBOLS or not 3 <= window <= min(len(values), np.iinfo(np.int16).max):
         raise ValueError(
-            f"Need {MIN_SERIES} series and a window from 3 to the table's length, not {window} on {values.shape}"
+            f"Need {MIN_SYMBOLS} series and a window from 3 to the table's length, not {window} on {values.shape}"
         )
     [readings] = basket_readings(values, window, [(np.arange(values.shape[1]), None)])
-    floors = {n: noise_floor(n, window, basis) for n in set(readings.n_series.tolist()) if n >= MIN_SERIES}
+    floors = {n: noise_floor(n, window, basis) for n in set(readings.n_series.tolist()) if n >= MIN_SYMBOLS}
     rows = (
         pl.DataFrame(vars(readings), nan_to_null=True)
         .with_columns(noise_floor=pl.col("n_series").replace_strict(floors, default=None, return_dtype=pl.Float64))
         .with_columns(excess_coherence=excess_coherence(pl.col("coherence"), pl.col("noise_floor")))
     )
-    return pl.concat([rows.clear(window - 1), rows])
+    return dated_frame(observed.dates, pl.concat([rows.clear(window - 1), rows]))
 
 
 @cache

@@ -6,10 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from eigenmart.arrays import Floats, Ints
-from eigenmart.rotation import unit_rows
+from eigenmart.numerics.arrays import Bools, Floats, Ints
+from eigenmart.structure.factor_memory import FactorMemory
+from eigenmart.structure.rotation import unit_rows
 
-SAME_FACTOR = 0.80
+SAME_FACTOR = 0.80  # congruence with a factor of the earlier date
+REMEMBERED_FACTOR = 0.60  # congruence with a running average, which may be years old
+STAYING_BONUS = 0.05
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,8 @@ class Match:
 
     ids: Ints
     signs: Floats  # what to multiply its loadings by
-    congruence: Floats  # with the earlier factor assigned to it, after that flip; NaN if none was left
+    congruence: Floats  # after that flip, with the earlier factor that it continues or else the average; NaN if new
+    is_new: Bools
 
 
 def congruence(today: Loadings, earlier: Loadings) -> Floats:
@@ -35,18 +39,29 @@ def congruence(today: Loadings, earlier: Loadings) -> Floats:
     return unit_rows(today.values[rows].T) @ unit_rows(earlier.values[earlier_rows].T).T
 
 
-def match_factors(today: Loadings, earlier: Loadings, earlier_ids: Sequence[int], largest_id: int) -> Match:
-    """Pair factors by optimal assignment. One with a congruence under 0.80 gets an id above `largest_id`."""
+def match_factors(today: Loadings, earlier: Loadings, earlier_ids: Sequence[int], memory: FactorMemory) -> Match:
+    """Pair factors with the remembered ones by optimal assignment. Those left over get new ids.
+
+    `earlier` is the latest study in `memory`. Its factors only keep a pair open and settle close calls: followed
+    from month to month alone, an id drifts from one sector to another.
+    """
+    with_average = memory.congruence(list(today.variables), today.values)
+    with_earlier = np.zeros_like(with_average)
+    with_earlier[:, np.searchsorted(memory.ids, earlier_ids)] = congruence(today, earlier)
+    continues = np.abs(with_earlier) >= SAME_FACTOR
+    is_open = continues | (np.abs(with_average) >= REMEMBERED_FACTOR)
+    fits = is_open * (np.abs(with_average) + STAYING_BONUS * continues)
+
     count = today.values.shape[1]
-    ids, signs, matched = np.zeros(count, dtype=np.int64), np.ones(count), np.full(count, np.nan)
-    pairs = congruence(today, earlier)
-    for factor, partner in zip(*linear_sum_assignment(np.abs(pairs), maximize=True), strict=True):
-        matched[factor] = abs(pairs[factor, partner])
-        if matched[factor] >= SAME_FACTOR:
-            ids[factor], signs[factor] = earlier_ids[int(partner)], np.sign(pairs[factor, partner])
+    ids, matched = np.zeros(count, dtype=np.int64), np.full(count, np.nan)
+    signs = np.where((today.values**3).sum(axis=0) < 0, -1.0, 1.0)  # a new factor's large loadings are positive
+    for factor, partner in zip(*linear_sum_assignment(fits, maximize=True), strict=True):
+        if is_open[factor, partner]:
+            agreement = (with_earlier if continues[factor, partner] else with_average)[factor, partner]
+            ids[factor], signs[factor], matched[factor] = memory.ids[partner], np.sign(agreement), abs(agreement)
     is_new = ids == 0
-    ids[is_new] = largest_id + np.arange(1, is_new.sum() + 1)
-    return Match(ids, signs, matched)
+    ids[is_new] = max(memory.ids, default=0) + np.arange(1, is_new.sum() + 1)
+    return Match(ids, signs, matched, is_new)
 
 
 def component_signs(today: Loadings, earlier: Loadings) -> Floats:

@@ -2,17 +2,19 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+import polars as pl
 
-from eigenmart.adequacy import Adequacy, adequacy, dependent_variables
-from eigenmart.arrays import Floats
-from eigenmart.principal_axes import principal_axes
-from eigenmart.rotation import Rotation, rotation_matrix
-from eigenmart.spectrum import Retention, Spectrum
-from eigenmart.tables import Table, named_values, require_usable
-from eigenmart.windows import standardize
+from eigenmart.numerics.arrays import Floats
+from eigenmart.numerics.observations import Observations, TableLike, dated_frame
+from eigenmart.numerics.spectrum import Retention, Spectrum
+from eigenmart.numerics.windows import standardize
+from eigenmart.structure.adequacy import Adequacy, adequacy, dependent_variables
+from eigenmart.structure.principal_axes import principal_axes
+from eigenmart.structure.rotation import Rotation, rotation_matrix
+from eigenmart.words import some
 
 Extraction = Literal["components", "principal-axes"]
 
@@ -40,7 +42,7 @@ class Factors:
 
 @dataclass(frozen=True)
 class FactorAnalysis:
-    """What cannot be had is None, never a number, and `notes` says why."""
+    """A result that cannot be computed is None, and `notes` says why."""
 
     variables: list[str]
     n_observations: int
@@ -58,18 +60,34 @@ class FactorAnalysis:
         """(p,): the share of each variable's variance that the kept factors explain."""
         return None if self.loadings is None else (self.loadings**2).sum(axis=1)
 
-    def scores(self, table: Table) -> Floats:
-        """(n_days, k): the factors' values on each row of a table of the same variables, in the same order."""
+    def scores(self, table: TableLike) -> Floats:
+        """(n_days, k): the factors' values on each row of a table. A frame's columns are matched by name."""
         if self.factors is None or self.means is None or self.deviations is None:
             raise ValueError("Scores need a rotated solution that was fitted on observations")
-        values, names = named_values(table)
-        if hasattr(table, "columns") and names != self.variables:
-            raise ValueError("The table's columns are not the variables that were analysed")
+        observed = Observations.of(table, None if hasattr(table, "columns") else self.variables)
+        if missing := sorted(set(self.variables) - set(observed.names)):
+            raise ValueError(f"The table lacks variables that were analysed: {some(missing)}")
+        values = observed.values[:, [observed.names.index(name) for name in self.variables]]
         return factor_scores(values, self.means, self.deviations, self.factors.score_weights)
+
+    def score_frame(self, table: TableLike) -> pl.DataFrame:
+        """The same as factor_1, factor_2, ..., beside the table's dates."""
+        return dated_frame(Observations.of(table).dates, _by_factor(self.scores(table)))
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row for each variable: its communality, and its rotated loadings as factor_1, factor_2, ..."""
+        if self.factors is None:
+            raise ValueError(" ".join(self.notes))
+        labels = {"variable": self.variables, "communality": self.communalities}
+        return pl.DataFrame(labels | _by_factor(self.factors.pattern))
+
+
+def _by_factor(columns: Floats) -> dict[str, Any]:
+    return {f"factor_{number}": column for number, column in enumerate(columns.T, start=1)}
 
 
 def factor_analysis(
-    table: Table,
+    table: TableLike,
     *,
     n_factors: Retention = "noise-edge",
     extraction: Extraction = "components",
@@ -78,8 +96,9 @@ def factor_analysis(
     variables: Sequence[str] | None = None,
 ) -> FactorAnalysis:
     """Analyse the Pearson correlations of `table`, (n_days, n_variables). A gap counts as the mean."""
-    values, names = named_values(table, variables)
-    require_usable(values, names)
+    observed = Observations.of(table, variables)
+    observed.require_usable()
+    values, names = observed.values, observed.names
     z, deviations = standardize(values)
     analysis = _analyse(Spectrum.of_standardized(z), names, n_factors, extraction, rotation, kaiser_normalization)
     counts = np.isfinite(values).sum(axis=0)
@@ -88,7 +107,7 @@ def factor_analysis(
 
 
 def factor_analysis_of_correlation(
-    correlation: Table,
+    correlation: TableLike,
     n_observations: int,
     *,
     n_factors: Retention = "noise-edge",
@@ -98,7 +117,8 @@ def factor_analysis_of_correlation(
     variables: Sequence[str] | None = None,
 ) -> FactorAnalysis:
     """The same, where only the correlation matrix is known."""
-    matrix, names = named_values(correlation, variables)
+    observed = Observations.of(correlation, variables)
+    matrix, names = observed.values, observed.names
     is_symmetric = matrix.shape == matrix.T.shape and np.allclose(matrix, matrix.T)
     if not (is_symmetric and np.allclose(np.diag(matrix), 1) and np.linalg.eigvalsh(matrix)[0] > -1e-8):
         raise ValueError("Expected a symmetric, positive semi-definite matrix with ones on its diagonal")
@@ -165,6 +185,4 @@ def _why_singular(spectrum: Spectrum, names: list[str]) -> str:
 
 
 def _listed(names: list[str], positions: Iterable[int]) -> str:
-    chosen = sorted(names[position] for position in positions)
-    more = f" and {len(chosen) - _MAX_NAMED} more" if len(chosen) > _MAX_NAMED else ""
-    return ", ".join(chosen[:_MAX_NAMED]) + more
+    return some(sorted(names[position] for position in positions), _MAX_NAMED)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.linalg import eigh
 
-from eigenmart.arrays import Floats
-from eigenmart.spectrum import Spectrum, positive_signs
+from eigenmart.numerics.arrays import Floats
+from eigenmart.numerics.spectrum import Spectrum, positive_signs
 
 MAX_ITERATIONS = 5000
 _TOLERANCE = 1e-10

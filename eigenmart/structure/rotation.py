@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from eigenmart.arrays import Floats
-from eigenmart.spectrum import positive_signs
+from eigenmart.numerics.arrays import Floats
+from eigenmart.numerics.spectrum import positive_signs
 
 Rotation = Literal["varimax", "quartimax", "equamax", "promax", "oblimin", "none"]
 

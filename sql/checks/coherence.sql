@@ -1,4 +1,4 @@
 -- Coherence and its noise floor lie between 0 and 1.
 select universe, basket, window_days, date, coherence, noise_floor
 from coherence
-where date >= $since and (coherence between 0 and 1 + 1e-6 and noise_floor between 0 and 1) is not true
+where universe = $universe and date >= $since and (coherence between 0 and 1 + 1e-6 and noise_floor between 0 and 1) is not true

@@ -2,6 +2,6 @@
 select universe, study, date, n_variables, sum(eigenvalue) as total
 from factor_studies
 left join eigenvalues using (universe, study, date)
-where date >= $since
+where universe = $universe and date >= $since
 group by universe, study, date, n_variables
 having coalesce(abs(total / n_variables - 1), 1) > 1e-6 or count(eigenvalue) < count(*)

@@ -5,6 +5,6 @@ select
     date,
     sum(case when strategy in ('eigen', 'market') then abs(weight) else weight end) as total
 from portfolio_weights
-where date >= $since and strategy <> 'stat_arb'
+where universe = $universe and date >= $since and strategy <> 'stat_arb'
 group by universe, strategy, date
 having (strategy <> 'fully_invested' and abs(total - 1) > 1e-5) or count(weight) < count(*)

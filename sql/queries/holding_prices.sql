@@ -7,20 +7,34 @@ current_holdings as (
     qualify date >= coalesce(max(date) filter (where date <= $since) over (), date)
 ),
 
-bars as (
-    select symbol, date, close, split, total_return, return_index
+held_prices as (
+    select symbol, date, close, split, is_observed, total_return, return_index
     from prices
-    where universe = $universe and is_observed and symbol in (select symbol from current_holdings)
+    where universe = $universe and symbol in (select symbol from current_holdings)
+),
+
+bars as (
+    select
+        symbol,
+        date,
+        close,
+        return_index,
+        (1 + total_return) * lag(close) over (partition by symbol order by date) / close as jump
+    from held_prices
+    where is_observed
+),
+
+-- A split shows on the first observed bar from its day on.
+splits as (
+    select bars.symbol, bars.date, bars.jump, product(listed.split) as split
+    from (select symbol, date, split from held_prices where split > 0) as listed
+    asof join bars on listed.symbol = bars.symbol and listed.date <= bars.date
+    group by bars.symbol, bars.date, bars.jump
 ),
 
 -- Where the close does not jump at a split, the source has restated earlier closes in the new shares.
 restating_splits as (
-    select symbol, date, split
-    from (
-        select symbol, date, split, (1 + total_return) * lag(close) over (partition by symbol order by date) / close as jump
-        from bars
-    )
-    where split > 0 and jump > 0 and abs(ln(jump)) < abs(ln(jump / split))
+    select symbol, date, split from splits where jump > 0 and abs(ln(jump)) < abs(ln(jump / split))
 )
 
 select

@@ -6,7 +6,7 @@ create table clusters (
     variable varchar,
     cluster_id integer, -- The cluster as tracked through time. Use this one to compare dates.
     tree_cluster integer, -- The cluster in a fresh cut of this date's tree; 1 is the largest.
-    is_representative boolean, -- Whether it is the most central member of its cluster_id.
+    is_representative boolean, -- Whether it stands for its cluster_id: the most central symbol, or the indicator to keep.
     distance_to_representative double, -- In the study's distance; 0 is a duplicate.
     leaf_node integer, -- Its node in cluster_merges, from 0.
     leaf_order integer, -- Its place along the dendrogram, from 1.
@@ -25,6 +25,17 @@ create table cluster_merges (
     size integer, -- Variables in the merged cluster.
     node integer, -- The node that this merge makes.
     primary key (universe, study, date, step)
+);
+
+-- Each indicator that need not be kept, and the kept one that stands for it.
+create table indicator_duplicates (
+    universe varchar,
+    study varchar,
+    date date,
+    indicator varchar, -- The one to drop.
+    kept_indicator varchar, -- The one that stands for it.
+    correlation double, -- Pearson correlation of the two.
+    primary key (universe, study, date, indicator)
 );
 
 -- Each member's ten most correlated members, on the latest two days.

@@ -73,17 +73,17 @@ create table component_loadings (
     primary key (universe, study, date, variable, component)
 );
 
--- The rotated factors. One that persists keeps its id and its sign.
+-- The rotated factors. One that persists, or comes back, keeps its id and its sign.
 create table factors (
     universe varchar,
     study varchar,
     date date,
     factor_id integer, -- Identity of the factor through time.
-    label varchar, -- The factor in words, from its loadings and the sectors.
+    label varchar, -- The factor in words, from its loadings, sectors and industries. No two of one study and date read alike.
     leading_variables varchar, -- The three variables with the largest loadings.
     variance_share double, -- Share of the total variance that it explains.
-    congruence double, -- Tucker congruence with its match at the latest month start before; under 0.80 it is new.
-    is_new boolean, -- Whether no factor of that month start matched it.
+    congruence double, -- Tucker congruence with itself at the month start before if 0.80 or more, else with factor_memory. Null if new.
+    is_new boolean, -- Whether no factor of any earlier month start matched it.
     is_provisional boolean, -- Whether it is new between month starts. Another factor may yet take this id.
     primary key (universe, study, date, factor_id)
 );
@@ -97,6 +97,17 @@ create table factor_loadings (
     factor_id integer, -- As in factors.
     loading double, -- Weight of the factor in the standardised variable; beyond 0.4 either way is significant.
     score_weight double, -- Weight of the standardised variable in the factor's regression score.
+    primary key (universe, study, date, variable, factor_id)
+);
+
+-- What is remembered of each factor, written at every month start that has it. Its latest rows are matched against.
+create table factor_memory (
+    universe varchar,
+    study varchar,
+    date date,
+    variable varchar,
+    factor_id integer, -- As in factors.
+    average_loading double, -- Running average of the loading: 0.8 of the one before, and 0.2 of this date's loading.
     primary key (universe, study, date, variable, factor_id)
 );
 

@@ -12,11 +12,12 @@ create table features (
 );
 
 -- Forward returns, to train and test on. This is the only table that looks ahead of its date.
+-- A row needs an observed close at both ends, so a day on which a symbol could not be traded starts and ends none.
 create table targets (
     universe varchar,
     symbol varchar,
     horizon_days integer, -- Trading days ahead.
     date date,
-    forward_return double, -- Total return from this close to the last close within the horizon, as a fraction.
+    forward_return double, -- Total return from this close to the close that many trading days later, as a fraction.
     primary key (universe, symbol, horizon_days, date)
 );

@@ -41,6 +41,17 @@ create table portfolio_positions (
     primary key (universe, strategy, date, symbol)
 );
 
+-- What the backtest holds after each close on which it traded, turned a holding to cash or was ruined.
+-- On all other days its positions drift with total returns.
+create table portfolio_fills (
+    universe varchar,
+    strategy varchar,
+    date date,
+    symbol varchar,
+    weight double, -- Fraction of the account after that close; 0 for a position that was closed.
+    primary key (universe, strategy, date, symbol)
+);
+
 -- Each strategy's walk-forward record, for every trading day from its first trade.
 create table portfolio_returns (
     universe varchar,
@@ -53,6 +64,6 @@ create table portfolio_returns (
     leverage double, -- Long plus short positions, as a multiple of the account.
     benchmark_return double, -- The benchmark's total return; 0 on the day of the first trade, null where it has none.
     is_ruined boolean, -- Whether the account has reached zero, where it stays.
-    uses_survivors boolean, -- True with no record of past members: the backtest holds only today's survivors, which flatters it.
+    uses_survivors boolean, -- True where this day's coverage is incomplete, or with no record of past members. Holding only survivors flatters a backtest.
     primary key (universe, strategy, date)
 );

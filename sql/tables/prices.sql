@@ -3,8 +3,8 @@ create table universes (
     universe varchar,
     source varchar, -- 'yahoo' or 'files'.
     benchmark varchar, -- Symbol that performance and beta are measured against.
-    days_per_year integer, -- Trading days in a year, for annualising: 252, or 365 where weekends trade.
-    uses_survivors boolean, -- True where no member ever leaves, as with no membership file: history holds only today's survivors.
+    days_per_year integer, -- Trading days in a year, for annualising, as of the latest day. trading_weeks has each day's.
+    uses_survivors boolean, -- True where no member ever leaves, as with no membership file, or where any day's coverage is incomplete.
     is_simulated boolean, -- True where the prices are made up.
     primary key (universe)
 );
@@ -22,6 +22,7 @@ create table symbols (
     symbol varchar,
     name varchar, -- Name from the sectors file.
     sector varchar, -- Sector from the sectors file. It is undated, and applies to all of history.
+    industry varchar, -- Industry from the sectors file, which names factors. It is undated too.
     primary key (universe, symbol)
 );
 
@@ -62,14 +63,14 @@ create table price_scales (
     primary key (universe, symbol)
 );
 
--- Bars that are kept out of the analyses, and bars that deserve a look.
+-- Bars that are kept out of the analyses, whose return was mended, or that deserve a look.
 create table data_issues (
     universe varchar,
     symbol varchar,
     date date, -- Date of the bar.
-    kind varchar, -- 'bad_price', 'off_calendar', 'suspended', 'stale', 'unit_change', 'unapplied_split', 'override', 'possible_split' or 'large_move'.
+    kind varchar, -- 'bad_price', 'off_calendar', 'suspended', 'stale', 'unit_change', 'unapplied_split', 'unlisted_split', 'possible_split', 'bad_dividend', 'override' or 'large_move'.
     detail varchar, -- The evidence, in words.
-    is_excluded boolean, -- True if the bar or its return is kept out of the analyses, false if it is only flagged.
+    is_excluded boolean, -- True if the bar or its return is kept out of the analyses, false if it is mended or only flagged.
     primary key (universe, symbol, date, kind)
 );
 
@@ -99,7 +100,7 @@ create table overrides (
     symbol varchar,
     date date, -- Date of the bar.
     close double, -- The right close, as the file gives it; null for a split, and where the bar is excluded.
-    split double, -- New shares per old share, as the file gives it. data_issues says whether the return needed it.
+    split double, -- New shares per old share, as the file gives it; 1 where it denies a split. data_issues says whether the return needed it.
     rescaled_close double, -- That close on the share basis of today's prices, which a later split changes.
     factor double, -- rescaled_close over the source's close, or over the last one before a bar that has none.
     note varchar, -- The user's note.

@@ -1,4 +1,4 @@
--- The dates that have a risk model: month starts, rebalance days and the latest two days.
+-- The dates on which the risk model is stored in full: month starts, rebalance days and the latest two days.
 create table risk_models (
     universe varchar,
     date date,
@@ -38,6 +38,33 @@ create table risk_symbols (
     specific_variance double, -- Forecast variance of its own return on the next day, annualised.
     volatility double, -- Its total forecast volatility, annualised.
     min_variance_weight double, -- Its weight in the fully invested portfolio of least variance; null if it may not enter.
+    primary key (universe, date, symbol)
+);
+
+-- Every day that has a risk model. Within a month, only the variances and the shrinkage of betas move.
+create table risk_daily_models (
+    universe varchar,
+    date date,
+    fitted_on date, -- The month start, whose risk_exposures hold on this day too but for the market's.
+    beta_shrinkage double, -- How far betas are drawn to their mean, from 0 to 1. Its rise since fitted_on, times the exposure to low beta, adds to the exposure to the market.
+    primary key (universe, date)
+);
+
+-- The variances of risk_factors, for every day.
+create table risk_daily_factors (
+    universe varchar,
+    date date,
+    factor_id integer, -- As in risk_factors at the month's start.
+    variance double, -- Forecast variance of the factor's return on the next day, annualised.
+    primary key (universe, date, factor_id)
+);
+
+-- The specific variances of risk_symbols, for every day.
+create table risk_daily_symbols (
+    universe varchar,
+    date date,
+    symbol varchar,
+    specific_variance double, -- Forecast variance of its own return on the next day, annualised.
     primary key (universe, date, symbol)
 );
 

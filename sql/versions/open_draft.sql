@@ -1,3 +1,4 @@
+set autoinstall_known_extensions = false;
 set memory_limit = '1GB';
 set enable_progress_bar = false;
 -- Each checkpoint compresses every table's unfinished row group again.

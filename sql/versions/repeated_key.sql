@@ -1,6 +1,6 @@
 select {key}
 from history.{table}
-where retired_run is null and {in_range}
+where universe = $universe and retired_run is null and {in_range}
 group by {key}
 having count(*) > 1
 limit 1

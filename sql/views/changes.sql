@@ -127,8 +127,13 @@ with latest as (
 ),
 
 alerts as (
-    select *, lag(is_on, 1, false) over (partition by universe, basket, kind order by date) as was_on
+    select
+        *,
+        lag(is_on, 1, false) over by_date as was_on,
+        -- On the day that an alert ends, its score may have crossed zero.
+        case when is_on then score else lag(score) over by_date end < 0 as is_fall
     from coherence_signals
+    window by_date as (partition by universe, basket, kind order by date)
 ),
 
 members as (
@@ -150,10 +155,12 @@ select
     'alert',
     basket,
     printf(
-        'A coherence %s alert %s for %s',
+        'A coherence %s alert %s for %s (%s %s)',
         kind,
         case when is_on then 'started' else 'ended' end,
-        case basket when 'all' then 'all members' else basket end
+        case basket when 'all' then 'all members' else basket end,
+        case when is_on then 'a' else 'it was a' end,
+        case when is_fall then 'fall' else 'rise' end
     ),
     true
 from alerts

@@ -7,7 +7,8 @@ create view coherence_alerts (
     last_day, -- Last day on which it was on, so far.
     n_days, -- Trading days on which it was on.
     peak_score, -- Its most extreme score, in standard deviations; negative for a fall.
-    is_active -- Whether it is on as of the universe's latest day.
+    is_active, -- Whether it is on as of the universe's latest day.
+    direction -- 'rise' if the basket moved more tightly together, 'fall' if less. A jump is always a rise.
 ) as
 with spells as (
     select
@@ -25,7 +26,16 @@ latest as (
     select universe, max(date) as latest_day from trading_days group by universe
 )
 
-select universe, basket, kind, min(date), max(date), count(*), arg_max(score, abs(score)), max(date) = latest_day
+select
+    universe,
+    basket,
+    kind,
+    min(date) as started_on,
+    max(date) as last_day,
+    count(*) as n_days,
+    arg_max(score, abs(score)) as peak_score,
+    max(date) = latest_day as is_active,
+    case when peak_score < 0 then 'fall' else 'rise' end as direction
 from spells
 join latest using (universe)
 where is_on

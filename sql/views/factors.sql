@@ -4,11 +4,11 @@ create view factor_lifetimes (
     study,
     factor_id, -- As in factors.
     label, -- Its latest label.
-    first_date, -- The month start at which it appeared.
+    first_date, -- The month start at which it first appeared.
     last_date, -- The latest study that has it.
     n_months, -- Calendar months in which it was seen.
     is_current, -- Whether the study's latest date has it.
-    is_original -- Whether it has been there since the study began.
+    is_original -- Whether it was there when the study began.
 ) as
 with latest as (
     select universe, study, max(date) as latest_date from factor_studies group by universe, study
@@ -29,7 +29,7 @@ left join latest using (universe, study)
 where not is_provisional
 group by universe, study, factor_id;
 
--- Factors that appeared within the last year, have stood at two month starts or more, and are still there.
+-- Factors that first appeared within the last year, have stood at two month starts or more, and are still there.
 create view new_factors (
     universe,
     study,
@@ -40,4 +40,4 @@ create view new_factors (
 ) as
 select universe, study, factor_id, label, first_date, n_months
 from factor_lifetimes
-where is_current and not is_original and n_months between 2 and 12;
+where is_current and not is_original and n_months >= 2 and datediff('month', first_date, last_date) < 12;

@@ -2,21 +2,43 @@
 create view freshness (
     universe,
     last_day, -- Its latest trading day; null if it has never been read.
-    stale_on, -- The third trading day after that, holidays counted. By then a newer close is overdue.
+    stale_on, -- The third day after that in the market's own week, holidays counted. By then a newer close is overdue.
     run_id, -- The latest run that published.
     finished_at, -- When that run ended, in UTC.
-    status, -- 'completed', or 'failed' if that run could not read the universe's source.
+    status, -- 'completed', or 'failed' if that run could not update the universe.
     error, -- Why it could not.
     n_members, -- Members on last_day that have ever had a price.
     n_observed, -- Those of them with a usable close on last_day.
-    n_problems -- Symbols in symbol_problems.
+    n_problems, -- Symbols in symbol_problems.
+    n_closes_behind -- Closes that were due but missing when that run read the source; null if it failed.
 ) as
 with latest as (
     select universe, max(date) as date from trading_days group by universe
 ),
 
+-- A run of version 0.1.0 has no trading_weeks.
+weeks as (
+    select
+        universe,
+        date,
+        coalesce(
+            weekdays, 'Mon Tue Wed Thu Fri' || case when universes.days_per_year < 300 then '' else ' Sat Sun' end
+        ) as weekdays
+    from latest
+    join universes using (universe)
+    left join trading_weeks using (universe, date)
+),
+
+overdue as (
+    select universe, date + n::integer as stale_on
+    from weeks
+    cross join range(1, 22) as ahead (n)
+    where contains(weekdays, strftime(date + n::integer, '%a'))
+    qualify row_number() over (partition by universe order by n) = 3
+),
+
 last_reads as (
-    select universe, run_id, runs.finished_at, run_universes.status, run_universes.error
+    select universe, run_id, runs.finished_at, run_universes.status, run_universes.error, n_closes_behind
     from run_universes
     join runs using (run_id)
     qualify run_id = max(run_id) over (partition by universe)
@@ -30,7 +52,7 @@ members as (
     where start_date <= date and (end_date is null or end_date > date)
 ),
 
-coverage as (
+observed as (
     select universe, count(*) as n_members, count(*) filter (where is_observed) as n_observed
     from members
     left join prices using (universe, symbol, date)
@@ -44,17 +66,18 @@ problems as (
 select
     universe,
     date,
-    date + case when days_per_year < 300 and isodow(date) between 3 and 5 then 5 else 3 end,
+    stale_on,
     run_id,
     finished_at,
     status,
     error,
     coalesce(n_members, 0),
     coalesce(n_observed, 0),
-    coalesce(n_problems, 0)
+    coalesce(n_problems, 0),
+    n_closes_behind
 from last_reads
 left join latest using (universe)
-left join universes using (universe)
-left join coverage using (universe)
+left join overdue using (universe)
+left join observed using (universe)
 left join problems using (universe)
 where status <> 'removed';

@@ -71,15 +71,48 @@ create view performance (
     information_ratio, -- Active return over tracking error.
     beta, -- Slope of the strategy's daily returns on the benchmark's.
     is_ruined, -- Whether the account reached zero in the period.
-    uses_survivors -- True with no record of past members: the backtest holds only today's survivors, which flatters it.
+    uses_survivors, -- True if coverage is incomplete on any of these days, or with no record of past members. That flatters the record.
+    incomplete_days, -- Days on which under 98% of the members have prices.
+    last_incomplete_on, -- The last of them.
+    lowest_coverage, -- The smallest fraction of the members that have prices on one day.
+    lowest_coverage_on, -- The first day on which it is that low.
+    benchmark_annual_return, -- benchmark_return as a compound yearly rate.
+    benchmark_first_date, -- First day on which the benchmark has a return.
+    benchmark_last_date, -- Last such day.
+    comparable_return, -- The strategy's return between those two days: total_return, unless the benchmark starts late or stops.
+    equal_weight_return, -- The return of the strategy equal over the period, as a yardstick; null unless it ran throughout.
+    days_per_year -- What the period is annualised by: its trading days over its length in years.
 ) as
-with living as (
+with records as (
     select
         *,
-        case when lag(benchmark_return, 1, 0) over by_date is not null then benchmark_return end as benchmark_daily
+        case when lag(benchmark_return, 1, 0) over by_date is not null then benchmark_return end as benchmark_daily,
+        row_number() over by_date = 1 as is_first_trade
     from portfolio_returns
     where not is_ruined or net_return <> 0
     window by_date as (partition by universe, strategy order by date)
+),
+
+equal_weight as (
+    select universe, date, net_return, is_first_trade from records where strategy = 'equal'
+),
+
+living as (
+    select
+        records.*,
+        -- A strategy is bought at its first close, so the yardstick's move up to that close is no part of it.
+        case
+            when records.is_first_trade and not equal_weight.is_first_trade then 0 else equal_weight.net_return
+        end as equal_return,
+        -- A run of version 0.1.0 has no trading_weeks.
+        1 / coalesce(trading_weeks.days_per_year, universes.days_per_year) as years,
+        n_priced / nullif(n_members, 0) as priced_share,
+        is_incomplete
+    from records
+    join universes using (universe)
+    left join trading_weeks using (universe, date)
+    left join coverage using (universe, date)
+    left join equal_weight using (universe, date)
 ),
 
 periods as (
@@ -92,9 +125,14 @@ compounded as (
     select
         *,
         product(1 + net_return) over so_far as growth,
-        product(1 + benchmark_return) over so_far as benchmark_growth
+        product(1 + benchmark_return) over so_far as benchmark_growth,
+        round(1 / avg(years) over whole, 6) as days_per_year,
+        min(date) filter (where benchmark_return is not null) over whole as benchmark_from,
+        max(date) filter (where benchmark_return is not null) over whole as benchmark_until
     from periods
-    window so_far as (partition by universe, strategy, period order by date)
+    window
+        whole as (partition by universe, strategy, period),
+        so_far as (partition by universe, strategy, period order by date)
 ),
 
 drawdowns as (
@@ -102,40 +140,46 @@ drawdowns as (
         *,
         growth / greatest(1, max(growth) over so_far) - 1 as drawdown,
         benchmark_growth / greatest(1, max(benchmark_growth) over so_far) - 1 as benchmark_drawdown,
-        net_return - benchmark_daily as active
+        net_return - benchmark_daily as active,
+        date between benchmark_from and benchmark_until as has_benchmark
     from compounded
     window so_far as (partition by universe, strategy, period order by date)
-),
-
-years as (
-    select universe, days_per_year from universes
 )
 
 select
     universe,
     strategy,
     period,
-    min(date),
-    max(date),
-    count(*),
-    arg_max(growth, date) - 1,
-    pow(arg_max(growth, date), days_per_year / count(*)) - 1,
-    stddev_samp(net_return) * sqrt(days_per_year),
-    avg(net_return) / nullif(stddev_samp(net_return), 0) * sqrt(days_per_year),
-    min(drawdown),
-    avg(turnover) * days_per_year,
-    avg(leverage),
-    count(benchmark_return),
-    arg_max(benchmark_growth, date) - 1,
-    stddev_samp(benchmark_daily) * sqrt(days_per_year),
-    avg(benchmark_daily) / nullif(stddev_samp(benchmark_daily), 0) * sqrt(days_per_year),
-    min(benchmark_drawdown),
-    avg(active) * days_per_year,
-    stddev_samp(active) * sqrt(days_per_year),
-    avg(active) / nullif(stddev_samp(active), 0) * sqrt(days_per_year),
-    covar_samp(net_return, benchmark_daily) / nullif(var_samp(benchmark_daily), 0),
-    bool_or(is_ruined),
-    bool_or(uses_survivors)
+    min(date) as first_date,
+    max(date) as last_date,
+    count(*) as n_days,
+    arg_max(growth, date) - 1 as total_return,
+    pow(arg_max(growth, date), days_per_year / count(*)) - 1 as annual_return,
+    stddev_samp(net_return) * sqrt(days_per_year) as volatility,
+    avg(net_return) / nullif(stddev_samp(net_return), 0) * sqrt(days_per_year) as sharpe,
+    min(drawdown) as max_drawdown,
+    avg(turnover) * days_per_year as annual_turnover,
+    avg(leverage) as mean_leverage,
+    count(benchmark_return) as benchmark_days,
+    arg_max(benchmark_growth, date) - 1 as benchmark_return,
+    stddev_samp(benchmark_daily) * sqrt(days_per_year) as benchmark_volatility,
+    avg(benchmark_daily) / nullif(stddev_samp(benchmark_daily), 0) * sqrt(days_per_year) as benchmark_sharpe,
+    min(benchmark_drawdown) as benchmark_max_drawdown,
+    avg(active) * days_per_year as active_return,
+    stddev_samp(active) * sqrt(days_per_year) as tracking_error,
+    avg(active) / nullif(stddev_samp(active), 0) * sqrt(days_per_year) as information_ratio,
+    covar_samp(net_return, benchmark_daily) / nullif(var_samp(benchmark_daily), 0) as beta,
+    bool_or(is_ruined) as is_ruined,
+    bool_or(uses_survivors) as uses_survivors,
+    sum(is_incomplete::integer)::bigint as incomplete_days,
+    max(date) filter (where is_incomplete) as last_incomplete_on,
+    min(priced_share) as lowest_coverage,
+    first(date order by priced_share, date) filter (where priced_share is not null) as lowest_coverage_on,
+    pow(arg_max(benchmark_growth, date), 1 / sum(years) filter (where has_benchmark)) - 1 as benchmark_annual_return,
+    benchmark_from as benchmark_first_date,
+    benchmark_until as benchmark_last_date,
+    product(1 + net_return) filter (where has_benchmark) - 1 as comparable_return,
+    case when count(equal_return) = count(*) then product(1 + equal_return) - 1 end as equal_weight_return,
+    days_per_year
 from drawdowns
-join years using (universe)
-group by universe, strategy, period, days_per_year;
+group by universe, strategy, period, days_per_year, benchmark_from, benchmark_until;

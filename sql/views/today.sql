@@ -16,7 +16,8 @@ create view coherence_today (
     historical_high, -- The highest reading.
     last_higher_on, -- The latest day that read higher; null at a record high.
     n_days, -- Days with a reading.
-    active_alerts -- The kinds of alert that are on, which are those of the shortest window; null if none is.
+    active_alerts, -- The kinds of alert that are on, which are those of the shortest window; null if none is.
+    alert_directions -- 'rise' or 'fall' for each of them, in the same order.
 ) as
 with days as (
     select universe, date, row_number() over (partition by universe order by date desc) - 1 as age from trading_days
@@ -31,7 +32,11 @@ readings as (
 ),
 
 alerts as (
-    select universe, basket, string_agg(kind, ', ' order by kind) as kinds
+    select
+        universe,
+        basket,
+        string_agg(kind, ', ' order by kind) as kinds,
+        string_agg(direction, ', ' order by kind) as directions
     from coherence_alerts
     where is_active
     group by universe, basket
@@ -54,11 +59,12 @@ select
     max(excess_coherence),
     max(date) filter (where excess_coherence > today),
     count(*),
-    kinds
+    kinds,
+    directions
 from readings
 left join alerts using (universe, basket)
 where today is not null
-group by universe, basket, window_days, today, kinds;
+group by universe, basket, window_days, today, kinds, directions;
 
 -- The latest day's factors, in words.
 create view factors_today (
@@ -70,8 +76,8 @@ create view factors_today (
     label, -- The factor in words.
     leading_variables, -- The three variables with the largest loadings.
     variance_share, -- Share of the total variance that it explains.
-    score, -- Its value on this day, in standard deviations; null for a factor that is new since the month start.
-    first_date, -- The month start at which it appeared; null for such a factor.
+    score, -- Its value on this day, in standard deviations; null for a factor that the month start lacked.
+    first_date, -- The month start at which it first appeared; null for a factor that is new since the latest.
     description -- All of that in one sentence.
 ) as
 with latest as (

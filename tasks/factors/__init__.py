@@ -1,27 +1,34 @@
 """Factor analysis of every study, with ids and signs carried through time."""
 
 from collections import defaultdict
-from typing import Any
 
-from eigenmart.factors import FactorAnalysis, factor_analysis
-from tasks.factors.history import FactorHistory
-from tasks.factors.rows import TABLES, study_rows
-from tasks.frames import with_keys
-from tasks.panel import Window
-from tasks.settings import FactorMethod
-from tasks.step import Analysis, Rows
-from tasks.studies import map_samples, studies_of
+from eigenmart.numerics.long_form import with_keys
+from eigenmart.settings.universe import FactorMethod
+from eigenmart.structure.factor_labels import Classification
+from eigenmart.structure.factors import factor_analysis
+from eigenmart.tasks.context import AnalysisContext, RowsByTable
+from eigenmart.tasks.factors.history import FactorHistory
+from eigenmart.tasks.factors.rows import TABLES, study_rows
+from eigenmart.tasks.step import Step
+from eigenmart.tasks.studies import RETURNS, STUDY_READS, STUDY_SETTINGS, Options, Study, map_samples, studies_of
 
 
-def compute_factors(step: Analysis) -> None:
+def compute_factors(step: AnalysisContext) -> None:
     studies = studies_of(step)
     histories = {study.name: FactorHistory(step, study) for study in studies}
+    symbols = step.read("symbols")
+    classification = Classification(step.sectors, dict(symbols.select("symbol", "industry").drop_nulls().iter_rows()))
+
+    def options(study: Study) -> Options:
+        section = step.settings.factors if study.name == RETURNS else step.settings.indicators
+        return {name: getattr(section, name) for name in FactorMethod.model_fields}
+
     # The analyses are independent and run side by side. Only the alignment has to go in date order.
-    for batch, results in map_samples(step, studies, analyse_factors, lambda study: (study.factor_method,)):
-        rows: Rows = defaultdict(list)
+    for batch, results in map_samples(step, studies, factor_analysis, options):
+        rows: RowsByTable = defaultdict(list)
         for study, sample, analysis in results:
             aligned = histories[study.name].align(sample.day, analysis)
-            for table, frame in study_rows(study, sample, aligned, step.market.sectors).items():
+            for table, frame in study_rows(study, sample, aligned, options(study), classification).items():
                 rows[table].append(with_keys(frame, study=study.name, date=sample.day))
         step.write_batch(batch, rows, TABLES)
     step.write(
@@ -31,6 +38,14 @@ def compute_factors(step: Analysis) -> None:
     )
 
 
-def analyse_factors(sample: Window, method: FactorMethod) -> FactorAnalysis:
-    options: dict[str, Any] = method.model_dump(include=set(FactorMethod.model_fields))
-    return factor_analysis(sample.returns, variables=sample.symbols, **options)
+FACTORS = Step(
+    name="factors",
+    work=compute_factors,
+    settings=(
+        *STUDY_SETTINGS,
+        *(f"{own}.{name}" for own in ("factors", "indicators") for name in FactorMethod.model_fields),
+    ),
+    reads=(*STUDY_READS, "symbols"),
+    writes=(*TABLES, "factor_scores"),
+    lookback=lambda settings: settings.factors.window,
+)

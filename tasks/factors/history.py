@@ -1,4 +1,4 @@
-"""Aligns one study's dates, each to the latest month start before it, and scores the days in between."""
+"""Aligns each date of one study to the month starts before it, and scores the days in between."""
 
 from bisect import bisect_left
 from dataclasses import dataclass, replace
@@ -7,12 +7,13 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from eigenmart.arrays import Floats, Ints
-from eigenmart.factors import FactorAnalysis, Factors, factor_scores
-from eigenmart.identity import Loadings, component_signs, match_factors
-from tasks.frames import as_matrix, long_rows, with_keys
-from tasks.step import Analysis
-from tasks.studies import Study, last_anchor
+from eigenmart.numerics.arrays import Floats, Ints
+from eigenmart.numerics.long_form import as_matrix, long_rows, with_keys
+from eigenmart.structure.factor_memory import FactorMemory
+from eigenmart.structure.factor_tracking import Loadings, component_signs, match_factors
+from eigenmart.structure.factors import FactorAnalysis, Factors, factor_scores
+from eigenmart.tasks.context import AnalysisContext
+from eigenmart.tasks.studies import Study, last_anchor
 
 
 @dataclass(frozen=True)
@@ -21,11 +22,12 @@ class Aligned:
     ids: Ints  # one for each rotated factor
     congruence: Floats
     is_new: list[bool]
+    average_loadings: Floats | None = None  # what is remembered of these factors, if the date is a month start
 
 
 @dataclass(frozen=True)
 class _Anchor:
-    """What later dates need of a month start's analysis."""
+    """The parts of a month start's analysis that later dates are aligned to and scored with."""
 
     day: date
     components: Loadings
@@ -37,13 +39,11 @@ class _Anchor:
 
 
 class FactorHistory:
-    def __init__(self, step: Analysis, study: Study) -> None:
+    def __init__(self, step: AnalysisContext, study: Study) -> None:
         self._study, self._since = study, step.since
         self._scores: list[pl.DataFrame] = []
-        stored = step.read("factors", ["date", "factor_id", "is_provisional"], study=study.name)
-        stored = stored.filter(pl.col("date") < step.since, ~pl.col("is_provisional"))
-        self._largest_id: int = max(stored["factor_id"], default=0)
-        day = last_anchor(step, study, stored["date"])
+        self._memory = _read_memory(step, study)
+        day = last_anchor(step, study, step.read("factors", ["date"], study=study.name)["date"])
         self._anchor = _read_anchor(step, study, day) if day else None
 
     def align(self, day: date, analysis: FactorAnalysis) -> Aligned:
@@ -57,16 +57,17 @@ class FactorHistory:
             return Aligned(analysis, np.empty(0, dtype=np.int64), np.empty(0), [])
 
         earlier, earlier_ids = (anchor.pattern, anchor.ids) if anchor else (Loadings([], np.empty((0, 0))), [])
-        match = match_factors(Loadings(analysis.variables, factors.pattern), earlier, earlier_ids, self._largest_id)
+        match = match_factors(Loadings(analysis.variables, factors.pattern), earlier, earlier_ids, self._memory)
         matrix = flips[:, None] * factors.rotation_matrix * match.signs
         factors = Factors(factors.pattern * match.signs, matrix, factors.score_weights * match.signs)
         analysis = replace(analysis, factors=factors)
-        aligned = Aligned(analysis, match.ids, match.congruence, (match.ids > self._largest_id).tolist())
-        if day in self._study.anchors:
-            self._score_until(day)
-            self._anchor = _anchor_of(day, aligned)
-            self._largest_id = max(self._largest_id, int(match.ids.max()))
-        return aligned
+        aligned = Aligned(analysis, match.ids, match.congruence, match.is_new.tolist())
+        if day not in self._study.anchors:
+            return aligned
+        self._score_until(day)
+        self._anchor = _anchor_of(day, aligned)
+        self._memory = self._memory.after(analysis.variables, self._anchor.ids, factors.pattern)
+        return replace(aligned, average_loadings=self._memory.select(analysis.variables, self._anchor.ids))
 
     def scores(self) -> list[pl.DataFrame]:
         """Rows of `factor_scores`. Call once, after the last date."""
@@ -103,7 +104,16 @@ def _anchor_of(day: date, aligned: Aligned) -> _Anchor:
     )
 
 
-def _read_anchor(step: Analysis, study: Study, day: date) -> _Anchor:
+def _read_memory(step: AnalysisContext, study: Study) -> FactorMemory:
+    rows = step.query("factor_memory", study=study.name, before=step.since)
+    if rows.is_empty():
+        return FactorMemory.empty()
+    cells = rows.select("variable").unique().join(rows.select("factor_id").unique(), how="cross")
+    rows = cells.join(rows, on=["variable", "factor_id"], how="left")
+    return FactorMemory(*as_matrix(rows, "variable", "factor_id", "average_loading"))
+
+
+def _read_anchor(step: AnalysisContext, study: Study, day: date) -> _Anchor:
     def read(table: str) -> pl.DataFrame:
         return step.read(table, since=day, until=day, study=study.name)
 

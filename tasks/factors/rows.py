@@ -1,18 +1,16 @@
 """One date of one study, as rows of the factor tables."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import polars as pl
 
-from eigenmart.factors import FactorAnalysis, Factors
-from eigenmart.labels import factor_labels, leading_variables
-from eigenmart.spectrum import noise_edge
-from eigenmart.windows import standardize
-from tasks.factors.history import Aligned
-from tasks.frames import long_rows
-from tasks.panel import Window
-from tasks.studies import RETURNS, Study
+from eigenmart.numerics.long_form import long_rows
+from eigenmart.numerics.spectrum import noise_edge
+from eigenmart.numerics.windows import standardize
+from eigenmart.prices.panel import Sample
+from eigenmart.structure.factor_labels import Classification, factor_labels, leading_variables, told_apart
+from eigenmart.structure.factors import FactorAnalysis, Factors
+from eigenmart.tasks.factors.history import Aligned
+from eigenmart.tasks.studies import RETURNS, Options, Study
 
 TABLES = (
     "factor_studies",
@@ -23,19 +21,22 @@ TABLES = (
     "component_loadings",
     "factors",
     "factor_loadings",
+    "factor_memory",
     "factor_correlations",
     "rotation_matrices",
 )
 MAX_STORED_CORRELATIONS = 64  # variables
 
 
-def study_rows(study: Study, sample: Window, aligned: Aligned, sectors: Mapping[str, str]) -> dict[str, pl.DataFrame]:
+def study_rows(
+    study: Study, sample: Sample, aligned: Aligned, method: Options, classification: Classification
+) -> dict[str, pl.DataFrame]:
     """By table, without the study and the date."""
     analysis = aligned.analysis
     variables, eigenvalues = {"variable": analysis.variables}, analysis.eigenvalues
     shares = eigenvalues / len(analysis.variables)
     rows = {
-        "factor_studies": _summary(study, analysis),
+        "factor_studies": _summary(analysis, method),
         "study_variables": _variables(analysis),
         "eigenvalues": pl.DataFrame(
             {
@@ -59,23 +60,25 @@ def study_rows(study: Study, sample: Window, aligned: Aligned, sectors: Mapping[
     if factors := analysis.factors:
         ids = {"factor_id": aligned.ids}
         rows |= {
-            "factors": _factors(study, sample, aligned, factors, sectors),
+            "factors": _factors(study, sample, aligned, factors, classification),
             "factor_loadings": long_rows(variables, ids, loading=factors.pattern, score_weight=factors.score_weights),
             "factor_correlations": long_rows(ids, {"other_factor_id": aligned.ids}, correlation=factors.correlations),
             "rotation_matrices": long_rows(components, ids, value=factors.rotation_matrix),
         }
+        if aligned.average_loadings is not None:
+            rows["factor_memory"] = long_rows(variables, ids, average_loading=aligned.average_loadings)
     return rows
 
 
-def _summary(study: Study, analysis: FactorAnalysis) -> pl.DataFrame:
+def _summary(analysis: FactorAnalysis, method: Options) -> pl.DataFrame:
     tests, p, n = analysis.adequacy, len(analysis.variables), analysis.n_observations
     row = {
         "n_variables": p,
         "n_observations": n,
         "n_factors": analysis.n_factors,
         "noise_edge": noise_edge(analysis.eigenvalues[0], p, n),
-        "extraction": study.factor_method.extraction,
-        "rotation": study.factor_method.rotation,
+        "extraction": method["extraction"],
+        "rotation": method["rotation"],
         "kmo": tests and tests.kmo,
         "bartlett_statistic": tests and tests.bartlett_statistic,
         "bartlett_p_value": tests and tests.bartlett_p_value,
@@ -97,13 +100,17 @@ def _variables(analysis: FactorAnalysis) -> pl.DataFrame:
 
 
 def _factors(
-    study: Study, sample: Window, aligned: Aligned, factors: Factors, sectors: Mapping[str, str]
+    study: Study, sample: Sample, aligned: Aligned, factors: Factors, classification: Classification
 ) -> pl.DataFrame:
     leaders = [leading_variables(loadings, sample.symbols) for loadings in factors.pattern.T]
+    if study.name == RETURNS:
+        labels = factor_labels(factors.pattern, sample.symbols, classification)
+    else:
+        labels = told_apart(leaders)
     return pl.DataFrame(
         {
             "factor_id": aligned.ids,
-            "label": factor_labels(factors.pattern, sample.symbols, sectors) if study.name == RETURNS else leaders,
+            "label": labels,
             "leading_variables": leaders,
             "variance_share": factors.variance_shares,
             "congruence": aligned.congruence,

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from eigenmart.bars import Bars
+from eigenmart.prices.bars import Bars
 
 Columns = dict[str, NDArray[Any]]
 

@@ -1,53 +1,56 @@
 """Writes the small tables that describe a universe, and finds what their changes mean for the analyses."""
 
+import math
 from datetime import date
 
 import numpy as np
 import polars as pl
 
-from eigenmart.trading_days import infer_days_per_year
-from tasks.ingest.changes import Changes
-from tasks.ingest.universe import Universe
-from tasks.step import Step
-from tasks.words import some
+from eigenmart.prices.bars import JITTER
+from eigenmart.readers.sectors import GROUPINGS
+from eigenmart.tasks.changes import SETTINGS
+from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.inputs import Inputs
+from eigenmart.words import some
 
 
-def write_universe(step: Step, universe: Universe, changes: Changes) -> None:
+def write_universe(step: IngestContext, inputs: Inputs) -> None:
     settings = step.settings
     facts = {
         "source": "yahoo" if settings.is_yahoo else "files",
-        "benchmark": universe.roster.benchmark,
-        "days_per_year": settings.days_per_year or infer_days_per_year(universe.trading_days),
-        "uses_survivors": not universe.roster.has_leavers,
+        "benchmark": inputs.roster.benchmark,
+        "days_per_year": step.read("trading_weeks")["days_per_year"][-1],
+        "uses_survivors": not inputs.roster.has_leavers or step.read("coverage")["is_incomplete"].any(),
         "is_simulated": settings.simulated,
     }
-    used_survivors = step.read("universes")["uses_survivors"].first()
-    if step.write("universes", pl.DataFrame([facts])).retired:
-        changes.add("new days" if used_survivors == facts["uses_survivors"] else "membership", date.min)
-    if settings.members and facts["uses_survivors"]:
+    if any(stored != facts["benchmark"] for stored in step.read("universes")["benchmark"]):
+        step.changes.add("universes.benchmark", SETTINGS, date.min)
+    step.write("universes", pl.DataFrame([facts]))
+    if settings.members and not inputs.roster.has_leavers:
         step.note(f"No member ever leaves in {settings.members}, so history holds only today's survivors.")
 
 
-def write_symbols(step: Step, universe: Universe, changes: Changes) -> None:
-    sectors = universe.roster.sectors
-    rows = pl.DataFrame({"symbol": list(universe.bars)}).join(sectors, on="symbol", how="left")
-    if step.settings.sectors and not sectors["symbol"].is_in(list(universe.bars)).any():
+def write_symbols(step: IngestContext, inputs: Inputs) -> None:
+    sectors = inputs.roster.sectors
+    rows = pl.DataFrame({"symbol": list(inputs.bars)}).join(sectors, on="symbol", how="left")
+    if step.settings.sectors and not sectors["symbol"].is_in(list(inputs.bars)).any():
         step.note(f"No symbol in {step.settings.sectors} has prices. Check their spelling.")
     both = rows.join(step.read("symbols"), on="symbol", suffix="_stored")
-    if both["sector"].ne_missing(both["sector_stored"]).any():
-        changes.add("sectors", date.min)
+    for grouping in GROUPINGS:
+        if both[grouping].ne_missing(both[f"{grouping}_stored"]).any():
+            step.changes.add(f"symbols.{grouping}", "sectors", date.min)
     step.write("symbols", rows)
 
 
-def write_memberships(step: Step, universe: Universe, changes: Changes, since: date) -> None:
-    """Without a membership file, a listing from `since` on is only part of the new days."""
-    spells = [(symbol, *spell) for symbol, own in universe.spells.items() for spell in own]
+def write_memberships(step: IngestContext, inputs: Inputs, since: date) -> None:
+    """Without a membership file, a symbol that is first listed on `since` or later counts as new days."""
+    spells = [(symbol, *spell) for symbol, own in inputs.spells.items() for spell in own]
     stored = step.read("memberships")
     moved = _entries_and_exits(spells) ^ _entries_and_exits(stored.rows())
     # A member with no prices is in no analysis.
-    first = min((day for symbol, day, _ in moved if symbol in universe.bars), default=None)
+    first = min((day for symbol, day, _ in moved if symbol in inputs.bars), default=None)
     if first and (step.settings.members or first < since):
-        changes.add("membership", first)
+        step.changes.add("memberships", "membership", first)
     step.write("memberships", pl.DataFrame(spells, schema=stored.schema, orient="row"))
 
 
@@ -56,9 +59,9 @@ def _entries_and_exits(spells: list[tuple[str, date, date | None]]) -> set[tuple
     return entries | {(symbol, end, False) for symbol, _, end in spells if end}
 
 
-def write_holdings(step: Step, universe: Universe, changes: Changes) -> None:
-    last_day = universe.last_day
-    rows = universe.roster.holdings.with_columns(
+def write_holdings(step: IngestContext, inputs: Inputs) -> None:
+    last_day = inputs.last_day
+    rows = inputs.roster.holdings.with_columns(
         pl.col("date").fill_null(last_day), is_dated=pl.col("date").is_not_null()
     ).filter(pl.col("date") <= last_day)
 
@@ -68,25 +71,44 @@ def write_holdings(step: Step, universe: Universe, changes: Changes) -> None:
 
     stored = positions(step.read("holdings"))
     if step.write("holdings", rows):
-        changes.add("holdings", min((row[0] for row in stored ^ positions(rows)), default=None))
+        step.changes.add("holdings", "holdings", min((row[0] for row in stored ^ positions(rows)), default=None))
 
 
-def write_problems(step: Step, universe: Universe, failures: dict[str, str]) -> None:
-    roster, members = universe.roster, universe.members
+def write_problems(step: IngestContext, inputs: Inputs, failures: dict[str, str]) -> None:
+    roster, members = inputs.roster, inputs.members
     problems = [(symbol, "failed", reason) for symbol, reason in failures.items()]
-    needed = members | roster.extras(universe.last_day) | set(roster.symbols or [])
+    needed = members | roster.extras(inputs.last_day) | set(roster.symbols or [])
     for symbol in sorted(needed - failures.keys()):
-        if symbol not in universe.bars:
+        if symbol not in inputs.bars:
             problems.append((symbol, "no_prices", "The source has no prices for it."))
-        elif symbol in members or symbol not in universe.spells:
-            bars = universe.bars[symbol]
+        elif symbol in members or symbol not in inputs.spells:
+            bars = inputs.bars[symbol]
             last_bar = bars.date[-1] if np.isfinite(bars.close[-1]) else bars.quoted_days[-1]
-            days_behind = len(universe.trading_days) - np.searchsorted(universe.trading_days, last_bar, "right")
+            days_behind = len(inputs.trading_days) - np.searchsorted(inputs.trading_days, last_bar, "right")
             if days_behind >= step.settings.quality.stale_after_days:
                 problems.append((symbol, "stale", f"Its last bar is dated {last_bar}."))
     step.write("symbol_problems", pl.DataFrame(problems, schema=["symbol", "kind", "reason"], orient="row"))
 
-    first_day = universe.trading_days[0].item()
-    past = [symbol for symbol, spells in universe.spells.items() if (spells[-1][1] or date.min) > first_day]
-    if lost := sorted(set(past) - universe.bars.keys()):
+    first_day = inputs.trading_days[0].item()
+    past = [symbol for symbol, spells in inputs.spells.items() if (spells[-1][1] or date.min) > first_day]
+    if lost := sorted(set(past) - inputs.bars.keys()):
         step.note(f"Past members with no prices, so history leans towards survivors: {some(lost, 3)}.")
+
+
+def share_prices(step: IngestContext, inputs: Inputs) -> dict[tuple[str, date], float | None]:
+    """What holdings in shares are valued at, by symbol and date, according to the stored prices."""
+    if "shares" not in inputs.roster.holdings["unit"]:
+        return {}
+    rows = step.query("holding_prices", since=date.min)
+    return {(symbol, day): price for symbol, day, price in rows.select("symbol", "date", "price").iter_rows()}
+
+
+def report_revalued_shares(step: IngestContext, inputs: Inputs, before: dict[tuple[str, date], float | None]) -> None:
+    """Other closes, or a later split, can change what shares were worth while every return stays the same."""
+    revalued = [
+        day
+        for (symbol, day), price in share_prices(step, inputs).items()
+        if not math.isclose(price or 0, before.get((symbol, day), price) or 0, rel_tol=2 * JITTER)
+    ]
+    cause = SETTINGS if SETTINGS in step.own_causes else "corrected prices"
+    step.changes.add("holdings", cause, min(revalued, default=None))

@@ -1,16 +1,17 @@
-"""One checksum of each symbol's received bars, to tell without reading the warehouse that its past stands."""
+"""A checksum of each symbol's received bars, which shows without reading the stored ones that none has changed."""
 
 import zlib
 from datetime import date
 
 import numpy as np
 
-from eigenmart.bars import Bars
-from tasks.step import Step
-from warehouse.sql_files import read_sql
+from eigenmart.prices.bars import Bars
+from eigenmart.tasks.context import IngestContext
+from eigenmart.warehouse.sql_files import read_sql
+from eigenmart.warehouse.store import Store
 
 
-def renew_fingerprints(step: Step, bars: dict[str, Bars], stored_until: date) -> set[str]:
+def renew_fingerprints(step: IngestContext, bars: dict[str, Bars], stored_until: date) -> set[str]:
     """Store tonight's, and return the symbols whose bars up to `stored_until` are as they last came."""
     connection = step.store.connection
     connection.execute(read_sql("queries/ingest/create_fingerprints"))
@@ -23,6 +24,12 @@ def renew_fingerprints(step: Step, bars: dict[str, Bars], stored_until: date) ->
         rows = {"symbols": list(tonight), "fingerprints": list(tonight.values())}
         connection.execute(read_sql("queries/ingest/add_fingerprints"), universe | rows)
     return {symbol for symbol, (past, _) in pairs.items() if stored.get(symbol) == past}
+
+
+def forget_fingerprints(store: Store, universe: str) -> None:
+    """They have no versions, so they cannot be undone with the bars that they describe."""
+    store.connection.execute(read_sql("queries/ingest/create_fingerprints"))
+    store.connection.execute(read_sql("queries/ingest/forget_fingerprints"), {"universe": universe})
 
 
 def _fingerprints(bars: Bars, day: date) -> tuple[int, int]:

@@ -1,79 +1,145 @@
-"""Stored bars that tonight's source lacks. They are retired with a note, or the night is refused."""
+"""What is stored, and gone from tonight's files. A large loss is refused, and a small one makes the run partial."""
 
-import json
+from collections import Counter
+from collections.abc import Collection
 from datetime import date
 
 import numpy as np
 
-from eigenmart.bars import Days
-from tasks.ingest.source import Delivery
-from tasks.ingest.universe import Universe
-from tasks.step import Step
-from tasks.words import some
-from warehouse.errors import UserError
+from eigenmart.errors import UserError
+from eigenmart.prices.bars import ONE_DAY, Days
+from eigenmart.prices.stray_days import find_stray_days
+from eigenmart.prices.trading_days import Spell
+from eigenmart.tasks.changes import CODE
+from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.inputs import Inputs
+from eigenmart.tasks.ingest.received import Received
+from eigenmart.tasks.ingest.strays import latest_possible_day
+from eigenmart.words import count, some
 
-# The settings that decide which bars are loaded. After a change to one of them, a loss may be meant.
-_SELECTION = {"prices", "symbols", "members", "benchmark", "start", "end", "symbol", "date_order"}
+MAX_LOST_SHARE = 0.1
+# After an edit of these, the bars may come from other files or have other dates.
+_OTHER_SOURCE = {"prices", "symbol", "date_order", "columns", "returns", "evening_stamps"}
+_OTHER_MEMBERS = {"members", "members_columns", "members_end"}
 _KEPT = "Earlier runs still show them."
+_IF_MEANT = "If the loss is meant, run once with --accept-losses."
+_IF_UPGRADED = (
+    " This version of Eigenmart may read the files otherwise than the last did. If they are as they were, "
+    "the stored bars were misread: run once with --accept-losses."
+)
 
 
-def review_losses(step: Step, delivery: Delivery, universe: Universe, lost: dict[str, Days], last_stored: date) -> None:
-    """`lost` has each symbol's stored days that are about to be retired."""
+def review_lost_bars(
+    step: IngestContext, received: Received, inputs: Inputs, lost: dict[str, Days], edited: Collection[str]
+) -> None:
+    """`lost` has each symbol's stored days that are about to be retired. Call it before `trading_days` is written."""
+    if not any(map(len, lost.values())):
+        return
+    sound_days, wrong_days = _stored_days(step, inputs)
+    lost = {symbol: np.setdiff1d(days, wrong_days) for symbol, days in lost.items()}
+    for symbol in lost.keys() & received.redated:
+        lost[symbol] = np.setdiff1d(lost[symbol], received.bars[symbol].date - ONE_DAY)
     lost = _within_range(step, lost)
-    unwanted = sorted(s for s in lost.keys() - universe.bars.keys() if step.settings.is_yahoo or s in delivery.bars)
-    missing = {symbol: days for symbol, days in sorted(lost.items()) if symbol not in unwanted}
-    if missing and not step.settings.is_yahoo:
-        _refuse_accident(step, delivery, universe, missing, last_stored)
+    unwanted = sorted(s for s in lost.keys() - inputs.bars.keys() if step.settings.is_yahoo or s in received.bars)
     if unwanted:
         step.note(f"No longer loaded, so their prices are retired: {some(unwanted)}. {_KEPT}")
-    if missing:
-        step.note(f"GONE from the source, and so retired: {_describe(missing, universe)}. {_KEPT}")
+    if not (missing := {symbol: days for symbol, days in sorted(lost.items()) if symbol not in unwanted}):
+        return
+    retired = f"GONE from the source, and so retired: {_describe(missing, inputs)}. {_KEPT}"
+    if step.settings.is_yahoo or step.accepts_losses:
+        step.note(retired)
+    elif received.empty_files:
+        raise UserError(
+            f"There are no prices in {some(received.empty_files)}, and stored bars are gone: "
+            f"{_describe(missing, inputs)}. Fetch each empty file again. {_IF_MEANT}"
+        )
+    elif _OTHER_SOURCE.intersection(edited):
+        step.note(retired)
+    else:
+        last_stored = max(sound_days[sound_days <= np.datetime64(step.settings.end or date.max)].tolist(), default=None)
+        if accident := _accident(step, inputs, missing, last_stored or date.min):
+            raise UserError(accident + _IF_UPGRADED * (CODE in step.own_causes))
+        step.warn(retired)
 
 
-def _within_range(step: Step, lost: dict[str, Days]) -> dict[str, Days]:
+def review_lost_rows(step: IngestContext, inputs: Inputs, edited: Collection[str]) -> None:
+    """Rows that are gone from the members and sectors files. Call it before their tables are written."""
+    settings, roster = step.settings, inputs.roster
+    if settings.members and roster.spells is not None and not {*_OTHER_MEMBERS, *_OTHER_SOURCE}.intersection(edited):
+        rows = step.read("memberships", ["symbol", "start_date", "end_date"]).rows()
+        stored = Counter(symbol for symbol, *_ in rows)
+        fewer = stored - Counter({symbol: len(spells) for symbol, spells in roster.spells.items()})
+        # Spells that have been joined into one are not lost.
+        gone = fewer & Counter(
+            symbol for symbol, start, end in rows if not _is_covered((start, end), roster.spells.get(symbol, []))
+        )
+        cure = "A member that has left needs an end date, not deleting."
+        _review_rows(step, settings.members, "membership spell", gone, stored.total(), cure)
+    if settings.sectors and not {"sectors", *_OTHER_SOURCE}.intersection(edited):
+        had_sector = set(step.read("symbols").drop_nulls("sector")["symbol"]) & inputs.bars.keys()
+        gone = Counter(had_sector.difference(roster.sectors.drop_nulls("sector")["symbol"]))
+        _review_rows(step, settings.sectors, "sector", gone, len(had_sector), "Past members need their sectors too.")
+
+
+def _is_covered(spell: Spell, spells: list[Spell]) -> bool:
+    first, out = spell
+    return any(start <= first and (out or first) <= (end or date.max) and first != end for start, end in spells)
+
+
+def _review_rows(step: IngestContext, file: str, noun: str, gone: Counter[str], n_stored: int, cure: str) -> None:
+    if not gone:
+        return
+    what = f"{file} has lost {gone.total():,} of {count(n_stored, f'stored {noun}')}: {some(sorted(gone))}."
+    if step.accepts_losses:
+        step.note(f"{what} {_KEPT}")
+    elif gone.total() > max(1, MAX_LOST_SHARE * n_stored):
+        raise UserError(f"{what} If the file was cut short, restore it. {cure} {_IF_MEANT}")
+    else:
+        step.warn(f"{what} {cure} {_KEPT}")
+
+
+def _stored_days(step: IngestContext, inputs: Inputs) -> tuple[Days, Days]:
+    """Those that can be right, and stray ones and holidays that were once taken in. Dropping these is no loss."""
+    days = step.read("trading_days")["date"].to_numpy()
+    past = days[days <= np.datetime64(latest_possible_day(step))]
+    stray = find_stray_days(past, lambda some_days: len(step.read("prices", ["symbol"], date=some_days.tolist())))
+    sound = np.setdiff1d(past, np.union1d(stray, inputs.filled_days))
+    return sound, np.union1d(np.setdiff1d(days, sound), inputs.filled_days)
+
+
+def _within_range(step: IngestContext, lost: dict[str, Days]) -> dict[str, Days]:
     first, last = np.datetime64(step.settings.start or date.min), np.datetime64(step.settings.end or date.max)
     clipped = {symbol: days[(days >= first) & (days <= last)] for symbol, days in lost.items()}
     return {symbol: days for symbol, days in clipped.items() if len(days)}
 
 
-def _refuse_accident(
-    step: Step, delivery: Delivery, universe: Universe, missing: dict[str, Days], last_stored: date
-) -> None:
-    files, what = ", ".join(step.settings.prices), _describe(missing, universe)
-    if delivery.empty_files:
-        raise UserError(
-            f"There are no prices in {some(delivery.empty_files)}, and stored bars are gone: {what}. "
-            "Fetch each empty file again, or delete it to drop those bars."
+def _accident(step: IngestContext, inputs: Inputs, missing: dict[str, Days], last_stored: date) -> str | None:
+    """Why the loss is too large to be meant, if it is."""
+    files = ", ".join(map(str, step.settings.prices))
+    if inputs.last_day < last_stored:
+        return (
+            f"The prices in {files} now end on {inputs.last_day}, before {last_stored}, the last stored day. "
+            f"Restore the newer files, or set end = {inputs.last_day} to drop the later days."
         )
-    if _has_new_selection(step):
-        return
-    if universe.last_day < last_stored:
-        raise UserError(
-            f"The prices in {files} now end on {universe.last_day}, before {last_stored}, the last stored day. "
-            f"Restore the newer files, or set end = {universe.last_day} to drop the later days."
+    n_lost = sum(map(len, missing.values()))
+    n_left = sum(len(bars.between(None, last_stored).quoted_days) for bars in inputs.bars.values())
+    if (share := n_lost / (n_lost + n_left)) > MAX_LOST_SHARE:
+        return (
+            f"{share:.0%} of the stored history is gone from {files}: {_describe(missing, inputs)}. The files must "
+            "hold all of it, not only the new days. Restore them, or say with `start` or `symbols` what is to remain. "
+            + _IF_MEANT
         )
-    n_left = sum(len(bars.between(None, last_stored)) for bars in universe.bars.values())
-    if sum(map(len, missing.values())) > n_left:
-        raise UserError(
-            f"Most of the stored history is gone from {files}: {what}. The files must hold all of it, not only "
-            "the new days. Restore them, or say with `start` or `symbols` what is to remain."
-        )
+    return None
 
 
-def _has_new_selection(step: Step) -> bool:
-    before = json.loads(step.query("last_build")["settings"].item())
-    now = step.settings.model_dump(mode="json")
-    return any(before.get(name) != now[name] for name in _SELECTION)
-
-
-def _describe(missing: dict[str, Days], universe: Universe) -> str:
+def _describe(missing: dict[str, Days], inputs: Inputs) -> str:
     def describe(symbol: str, days: Days) -> str:
-        if symbol not in universe.bars:
+        if symbol not in inputs.bars:
             return f"all bars of {symbol}"
         if len(days) == 1:
             return f"the bar of {symbol} on {days[0]}"
         return f"{len(days):,} bars of {symbol} from {days[0]} to {days[-1]}"
 
-    worst_first = sorted(missing, key=lambda symbol: (symbol in universe.bars, -len(missing[symbol])))
+    worst_first = sorted(missing, key=lambda symbol: (symbol in inputs.bars, -len(missing[symbol])))
     others = f", and bars of {some(worst_first[3:])}" if len(missing) > 3 else ""
     return ", ".join(describe(symbol, missing[symbol]) for symbol in worst_first[:3]) + others

@@ -6,11 +6,11 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from eigenmart.bars import JITTER, Bars, is_price
-from eigenmart.revisions import rescaling_at
-from tasks.ingest.universe import Universe
-from tasks.step import Step
-from tasks.words import some
+from eigenmart.prices.bars import JITTER, Bars, is_price
+from eigenmart.prices.revisions import rescaling_at
+from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.inputs import Inputs
+from eigenmart.words import some
 
 # Closes in cents, rescaled and rounded again, move a factor by less than this.
 _RESCALING_SLACK = 2e-3
@@ -28,15 +28,15 @@ class Override:
 
 
 class Overrides:
-    def __init__(self, step: Step, universe: Universe) -> None:
+    def __init__(self, step: IngestContext, inputs: Inputs) -> None:
         self._step = step
         self._stored = {(row["symbol"], row["date"]): Override(**row) for row in step.read("overrides").to_dicts()}
         self._applied: list[Override] = []
         self._written: dict[str, list[Override]] = {}
         unmatched = []
-        for row in universe.roster.overrides.filter(pl.col("date") <= universe.last_day).to_dicts():
+        for row in inputs.roster.overrides.filter(pl.col("date") <= inputs.last_day).to_dicts():
             override = Override(**row)
-            bars = universe.bars.get(override.symbol)
+            bars = inputs.bars.get(override.symbol)
             if bars and bars.between(override.date, override.date) and bars.is_priced.any():
                 self._written.setdefault(override.symbol, []).append(override)
             else:
@@ -80,7 +80,7 @@ def _rescaled(
     source_close = float(bars.close[bars.last_priced_row(row)])
     close = _on_todays_basis(written, row, bars)
     if stored and earlier and earlier.close == written and earlier.rescaled_close and earlier.factor:
-        # What was seen to happen to the closes beats a guess, and covers splits that the source does not list.
+        # The rescaling of the stored closes is measured, so it also covers splits that the source does not list.
         rescaling = rescaling_at(bars.date[row], bars, stored)
         if rescaling != 1 or earlier.rescaled_close != written:
             close = earlier.rescaled_close * rescaling
@@ -91,7 +91,7 @@ def _rescaled(
 
 
 def _on_todays_basis(close: float, row: int, bars: Bars) -> float:
-    """It was written before none, some or all of the later splits: take what fits the bars beside it."""
+    """The user's close may predate any of the later splits. Divide by those that bring it nearest its neighbours."""
     splits = bars.split[row + 1 :]
     readings = close / np.cumprod(np.append(1, splits[is_price(splits)]))
     neighbours = bars.close[max(0, row - 3) : row + 2]

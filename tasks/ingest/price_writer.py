@@ -1,29 +1,30 @@
 """Cleans and writes `prices`, `data_issues` and `price_scales`.
 
-A symbol whose past stands gets its new bars appended. Any other is cleaned from its first bar and compared
-with what is stored. Both ways give the same rows.
+If the source has not changed a symbol's stored bars, its new ones are appended. Otherwise it is cleaned from its
+first bar and compared with what is stored. Both ways give the same rows.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
 
-from eigenmart.arrays import Floats
-from eigenmart.bars import JITTER, Bars, Days, source_returns
-from eigenmart.cleaning import SPLIT_REACH, STALE_RUN, Cleaned, clean, known_volume, return_index
-from eigenmart.revisions import common_rows, is_same, rounding_error, settle
-from tasks.ingest.changes import Changes
-from tasks.ingest.frames import Columns, by_symbol, to_bars, to_frame
-from tasks.ingest.overrides import Overrides
-from tasks.ingest.universe import Universe
-from tasks.step import Step
+from eigenmart.numerics.arrays import Floats
+from eigenmart.prices.bars import JITTER, Bars, Days, source_returns
+from eigenmart.prices.cleaning import STALE_RUN, Cleaned, clean, known_volume, needs_history, return_index
+from eigenmart.prices.revisions import settle
+from eigenmart.prices.splits import SPLIT_REACH
+from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.columns import Columns, by_symbol, to_bars, to_frame
+from eigenmart.tasks.ingest.comparison import first_change
+from eigenmart.tasks.ingest.inputs import Inputs
+from eigenmart.tasks.ingest.overrides import Overrides
 
 BATCH_BARS = 1_000_000
-# The stored days that an appended bar's verdict can depend on.
+# Cleaning an appended bar can depend on the stored bars this far back.
 _CONTEXT = 2 * SPLIT_REACH.item()
 _ISSUE_COLUMNS = ["symbol", "date", "kind", "detail", "is_excluded"]
 
@@ -35,17 +36,19 @@ class _Batch:
 
 
 class PriceWriter:
-    def __init__(self, step: Step, universe: Universe, changes: Changes, stored_until: date) -> None:
-        self._step, self._universe, self._changes = step, universe, changes
+    def __init__(
+        self, step: IngestContext, inputs: Inputs, stored_until: date, cause_of_revision: Callable[[str], str]
+    ) -> None:
+        self._step, self._inputs, self._cause_of_revision = step, inputs, cause_of_revision
         self._stored_until = stored_until
         self._stored_symbols = set(step.read("symbols", ["symbol"])["symbol"])
         self._scales: dict[str, float] = dict(step.read("price_scales").iter_rows())
-        self._overrides = Overrides(step, universe)
+        self._overrides = Overrides(step, inputs)
         self.lost: dict[str, Days] = {}  # the stored days that each symbol no longer has
 
     def write(self, unchanged: set[str]) -> None:
-        """`unchanged` are the symbols whose stored bars, and the calendar under them, still stand."""
-        bars = self._universe.bars
+        """`unchanged` are the symbols whose stored bars need no second look."""
+        bars = self._inputs.bars
         done = self._append(unchanged - self._overrides.symbols)
         rest = sorted(bars.keys() - done)
         for symbols in _batches(rest, bars):
@@ -55,7 +58,7 @@ class PriceWriter:
         if gone := sorted(self._stored_symbols - bars.keys()):
             days = self._step.read("prices", ["symbol", "date"], symbol=gone)
             self.lost |= {symbol: own["date"] for symbol, own in by_symbol(days.to_dict()).items()}
-            self._changes.add("symbols", min(self.lost[symbol][0] for symbol in gone).item())
+            self._step.changes.add("prices", "symbols", min(self.lost[symbol][0] for symbol in gone).item())
             self._write(_Batch(), gone)
         self._overrides.write()
         scales = [(symbol, scale) for symbol, scale in self._scales.items() if symbol in bars]
@@ -64,14 +67,14 @@ class PriceWriter:
     def _append(self, symbols: set[str]) -> set[str]:
         """Return those that are now up to date."""
         last_stored = np.datetime64(self._stored_until)
-        grown = sorted(symbol for symbol in symbols if self._universe.bars[symbol].date[-1] > last_stored)
+        grown = sorted(symbol for symbol in symbols if self._inputs.bars[symbol].date[-1] > last_stored)
         done = symbols.difference(grown)
         if not grown:
             return done
         since = self._stored_until - _CONTEXT
         columns = ["symbol", "date", "source_return", "is_observed", "return_index"]
         context = by_symbol(self._step.read("prices", columns, since=since).to_dict())
-        tails = {symbol: self._universe.bars[symbol].between(since, None) for symbol in grown}
+        tails = {symbol: self._inputs.bars[symbol].between(since, None) for symbol in grown}
         ready = [s for s in grown if s in context and _can_continue(tails[s], context[s], last_stored)]
         for some in _batches(ready, tails):
             batch = _Batch()
@@ -88,18 +91,21 @@ class PriceWriter:
         history = by_symbol(self._step.read("prices", symbol=known).to_dict()) if known else {}
         batch = _Batch()
         for symbol in symbols:
-            bars, stored = self._universe.bars[symbol], history.get(symbol)
+            bars, stored = self._inputs.bars[symbol], history.get(symbol)
             stored_bars = to_bars(stored) if stored else None
             returns = source_returns(bars)
             if stored and stored_bars:
                 bars, returns = settle(bars, returns, stored_bars, stored["source_return"])
                 self.lost[symbol] = np.setdiff1d(stored_bars.quoted_days, bars.date, assume_unique=True)
             self._add(batch, symbol, bars, returns, self._overrides.corrections(symbol, bars, stored_bars))
-            day = _first_change(batch.prices[symbol], stored, symbol in self._universe.roster.studied)
-            if day <= self._stored_until:
-                cause = "overrides" if symbol in self._overrides.edited_symbols else "corrected prices"
-                self._changes.add(cause if stored else "symbols", day)
+            self._report_change(symbol, batch.prices[symbol], stored)
         self._write(batch, symbols)
+
+    def _report_change(self, symbol: str, rows: Columns, stored: Columns | None) -> None:
+        cause = "overrides" if symbol in self._overrides.edited_symbols else self._cause_of_revision(symbol)
+        day = first_change(rows, stored, symbol in self._inputs.roster.studied)
+        if day <= self._stored_until:
+            self._step.changes.add("prices", cause if stored else "symbols", day)
 
     def _add(
         self,
@@ -112,10 +118,12 @@ class PriceWriter:
         level: float | None = None,
     ) -> None:
         """Clean the bars, and add those from `first_row` on. `level` is the index on the bar before it."""
-        large_move = self._step.settings.quality.large_move
-        volume = known_volume(self._universe.bars[symbol])[-len(bars) :]
-        days, splits = self._universe.trading_days, self._overrides.splits(symbol, bars)
-        cleaned = clean(replace(bars, volume=volume), returns, days, corrections, large_move, splits)
+        quality = self._step.settings.quality
+        volume = known_volume(self._inputs.bars[symbol])[-len(bars) :]
+        days, splits = self._inputs.trading_days, self._overrides.splits(symbol, bars)
+        cleaned = clean(
+            replace(bars, volume=volume), returns, days, corrections, quality.large_move, splits, quality.find_splits
+        )
         index = return_index(cleaned, first_row, level)
         columns = vars(bars) | {
             "source_return": returns,
@@ -150,9 +158,12 @@ def _batches(symbols: list[str], bars: dict[str, Bars]) -> Iterator[list[str]]:
 
 
 def _can_continue(tail: Bars, stored: Columns, last_stored: np.datetime64) -> bool:
-    """Whether the context holds all that cleaning needs: enough recent good bars, and no split in reach."""
+    """Whether the context holds all that cleaning needs: enough recent good bars, and no event in reach."""
     is_recent = stored["date"] >= last_stored - SPLIT_REACH
-    return bool((stored["is_observed"] & is_recent).sum() > STALE_RUN and np.isnan(tail.split).all())
+    good = np.flatnonzero(stored["is_observed"] & is_recent)
+    if len(good) <= STALE_RUN or not np.isnan(tail.split).all():
+        return False
+    return not needs_history(tail, source_returns(tail), good[-1])
 
 
 def _last_adjusted_close(bars: Bars, cleaned: Cleaned, corrections: dict[int, float]) -> float:
@@ -162,31 +173,3 @@ def _last_adjusted_close(bars: Bars, cleaned: Cleaned, corrections: dict[int, fl
     row = bars.last_priced_row(observed[-1])
     close = bars.adj_close[row] if 0 < bars.adj_close[row] < np.inf else bars.close[row]
     return float(close * corrections.get(int(observed[-1]), 1))
-
-
-def _first_change(rows: Columns, stored: Columns | None, is_studied: bool) -> date:
-    """The first day on which the analyses would see something else; `date.max` if there is none."""
-    days = rows["date"]
-    if stored:
-        _, new, old = np.intersect1d(days, stored["date"], assume_unique=True, return_indices=True)
-        is_unchanged = is_same(1 + rows["total_return"][new], 1 + stored["total_return"][old], 1e-12)
-        for name in ("is_observed", "spans_gap"):
-            is_unchanged &= rows[name][new] == stored[name][old]
-        changed = [np.setxor1d(days, stored["date"], assume_unique=True), days[new[~is_unchanged]]]
-        if is_studied:
-            changed.append(_days_with_other_range(to_bars(rows), to_bars(stored)))
-        days = np.concatenate(changed)
-    day: date = days.min().item() if len(days) else date.max
-    return day
-
-
-def _days_with_other_range(bars: Bars, stored: Bars) -> np.ndarray:
-    """Indicators see high and low as multiples of the close, which a rescaling moves only by its rounding."""
-    new, old = common_rows(bars, stored)
-    now, before = bars[new], stored[old]
-    rounding = rounding_error(now.close) + rounding_error(before.close)
-    allowance = JITTER + np.where(is_same(now.close, before.close), 0, 2 * rounding)
-    is_unchanged = np.ones(len(now), dtype=bool)
-    for price, price_before in ((now.high, before.high), (now.low, before.low)):
-        is_unchanged &= is_same(price / now.close, price_before / before.close, allowance)
-    return now.date[~is_unchanged]

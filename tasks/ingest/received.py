@@ -1,42 +1,54 @@
-"""What a source of prices delivers, and the source that is the user's own files."""
+"""What a source of prices delivers, and the source that is the user's own files and tables."""
 
 from dataclasses import dataclass, field
 from datetime import date
+from pathlib import Path
 
-from eigenmart.bars import Bars
-from tasks.files import read_prices
-from tasks.ingest.frames import by_symbol, to_bars
-from tasks.ingest.roster import Roster, read_roster
-from tasks.ingest.spelling import nearest, speller
-from tasks.step import Step
-from tasks.words import some
-from warehouse.errors import UserError
+import polars as pl
+
+from eigenmart.errors import UserError
+from eigenmart.prices.bars import Bars
+from eigenmart.readers import read_prices
+from eigenmart.readers.databases import query_duckdb, query_postgres, select_all
+from eigenmart.readers.price_files import MAX_BARS
+from eigenmart.readers.spelling import nearest, speller
+from eigenmart.settings.ingest import DatabaseSource
+from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.columns import by_symbol, to_bars
+from eigenmart.tasks.ingest.roster import Roster, read_roster
 
 
 @dataclass(frozen=True)
-class Delivery:
+class Received:
     roster: Roster
     bars: dict[str, Bars]  # each symbol's whole history
     failures: dict[str, str] = field(default_factory=dict)  # why a download failed
     empty_files: list[str] = field(default_factory=list)
+    redated: frozenset[str] = frozenset()  # the symbols whose bars are dated the day after their stamps
+    checked_through: date | None = None  # the last day that was over, if the source tells
+    late_days: dict[str, tuple[date, ...]] = field(default_factory=dict)  # sessions that have no close yet
 
 
-def deliver_files(step: Step, until: date | None) -> Delivery:
+def receive_files(step: IngestContext, until: date | None) -> Received:
     settings = step.settings
     read = read_prices(
-        settings.prices,
+        [source for source in settings.prices if isinstance(source, str)],
         step.home,
+        tables=_query_databases(step),
         symbol=settings.symbol,
         date_order=settings.date_order,
         decimal=settings.decimal,
+        columns=settings.columns,
+        returns=settings.returns,
+        evening_stamps=settings.evening_stamps,
     )
-    columns, empty_files = read.bars.to_dict(), read.empty_files
-    del read  # `by_symbol` frees each column as it goes
-    if empty_files:
-        step.note(f"Skipped, with no prices: {some(empty_files)}.")
+    for remark in read.remarks:
+        step.note(remark)
+    columns, empty_files, redated = _with_gains_in_dividends(read.bars).to_dict(), read.empty_files, read.redated
+    del read, columns["capital_gain"]  # `by_symbol` frees each column as it goes
     in_files = {symbol: to_bars(arrays) for symbol, arrays in by_symbol(columns).items()}
-    roster = read_roster(step, speller(in_files))
-    files = ", ".join(settings.prices)
+    roster = read_roster(step, speller(in_files), in_files)
+    files = ", ".join(map(str, settings.prices))
     for setting, symbols in (("benchmark", [roster.benchmark]), ("indicator_studies", roster.studied)):
         for symbol in symbols:
             if symbol and symbol not in in_files:
@@ -57,4 +69,26 @@ def deliver_files(step: Step, until: date | None) -> Delivery:
             f"The prices in {files} run from {first} to {last}, and none is in the range asked for. "
             "Check `start`, `end` and --as-of."
         )
-    return Delivery(roster, bars, empty_files=empty_files)
+    return Received(roster, bars, empty_files=empty_files, redated=frozenset(redated))
+
+
+def _query_databases(step: IngestContext) -> dict[str, pl.DataFrame]:
+    tables = {}
+    for number, source in enumerate(step.settings.prices, start=1):
+        if isinstance(source, DatabaseSource):
+            query = source.query or select_all(source.table or "")
+            name = f"{source} ({number})" if str(source) in tables else str(source)
+            if source.database:
+                tables[name] = query_duckdb(step.home / Path(source.database).expanduser(), query, MAX_BARS)
+            elif source.url_env:
+                tables[name] = query_postgres(source.url_env, query, MAX_BARS)
+    return tables
+
+
+def _with_gains_in_dividends(bars: pl.DataFrame) -> pl.DataFrame:
+    """Beside adjusted closes they stay apart: Yahoo's dividends include the gains already."""
+    if not bars["capital_gain"].count():
+        return bars
+    is_added = pl.col("capital_gain").is_not_null() & pl.col("adj_close").is_null()
+    paid = pl.when(is_added).then(pl.sum_horizontal("dividend", "capital_gain")).otherwise("dividend")
+    return bars.with_columns(dividend=paid)

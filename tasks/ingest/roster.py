@@ -1,17 +1,19 @@
 """Who is in a universe, and who else needs prices, according to the settings and the small files."""
 
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
 
 import polars as pl
 
-from eigenmart.trading_days import Spell, merge_spells
-from tasks.files import read_holdings, read_members, read_overrides, read_sectors
-from tasks.ingest.spelling import Speller
-from tasks.step import Step
-from tasks.words import some
-from warehouse.errors import UserError
+from eigenmart.errors import UserError
+from eigenmart.prices.trading_days import Spell, merge_spells
+from eigenmart.readers import read_holdings, read_members, read_overrides, read_sectors
+from eigenmart.readers.sectors import GROUPINGS
+from eigenmart.readers.spelling import Speller
+from eigenmart.tasks.context import IngestContext
+from eigenmart.words import some
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Roster:
     spells: dict[str, list[Spell]] | None
     benchmark: str | None
     studied: list[str]
-    sectors: pl.DataFrame  # symbol, name, sector
+    sectors: pl.DataFrame  # symbol, name, sector, industry
     holdings: pl.DataFrame  # symbol, date (null when undated), unit, amount
     overrides: pl.DataFrame  # symbol, date, close, split, note
 
@@ -46,11 +48,12 @@ class Roster:
         }
 
 
-def read_roster(step: Step, spell: Speller) -> Roster:
+def read_roster(step: IngestContext, spell: Speller, priced: Collection[str] = ()) -> Roster:
+    """`priced` are the symbols in the user's files."""
     settings = step.settings
     return Roster(
         symbols=settings.symbols and sorted({spell(symbol) for symbol in settings.symbols}),
-        spells=_spells(step, settings.members, spell) if settings.members else None,
+        spells=_spells(step, settings.members, spell, priced) if settings.members else None,
         benchmark=settings.benchmark and spell(settings.benchmark),
         studied=[spell(symbol) for symbol in settings.indicator_studies],
         sectors=_sectors(step, spell),
@@ -63,8 +66,17 @@ def _respelled(rows: pl.DataFrame, spell: Speller) -> pl.DataFrame:
     return rows.with_columns(pl.Series("symbol", [spell(name) for name in rows["symbol"]], pl.String))
 
 
-def _spells(step: Step, file: str, spell: Speller) -> dict[str, list[Spell]]:
-    rows = _respelled(read_members(step.home / file, date_order=step.settings.date_order), spell)
+def _spells(step: IngestContext, file: str, spell: Speller, priced: Collection[str]) -> dict[str, list[Spell]]:
+    settings = step.settings
+    rows = read_members(
+        step.home / file,
+        date_order=settings.date_order,
+        columns=settings.members_columns,
+        end=settings.members_end,
+        others=settings.symbols or set(priced) - {spell(settings.benchmark or "")},
+        note=lambda text: step.note(f"{file}: {text}"),
+    )
+    rows = _respelled(rows, spell)
     if undated := rows.filter(pl.col("start").is_null())["symbol"].to_list():
         step.note(f"{file}: spells with no start date are left out: {some(undated)}.")
     spells = defaultdict(list)
@@ -73,16 +85,17 @@ def _spells(step: Step, file: str, spell: Speller) -> dict[str, list[Spell]]:
     return {symbol: merge_spells(own) for symbol, own in spells.items()}
 
 
-def _sectors(step: Step, spell: Speller) -> pl.DataFrame:
+def _sectors(step: IngestContext, spell: Speller) -> pl.DataFrame:
     if not step.settings.sectors:
-        return pl.DataFrame(schema=dict.fromkeys(["symbol", "name", "sector"], pl.String))
+        return pl.DataFrame(schema=dict.fromkeys(["symbol", "name", *GROUPINGS], pl.String))
     path = step.home / step.settings.sectors
     rows = _respelled(read_sectors(path), spell)
-    _refuse_two_spellings(rows.drop_nulls("sector"), ["symbol"], "sector", str(path))
-    return rows.group_by("symbol").agg(pl.col("name", "sector").first(ignore_nulls=True))
+    for grouping in GROUPINGS:
+        _refuse_two_spellings(rows.drop_nulls(grouping), ["symbol"], grouping, str(path))
+    return rows.group_by("symbol").agg(pl.col("name", *GROUPINGS).first(ignore_nulls=True))
 
 
-def _holdings(step: Step, spell: Speller) -> pl.DataFrame:
+def _holdings(step: IngestContext, spell: Speller) -> pl.DataFrame:
     settings = step.settings
     if not settings.holdings:
         return pl.DataFrame(schema={"symbol": pl.String, "date": pl.Date, "amount": pl.Float64, "unit": pl.String})
@@ -91,7 +104,7 @@ def _holdings(step: Step, spell: Speller) -> pl.DataFrame:
     return rows.with_columns(unit=pl.lit(held.unit))
 
 
-def _overrides(step: Step, spell: Speller) -> pl.DataFrame:
+def _overrides(step: IngestContext, spell: Speller) -> pl.DataFrame:
     settings = step.settings
     if not settings.overrides:
         numbers = dict.fromkeys(("close", "split"), pl.Float64)

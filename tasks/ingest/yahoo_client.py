@@ -1,11 +1,13 @@
-"""One symbol's finished daily bars from Yahoo, through yfinance, with pacing and backoff."""
+"""One symbol's finished daily bars from Yahoo, through yfinance, with a pause before it and Prefect's retries."""
 
 import logging
 import re
-from collections.abc import Mapping
-from dataclasses import replace
+import sqlite3
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from time import sleep
 from typing import Any
@@ -15,12 +17,16 @@ import yfinance
 from yfinance.data import YfData
 from yfinance.exceptions import YFPricesMissingError, YFRateLimitError, YFTzMissingError
 
-from eigenmart.bars import Bars
-from eigenmart.splicing import with_dividends_adjusted
-from tasks.settings.ingest import YahooSettings
+from eigenmart.errors import TransientError
+from eigenmart.prices.bars import Bars
+from eigenmart.prices.splicing import with_dividends_adjusted
+from eigenmart.settings.ingest import YahooSettings
+from eigenmart.tasks.prefect_tasks import run_task
 
 # Closing auctions and late prints still move the bar after the bell.
 SETTLING_TIME = timedelta(hours=1)
+RATE_LIMITED = "Yahoo is limiting the rate of requests (HTTP 429)."
+_MOST_LATE_DAYS = 30
 
 # yfinance puts the symbol into the URL as it is, and takes an ISIN for a search.
 _SYMBOL = re.compile(r"(?![A-Z]{2}[A-Z0-9]{9}\d$)[A-Z0-9^][A-Z0-9.=&_-]{0,29}")
@@ -39,10 +45,29 @@ _WITHOUT_VOLUME = ("INDEX", "CURRENCY", "MUTUALFUND", "MONEYMARKET")
 
 
 class DownloadError(Exception):
-    def __init__(self, reason: str, *, is_unknown: bool = False, is_final: bool = False) -> None:
+    def __init__(self, reason: str, *, is_unknown: bool = False) -> None:
         super().__init__(reason)
         self.is_unknown = is_unknown  # Yahoo answered, and has nothing under that symbol
-        self.is_final = is_final  # asking again would not help
+
+
+class TransientDownloadError(DownloadError, TransientError):
+    """Asking again may help."""
+
+
+class RateLimitError(TransientDownloadError):
+    def __init__(self) -> None:
+        super().__init__(RATE_LIMITED)
+
+
+@dataclass(frozen=True)
+class Reply:
+    bars: Bars
+    through: date  # the last day that is over at the exchange
+    late_days: tuple[date, ...]  # sessions after the last close that are over, but have no close yet
+
+    def until(self, day: date | None) -> "Reply":
+        last = min(self.through, day or date.max)
+        return Reply(self.bars.between(None, last), last, tuple(late for late in self.late_days if late <= last))
 
 
 def now() -> datetime:
@@ -52,66 +77,107 @@ def now() -> datetime:
 @cache
 def _configure(cache_folder: Path) -> None:
     yfinance.config.debug.hide_exceptions = False
+    _delete_damaged_caches(cache_folder)
     yfinance.set_tz_cache_location(str(cache_folder))
     # Every failure reaches the user as a row of symbol_problems.
     logging.getLogger("yfinance").setLevel(logging.CRITICAL)
+
+
+def _delete_damaged_caches(folder: Path) -> None:
+    """yfinance makes a missing one anew, but fails on a damaged one for every symbol and every night."""
+    for file in folder.glob("*.db"):
+        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(file)) as connection:
+            if connection.execute("pragma integrity_check").fetchall() == [("ok",)]:
+                continue
+        for part in folder.glob(f"{file.name}*"):
+            part.unlink()
 
 
 class YahooClient:
     def __init__(self, settings: YahooSettings, home: Path) -> None:
         _configure(home / ".cache" / "yfinance")
         self._settings = settings
+        self._n_limited = 0  # downloads in a row that a rate limit has refused
 
-    def download(self, symbol: str, start: date, *, may_be_gone: bool = False) -> Bars:
+    def download(self, symbol: str, start: date, *, may_be_gone: bool = False) -> Reply:
         """With `may_be_gone`, the first answer that Yahoo does not know the symbol is believed."""
         if not _SYMBOL.fullmatch(symbol):
             raise DownloadError("This is no Yahoo ticker.", is_unknown=True)
+        # Once a limit has outlasted the retries, one more symbol shows whether it is on all. Asking on prolongs it.
+        if self._n_limited > 1:
+            raise RateLimitError
         settings = self._settings
-        waits = [settings.backoff_seconds * 2**n for n in range(settings.attempts - 1)]
+        delays = [] if self._n_limited else [settings.backoff_seconds * 2**n for n in range(settings.attempts - 1)]
         sleep(settings.pause_seconds)
-        for wait in waits:
-            try:
-                return _request(symbol, start)
-            except DownloadError as error:
-                if error.is_final or (error.is_unknown and may_be_gone):
-                    raise
-            sleep(wait)
-        return _request(symbol, start)
+        n_limited, self._n_limited = self._n_limited, 0
+        try:
+            request = partial(_request, symbol, start, may_be_gone)
+            return run_task("download", request, subject=symbol, retry_seconds=delays).value
+        except RateLimitError:
+            self._n_limited = n_limited + 1
+            raise
 
 
-def _request(symbol: str, start: date) -> Bars:
-    # yfinance remembers failed replies too, and would give them again without asking.
-    YfData.cache_get.cache_clear()
+class _StatusRecorder:
+    """Stands between a ticker and yfinance's session. yfinance takes a server's error for an unknown symbol."""
+
+    def __init__(self, data: YfData) -> None:
+        self._data, self.status = data, 200
+
+    def get(self, *arguments: Any, **options: Any) -> Any:
+        response = self._data.get(*arguments, **options)
+        self.status = response.status_code
+        return response
+
+    cache_get = get  # that cache holds failed replies too, and would give them again without asking
+
+
+def _request(symbol: str, start: date, may_be_gone: bool) -> Reply:
+    """One symbol's daily bars from Yahoo."""
+    # Yahoo sometimes denies a symbol that it has.
+    unknown = partial(DownloadError if may_be_gone else TransientDownloadError, is_unknown=True)
+    ticker = yfinance.Ticker(symbol)
+    ticker._data = replies = _StatusRecorder(ticker._data)
     try:
-        ticker = yfinance.Ticker(symbol)
-        # With an `end`, the reply would come from that cache.
         history = ticker.history(
             start=start, interval="1d", auto_adjust=False, actions=True, keepna=True, repair=False, timeout=30
         )
         metadata = ticker.get_history_metadata()
     except Exception as error:  # a reply of the wrong shape raises whatever it happens to hit
-        raise _explained(error) from error
+        # Prefect would log the cause, whose text may hold the request's URL with the session's crumb.
+        raise _explained(error, replies.status, unknown) from None
     if history.empty:
-        raise DownloadError("Yahoo sent no bars.", is_unknown=True)
+        raise unknown("Yahoo sent no bars.")
     if (spacing := metadata.get("dataGranularity", "1d")) != "1d":
-        raise DownloadError(f"Yahoo sent {spacing} bars, not daily ones.", is_final=True)
+        raise DownloadError(f"Yahoo sent {spacing} bars, not daily ones.")
     bars = _to_bars(history, has_volume=metadata.get("instrumentType") not in _WITHOUT_VOLUME)
     last_day = _last_finished_day(now().astimezone(history.index.tz), metadata)
-    return with_dividends_adjusted(bars).between(start, last_day)
+    last_close = max(bars.date[bars.is_priced].tolist(), default=date.max)
+    sessions = {*history.index[-_MOST_LATE_DAYS:].date, *_current_session(metadata)}
+    late_days = tuple(sorted(day for day in sessions if last_close < day <= last_day))
+    return Reply(with_dividends_adjusted(bars).between(start, last_day), last_day, late_days)
 
 
-def _explained(error: Exception) -> DownloadError:
-    if isinstance(error, YFRateLimitError):
-        return DownloadError("Yahoo is limiting the rate of requests (HTTP 429).")
-    if isinstance(error, YFTzMissingError):  # a server error looks the same
-        return DownloadError("Yahoo does not know the symbol.", is_unknown=True)
+def _explained(error: Exception, status: int, unknown: Callable[[str], DownloadError]) -> DownloadError:
+    if isinstance(error, YFRateLimitError) or status == 429:
+        return RateLimitError()
+    if status >= 500 or status in (401, 403):
+        return TransientDownloadError(f"Yahoo's server {'failed' if status >= 500 else 'refused'} (HTTP {status}).")
+    if isinstance(error, YFTzMissingError):
+        return unknown("Yahoo does not know the symbol.")
     if isinstance(error, YFPricesMissingError):
         if error.yahoo_reason is None:
-            return DownloadError("Yahoo sent no bars.", is_unknown=True)
-        is_gone = bool(re.search("No data found|Data doesn't exist", error.yahoo_reason))
-        return DownloadError(f"Yahoo says: {error.yahoo_reason}", is_unknown=is_gone, is_final=is_gone)
-    # The error's own text may hold the request's URL, with the session's crumb.
-    return DownloadError(f"Yahoo could not be reached, or sent no price data ({type(error).__name__}).")
+            return unknown("Yahoo sent no bars.")
+        if re.search("No data found|Data doesn't exist", error.yahoo_reason):
+            return DownloadError(f"Yahoo says: {error.yahoo_reason}", is_unknown=True)
+        return TransientDownloadError(f"Yahoo says: {error.yahoo_reason}")
+    return TransientDownloadError(f"Yahoo could not be reached, or sent no price data ({type(error).__name__}).")
+
+
+def _current_session(metadata: Mapping[str, Any]) -> list[date]:
+    """It shows a late close for which Yahoo sends no row at all."""
+    session = metadata.get("currentTradingPeriod", {}).get("regular")
+    return [session["start"].date()] if session and session["start"].weekday() < 5 else []
 
 
 def _to_bars(history: Any, has_volume: bool) -> Bars:

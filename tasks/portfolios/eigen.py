@@ -1,4 +1,4 @@
-"""Targets of the strategies that come from the eigenportfolios, and of `equal`, their yardstick."""
+"""Targets of the strategies that come from the eigenportfolios, and of `equal`, which they are compared with."""
 
 from collections import defaultdict
 from typing import Any
@@ -6,42 +6,44 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from eigenmart.eigenportfolios import fit_eigenportfolios
-from tasks.frames import long_rows, with_keys
-from tasks.panel import Window
-from tasks.portfolios.targets import WEIGHT_SCHEMA, Targets
-from tasks.settings import PortfolioSettings
-from tasks.step import Analysis, DateBatch, Rows
+from eigenmart.numerics.long_form import long_rows, with_keys
+from eigenmart.portfolios.eigenportfolios import fit_eigenportfolios
+from eigenmart.prices.panel import Sample
+from eigenmart.settings.universe import PortfolioSettings
+from eigenmart.tasks.batches import DateBatch
+from eigenmart.tasks.context import AnalysisContext, RowsByTable
+from eigenmart.tasks.portfolios.targets import WEIGHT_SCHEMA, Targets
 
 STRATEGIES = ("eigen", "market", "equal", "fully_invested")
+COMPONENT_TABLES = ("eigenportfolios", "eigenportfolio_weights")
 _DATES_PER_BATCH = 12
 
 
-def eigen_targets(step: Analysis) -> dict[str, Targets]:
-    """Writes the components' tables on the way."""
+def eigen_targets(step: AnalysisContext) -> dict[str, Targets]:
+    """Also writes the components' tables."""
     settings = step.settings.portfolios
     wanted = [strategy for strategy in STRATEGIES if strategy in settings.strategies]
-    panel = step.panel(settings.window)
+    panel = step.panel()
 
     def arguments(batch: DateBatch) -> tuple[Any, ...]:
         samples = [panel.sample(day, settings.window) for day in batch.days]
         if batch.until is None and samples and isinstance(samples[-1], str):
             step.note(f"No targets for {', '.join(wanted)}: {samples[-1]}.")
-        return [sample for sample in samples if isinstance(sample, Window)], settings
+        return [sample for sample in samples if isinstance(sample, Sample)], settings
 
     weights = {strategy: [pl.DataFrame(schema=WEIGHT_SCHEMA)] for strategy in wanted}
     batches = step.date_batches(step.study_days() if wanted else [], _DATES_PER_BATCH)
     for batch, (rows, targets) in step.map(eigenportfolio_rows, batches, arguments):
-        step.write_batch(batch, rows, ("eigenportfolios", "eigenportfolio_weights"))
+        step.write_batch(batch, rows, COMPONENT_TABLES)
         for strategy in wanted:
             weights[strategy] += targets.get(strategy, [])
     return {strategy: Targets(pl.concat(frames), settings.rebalance) for strategy, frames in weights.items()}
 
 
-def eigenportfolio_rows(samples: list[Window], settings: PortfolioSettings) -> tuple[Rows, Rows]:
+def eigenportfolio_rows(samples: list[Sample], settings: PortfolioSettings) -> tuple[RowsByTable, RowsByTable]:
     """Rows by table, and target weights by strategy."""
-    rows: Rows = defaultdict(list)
-    targets: Rows = defaultdict(list)
+    rows: RowsByTable = defaultdict(list)
+    targets: RowsByTable = defaultdict(list)
     for sample in samples:
         fit = fit_eigenportfolios(sample.returns, half_life=settings.half_life, variance_share=settings.variance_share)
         blends = {

@@ -1,10 +1,11 @@
-"""What a strategy hands to the walk-forward."""
+"""What a strategy hands to the backtest, and the strategies whose targets an earlier step has stored."""
 
 from dataclasses import dataclass
 
 import polars as pl
 
-from tasks.settings import Interval
+from eigenmart.prices.calendar import Interval
+from eigenmart.tasks.context import AnalysisContext
 
 WEIGHT_SCHEMA = pl.Schema({"date": pl.Date, "symbol": pl.String, "weight": pl.Float64})
 
@@ -14,6 +15,13 @@ class Targets:
     weights: pl.DataFrame  # as WEIGHT_SCHEMA: the targets decided at each close from the step's `since`
     rebalance: Interval  # a target is traded if its day starts such a period
 
-    @classmethod
-    def none(cls, rebalance: Interval) -> "Targets":
-        return cls(pl.DataFrame(schema=WEIGHT_SCHEMA), rebalance)
+
+def min_variance_targets(step: AnalysisContext) -> Targets:
+    """Decided on study days, and traded at month starts."""
+    stored = step.read("risk_symbols", ["date", "symbol", "min_variance_weight"], since=step.since, is_fitted=True)
+    return Targets(stored.drop_nulls().rename({"min_variance_weight": "weight"}), "monthly")
+
+
+def stat_arb_targets(step: AnalysisContext) -> Targets:
+    stored = step.read("s_scores", ["date", "symbol", "hedged_weight"], since=step.since)
+    return Targets(stored.rename({"hedged_weight": "weight"}), "daily")

@@ -1,6 +1,75 @@
-"""The risk model's steps. Their settings are in `tasks/settings/risk.py`."""
+"""The risk step: the stored risk model, applied to the stored backtests and to the user's holdings."""
 
-from tasks.risk.fit import fit_risk_model, min_variance_targets
-from tasks.risk.report import report_risk
+from typing import Any
 
-__all__ = ["fit_risk_model", "min_variance_targets", "report_risk"]
+import polars as pl
+
+from eigenmart.tasks.batches import DateBatch
+from eigenmart.tasks.context import AnalysisContext
+from eigenmart.tasks.risk.books import HOLDINGS, read_books
+from eigenmart.tasks.risk.forecasts import ONE_TRADE_DAYS, ForecastOptions, risk_rows
+from eigenmart.tasks.risk.models import StoredModels
+from eigenmart.tasks.step import PRICES, Step
+from eigenmart.words import some
+
+_DAYS_PER_BATCH = 504
+_NAMES_IN_NOTE = 10
+
+
+def forecast_risk(step: AnalysisContext) -> None:
+    calendar, settings = step.calendar, step.settings.risk
+    # A day's outcome is measured against the forecast of the day before.
+    month_start = calendar.days[max(0, calendar.position(step.since) - 1)].replace(day=1)
+    panel = step.panel(month_start)
+    first_booked = panel.row(month_start)
+    books = read_books(step, panel.part(slice(first_booked, None)))
+    split_days = frozenset(step.read("risk_models", ["date"], since=step.since)["date"])
+    options = ForecastOptions(
+        settings.confidence, settings.one_trade_correlation, step.days_per_year, step.benchmark, split_days
+    )
+
+    def arguments(batch: DateBatch) -> tuple[Any, ...]:
+        first, stop = max(0, panel.row(batch.days[0]) - 1), panel.row(batch.days[-1]) + 1
+        days = panel.days[first:stop]
+        held = {name: book.part(slice(first - first_booked, stop - first_booked)) for name, book in books.items()}
+        models = StoredModels.load(step.read, days[0], days[-1])
+        return panel.part(slice(max(0, first - step.lookback), stop)), days, held, models, options
+
+    for batch, rows in step.map(risk_rows, step.date_batches(step.days(), _DAYS_PER_BATCH), arguments):
+        step.write_batch(batch, rows, RISK.writes)
+    _note_uncovered(step)
+
+
+def _note_uncovered(step: AnalysisContext) -> None:
+    latest = step.read("risk_by_symbol", since=step.calendar.days[-1], portfolio=HOLDINGS)
+    uncovered = latest.drop_nulls("uncovered_reason").sort(pl.col("weight").abs(), descending=True, maintain_order=True)
+    listed = [
+        f"{symbol} ({'unknown weight' if weight is None else f'{weight:.1%}'})"
+        for symbol, weight in uncovered.select("symbol", "weight").iter_rows()
+    ]
+    if listed:
+        step.note(f"The holdings' risk leaves out {some(listed, _NAMES_IN_NOTE)}. risk_by_symbol says why.")
+
+
+RISK = Step(
+    name="risk",
+    work=forecast_risk,
+    settings=("risk.confidence", "risk.one_trade_correlation"),
+    reads=(
+        *PRICES,
+        "holdings",
+        "portfolio_fills",
+        "portfolio_positions",
+        "risk_daily_factors",
+        "risk_daily_models",
+        "risk_daily_symbols",
+        "risk_exposures",
+        "risk_factors",
+        "risk_models",
+        "risk_symbols",
+        "trading_weeks",
+        "universes.benchmark",
+    ),
+    writes=("risk_forecasts", "risk_outcomes", "risk_by_factor", "risk_by_symbol"),
+    lookback=lambda _: ONE_TRADE_DAYS,
+)

@@ -1,15 +1,15 @@
 """What each portfolio holds at every close: the strategies, and the user's own holdings."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
 
-from eigenmart.arrays import Floats
-from tasks.panel import Panel
-from tasks.portfolios.record import walk
-from tasks.step import Analysis
+from eigenmart.numerics.arrays import Floats
+from eigenmart.portfolios.drift import drifted_weights
+from eigenmart.prices.panel import Panel
+from eigenmart.tasks.context import AnalysisContext
 
 HOLDINGS = "holdings"
 
@@ -26,14 +26,16 @@ class Book:
         return Book(self.weights[rows], self.gross_values[rows], self.unpriced)
 
 
-def read_books(step: Analysis, panel: Panel) -> dict[str, Book]:
-    """Every portfolio on the days of `panel`, which starts no earlier than the day before `step.since`."""
+def read_books(step: AnalysisContext, panel: Panel) -> dict[str, Book]:
+    """Every portfolio on the days of `panel`, whose first day must be a month's start."""
+    first_day = panel.days[0]
+    opening = step.read("portfolio_positions", since=first_day, until=first_day)
+    snapshots = pl.concat([opening, step.read("portfolio_fills", since=first_day + timedelta(days=1))])
     books: dict[str, Book] = {}
-    for strategy in step.settings.portfolios.strategies:
-        if walked := walk(step, strategy):
-            weights = walked.record.weights[-len(panel.days) :]
-            books[strategy] = Book(weights, np.full(len(weights), np.nan), [])
-    holdings = step.query("holding_prices", since=panel.days[0])
+    for (strategy,), own in snapshots.group_by("strategy", maintain_order=True):
+        weights = drifted_weights(panel.weights_by_row(own), panel.total_returns)
+        books[strategy] = Book(weights, np.full(len(weights), np.nan), [])
+    holdings = step.query("holding_prices", since=first_day)
     if not holdings.is_empty():
         books[HOLDINGS] = holdings_book(holdings, panel)
     return books

@@ -1,36 +1,31 @@
-"""The risk step: every portfolio's forecast, where its risk lies, and how the last forecast turned out."""
+"""Every portfolio's forecast, where its risk lies, and how the last forecast turned out."""
 
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from eigenmart.arrays import Bools, Floats
-from eigenmart.risk_fit import MIN_REGRESSION_DAYS
-from eigenmart.risk_measures import daily_volatility, effective_bets, split_risk, tail_multiples, trade_leaders
-from eigenmart.risk_model import RiskModel
-from tasks.frames import long_rows, with_keys
-from tasks.panel import Panel
-from tasks.risk.books import HOLDINGS, Book, read_books, stacked_weights
-from tasks.risk.models import MonthModels, models_of, panel_for, part_for
-from tasks.settings.risk import RiskSettings
-from tasks.step import Analysis, DateBatch, Rows
+from eigenmart.numerics.arrays import Bools, Floats
+from eigenmart.numerics.long_form import long_rows, with_keys
+from eigenmart.prices.panel import Panel
+from eigenmart.risk.measures import daily_volatility, effective_bets, split_risk, tail_multiples, trade_leaders
+from eigenmart.risk.model import MIN_REGRESSION_DAYS
+from eigenmart.tasks.context import RowsByTable
+from eigenmart.tasks.risk.books import Book, stacked_weights
+from eigenmart.tasks.risk.models import MonthModels, StoredModels
 
-_TABLES = ("risk_forecasts", "risk_outcomes", "risk_by_factor", "risk_by_symbol")
-_DAYS_PER_BATCH = 504
-_ONE_TRADE_DAYS = 126
-_NAMES_IN_NOTE = 10
+ONE_TRADE_DAYS = 126
 
 
 @dataclass(frozen=True)
-class Context:
-    settings: RiskSettings
-    days_per_year: int
+class ForecastOptions:
+    confidence: float
+    one_trade_correlation: float
+    days_per_year: dict[date, int]
     benchmark: str | None
-    study_days: frozenset[date]
+    split_days: frozenset[date]  # on which risk is split by factor and by symbol
 
 
 @dataclass(frozen=True)
@@ -44,55 +39,37 @@ class _Held:
     priced: Floats  # the known weights of the panel's symbols
 
 
-def report_risk(step: Analysis) -> None:
-    """Forecasts, splits, attribution and the report card. Runs after the portfolios."""
-    settings, calendar = step.settings.risk, step.market.calendar
-    first = calendar.position(step.since)
-    # A day's outcome is measured against the forecast of the day before.
-    recent = step.panel(1)
-    panel = panel_for(step, recent.days[0])
-    books = read_books(step, recent)
-    context = Context(settings, step.market.days_per_year, step.market.benchmark, frozenset(step.study_days()))
-
-    def arguments(batch: DateBatch) -> tuple[Any, ...]:
-        rows = slice(max(0, recent.row(batch.days[0]) - 1), recent.row(batch.days[-1]) + 1)
-        days = recent.days[rows]
-        return part_for(panel, days, settings), days, {name: book.part(rows) for name, book in books.items()}, context
-
-    for batch, rows in step.map(risk_rows, step.date_batches(calendar.days[first:], _DAYS_PER_BATCH), arguments):
-        step.write_batch(batch, rows, _TABLES)
-    _note_uncovered(step)
-
-
-def risk_rows(panel: Panel, days: list[date], books: dict[str, Book], context: Context) -> Rows:
+def risk_rows(
+    panel: Panel, days: list[date], books: dict[str, Book], stored: StoredModels, options: ForecastOptions
+) -> RowsByTable:
     """`books` have a row for each of `days`, which are the panel's last."""
-    rows: Rows = defaultdict(list)
+    rows: RowsByTable = defaultdict(list)
     if not books:
         return rows
     all_weights, unpriced = stacked_weights(books)
     gross_values = np.array([book.gross_values for book in books.values()])
     symbols, first_row = pl.Series(panel.symbols + unpriced), panel.row(days[0])
     held_days = [days[row] for row in np.flatnonzero(all_weights.any(axis=(0, 2)))]
-    for month in models_of(panel, held_days, context.settings):
+    for month in stored.by_month(panel, held_days, options.days_per_year):
         weights = all_weights[:, month.rows - first_row]
         is_covered = np.pad(month.models.is_covered, [(0, 0), (0, len(unpriced))]) & np.isfinite(weights)
         held = _Held(list(books), symbols, weights, is_covered, np.nan_to_num(weights[..., : len(panel.symbols)]))
         volatilities = daily_volatility(month.models, held.priced)
 
-        forecasts = _forecasts(month.models, panel, held.priced, volatilities, context) | _sizes(held)
+        forecasts = _forecasts(month, panel, held.priced, volatilities, options) | _sizes(held)
         forecasts["gross_value"] = gross_values[:, month.rows - first_row]
         rows["risk_forecasts"].append(_daily_rows(held, month.days, forecasts))
         next_days = [panel.days[row + 1] for row in month.rows if row + 1 < len(panel.days)]
         if next_days:
-            outcomes = _outcomes(month, panel, held.priced, volatilities, context)
+            outcomes = _outcomes(month, panel, held.priced, volatilities, options)
             rows["risk_outcomes"].append(_daily_rows(held, next_days, outcomes))
 
         for number, day in enumerate(month.days):
-            if day in context.study_days:
-                for table, frame in _splits(month, number, panel, held, context).items():
+            if day in options.split_days:
+                for table, frame in _splits(month, number, panel, held, options).items():
                     rows[table].append(with_keys(frame, date=day))
     for table in rows.keys() & {"risk_forecasts", "risk_outcomes"}:
-        rows[table] = [with_keys(pl.concat(rows[table]).fill_nan(None), confidence=context.settings.confidence)]
+        rows[table] = [with_keys(pl.concat(rows[table]).fill_nan(None), confidence=options.confidence)]
     return rows
 
 
@@ -104,17 +81,17 @@ def _daily_rows(held: _Held, dates: list[date], figures: dict[str, Floats]) -> p
 
 
 def _forecasts(
-    models: RiskModel, panel: Panel, weights: Floats, volatilities: Floats, context: Context
+    month: MonthModels, panel: Panel, weights: Floats, volatilities: Floats, options: ForecastOptions
 ) -> dict[str, Floats]:
     """Each result is (n_books, n_days), like `volatilities`."""
-    betas = np.full(volatilities.shape, np.nan)
-    if context.benchmark in panel.symbols:
+    models, betas = month.models, np.full(volatilities.shape, np.nan)
+    if options.benchmark in panel.symbols:
         benchmark = np.zeros(len(panel.symbols))
-        benchmark[panel.symbols.index(context.benchmark)] = 1
+        benchmark[panel.symbols.index(options.benchmark)] = 1
         betas = np.vecdot(weights, models.covariances_with(benchmark)) / daily_volatility(models, benchmark) ** 2
-    at_risk, shortfall = tail_multiples(context.settings.confidence)
+    at_risk, shortfall = tail_multiples(options.confidence)
     return {
-        "volatility": volatilities * np.sqrt(context.days_per_year),
+        "volatility": volatilities * np.sqrt([options.days_per_year[day] for day in month.days]),
         "beta": np.where(volatilities > 0, betas, np.nan),
         "value_at_risk": at_risk * volatilities,
         "expected_shortfall": shortfall * volatilities,
@@ -133,15 +110,15 @@ def _sizes(held: _Held) -> dict[str, Floats]:
 
 
 def _outcomes(
-    month: MonthModels, panel: Panel, weights: Floats, volatilities: Floats, context: Context
+    month: MonthModels, panel: Panel, weights: Floats, volatilities: Floats, options: ForecastOptions
 ) -> dict[str, Floats]:
-    """What the next day made of each book. The panel's last day has none, and its figures mean nothing."""
+    """Each book's return on the next day, and its parts. The figures of the panel's last day are only padding."""
     models, next_rows = month.models, np.minimum(month.rows + 1, len(panel.days) - 1)
     earned = np.nan_to_num(panel.total_returns[next_rows])
     by_factor = models.exposures_of(weights) * models.factor_returns(panel.returns[next_rows], month.is_fitted)
     covered = np.vecdot(weights, earned * models.is_covered)
     z_scores = covered / volatilities
-    at_risk, _ = tail_multiples(context.settings.confidence)
+    at_risk, _ = tail_multiples(options.confidence)
     return {
         "total_return": np.vecdot(weights, earned),
         "factor_return": by_factor.sum(axis=-1),
@@ -153,11 +130,13 @@ def _outcomes(
     }
 
 
-def _splits(month: MonthModels, number: int, panel: Panel, held: _Held, context: Context) -> dict[str, pl.DataFrame]:
+def _splits(
+    month: MonthModels, number: int, panel: Panel, held: _Held, options: ForecastOptions
+) -> dict[str, pl.DataFrame]:
     """The rows of risk_by_factor and risk_by_symbol for one of the month's days."""
     model, row, weights = month.models[number], month.rows[number], held.weights[:, number]
     is_counted = held.is_covered[:, number] & (weights != 0)
-    split, annualised = split_risk(model, held.priced[:, number]), np.sqrt(context.days_per_year)
+    split, annualised = split_risk(model, held.priced[:, number]), np.sqrt(options.days_per_year[month.days[number]])
     portfolios, has_risk = pl.Series(held.portfolios), is_counted.any(axis=1)
     by_factor = long_rows(
         {"portfolio": portfolios.filter(has_risk)},
@@ -167,12 +146,12 @@ def _splits(month: MonthModels, number: int, panel: Panel, held: _Held, context:
     )
 
     contributions, trades = np.full((2, *weights.shape), np.nan)
-    recent, own_risks = panel.returns[row - _ONE_TRADE_DAYS + 1 : row + 1], np.sqrt(model.variances)
+    recent, own_risks = panel.returns[row - ONE_TRADE_DAYS + 1 : row + 1], np.sqrt(model.variances)
     for book in np.flatnonzero(has_risk):
         counted = np.flatnonzero(is_counted[book])
         contributions[book, counted] = split.by_symbol[book, counted] * annualised
         sizes = np.abs(weights[book, counted]) * own_risks[counted]
-        leaders = trade_leaders(recent[:, counted], sizes, context.settings.one_trade_correlation)
+        leaders = trade_leaders(recent[:, counted], sizes, options.one_trade_correlation)
         trades[book, counted] = counted[leaders]
 
     books, columns = cells = np.nonzero(weights)
@@ -198,15 +177,3 @@ def _uncovered_reason(levels: Floats, column: int, weight: float) -> str:
     if np.isnan(weight):
         return "it has no price to value its shares at"
     return f"it had under {MIN_REGRESSION_DAYS} returns at the month's start, or never moved"
-
-
-def _note_uncovered(step: Analysis) -> None:
-    latest = step.read("risk_by_symbol", since=step.market.calendar.days[-1], portfolio=HOLDINGS)
-    uncovered = latest.drop_nulls("uncovered_reason").sort(pl.col("weight").abs(), descending=True, maintain_order=True)
-    listed = [
-        f"{symbol} ({'unknown weight' if weight is None else f'{weight:.1%}'})"
-        for symbol, weight in uncovered.select("symbol", "weight").head(_NAMES_IN_NOTE).iter_rows()
-    ]
-    if listed:
-        more = f" and {len(uncovered) - len(listed)} more" if len(uncovered) > len(listed) else ""
-        step.note(f"The holdings' risk leaves out {', '.join(listed)}{more}. risk_by_symbol says why.")

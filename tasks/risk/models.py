@@ -1,21 +1,16 @@
-"""The risk model of any day: fitted at its month's start, and carried forward from there."""
+"""Loads the daily models that the risk_model step has stored."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
-from itertools import groupby
 
 import numpy as np
+import polars as pl
 
-from eigenmart.arrays import Bools, Ints
-from eigenmart.risk_fit import daily_models
-from eigenmart.risk_model import RiskModel
-from tasks.panel import Panel, Window
-from tasks.settings.risk import RiskSettings
-from tasks.step import Analysis
-
-# A shorter history than the window is used whole, once it is this long.
-MIN_DAYS = 252
+from eigenmart.numerics.arrays import Bools, Ints
+from eigenmart.prices.panel import Panel
+from eigenmart.risk.from_rows import models_from_rows
+from eigenmart.risk.model import RiskModel
 
 
 @dataclass(frozen=True)
@@ -25,45 +20,56 @@ class MonthModels:
     days: list[date]
     rows: Ints  # those days in the panel
     models: RiskModel
-    fitted_on: date
-    window_days: int
+    factor_names: list[str]
     is_fitted: Bools
 
-    @property
-    def factor_names(self) -> list[str]:
-        n_components = self.models.factor_variances.shape[1] - 1
-        return ["market", *(f"component {number}" for number in range(2, n_components + 1)), "low beta"]
 
+@dataclass(frozen=True)
+class StoredModels:
+    """The rows of a range of days. They go to the workers as they are, and become arrays a month at a time."""
 
-def panel_for(step: Analysis, first_day: date) -> Panel:
-    """The returns that the models of `first_day` and all later days need."""
-    return step.panel(step.settings.risk.window, first_day.replace(day=1))
+    days: pl.DataFrame
+    factors: pl.DataFrame
+    specifics: pl.DataFrame
+    # These three are of the months' starts.
+    exposures: pl.DataFrame
+    factor_names: pl.DataFrame
+    fitted_symbols: pl.DataFrame
 
+    @classmethod
+    def load(cls, read: Callable[..., pl.DataFrame], first: date, last: date) -> "StoredModels":
+        """`read` is a step's."""
+        since = first.replace(day=1)
+        days = read("risk_daily_models", since=since, until=last)
+        starts = {"since": since, "until": last, "date": days["fitted_on"].unique().to_list()}
+        return cls(
+            days,
+            read("risk_daily_factors", since=first, until=last),
+            read("risk_daily_symbols", since=first, until=last),
+            read("risk_exposures", **starts),
+            read("risk_factors", ["date", "name"], **starts),
+            read("risk_symbols", ["date", "symbol"], is_fitted=True, **starts),
+        )
 
-def part_for(panel: Panel, days: list[date], settings: RiskSettings) -> Panel:
-    """No more of the panel than the models of `days` need."""
-    if not days:
-        return panel.part(slice(0))
-    first_row = max(0, panel.row(days[0].replace(day=1)) - settings.window)
-    return panel.part(slice(first_row, panel.row(days[-1]) + 1))
-
-
-def month_sample(panel: Panel, day: date, settings: RiskSettings) -> Window | str:
-    """The window that ends at the start of `day`'s month, or why it is not enough."""
-    start = panel.row(day.replace(day=1))
-    return panel.sample(panel.days[start], min(settings.window, max(start, MIN_DAYS)))
-
-
-def models_of(panel: Panel, days: list[date], settings: RiskSettings) -> Iterator[MonthModels]:
-    """The models of those `days` that have one, month by month."""
-    for month, grouped in groupby(days, key=lambda day: day.replace(day=1)):
-        sample = month_sample(panel, month, settings)
-        if isinstance(sample, str):
-            continue
-        month_days = list(grouped)
-        rows = np.array([panel.row(day) for day in month_days])
-        start, length = panel.row(month), len(sample.returns)
-        is_fitted = np.isin(np.arange(len(panel.symbols)), sample.columns)
-        returns = panel.returns[start - length + 1 : rows[-1] + 1]
-        models = daily_models(returns, length, is_fitted, half_life=settings.half_life)
-        yield MonthModels(month_days, rows, models[rows - start], sample.day, length, is_fitted)
+    def by_month(self, panel: Panel, days: list[date], days_per_year: dict[date, int]) -> Iterator[MonthModels]:
+        """The models of those `days` that have one."""
+        for (start,), month in self.days.group_by("fitted_on", maintain_order=True):
+            wanted = month.filter(pl.col("date").is_in(pl.Series(days, dtype=pl.Date).implode()))
+            if wanted.is_empty():
+                continue
+            is_wanted = pl.col("date").is_in(wanted["date"].implode())
+            models = models_from_rows(
+                panel.symbols,
+                self.exposures.filter(date=start),
+                wanted["beta_shrinkage"].to_numpy() - month["beta_shrinkage"][0],
+                self.factors.filter(is_wanted),
+                self.specifics.filter(is_wanted),
+                np.array([[days_per_year[day]] for day in wanted["date"]]),
+            )
+            yield MonthModels(
+                wanted["date"].to_list(),
+                np.array([panel.row(day) for day in wanted["date"]]),
+                models[:],
+                self.factor_names.filter(date=start)["name"].to_list(),
+                np.isin(panel.symbols, self.fitted_symbols.filter(date=start)["symbol"].to_list()),
+            )

@@ -4,15 +4,18 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
+from homes import copy_of
 from toy_warehouse import names, readings, toy_fixture  # noqa: F401
 
-from warehouse.errors import UserError
-from warehouse.query import TABLE_ROWS, print_query
+from eigenmart.cli.query import TABLE_ROWS, print_query
+from eigenmart.errors import UserError
 
 PROGRAM = (
-    "import sys, pathlib; from warehouse.query import print_query;"
+    "import sys, pathlib; from eigenmart.cli.query import print_query;"
     "print_query(pathlib.Path(sys.argv[1]), *sys.argv[2:]);"
     "print(*sys.modules, file=open(sys.argv[1] + '/modules', 'w'))"
 )
@@ -152,3 +155,27 @@ def test_rows_stream_and_a_closed_pipe_is_quiet_and_nothing_heavy_is_imported(to
         assert (process.stderr.read(), process.wait(60)) == (b"", 0)
     imported = set((toy.path / "modules").read_text().split())
     assert not imported & {"numpy", "pandas", "polars", "pyarrow", "prefect", "pydantic", "rich"}
+
+
+@pytest.mark.slow
+def test_an_account_that_may_only_read_can_run_a_query_that_spills(built):
+    script = """
+import os, pathlib, sys
+import duckdb
+from eigenmart.cli.query import print_query
+
+home = pathlib.Path(sys.argv[1])
+print_query(home, "select 1", "csv")  # imports what it needs while it still may
+held = duckdb.connect((home / "warehouse.duckdb").resolve(), read_only=True)
+held.execute("set memory_limit = '80MB'; set threads = 1")
+if os.geteuid() == 0:
+    from eigenmart.warehouse import read_only
+    read_only._private_folder.cache_clear()
+    os.setuid(65534)
+print_query(home, "select count(*) from (select distinct md5(range::varchar) from range(3000000))", "csv")
+"""
+    with tempfile.TemporaryDirectory() as folder:
+        copy_of(built, Path(folder))
+        subprocess.run(["chmod", "-R", "a=rX", folder], check=True)
+        done = subprocess.run([sys.executable, "-c", script, folder], cwd=folder, capture_output=True, text=True)
+    assert done.stdout.split()[-1] == "3000000", done.stderr

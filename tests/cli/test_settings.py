@@ -1,9 +1,9 @@
 import pytest
 from homes import random_walks
 
-from flows.init import write_settings
-from flows.settings import load_settings
-from warehouse.errors import UserError
+from eigenmart.cli.init import write_settings
+from eigenmart.errors import UserError
+from eigenmart.settings.loading import load_settings
 
 UNIVERSE = '[universes.us]\nprices = "p.csv"\n'
 

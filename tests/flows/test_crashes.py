@@ -12,8 +12,10 @@ import pytest
 from homes import Home, assert_same_tables, copy_of, wait_for
 from small import LAST_DAY, NIGHTS, corrected, prepare
 
-from flows.status import read_status
-from warehouse.errors import UserError
+from eigenmart.cli.status import read_status
+from eigenmart.errors import UserError
+
+pytestmark = pytest.mark.slow
 
 N_KILLS = int(os.environ.get("EIGENMART_KILLS", "3"))
 BARS = corrected("B", date(2020, 6, 1), 1.02)  # so that the night retires rows as well as adding them
@@ -21,7 +23,7 @@ BARS = corrected("B", date(2020, 6, 1), 1.02)  # so that the night retires rows 
 
 def start_run_4(home):
     process = subprocess.Popen(home.argv("run"), stdout=subprocess.DEVNULL)
-    wait_for(lambda: (home.path / "releases/journal/4.json").exists())
+    wait_for((home.path / "releases/draft").exists)
     return process
 
 
@@ -44,12 +46,15 @@ def test_kill_9_at_a_random_moment(built, undisturbed, number):
     process.kill()
     process.wait()
 
-    has_published = built.sql("select max(run_id) from runs").item() == 4
-    assert_same_tables(built.tables(), after if has_published else before)
+    has_published, is_linked = (
+        (built.path / "releases/4").exists(),
+        built.sql("select max(run_id) = 4 from runs").item(),
+    )
+    assert_same_tables(built.tables(), after if is_linked else before)
     assert has_published or "FAILED.\n  The run was killed." in read_status(built.path, LAST_DAY)[0]
     built.run()
     assert_same_tables(built.tables(), after)
-    assert built.sql("select status from runs where run_id = 4").item() == ("completed" if has_published else "failed")
+    assert built.sql("select status <> 'failed', is_kept from runs where run_id = 4").row(0) == (has_published,) * 2
 
 
 @pytest.fixture
@@ -103,7 +108,7 @@ def test_no_run_builds_on_altered_releases_only(built):
     for release in (built.path / "releases").glob("*/warehouse.duckdb"):
         release.chmod(0o644)
         release.write_bytes(release.read_bytes() + b"\0")
-    with pytest.raises(UserError, match=r"Every release .* was altered"):
+    with pytest.raises(UserError, match="no sound release is left"):
         built.run()
 
 
@@ -117,3 +122,18 @@ def test_a_lost_or_replaced_link_loses_no_release(built):
     link.unlink()
     built.run()
     assert built.sql("select max(date) from prices_at(1)").item() == NIGHTS[0]
+
+
+def test_a_run_that_the_system_kills_is_reported_with_its_universe_and_step(built):
+    script = """
+import os, pathlib, sys
+from eigenmart.flows.nightly import nightly
+from eigenmart.tasks import coherence
+coherence.basket_readings = lambda *_: os.kill(os.getpid(), 9)
+nightly(pathlib.Path(sys.argv[1]))
+"""
+    assert subprocess.run([sys.executable, "-c", script, built.path]).returncode == -9
+    message = "The run was killed. It had reached the step coherence of u."
+    assert message in read_status(built.path, LAST_DAY)[0]
+    built.run(NIGHTS[-1])
+    assert built.sql("select error from runs where run_id = 4").item() == message

@@ -11,9 +11,11 @@ import pytest
 from distributed import Client, LocalCluster
 from homes import Home, assert_same_tables
 
+from eigenmart.errors import UserError
+from eigenmart.flows import dask_cluster
 from eigenmart.simulation import simulate_market
-from flows import dask_cluster
-from warehouse.errors import UserError
+
+pytestmark = pytest.mark.slow
 
 SETTINGS = '[universes.sim]\nprices = "prices.parquet"\nsectors = "sectors.csv"\nindicator_studies = ["FIN1"]\n'
 

@@ -9,10 +9,10 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.metrics import adjusted_rand_score
 
+from eigenmart.cli.demo import write_demo
+from eigenmart.errors import UserError
+from eigenmart.report.summary import summarize
 from eigenmart.simulation import simulate_market
-from flows.demo import write_demo
-from flows.summary import summarize
-from warehouse.errors import UserError
 
 MARKET = simulate_market()
 

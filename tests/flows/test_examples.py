@@ -26,8 +26,19 @@ def test_btc_indicators(home, real_data):
     assert found.select("date", "n_observations").rows() == [(date(2022, 12, 31), 1097)] * 2
     assert found["kmo"].to_list() == pytest.approx([0.975, 0.893], abs=5e-4)
     assert found["shares"].explode().to_list() == pytest.approx([0.9173, 0.0538, 0.7024, 0.1746], abs=1e-4)
-    kept = home.sql("select count(*), sum(n_duplicates + 1)::int from indicators_to_keep group by study")
-    assert kept.rows() == [(11, 50)] * 2
+    kept = home.sql("""
+        select sum(n_duplicates + 1)::int as n_indicators, min(min_correlation) as weakest
+        from indicators_to_keep group by study
+    """)
+    assert kept["n_indicators"].to_list() == [50, 50]
+    assert kept["weakest"].min() > 0.95
+    closest = home.sql("""
+        select max(abs(correlation)) from correlations as pair
+        join indicators_to_keep as one on one.study = pair.study and one.indicator = variable
+        join indicators_to_keep as other on other.study = pair.study and other.indicator = other_variable
+        where variable <> other_variable
+    """)
+    assert closest.item() <= 0.95
 
 
 def test_crypto_coherence(home, real_data):

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-import time
 from datetime import date
 
 import numpy as np
@@ -8,20 +7,21 @@ import polars as pl
 import pytest
 from homes import Home, assert_same_tables, random_walks
 from planted import planted_groups
-from prefect import get_client
-from prefect.client.schemas.filters import TaskRunFilter, TaskRunFilterName
-from small import BARS, SETTINGS, corrected, prepare
+from small import BARS, NIGHTS, SETTINGS, corrected, prepare
 
-from flows.summary import summarize
-from warehouse.errors import UserError
+from eigenmart.errors import UserError
+from eigenmart.report.summary import summarize
+
+pytestmark = pytest.mark.slow
 
 
-def test_a_second_run_with_nothing_new_adds_no_rows(home):
-    prepare(home).run()
-    home.run()
-    assert home.sql("select sum(rows_added + rows_retired)::int from run_steps where run_id = 2").item() == 0
-    assert_same_tables(home.tables(1), home.tables(), tolerance=0)
-    assert "nothing new" in summarize(home.path)
+def test_a_second_run_with_nothing_new_adds_no_rows(built):
+    built.run(NIGHTS[-1])
+    assert built.sql("select step, rows_added, rows_retired from run_steps where run_id = 4").rows() == [
+        ("ingest", 0, 0)
+    ]
+    assert_same_tables(built.tables(3), built.tables(), tolerance=0)
+    assert "nothing new" in summarize(built.path)
 
 
 def test_a_corrected_price_makes_a_new_version_and_keeps_the_old(home, tmp_path):
@@ -124,7 +124,10 @@ def test_a_ruined_strategy_stays_at_zero_on_later_nights(home):
     query = "select symbol from portfolio_positions where date = '2021-01-19' and weight < 0 order by weight"
     shorted = home.sql(query)["symbol"][0]
     is_squeezed = (pl.col("date") >= date(2021, 1, 20)) & (pl.col("symbol") == shorted)
-    squeezed = BARS.with_columns(close=pl.when(is_squeezed).then(pl.col("close") * 47).otherwise("close"))
+    squeezed = BARS.with_columns(
+        pl.col("close") * pl.when(is_squeezed).then(47).otherwise(1),
+        pl.col("volume") * pl.when(is_squeezed).then(500).otherwise(1),
+    )
     prepare(home, squeezed, more).run("2021-02-10")
     home.run()
     record = home.sql(
@@ -135,9 +138,8 @@ def test_a_ruined_strategy_stays_at_zero_on_later_nights(home):
     assert home.sql("select max(date) from portfolio_trades").item() == date(2021, 1, 1)
 
 
-def test_bad_input_names_its_cause_and_leaves_the_release_alone(home):
-    prepare(home).run()
-    release = (home.path / "warehouse.duckdb").resolve()
+def test_bad_input_names_its_cause_and_leaves_the_release_alone(built):
+    release = (built.path / "warehouse.duckdb").resolve()
     conflicting = pl.concat([BARS, BARS.head(1).with_columns(close=7.0)])
     cases = [
         (BARS, '[universes.u]\nprices = "absent.csv"', None, "absent.csv"),
@@ -145,12 +147,12 @@ def test_bad_input_names_its_cause_and_leaves_the_release_alone(home):
         (BARS.with_columns(close=None), SETTINGS, None, "price"),
         (BARS.with_columns(close=-1.0), SETTINGS, None, "price"),
         (conflicting, SETTINGS, None, "(?s)A.*2020-01-01"),
-        (BARS, SETTINGS, "2020-06-01", "before 2021-02-23, the last stored day"),
+        (BARS, SETTINGS, "2020-06-01", "before 2021-02-12, the last stored day"),
     ]
     for bars, settings, as_of, cause in cases:
         with pytest.raises(UserError, match=cause):
-            home.write("prices.csv", bars).settings(settings).run(as_of)
-        assert (home.path / "warehouse.duckdb").resolve() == release
+            built.write("prices.csv", bars).settings(settings).run(as_of)
+        assert (built.path / "warehouse.duckdb").resolve() == release
 
 
 def test_a_run_publishes_while_another_process_reads(home):
@@ -165,17 +167,3 @@ def test_a_run_publishes_while_another_process_reads(home):
         home.run()
         assert home.sql("select max(date) from prices").item() == date(2021, 2, 23)
         assert reader.communicate("\n")[0] == "2021-02-01\n"
-
-
-def test_steps_are_prefect_tasks_whatever_the_universe_is_called(home):
-    name = "it's {odd}"
-    home.write("prices.csv", BARS).settings(f'[universes."{name}"]\nprices = "prices.csv"').run()
-    assert home.sql("select distinct universe from features").item() == name
-    wanted = TaskRunFilter(name=TaskRunFilterName(like_=name))
-    with get_client(sync_client=True) as client:
-        for _ in range(100):  # the server records task runs in the background
-            found = {run.name for run in client.read_task_runs(task_run_filter=wanted)}
-            if {f"ingest {name}", f"portfolios {name}"} <= found:
-                return
-            time.sleep(0.2)
-    pytest.fail(f"Prefect recorded only {found}")

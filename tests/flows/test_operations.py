@@ -1,49 +1,27 @@
-"""Failed and partial runs, the checks, notifications, `status`, and what Prefect shows."""
+"""Failed and partial runs, the checks, `status`, and what Prefect shows."""
 
-import json
-import os
 import shutil
 import signal
 import subprocess
-import threading
 from datetime import date
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
-from homes import assert_same_tables, random_walks, wait_for
-from postgres import assert_mirrored, postgres_fixture  # noqa: F401
+import small
+from homes import assert_same_tables, wait_for
+from postgres import PASSWORD, assert_mirrored, postgres_fixture  # noqa: F401
 from prefect import get_client
 from prefect.client.schemas.filters import ArtifactFilter, FlowRunFilter
 from small import LAST_DAY, NIGHTS, SETTINGS, prepare
+from webhook import webhook_fixture  # noqa: F401
 
-from flows import universe
-from flows.nightly import nightly
-from flows.status import read_status
-from warehouse.errors import UserError
+from eigenmart.cli.status import read_status
+from eigenmart.errors import UserError
+from eigenmart.flows import plan
+from eigenmart.flows.nightly import nightly
 
-SECRET = "s3cret-token"
-
-
-@pytest.fixture
-def webhook(monkeypatch):
-    """The messages that reach a real HTTP server on loopback."""
-    messages = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            messages.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-            self.send_response(200 if self.path == f"/{SECRET}" else 500)
-            self.end_headers()
-
-        def log_message(self, *arguments):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever).start()
-        monkeypatch.setenv("EIGENMART_NOTIFY_URLS", f"json://127.0.0.1:{server.server_port}/{SECRET}")
-        yield messages
-        server.shutdown()
+pytestmark = pytest.mark.slow
 
 
 def in_prefect(state):
@@ -95,7 +73,7 @@ def test_a_universe_whose_source_is_down_makes_the_run_partial(built, webhook):
     assert not read_status(built.path, LAST_DAY)[1]
 
 
-def test_of_two_runs_at_once_one_works_and_the_other_says_so(built):
+def test_of_two_runs_at_once_one_works_and_the_other_says_so(built, webhook):
     with subprocess.Popen(built.argv("run"), stdout=subprocess.DEVNULL) as first:
         wait_for(lambda: (built.path / "releases/journal/4.json").exists())
         first.send_signal(signal.SIGSTOP)
@@ -105,6 +83,7 @@ def test_of_two_runs_at_once_one_works_and_the_other_says_so(built):
             first.send_signal(signal.SIGCONT)
     assert (first.returncode, second.returncode) == (0, 1)
     assert "Another run is working" in second.stderr
+    assert webhook.titles == ["Eigenmart: a run could not start"]
     assert "Run 4 has been working" in status[0]
     assert status[1]
     assert built.sql("select list(status order by run_id) from runs").item().to_list() == ["completed"] * 4
@@ -117,6 +96,27 @@ def test_status_is_not_well_without_the_warehouse(built):
     assert "Run 3" in text
     assert "There is no warehouse" in text
     assert not is_well
+
+
+@pytest.mark.parametrize("first_byte", [0, 20_000, 600_000])
+def test_no_command_prints_a_traceback_for_a_damaged_release(built, tmp_path, first_byte):
+    release = (built.path / "warehouse.duckdb").resolve()
+    content = release.read_bytes()
+    release.chmod(0o644)
+    release.write_bytes(content[:first_byte] + b"\7" * (len(content) - first_byte))
+    for command in (["status"], ["sql", "from prices"], ["diff", 1, 3], ["report"], ["export", tmp_path / "out"]):
+        done = built.command(*command)
+        assert (done.returncode, "Traceback" in done.stderr) == (1, False), done.stderr
+        assert "`eigenmart run` recovers" in done.stdout + done.stderr, command
+
+
+def test_a_renamed_universe_stays_until_its_replacement_loads(built):
+    other = '[universes.other]\nprices = "prices.csv"\n'
+    entry = built.settings(f'{other}[universes.v]\nprices = "typo.csv"').night(NIGHTS[-1])
+    assert "u: It is no longer in the settings, but stays until v has been built" in entry.error
+    assert set(built.sql("select universe from features")["universe"]) == {"other", "u"}
+    built.settings(f'{other}[universes.v]\nprices = "prices.csv"').run(NIGHTS[-1])
+    assert set(built.sql("select universe from features")["universe"]) == {"other", "v"}
 
 
 def test_releases_restored_without_their_link_and_journal_are_built_on(built):
@@ -151,7 +151,7 @@ def test_a_release_that_fails_a_check_is_not_published(built, monkeypatch, table
     def faulty_step(step):
         step.write(table, spoil(step.read(table, since=NIGHTS[-1])), since=NIGHTS[-1])
 
-    monkeypatch.setattr(universe, "ANALYSES", {"faulty": faulty_step})
+    monkeypatch.setattr(plan, "ANALYSES", [small.step(faulty_step, writes=(table,))])
     with pytest.raises(UserError, match=f"(?s)nothing was published.*{complaint}"):
         built.run()
     assert built.sql("select max(run_id) from runs").item() == 3
@@ -161,50 +161,45 @@ def test_a_nan_that_gets_past_the_store_is_caught(built, monkeypatch):
     def faulty_step(step):
         step.store.connection.execute("update history.prices set close = 'nan' where added_run = 4")
 
-    monkeypatch.setattr(universe, "ANALYSES", {"faulty": faulty_step})
+    monkeypatch.setattr(plan, "ANALYSES", [small.step(faulty_step)])
     with pytest.raises(UserError, match="prices holds a NaN"):
         built.run()
 
 
-def test_an_alert_is_sent_once_and_a_failed_delivery_leaks_no_secret(home, webhook, monkeypatch, capsys, caplog):
-    calm = random_walks([f"S{n}" for n in range(12)], 420, correlation=0.05)
-    days = calm["date"].unique().sort()
-    swing = pl.col("date").is_in(days[-9:].gather_every(2).implode())
-    home.write("prices.csv", calm.with_columns(close=pl.when(swing).then(pl.col("close") * 0.9).otherwise("close")))
-    home.settings(SETTINGS).run(days[-10])
-    webhook.clear()
-    home.run(days[-2])
-    home.run()
-    started = home.sql("select max(started_on) from coherence_alerts where kind = 'jump'").item()
-    assert started > days[-10]
-    assert sum(f"u: jump in all on {started}" in message["message"] for message in webhook) == 1
+def test_the_mirror_is_retried_while_postgres_restarts_but_not_for_a_wrong_password(
+    built, postgres, monkeypatch, retry_waits
+):
+    prepare(built, more='[mirror]\nschema = "retried"')
+    monkeypatch.setenv("EIGENMART_MIRROR_URL", postgres.url.replace(PASSWORD, "wrong"))
+    assert "refused the login" in built.night(NIGHTS[-1]).error
+    assert retry_waits == []
 
-    monkeypatch.setenv("EIGENMART_NOTIFY_URLS", os.environ["EIGENMART_NOTIFY_URLS"] + f"-wrong nonsense://{SECRET}")
-    caplog.set_level("DEBUG")
-    with pytest.raises(UserError):
-        home.run(days[0])
-    printed = capsys.readouterr()
-    assert "No message reached URL number 1, 2" in printed.err
-    assert SECRET not in printed.out + printed.err + caplog.text
-    assert not [file for file in home.path.rglob("*") if file.is_file() and SECRET.encode() in file.read_bytes()]
+    monkeypatch.setenv("EIGENMART_MIRROR_URL", postgres.url)
+    monkeypatch.setattr("prefect.task_engine.time", SimpleNamespace(sleep=lambda _: postgres.start()))
+    postgres.stop()
+    assert nightly(built.path, NIGHTS[-1]).error is None
+    assert_mirrored(built.path, postgres, "retried")
 
 
 def test_a_failure_to_draw_does_not_stop_the_release(built):
     (built.path / "report.html").mkdir()
     state, summary = in_prefect(nightly(prepare(built, more="[report]").path, return_state=True))
-    assert state == "Partial"
+    assert state == "Failed"  # which is what an automation watches for
     assert "The report FAILED, but the release stands" in summary
     assert built.sql("select max(date) from features").item() == LAST_DAY
 
 
-def test_the_night_publishes_while_postgres_is_down_and_the_next_catches_the_mirror_up(built, postgres, monkeypatch):
+def test_the_night_publishes_while_postgres_is_down_and_the_next_catches_the_mirror_up(
+    built, postgres, monkeypatch, retry_waits
+):
     monkeypatch.setenv("EIGENMART_MIRROR_URL", postgres.url)
     prepare(built, more='[mirror]\nschema = "nights"').run("2021-02-15")
     postgres.stop()
     try:
-        assert "The mirror FAILED" in nightly(built.path, date(2021, 2, 17)).error
+        assert "The mirror FAILED" in built.night(date(2021, 2, 17)).error
     finally:
         postgres.start()
+    assert retry_waits == [2, 10]
     assert built.sql("select max(date) from features").item() == date(2021, 2, 17)
     assert "The mirror FAILED" in read_status(built.path, LAST_DAY)[0]
     assert nightly(built.path).error is None

@@ -14,7 +14,7 @@ from homes import Home
 from sklearn.metrics import adjusted_rand_score
 
 from eigenmart import cluster_variables
-from eigenmart.cluster_tracking import track_clusters
+from eigenmart.structure.cluster_tracking import track_clusters
 
 
 def build(path, settings):
@@ -35,6 +35,11 @@ def us_build(real_data, tmp_path_factory):
         prices = '{folder}/prices.parquet'
         members = '{folder}/sp500_membership.csv'
         sectors = '{folder}/sp500_constituents_2024-03.csv'
+        indicator_studies = ["AAPL"]
+
+        [indicators]
+        start = 2021-03-08
+        end = 2024-03-08
     """
     return build(tmp_path_factory.mktemp("us"), settings)
 
@@ -47,7 +52,13 @@ def us(us_build):
 @pytest.fixture(scope="module")
 def plain_us(real_data):
     members = pd.read_csv(real_data / "us/sp500_membership.csv", names=["symbol", "start", "end"], header=0)
-    return plain.PlainMarket(pd.read_parquet(real_data / "us/prices.parquet"), members)
+    bars = pd.read_parquet(real_data / "us/prices.parquet").astype({"adj_close": float})
+    # Yahoo's two false falls on spin-offs. EXPE's is taken for a 3-for-2 split, and JCI's bar is kept out.
+    bars.loc[(bars["symbol"] == "EXPE") & (bars["date"] >= date(2011, 12, 21)), "adj_close"] *= 1.5
+    later = bars.index[(bars["symbol"] == "JCI") & (bars["date"] >= date(2007, 7, 2))]
+    bars.loc[later, "adj_close"] *= bars["adj_close"][later[0] - 1] / bars["adj_close"][later[0]]
+    bars.loc[later[0], ["close", "volume"]] = bars["close"][later[0] - 1], 0
+    return plain.PlainMarket(bars, members)
 
 
 def test_us_builds_in_under_four_gigabytes(us_build):
@@ -74,7 +85,7 @@ def test_us_portfolios(us, plain_us, day):
 def test_us_clusters_agree_with_gics_sectors(us):
     rows = us.sql("""
         select date, cluster_id, sector from clusters join symbols on symbol = variable
-        where month(date) = 1 and year(date) between 2015 and 2024 and sector is not null
+        where study = 'returns' and month(date) = 1 and year(date) between 2015 and 2024 and sector is not null
     """)
     scores = [adjusted_rand_score(day["sector"], day["cluster_id"]) for day in rows.partition_by("date")]
     assert len(scores) == 10
@@ -84,14 +95,16 @@ def test_us_clusters_agree_with_gics_sectors(us):
 def test_us_clusters_rarely_change(us):
     churn = us.sql("""
         select date, count(variable) / any_value(n_variables) as share
-        from factor_studies left join cluster_changes using (universe, study, date) group by date order by date
+        from factor_studies left join cluster_changes using (universe, study, date)
+        where study = 'returns' group by date order by date
     """)["share"]
     assert churn[1:-2].mean() < 0.06
 
 
 def test_us_clusters_change_little_from_day_to_day(us, plain_us):
     """Each day of 2023 as its night would have stored it, tracked from the stored month start."""
-    stored = us.sql("select date, variable, cluster_id from clusters").partition_by("date", as_dict=True)
+    rows = us.sql("select date, variable, cluster_id from clusters where study = 'returns'")
+    stored = rows.partition_by("date", as_dict=True)
     month_start, days = dict(stored[date(2022, 12, 1),].drop("date").rows()), []
     for day in plain_us.returns.loc["2023"].index:
         today = cluster_variables(plain_us.window(day, 252))
@@ -101,6 +114,70 @@ def test_us_clusters_change_little_from_day_to_day(us, plain_us):
             assert days[-1].to_dict() == month_start
     churn = np.mean([(later - earlier).dropna().ne(0).mean() for earlier, later in pairwise(days)])
     assert churn < 0.02
+
+
+def ids_of(home, symbols):
+    """At each month start that has a factor like equal loadings on `symbols`, the id of the most congruent."""
+    query = """
+        with fits as (
+            select date, factor_id,
+                abs(sum(loading * is_in)) / sqrt(sum(is_in) * sum(loading * loading)) as fit
+            from (select *, list_contains(?, variable)::int as is_in from factor_loadings where study = 'returns')
+            where date in (select min(date) from trading_days group by date_trunc('month', date))
+            group by date, factor_id having sum(is_in) > 0
+        )
+        select arg_max(factor_id, fit) as id from fits where fit > 0.6 group by date
+    """
+    return home.sql(query, symbols)["id"]
+
+
+def test_us_factors_keep_their_identity(us):
+    sectors = dict(us.sql("select sector, list(symbol) from symbols group by sector").rows())
+    for sector in ("Energy", "Utilities"):
+        ids = ids_of(us, sectors[sector])
+        assert len(ids) > 150
+        assert ids.n_unique() == 1
+        assert us.sql("select distinct factor_id from factors where label = ?", sector).item() == ids[0]
+    assert us.sql("select count(distinct factor_id) from factors where study = 'returns'").item() < 200
+
+    ids = ids_of(us, sectors["Real Estate"])
+    assert (ids == ids.mode()[0]).mean() > 0.8
+    lately = us.sql("select factor_id, is_new from factors where label = 'Real Estate' and date >= '2024-01-01'")
+    assert set(lately.rows()) == {(ids.mode()[0], False)}
+    assert ids.mode()[0] not in us.sql("from new_factors where study = 'returns'")["factor_id"]
+
+
+def test_us_labels_agree_with_their_leading_names_and_differ(us):
+    leaders = us.sql("""
+        select label, symbol, sector, industry, loading
+        from factor_loadings join factors using (universe, study, date, factor_id) join symbols on symbol = variable
+        where study = 'returns' and label <> 'Broad market'
+        qualify row_number() over (partition by date, factor_id order by abs(loading) desc) <= 3
+            and abs(loading) >= 0.5 * max(abs(loading)) over (partition by date, factor_id)
+    """).drop_nulls()
+    assert len(leaders) > 6000
+    for label, symbol, sector, industry, loading in leaders.iter_rows():
+        long, _, short = label.replace("Against ", " against ").partition(" against ")
+        side = long if loading > 0 else short
+        assert sector in side or industry in side or symbol in side.replace(",", "").split(), (label, symbol)
+    assert us.sql("select 1 from factors group by study, date, label having count(*) > 1").is_empty()
+    latest = us.sql("select label from factors where date = '2024-03-01'")["label"]
+    assert {"Managed Health Care", "Life Sciences Tools & Services", "Financials (Regional Banks)"} <= set(latest)
+
+
+def test_us_indicators_to_keep_are_not_duplicates(us, real_data):
+    bars = pd.read_parquet(real_data / "us/prices.parquet").query("symbol == 'AAPL'").set_index("date").sort_index()
+    high, low, close = (bars[name] * bars["adj_close"] / bars["close"] for name in ("high", "low", "close"))
+    true_range = np.maximum(high, close.shift()) - np.minimum(low, close.shift())
+    series = {"ma": close, "atr": true_range}
+    table = pd.DataFrame({f"{name}_{n}": series[name].rolling(n).mean() for name in series for n in range(2, 51, 2)})
+    likeness = table.set_axis(pd.to_datetime(table.index)).loc["2021-03-08":].corr().abs()
+
+    kept = us.sql("select indicator from indicators_to_keep where study = 'AAPL:ma+atr'")["indicator"].to_list()
+    assert np.triu(likeness.loc[kept, kept], 1).max() <= 0.95
+    dropped = us.sql("select indicator, kept_indicator from indicator_duplicates where study = 'AAPL:ma+atr'").rows()
+    assert len(kept) + len(dropped) == 50
+    assert min(likeness.loc[pair] for pair in dropped) > 0.95
 
 
 def test_us_jump_alerts_find_the_known_shocks(us):
@@ -123,3 +200,8 @@ def test_csi300_with_its_suspensions(real_data, tmp_path):
         plain.check_study(home, market, day)
         plain.check_coherence(home, market, day)
         plain.check_portfolios(home, market, day)
+    banks, brokers = (members["symbol"][members["name"].str.contains(word)].tolist() for word in ("银行", "证券"))
+    for symbols in (banks, brokers):
+        ids = ids_of(home, symbols)
+        assert (len(ids), ids.n_unique()) == (35, 1)
+    assert home.sql("select count(distinct factor_id) from factors").item() < 40

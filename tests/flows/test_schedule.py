@@ -17,10 +17,12 @@ from prefect import get_client
 from prefect.states import Scheduled
 from small import LAST_DAY, prepare
 
-from flows import schedule
-from flows.nightly import nightly
-from tasks.settings.operations import ScheduleSettings
-from warehouse.errors import UserError
+from eigenmart.errors import UserError
+from eigenmart.flows import schedule
+from eigenmart.flows.nightly import nightly
+from eigenmart.settings.operations import ScheduleSettings
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_schedule_fires_publishes_and_stops_cleanly(built):
@@ -33,15 +35,18 @@ def test_the_schedule_fires_publishes_and_stops_cleanly(built):
             assert re.search(r"Next run: \w+ [\d-]+ [\d:]+ Asia/Tokyo", greeting)
             ui = re.search(r"UI: (http://127\.0\.0\.1:\d+)", greeting)[1]
             assert "<html" in httpx.get(ui, follow_redirects=True).text
+            login = tuple((built.path / ".prefect/secret").read_text().strip().split(":"))
+            assert f"Its password is in {built.path}/.prefect/secret" in greeting
+            assert httpx.post(f"{ui}/api/deployments/filter").status_code == 401
 
             def fired():
                 wanted = {"flow_runs": {"state": {"type": {"any_": ["COMPLETED"]}}}}
-                runs = httpx.post(f"{ui}/api/flow_runs/filter", json=wanted, timeout=60).json()
+                runs = httpx.post(f"{ui}/api/flow_runs/filter", json=wanted, auth=login, timeout=60).json()
                 time.sleep(0.5)
                 return [run for run in runs if run["auto_scheduled"]]
 
             wait_for(fired, seconds=300)
-            summaries = httpx.post(f"{ui}/api/artifacts/filter", timeout=60).json()
+            summaries = httpx.post(f"{ui}/api/artifacts/filter", auth=login, timeout=60).json()
             assert f"data through {LAST_DAY}" in summaries[0]["data"]
         finally:
             process.send_signal(signal.SIGTERM)
@@ -77,7 +82,7 @@ def test_after_downtime_one_run_catches_up(built, monkeypatch):
 def test_a_scheduled_run_ends_when_the_schedule_is_killed():
     script = """
 import multiprocessing, os, time
-from flows.prefect_server import end_with_schedule
+from eigenmart.flows.prefect_server import end_with_schedule
 
 def run():
     end_with_schedule()

@@ -7,7 +7,7 @@ import pytest
 from homes import Home, assert_same_tables
 
 from eigenmart.simulation import simulate_market
-from warehouse import catalog
+from eigenmart.warehouse import catalog
 
 SETTINGS = """
     [universes.sim]
@@ -40,6 +40,10 @@ def prepare(path):
     symbol, day = pl.col("symbol"), pl.col("date")
     # A gap across a rebalance, and a suspension that one of the nights falls in.
     bars = market.bars.filter(~((symbol == "FIN2") & day.is_between(date(2022, 3, 29), date(2022, 4, 5))))
+    # A member whose prices begin a year after its membership, and a split that the file does not list.
+    bars = bars.filter((symbol != "ENE4") | (day >= date(2022, 4, 5)))
+    is_split = (symbol == "HEA1") & (day >= date(2022, 4, 4))
+    bars = bars.with_columns(pl.col("^open|high|low|close|adj_close$") / pl.when(is_split).then(3).otherwise(1))
     is_suspended = (symbol == "HEA4") & day.is_between(date(2022, 11, 1), date(2022, 12, 9))
     bars = bars.with_columns(
         close=pl.when(~is_suspended).then("close").forward_fill(),
@@ -57,6 +61,7 @@ def night_by_night(tmp_path_factory):
     return home
 
 
+@pytest.mark.slow
 def test_many_nights_end_with_the_same_tables_as_one_run(night_by_night, tmp_path):
     at_once = prepare(tmp_path)
     at_once.run()
@@ -65,6 +70,7 @@ def test_many_nights_end_with_the_same_tables_as_one_run(night_by_night, tmp_pat
     assert {name for name, rows in tables.items() if rows.is_empty()} <= {"overrides", "symbol_problems"}
 
 
+@pytest.mark.slow
 def test_later_days_change_no_earlier_row(night_by_night):
     final = night_by_night.tables()
     dated = [name for name, table in catalog.tables().items() if "date" in table.key]

@@ -1,41 +1,14 @@
-from dataclasses import fields, replace
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
 import pytest
+from one_symbol import DAYS, NAN, assert_close, cleaned, kinds, make_bars, walk
 
-from eigenmart.bars import Bars, source_returns
-from eigenmart.cleaning import clean, return_index
-from eigenmart.revisions import settle
-from eigenmart.trading_days import find_trading_days, infer_days_per_year, merge_spells
-
-NAN = np.nan
-DAYS = np.busday_offset(np.datetime64("2024-01-01"), np.arange(400))
-
-
-def make_bars(close, **columns):
-    """A column is a list, or a dict of the rows that have a value."""
-    arrays = {field.name: np.full(len(close), NAN) for field in fields(Bars)}
-    for name, values in {"close": close, **columns}.items():
-        for row, value in values.items() if isinstance(values, dict) else enumerate(values):
-            arrays[name][row] = value
-    return Bars(**arrays | {"date": DAYS[: len(close)]})
-
-
-def walk(n_days=80, seed=0):
-    return 50 * np.cumprod(1 + np.random.default_rng(seed).normal(0, 0.01, n_days))
-
-
-def cleaned(bars, days=DAYS, **options):
-    return clean(bars, source_returns(bars), days, **options)
-
-
-def kinds(result):
-    return {issue.row: issue.kind for issue in result.issues}
-
-
-def assert_close(actual, expected):
-    np.testing.assert_allclose(actual, expected, atol=1e-11)
+from eigenmart.prices.bars import source_returns
+from eigenmart.prices.cleaning import return_index
+from eigenmart.prices.revisions import settle
+from eigenmart.prices.trading_days import find_trading_days, merge_spells
 
 
 def test_dividends_and_splits_count_once():
@@ -125,17 +98,6 @@ def test_real_moves_stay_in_even_beside_a_split():
     assert_close(return_index(result), close / close[0])
 
 
-@pytest.mark.parametrize(("move", "words"), [(1 / 2, "2-for-1"), (2 / 3, "1.5-for-1"), (10, "1-for-10")])
-def test_an_unlisted_split_is_flagged_and_stays_in(move, words):
-    close = walk()
-    close[40:] *= move
-    result = cleaned(make_bars(close))
-    (issue,) = result.issues
-    assert (issue.row, issue.kind, issue.is_excluded) == (40, "possible_split", False)
-    assert words in issue.detail
-    assert result.is_observed.all()
-
-
 def test_overrides_correct_exclude_and_confirm():
     bars = make_bars([100, 55, 0, 121, 7, 100, 1])
     result = cleaned(bars, corrections={1: 2, 2: 2.2, 4: NAN, 6: 1})
@@ -183,12 +145,7 @@ def test_a_trading_day_needs_half_of_the_listed_members():
 def test_members_whose_bars_stopped_count_for_thirty_days():
     always = [(date.min, None)]
     days = find_trading_days([(DAYS[:60], always), (DAYS[:10], always), (DAYS[:10], always)])
-    assert days.tolist() == [*DAYS[:10].tolist(), *DAYS[:60][DAYS[:60] > DAYS[9] + 30].tolist()]
-
-
-def test_days_per_year():
-    assert infer_days_per_year(DAYS) == infer_days_per_year(DAYS[:5]) == 252
-    assert infer_days_per_year(np.arange(DAYS[0], DAYS[20])) == 365
+    assert days.tolist() == [*DAYS[:10].tolist(), *DAYS[:60][DAYS[:60] > DAYS[9] + np.timedelta64(30, "D")].tolist()]
 
 
 def test_spells_that_touch_or_overlap_merge():

@@ -10,8 +10,8 @@ from scipy.stats import rankdata
 from sklearn.metrics import adjusted_rand_score
 
 from eigenmart import cluster_variables, factor_analysis
-from eigenmart.cluster_tracking import match_clusters, track_clusters
-from eigenmart.clustering import Distance, Linkage
+from eigenmart.structure.cluster_tracking import match_clusters, track_clusters
+from eigenmart.structure.clustering import Distance, Linkage
 
 
 def unit(rows):

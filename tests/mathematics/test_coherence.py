@@ -2,8 +2,11 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from numpy.testing import assert_allclose
+from scipy import stats
 
-from eigenmart import alerts, noise_floor, rolling_coherence
+from eigenmart import noise_floor, rolling_coherence
+from eigenmart.structure import alerts
 
 
 def plain_readings(window):
@@ -34,6 +37,7 @@ def test_matches_pandas_with_ties_gaps_and_a_constant_spell(n_series):
         assert found.row(row) == pytest.approx(plain_readings(table.iloc[row - 29 : row + 1]), abs=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("basis", ["returns", "prices"])
 @pytest.mark.parametrize(("n_series", "n_draws"), [(3, 800), (30, 300), (500, 60)])
 def test_independent_series_read_zero_on_average(n_series, n_draws, basis):
@@ -43,13 +47,15 @@ def test_independent_series_read_zero_on_average(n_series, n_draws, basis):
     assert abs(readings["excess_coherence"].mean()) < 0.02
 
 
-@pytest.mark.parametrize(
-    ("n_series", "window", "on_returns", "on_prices"),
-    [(3, 60, 0.13, 0.49), (30, 60, 0.41, 0.83), (500, 60, 0.91, 0.98)],
-)
-def test_noise_floors_match_a_plain_simulation_with_scipy(n_series, window, on_returns, on_prices):
-    assert noise_floor(n_series, window) == pytest.approx(on_returns, abs=0.01)
-    assert noise_floor(n_series, window, "prices") == pytest.approx(on_prices, abs=0.01)
+@pytest.mark.parametrize("basis", ["returns", "prices"])
+@pytest.mark.parametrize(("n_series", "n_draws"), [(3, 10_000), (30, 200), (500, 5)])
+def test_noise_floors_match_a_plain_simulation_with_scipy(n_series, n_draws, basis):
+    draws = stats.norm.rvs(size=(n_draws, 60, n_series), random_state=1)
+    scores = stats.zscore(stats.rankdata(draws if basis == "returns" else draws.cumsum(axis=1), axis=1), axis=1)
+    spearman = scores.mT @ scores / 60
+    assert_allclose(spearman[0], stats.spearmanr(scores[0]).statistic, atol=1e-12)
+    readings = np.linalg.eigvalsh(spearman) @ np.linspace(-1, 1, n_series) / n_series
+    assert noise_floor(n_series, 60, basis) == pytest.approx(readings.mean(), abs=0.01)
 
 
 @pytest.mark.parametrize("n_series", [3, 30, 200])

@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,8 @@ from numpy.testing import assert_allclose
 from planted import planted_groups
 from statsmodels.multivariate.factor_rotation import rotate_factors
 
-from eigenmart import factor_analysis, factor_analysis_of_correlation, rotation
+from eigenmart import factor_analysis, factor_analysis_of_correlation
+from eigenmart.structure import rotation
 
 ROTATIONS = ["varimax", "quartimax", "equamax", "promax", "oblimin", "none"]
 
@@ -124,7 +124,7 @@ def test_numpy_polars_and_pandas_agree():
 
 @pytest.mark.parametrize(
     ("extra", "message"),
-    [(pl.lit(date(2024, 1, 2)), "not numbers; drop them: extra"), (pl.lit(0.1), r"extra \(does not vary\)")],
+    [(pl.lit("2024-01-02"), "not numbers.*: extra"), (pl.lit(0.1), r"extra \(does not vary\)")],
 )
 def test_unusable_columns_are_named(extra, message):
     with pytest.raises(ValueError, match=message):

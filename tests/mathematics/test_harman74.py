@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import adjusted_rand_score
 
 from eigenmart import cluster_variables, factor_analysis, factor_analysis_of_correlation
-from eigenmart.coherence import coherence_of_eigenvalues
+from eigenmart.structure.coherence import coherence_of_eigenvalues
 
 R = json.loads((Path(__file__).parents[1] / "data" / "harman74.json").read_text())
 

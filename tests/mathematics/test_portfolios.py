@@ -1,9 +1,14 @@
+from datetime import date, timedelta
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from planted import planted_groups
 
 from eigenmart import fit_eigenportfolios, walk_forward
+from eigenmart.portfolios.drift import drifted_weights
+from eigenmart.prices.panel import Panel
+from eigenmart.tasks.portfolios.backtest import Walk, fill_rows
 
 NAN = np.nan
 
@@ -55,3 +60,17 @@ def test_a_ruined_account_stays_at_zero():
     assert record.nav.tolist() == [1, 1, 0, 0, 0]
     assert record.net_return.tolist() == [0, 0, -1, 0, 0]
     assert not record.weights[2:].any()
+
+
+@pytest.mark.parametrize("leverage", [1, 60])
+def test_the_stored_fills_drift_into_the_backtests_weights(leverage):
+    returns = planted_groups(1, 4, 330)[0]
+    returns[20:, 0], returns[38:45, 1] = NAN, NAN  # one is delisted, and one suspended over a rebalance
+    targets = {3: [0.4, 0.3, -0.2, 0.5], 40: [0, 0.5, 0.5, 0], 300: [0, 0, 0, 0]}
+    backtest = walk_forward(returns, {row: leverage * np.array(weights) for row, weights in targets.items()})
+    days = [date(2020, 1, 1) + timedelta(n) for n in range(len(returns))]
+    panel = Panel(days, list("ABCD"), *[returns] * 6)
+    fills = fill_rows(Walk(panel, backtest, 4, is_first_trade=True))
+    assert (backtest.nav[-1] == 0) == (leverage > 1)
+    assert fills["date"].n_unique() <= 4
+    assert_allclose(drifted_weights(panel.weights_by_row(fills), returns), backtest.weights, atol=1e-10)

@@ -5,7 +5,7 @@ from scipy import stats
 from scipy.signal import lfilter
 from statsmodels.api import OLS, add_constant
 
-from eigenmart.residuals import fit_reversion, next_positions, residual_signals
+from eigenmart.signals.residuals import fit_reversion, next_positions, residual_signals
 
 
 def market(speeds, n_days, seed=0):

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose
 from scipy.linalg import subspace_angles
 from sklearn.covariance import LedoitWolf
 
-from eigenmart.risk_fit import daily_models, fit_model
-from eigenmart.risk_model import RiskModel
+from eigenmart.risk.fit import daily_models, fit_model
+from eigenmart.risk.model import RiskModel
 
 
 def plant(n_symbols, n_days=504, *, n_factors=4, seed=0):

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from eigenmart.risk_measures import effective_bets, split_risk, tail_multiples, trade_leaders
-from eigenmart.risk_model import RiskModel
+from eigenmart.risk.measures import effective_bets, split_risk, tail_multiples, trade_leaders
+from eigenmart.risk.model import RiskModel
 
 random = np.random.default_rng(0)
 MODEL = RiskModel(random.normal(size=(12, 3)), np.array([4.0, 1.0, 0.0]), random.uniform(0.5, 2, 12))

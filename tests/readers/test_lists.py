@@ -4,8 +4,8 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from tasks.files import read_holdings, read_members, read_overrides, read_sectors
-from warehouse.errors import UserError
+from eigenmart.errors import UserError
+from eigenmart.readers import read_holdings, read_members, read_overrides, read_sectors
 
 JAN, FEB = date(2024, 1, 31), date(2024, 2, 1)
 
@@ -30,10 +30,25 @@ def test_members_from_parquet(tmp_path):
 def test_sectors(save):
     text = 'Symbol,Security,Industry,GICS Sector\nA,"Añejo, Inc.",x,Energy\nNA,12" Pipe,x,ENERGY\nA,,x,\nC,,x,n/a\n'
     assert read_sectors(save(text + "Source: my notes\n")).rows() == [
-        ("A", "Añejo, Inc.", "Energy"),
-        ("NA", '12" Pipe', "Energy"),
-        ("C", None, None),
+        ("A", "Añejo, Inc.", "Energy", "x"),
+        ("NA", '12" Pipe', "Energy", "x"),
+        ("C", None, None, "x"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("header", "expected"),
+    [
+        ("Industry,Notes", ("Oil", "Oil")),
+        ("Sector,Notes", ("Oil", None)),
+        ("GICS Sub-Industry,Notes", (None, "Oil")),
+        ("Sub-Industry,Industry", ("Other", "Oil")),
+        ("GICS Sub-Industry,GICS Sector", ("Other", "Oil")),
+    ],
+)
+def test_which_columns_are_the_sector_and_the_industry(save, header, expected):
+    rows = read_sectors(save(f"symbol,{header}\nA,Oil,Other\nB,OIL,Other\n"))
+    assert rows.select("sector", "industry").rows() == [expected] * 2
 
 
 def test_overrides(save):
@@ -92,7 +107,7 @@ def test_each_reader_finds_its_own_sheet(tmp_path):
             sheet = book.add_worksheet()
             sheet.write_row(0, 0, ["Symbol", header])
             sheet.write_row(1, 0, ["000001", cell])
-    assert read_sectors(tmp_path / "x.xlsx").rows() == [("000001", None, "Banks")]
+    assert read_sectors(tmp_path / "x.xlsx").rows() == [("000001", None, "Banks", None)]
     assert read_holdings(tmp_path / "x.xlsx").rows.rows() == [("000001", None, 0.125)]
 
 
@@ -111,7 +126,7 @@ def test_each_reader_finds_its_own_sheet(tmp_path):
         (read_overrides, "symbol,date\nA,2024-01-31\n", "no close or split column"),
         (read_overrides, "symbol,date,split\nA,2024-01-31,\n", "line 2.*no split"),
         (read_overrides, "symbol,date,split\nA,2024-01-31,-2\n", "line 2.*no split"),
-        (read_overrides, "symbol,date,close,split\nA,2024-01-31,,1\n", "line 2.*no split"),
+        (read_overrides, "symbol,date,close,split\nA,2024-01-31,,0\n", "line 2.*no split"),
         (read_overrides, "symbol,date,split\nA,2024-01-31,1.05\n", "line 2.*counted twice"),
         (read_overrides, "symbol,date,close,split\nA,2024-01-31,exclude,2\n", "line 2.*not both"),
         (read_overrides, "symbol,date,split\nA,2024-01-31,2\nA,2024-01-31,3\n", "disagree on the split"),
@@ -146,4 +161,9 @@ def test_real_lists(real_data):
     csi = read_members(real_data / "csi300/membership.csv")
     assert (csi.height, csi["start"].null_count()) == (1225, 4)
     sectors = read_sectors(real_data / "us/sp500_constituents_2024-03.csv")
-    assert (sectors.height, sectors["sector"].n_unique()) == (503, 11)
+    assert (sectors.height, sectors["sector"].n_unique(), sectors["industry"].n_unique()) == (503, 11, 125)
+
+
+def test_a_symbol_with_two_industries_has_none(save):
+    rows = read_sectors(save("symbol,sector,industry\nA,Energy,Oil\nA,Energy,Gas\nB,Energy,\nB,Energy,Gas\n"))
+    assert rows.select("sector", "industry").rows() == [("Energy", None), ("Energy", "Gas")]

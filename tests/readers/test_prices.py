@@ -9,8 +9,8 @@ import pytest
 import xlsxwriter
 from polars.testing import assert_frame_equal
 
-from tasks.files import prices, read_prices, tables
-from warehouse.errors import UserError
+from eigenmart.errors import UserError
+from eigenmart.readers import grids, price_files, read_prices
 
 D1, D2, D3 = date(2024, 1, 15), date(2024, 1, 16), date(2024, 1, 17)
 TWO_SYMBOLS = [("AAPL", D1, 1.5), ("AAPL", D2, 2.5), ("MSFT", D1, 3.5), ("MSFT", D2, 4.5)]
@@ -58,9 +58,9 @@ def test_layouts_give_the_same_bars(save, text):
 
 def test_columns_and_types_never_vary(save):
     bars = read(save("date,close\n2024-01-15,1\n", "SPY.csv"))
-    fields = ["open", "high", "low", "close", "adj_close", "volume", "dividend", "split"]
+    fields = ["open", "high", "low", "close", "adj_close", "volume", "dividend", "split", "capital_gain"]
     assert bars.schema == {"symbol": pl.String, "date": pl.Date, **dict.fromkeys(fields, pl.Float64)}
-    assert bars.rows() == [("SPY", D1, None, None, None, 1.0, None, None, None, None)]
+    assert bars.rows() == [("SPY", D1, None, None, None, 1.0, None, None, None, None, None)]
 
 
 def test_tickers_that_look_like_headers_or_numbers_stay_symbols(save):
@@ -141,6 +141,11 @@ def test_yfinance_closes_already_include_their_events(save):
     assert bars.select("close", "adj_close", "dividend", "split").row(0) == (8, 8, 0.5, 4)
 
 
+def test_capital_gains_are_read_as_dividends_are(save):
+    text = "Date,Close,Dividends,Stock Splits,Capital Gains\n2024-01-15,8,0,0,0\n2024-01-16,7,1,0,0.75\n"
+    assert read(save(text)).select("adj_close", "dividend", "capital_gain").rows() == [(8, None, None), (7, 1, 0.75)]
+
+
 def test_a_failed_ticker_does_not_make_the_others_raw(save):
     text = (
         "Price,Adj Close,Close,Close,Dividends,Stock Splits\nTicker,GONE,A,GONE,A,A\nDate,,,,,\n2024-01-15,,8,,0.5,0\n"
@@ -213,7 +218,7 @@ def test_settings_decide_what_the_file_leaves_open(save):
 
 
 def test_a_late_row_settles_the_spelling_for_all_batches(save, monkeypatch):
-    monkeypatch.setattr(tables, "BATCH_CHARACTERS", 2000)
+    monkeypatch.setattr(grids, "BATCH_CHARACTERS", 2000)
     rows = "".join(f"S{i:03};01/02/2024;1.234\n" for i in range(300))
     bars = read(save(f"symbol;date;close\n{rows}Z;13/02/2024;1,5\n"))
     assert (bars.height, closes(bars)[0]) == (301, ("S000", date(2024, 2, 1), 1234))
@@ -236,7 +241,7 @@ def test_a_late_row_settles_the_spelling_for_all_batches(save, monkeypatch):
         ("Date,Close,Close\n2024-01-15,1,2\n", "two series under one name"),
         ("Date,Close,Close.1\n2024-01-15,1,2\n", "two series under one name"),
         ("Date,A,A\n2024-01-15,1,2\n", "two series under one name"),
-        ("Date,A,Date,B\n2024-01-15,1,2024-01-16,2\n", "two series under one name"),
+        ("Date,Close,Date,Close\n2024-01-15,1,2024-01-16,2\n", "Write each symbol in a row above its block"),
         ("Date,Firma,Close\n2024-01-15,a,1\n2024-01-15,b,2\n", "add a column named symbol"),
         ("Date,Close\n2024-01-15,1\n2024-02-30,2\n", "line 3, column Date: '2024-02-30' is not a date"),
         ("Date,Close\n2024-01-15,1\n,2\n", "line 3, column Date: the date is missing"),
@@ -278,7 +283,7 @@ def test_missing_files(tmp_path, pattern, message):
 
 @pytest.mark.parametrize("limit", ["MAX_FILES", "MAX_BYTES", "MAX_BARS"])
 def test_limits_are_checked_before_any_bar_is_read(save, monkeypatch, limit):
-    monkeypatch.setattr(prices, limit, 0)
+    monkeypatch.setattr(price_files, limit, 0)
     with pytest.raises(UserError, match="over the limit"):
         read(save("date,close\n2024-01-15,not a number\n"))
 
@@ -303,6 +308,15 @@ def test_parquet_types(tmp_path):
     bars = read(tmp_path / "x.parquet")
     assert closes(bars) == [("7203", D1, 1.5), ("7203", D2, 2.5)]
     assert bars["open"].to_list() == [1, None]
+
+
+def test_a_frame_is_read_as_its_parquet_file_and_merges_with_files(save, tmp_path):
+    frame = pl.DataFrame({"day": [D1, D2], "AAPL": [Decimal("1.5"), Decimal("2.5")]})
+    frame.write_parquet(tmp_path / "x.parquet")
+    assert read_prices([], tmp_path, tables={"bars": frame}).bars.equals(read(tmp_path / "x.parquet"))
+    save("date,MSFT\n2024-01-15,3.5\n2024-01-16,4.5\n")
+    both = read_prices(["prices.csv"], tmp_path, tables={"bars": frame, "none": frame.clear()})
+    assert (closes(both.bars), both.empty_files) == (TWO_SYMBOLS, ["none"])
 
 
 @pytest.mark.parametrize("writer", ["to_csv", "to_parquet", "to_excel"])

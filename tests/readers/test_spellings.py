@@ -5,11 +5,12 @@ import io
 from datetime import date, timedelta
 
 import polars as pl
+import pytest
 import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tasks.files import read_prices
+from eigenmart.readers import read_prices
 
 HEADERS = [
     ("symbol", "date", "close", "volume"),
@@ -81,6 +82,7 @@ def write_xlsx(path, table):
             sheet.write_row(i, 0, row)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, max_examples=250, deadline=None, database=None)
 @given(rows=bars(), data=st.data())
 def test_any_spelling_reads_back_the_same(tmp_path_factory, rows, data):

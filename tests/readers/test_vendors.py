@@ -2,8 +2,8 @@
 
 import pytest
 
-from tasks.files import read_prices
-from warehouse.errors import UserError
+from eigenmart.errors import UserError
+from eigenmart.readers import read_prices
 
 # file, symbol (- for the file's name), rows, first date and close, last date and close
 DAILY = """

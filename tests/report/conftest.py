@@ -3,7 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tasks.report import write_report
+from eigenmart.report.writing import write_report
 
 
 class Report:

@@ -8,10 +8,11 @@ import pytest
 from homes import Home
 from next_night import DAY_BEFORE, NEW_DAY, next_night
 
-from tasks.report import correlations, write_report
-from tasks.report.reader import Reader
-from warehouse.errors import UserError
-from warehouse.releases import open_release
+from eigenmart.errors import UserError
+from eigenmart.report import correlations
+from eigenmart.report.queries import ReportQueries
+from eigenmart.report.writing import write_report
+from eigenmart.warehouse.releases import open_release
 
 TODAY = f"date = '{DAY_BEFORE}'"
 STUDY = f"study = 'returns' and {TODAY}"
@@ -117,7 +118,7 @@ def test_finding_a_symbol_describes_it_and_points_at_it(report, demo):
 
 
 def test_indicators_to_keep_are_those_in_sql(report, demo):
-    kept = demo.sql("select indicator from indicators_to_keep where study = 'TEC1:cmma+slope' order by cluster_id")
+    kept = demo.sql("select indicator from indicators_to_keep where study = 'TEC1:cmma+slope' order by rank")
     assert [row[0] for row in report.rows("Indicators to keep")] == kept["indicator"].to_list()
 
 
@@ -186,9 +187,9 @@ def test_a_page_that_cannot_be_written_leaves_no_draft(demo, tmp_path):
 @pytest.mark.parametrize("size", [1, 5])
 def test_correlations_worked_out_for_a_large_study_equal_stored_ones(demo, size):
     with open_release(demo.path) as connection:
-        reader = Reader(connection, None).given(universe="demo", study="returns", day=DAY_BEFORE)
-        stored = correlations._stored_matrix(reader.frame("correlations"), leaves(demo))
-        returns = correlations._standard_returns(reader, reader.rows("studies")[0])
+        queries = ReportQueries(connection).given(universe="demo", study="returns", day=DAY_BEFORE)
+        stored = correlations._stored_matrix(queries.frame("correlations"), leaves(demo))
+        returns = correlations._standard_returns(queries, queries.rows("studies")[0])
     groups = [slice(start, start + size) for start in range(0, len(stored), size)]
     means = [[stored[rows, columns].mean() for columns in groups] for rows in groups]
     np.testing.assert_allclose(correlations._block_products(returns, size), means, atol=1e-6)

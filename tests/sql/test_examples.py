@@ -7,7 +7,7 @@ import pytest
 from next_night import CORRECTED_DAY, DAY_BEFORE, NEW_DAY, next_night
 
 from eigenmart.simulation import simulate_market
-from warehouse.sql_files import read_sql, sql_names
+from eigenmart.warehouse.sql_files import read_sql, sql_names
 
 EXAMPLES = {name.split("_", 1)[1]: name for name in sql_names("examples")}
 

@@ -9,7 +9,10 @@ import pytest
 from next_night import next_night
 from polars.testing import assert_frame_equal
 
-from warehouse import catalog, schema
+from eigenmart.report.backtests import result_lines
+from eigenmart.report.queries import ReportQueries
+from eigenmart.report.summary import new_alerts
+from eigenmart.warehouse import catalog, schema
 
 DAYS = [date(2023, 1, 1) + timedelta(n) for n in range(300)]
 TODAY, YESTERDAY = DAYS[-1], DAYS[-2]
@@ -68,6 +71,19 @@ def test_data_goes_stale_on_the_third_trading_day(planted):
     assert stale_on == [*np.busday_offset(week, 3).tolist(), date(2024, 3, 11)]
 
 
+@pytest.mark.parametrize("weekdays", ["Mon Tue Wed Thu Sun", "Mon Tue Wed Thu Fri Sat", "Mon Tue Wed Sat Sun"])
+def test_data_goes_stale_by_the_markets_own_week(planted, weekdays):
+    week = np.busday_offset("2024-03-04", np.arange(6), weekmask=weekdays)
+    universes = list(map(str, week))
+    planted.add("runs", run_id=1)
+    planted.add("trading_days", universe=universes, date=week)
+    planted.add("trading_weeks", universe=universes, date=week, weekdays=weekdays)
+    planted.add("universes", universe=universes, days_per_year=313)
+    planted.add("run_universes", universe=universes, run_id=1, status="completed")
+    stale_on = planted.sql("select stale_on from freshness order by universe").to_series().to_list()
+    assert stale_on == np.busday_offset(week, 3, weekmask=weekdays).tolist()
+
+
 def test_freshness_shows_a_source_that_is_down_and_members_without_a_close(planted):
     planted.add("runs", run_id=[1, 2])
     planted.add("run_universes", universe=["u", "gone"], run_id=1, status="completed")
@@ -77,7 +93,9 @@ def test_freshness_shows_a_source_that_is_down_and_members_without_a_close(plant
     planted.add("symbols", symbol="LATE")
     planted.add("memberships", symbol="LATE", start_date=DAYS[0])
     planted.add("symbol_problems", symbol="LATE", kind=["failed", "stale"])
-    assert planted.sql("select * exclude (stale_on, finished_at, error) from freshness order by universe").rows() == [
+    assert planted.sql(
+        "select * exclude (stale_on, finished_at, error, n_closes_behind) from freshness order by 1"
+    ).rows() == [
         ("never", None, 2, "failed", 0, 0, 0),
         ("u", TODAY, 2, "failed", 2, 1, 1),
     ]
@@ -129,8 +147,10 @@ def test_levels_are_scored_by_their_daily_change_and_never_across_a_gap(planted)
 
 def test_events_are_those_of_the_latest_day(planted):
     recent = DAYS[-3:]
-    for basket, is_on in {"all": [False, False, True], "b": [True, True, False], "c": [False, True, True]}.items():
-        planted.add("coherence_signals", basket=basket, kind="jump", date=recent, is_on=is_on)
+    planted.add("coherence_signals", basket="all", kind="jump", date=recent, score=[-1, 0, 3], is_on=[0, 0, 1])
+    for basket, scores in {"b": [3, 2, -0.5], "c": [0, 3, 3], "d": [0, 0, -3], "e": [-3, -2, 0.5]}.items():
+        is_on = [abs(score) > 1 for score in scores]
+        planted.add("coherence_signals", basket=basket, kind="shift", date=recent, score=np.array(scores), is_on=is_on)
     planted.add("memberships", symbol=["IN", "OUT"], start_date=[TODAY, DAYS[0]], end_date=[None, TODAY])
     planted.add("memberships", symbol="STAYS", start_date=[DAYS[0], TODAY], end_date=[TODAY, None])
     planted.add("portfolio_weights", strategy="s", date=TODAY, symbol=["A", "B"], weight=[0.6, -0.4], is_rebalance=True)
@@ -141,8 +161,10 @@ def test_events_are_those_of_the_latest_day(planted):
         "factors", study="returns", date=[YESTERDAY, TODAY, TODAY], factor_id=[7, 7, 8], label="Oil", is_new=True
     )
     assert planted.sql("select description, is_beyond_noise from daily_changes order by rank").rows() == [
-        ("A coherence jump alert started for all members", True),
-        ("A coherence jump alert ended for b", True),
+        ("A coherence jump alert started for all members (a rise)", True),
+        ("A coherence shift alert ended for b (it was a rise)", True),
+        ("A coherence shift alert started for d (a fall)", True),
+        ("A coherence shift alert ended for e (it was a fall)", True),
         ("IN joined the universe", True),
         ("OUT left the universe", True),
         ("Portfolio s trades 2 symbols, 100.0% of the account, at the next close", True),
@@ -168,10 +190,10 @@ def test_coherence_against_its_history(planted):
     level[10] = 0.9
     planted.add("coherence", basket="all", window_days=60, date=DAYS, excess_coherence=level)
     planted.add("coherence", basket="ended", window_days=60, date=DAYS[:-1], excess_coherence=0.5)
-    planted.add("coherence_signals", basket="all", kind=["shift", "jump"], date=TODAY, is_on=[True, False])
+    planted.add("coherence_signals", basket="all", kind=["shift", "jump"], date=TODAY, score=[-3, 0], is_on=[1, 0])
     (row,) = planted.sql("select * exclude (universe, basket, window_days, n_symbols) from coherence_today").rows()
     numbers = [0.299, 0.001, 0.005, 0.021, 298 / 299, 1, 0, np.median(level), 0.9]
-    assert row == (TODAY, *map(pytest.approx, numbers), DAYS[10], 300, "shift")
+    assert row == (TODAY, *map(pytest.approx, numbers), DAYS[10], 300, "shift", "fall")
 
 
 def test_factors_in_words(planted):
@@ -224,6 +246,7 @@ def test_only_a_rebalance_is_a_trade(planted):
     ]
 
 
+@pytest.mark.slow
 def test_yesterdays_morning_can_be_read_again(demo_home):
     names = [name for name, view in catalog.views().items() if view.topic in ("freshness", "changes", "today")]
     assert len(names) == 10
@@ -242,6 +265,66 @@ def test_a_gap_in_the_benchmark_is_no_tracking_error(planted):
     assert (row["n_days"], row["benchmark_days"]) == (40, 35)
     assert row["benchmark_return"] == pytest.approx(row["total_return"])
     assert (row["active_return"], row["tracking_error"], row["beta"]) == pytest.approx((0, 0, 1))
+
+
+def test_a_short_lived_factor_that_comes_back_years_later_is_not_new(planted):
+    months = [date(2019, 1, 1), date(2019, 2, 1), date(2023, 2, 1), date(2023, 3, 1)]
+    planted.add("factor_studies", study="returns", date=months)
+    planted.add("factors", study="returns", date=months, factor_id=[1, 2, 2, 2], is_provisional=False)
+    assert planted.sql("from new_factors").is_empty()
+
+
+def add_record(planted, strategy, days, returns, **columns):
+    columns = {"leverage": 1.0, "is_ruined": False} | columns
+    planted.add("portfolio_returns", strategy=strategy, date=days, net_return=returns, **columns)
+
+
+def results_in_words(planted, benchmark):
+    planted.add("universes", days_per_year=252)
+    performance = ReportQueries(planted.connection).frame("performance", universe="u", days_per_year=252)
+    return [line.removeprefix("backtest after costs ") for line in result_lines(performance, benchmark)]
+
+
+def test_a_return_stands_beside_the_benchmarks_over_the_same_days_and_its_leverage(planted):
+    add_record(planted, "early", DAYS[:4], [0.0, 0.1, 0.1, 0], benchmark_return=[0.0, 0.5, 0.1, 0.1], leverage=1.02)
+    add_record(planted, "late", DAYS[2:4], [0.0, -0.2], benchmark_return=[0.0, 0.1], leverage=[2, 3])
+    add_record(planted, "wild", DAYS[:4], [0, -1, 0, 0], benchmark_return=[0.0, 0.5, 0.1, 0.1], is_ruined=[0, 1, 1, 1])
+    assert results_in_words(planted, "SPY") == [
+        "since 2023-01-01: early +21%; benchmark SPY +82%",
+        "since 2023-01-01, to ruin on 2023-01-02: wild -100%; benchmark SPY +50%",
+        "since 2023-01-03: late -20% at 2.5x leverage; benchmark SPY +10%",
+    ]
+
+
+def test_a_benchmark_that_starts_late_and_stops_is_compared_over_its_own_days(planted):
+    add_record(planted, "s", DAYS[:6], [0.0, 1, 0.1, 0.1, 0.1, 1], benchmark_return=[None, None, 0.2, None, 0.5, None])
+    assert results_in_words(planted, "SPY") == [
+        "since 2023-01-01: s +432%",
+        "while the benchmark has prices, 2023-01-03 to 2023-01-05: s +33%; benchmark SPY +80%",
+    ]
+    rate = planted.sql("select benchmark_annual_return from performance where period = 'all'").item()
+    assert rate == pytest.approx(1.8 ** (252 / 3) - 1)
+
+
+def test_with_no_benchmark_the_yardstick_is_equal_weights_over_the_same_days(planted):
+    add_record(planted, "before", DAYS[:4], 0.0)
+    add_record(planted, "equal", DAYS[1:4], [-0.01, 0.5, 0.1])
+    add_record(planted, "later", DAYS[2:4], [0.0, 0.3])
+    assert results_in_words(planted, None) == [
+        "since 2023-01-01: before +0%; no benchmark",
+        "since 2023-01-02: equal +63%",
+        "since 2023-01-03: later +30%; equal +10% over the same days",
+    ]
+
+
+def test_a_message_says_whether_coherence_rose_or_fell(planted):
+    planted.add("runs", run_id=1)
+    planted.add("run_universes", run_id=1, status="completed")
+    planted.add("coherence_signals", basket=["all", "Oil"], kind="shift", date=TODAY, score=[-2.4, 2.1], is_on=True)
+    assert new_alerts(planted.connection, {"u": YESTERDAY}) == [
+        f"u: shift in all on {TODAY}, a fall of 2.4 standard deviations",
+        f"u: shift in Oil on {TODAY}, a rise of 2.1 standard deviations",
+    ]
 
 
 def test_a_factor_that_the_latest_study_lacks_is_not_current(planted):

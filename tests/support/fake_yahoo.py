@@ -23,7 +23,7 @@ import numpy as np
 import requests
 from yfinance.data import SingletonMeta, YfData
 
-from tasks.ingest import yahoo_client
+from eigenmart.tasks.ingest import yahoo_client
 
 OPENING, CLOSING = time(9, 30), time(16)
 _guards = []
@@ -68,6 +68,7 @@ class FakeYahoo(requests.adapters.BaseAdapter):
         self.now = datetime(2024, 1, 1, tzinfo=UTC)
         self.jitter = 0  # relative noise on every price, new in each reply
         self.outage = None  # the fault of every chart request
+        self.n_allowed = None  # requests for history before a rate limit sets in
         self.requests = []  # (symbol, first day) of each request for history
         self.sleeps = []
         self._faults = defaultdict(list)
@@ -115,6 +116,8 @@ class FakeYahoo(requests.adapters.BaseAdapter):
             first = datetime.fromtimestamp(int(query["period1"][0]), zone).date()
             self.requests.append((symbol, first))
         fault = self.outage or (self._faults[symbol].pop() if self._faults[symbol] else None)
+        if self.n_allowed is not None and len(self.requests) > self.n_allowed:
+            fault = 429
         if fault == "connection":
             raise requests.ConnectionError("Connection reset")
         if fault == "html":

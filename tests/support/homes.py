@@ -9,10 +9,12 @@ from datetime import date
 from pathlib import Path
 
 import polars as pl
+from filelock import FileLock
 from polars.testing import assert_frame_equal
 
-from warehouse import catalog
-from warehouse.releases import open_release
+from eigenmart.errors import PartialRunError
+from eigenmart.warehouse import catalog, journal
+from eigenmart.warehouse.releases import open_release
 
 
 class Home:
@@ -35,10 +37,17 @@ class Home:
         """Without the report, unless the text has that section."""
         return self.write("eigenmart.toml", text if "[report]" in text else f"{text}\n[report]\nenabled = false\n")
 
-    def run(self, as_of=None):
-        from flows.nightly import nightly
+    def run(self, as_of=None, **options):
+        return self.night(as_of, **options).run_id
 
-        return nightly(self.path, date.fromisoformat(as_of) if isinstance(as_of, str) else as_of).run_id
+    def night(self, as_of=None, **options):
+        """The run's entry in the journal, also if it was partial."""
+        from eigenmart.flows.nightly import nightly
+
+        try:
+            return nightly(self.path, date.fromisoformat(as_of) if isinstance(as_of, str) else as_of, **options)
+        except PartialRunError:
+            return journal.read(self.path, journal.run_ids(self.path)[-1])
 
     def command(self, *arguments, **environment):
         """Run `eigenmart` in a process of its own."""
@@ -93,6 +102,16 @@ def random_walks(symbols, n_days, *, seed=0, start=date(2020, 1, 1), correlation
 def copy_of(home, path):
     shutil.copytree(home.path, path, symlinks=True, dirs_exist_ok=True)
     return Home(path)
+
+
+def built_once(name, build):
+    """A home that all of the test processes share, and that the first to ask for it builds."""
+    home = Home(Path(os.environ["EIGENMART_TEST_SERVER"], name).resolve())
+    with FileLock(f"{home.path}.lock"):
+        if not (done := home.path.with_suffix(".done")).exists():
+            build(home)
+            done.touch()
+    return home
 
 
 def wait_for(condition, seconds=180):

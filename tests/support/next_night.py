@@ -1,22 +1,21 @@
 """The demo one night later, with a known set of things that happened."""
 
-import shutil
 from datetime import date
-from functools import cache
 
 import numpy as np
 import polars as pl
-from homes import Home
+from homes import built_once, copy_of
 
 DAY_BEFORE, NEW_DAY = date(2024, 12, 27), date(2024, 12, 30)
 CORRECTED_DAY = date(2024, 12, 24)
 
 
-@cache
 def next_night(demo_home):
     """Run 2: FIN3 falls 15%, TEC1 pays a dividend, HEA2 leaves, a close of ENE2 is corrected by 1%. Only read it."""
-    home = Home(demo_home.path.with_name(f"{demo_home.path.name}-next"))
-    shutil.copytree(demo_home.path, home.path, symlinks=True, dirs_exist_ok=True)
+    return built_once("demo-next", lambda home: _run_next_night(copy_of(demo_home, home.path)))
+
+
+def _run_next_night(home):
     symbol, prices = pl.col("symbol"), pl.col("open", "high", "low", "close")
     bars = pl.read_parquet(home.path / "simulated/prices.parquet")
     last = bars.filter(date=DAY_BEFORE)
@@ -37,4 +36,3 @@ def next_night(demo_home):
         "simulated/members.csv", members.with_columns(end=pl.when(symbol == "HEA2").then(NEW_DAY).otherwise("end"))
     )
     home.run()
-    return home

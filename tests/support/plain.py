@@ -78,7 +78,8 @@ def check_features(home, market, symbols):
                 wide(rows, name, expected[symbols]), expected[symbols], atol=tolerance, err_msg=f"{name} {n}"
             )
     for h in (1, 5, 21):
-        expected = (market.levels.shift(-h) / market.levels - 1).where(market.has_bar)[symbols]
+        closes = market.levels.where(market.observed)[symbols]
+        expected = closes.shift(-h) / closes - 1
         rows = stored(home, "select * from targets where horizon_days = ?", h)
         assert_allclose(wide(rows, "forward_return", expected), expected, atol=1e-8)
 

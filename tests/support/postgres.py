@@ -13,9 +13,9 @@ import pytest
 from adbc_driver_postgresql import dbapi
 from polars.testing import assert_frame_equal
 
-from warehouse import catalog
-from warehouse.quoting import quote_name
-from warehouse.releases import open_release
+from eigenmart.warehouse import catalog
+from eigenmart.warehouse.quoting import quote_name
+from eigenmart.warehouse.releases import open_release
 
 PASSWORD = "tests-Secret-41"
 

@@ -18,3 +18,10 @@ def prepare(home, bars=BARS, more=""):
 def corrected(symbol, day, factor):
     is_wrong = (pl.col("symbol") == symbol) & (pl.col("date") == day)
     return BARS.with_columns(close=pl.when(is_wrong).then(pl.col("close") * factor).otherwise("close"))
+
+
+def step(work, **declared):
+    """A step of the test's own, to add to the night."""
+    from eigenmart.tasks.step import Step
+
+    return Step(**{"name": "planted", "work": work, "settings": (), "writes": ()} | declared)

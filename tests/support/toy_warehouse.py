@@ -6,10 +6,10 @@ from datetime import date, datetime, timedelta
 import polars as pl
 import pytest
 
-from warehouse import catalog, schema, sql_files
-from warehouse.lock import writer_lock
-from warehouse.releases import open_draft
-from warehouse.store import Scope, Store
+from eigenmart.warehouse import catalog, schema, sql_files
+from eigenmart.warehouse.drafts import open_draft
+from eigenmart.warehouse.lock import writer_lock
+from eigenmart.warehouse.store import Scope, Store
 
 TABLES = """\
 -- What was measured.

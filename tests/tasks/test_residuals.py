@@ -5,7 +5,9 @@ from homes import Home, random_walks
 from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 
-from eigenmart.residuals import residual_signals
+from eigenmart.signals.residuals import residual_signals
+
+pytestmark = pytest.mark.slow
 
 SYMBOLS = [f"S{number:02}" for number in range(18)]
 WALKS = random_walks([*SYMBOLS, "YOUNG"], 420)

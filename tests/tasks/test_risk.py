@@ -12,7 +12,7 @@ from homes import Home, random_walks
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from tasks.risk.books import holdings_book
+from eigenmart.tasks.risk.books import holdings_book
 
 MEMBERS = [f"S{number}" for number in range(9)]
 OTHERS = [f"X{number}" for number in range(30)]

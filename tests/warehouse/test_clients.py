@@ -17,10 +17,10 @@ from next_night import next_night
 from postgres import PASSWORD, assert_mirrored, postgres_fixture, require  # noqa: F401
 from toy_warehouse import names, readings, toy_fixture  # noqa: F401
 
-from warehouse import catalog
-from warehouse.mirror import sync_mirror
-from warehouse.releases import open_release
-from warehouse.sql_files import read_sql, sql_names
+from eigenmart.warehouse import catalog
+from eigenmart.warehouse.mirror import sync_mirror
+from eigenmart.warehouse.releases import open_release
+from eigenmart.warehouse.sql_files import read_sql, sql_names
 
 ROOT = Path(__file__).parents[2]
 DUCKDB_1_4 = ROOT / ".duckdb14_cache"
@@ -55,7 +55,8 @@ def declared(demo_home):
 @pytest.fixture(scope="module")
 def mirrored(demo_home, postgres):
     """The rows that the demo's first and second night sent to the schema `eigenmart`."""
-    return [sync_mirror(home.path, postgres.url, "eigenmart") for home in (demo_home, next_night(demo_home))]
+    homes = demo_home, next_night(demo_home)
+    return [sync_mirror(home.path, postgres.url, "eigenmart", may_replace=True) for home in homes]
 
 
 def test_a_real_night_sends_little_and_leaves_the_mirror_equal(demo_home, postgres, mirrored):
@@ -119,6 +120,7 @@ def test_jdbc_lists_types_keys_and_comments(postgres, declared):
     ]
 
 
+@pytest.mark.slow
 def test_duckdb_1_4_reads_every_table_view_and_macro(demo_home):
     require(DUCKDB_1_4.exists(), "DuckDB 1.4")
     home = next_night(demo_home)
@@ -132,6 +134,7 @@ def test_duckdb_1_4_reads_every_table_view_and_macro(demo_home):
             assert tuple(counts[source]) == connection.sql(f"select count(columns(*)) from {source}").fetchall()[0]
 
 
+@pytest.mark.slow
 def test_duckdb_readers_loop_through_ten_releases(toy):
     require(DUCKDB_1_4.exists(), "DuckDB 1.4")
     toy.publish(readings=readings([1, 1]), names=names("A", "B"))

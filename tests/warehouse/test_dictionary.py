@@ -2,13 +2,13 @@ from pathlib import Path
 
 from toy_warehouse import TABLES, toy_fixture  # noqa: F401
 
-from warehouse.dictionary import data_dictionary
+from eigenmart.warehouse.dictionary import data_dictionary
 
 
 def test_the_page_in_docs_is_current():
     page = Path(__file__).parents[2] / "docs" / "tables.md"
     is_current = page.read_text(encoding="utf-8") == data_dictionary()
-    assert is_current, "Run: python -m warehouse.dictionary > docs/tables.md"
+    assert is_current, "Run: python -m eigenmart.warehouse.dictionary > docs/tables.md"
 
 
 def test_keys_types_and_comments_come_from_the_declarations(toy):

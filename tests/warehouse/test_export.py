@@ -5,9 +5,9 @@ import pytest
 from polars.testing import assert_frame_equal
 from toy_warehouse import day, names, readings, toy_fixture  # noqa: F401
 
-from warehouse import catalog
-from warehouse.errors import UserError
-from warehouse.export import MANIFEST, export
+from eigenmart.errors import UserError
+from eigenmart.warehouse import catalog
+from eigenmart.warehouse.export import MANIFEST, export
 
 
 @pytest.fixture

@@ -1,3 +1,5 @@
+import copy
+import shutil
 import socket
 import sys
 import threading
@@ -11,9 +13,9 @@ import pytest
 from postgres import PASSWORD, assert_mirrored, free_port, postgres_fixture  # noqa: F401
 from toy_warehouse import TABLES, VIEWS, Toy, names, readings, toy_fixture  # noqa: F401
 
-from warehouse import postgres as connection_module
-from warehouse.errors import UserError
-from warehouse.mirror import sync_mirror
+from eigenmart.errors import UserError
+from eigenmart.warehouse import postgres as connection_module
+from eigenmart.warehouse.mirror import sync_mirror
 
 SCHEMA = "mart"
 
@@ -24,8 +26,8 @@ def sync(toy, postgres):
     postgres.sql(f"drop schema if exists {SCHEMA}, theirs cascade")
     toy.publish(readings=readings([1, 2], [3, 4]), names=names("Acme", "O'Brien \\ Søn"))
 
-    def sync(source=toy):
-        n_changed = sync_mirror(source.path, postgres.url, SCHEMA)
+    def sync(source=toy, **options):
+        n_changed = sync_mirror(source.path, postgres.url, SCHEMA, **options)
         assert_mirrored(source.path, postgres, SCHEMA)
         return n_changed
 
@@ -78,12 +80,62 @@ def test_reloads_when_the_run_it_saw_was_pruned(toy, sync):
     sync()
 
 
-def test_reloads_for_another_warehouse_with_the_same_run_numbers(toy, sync, tmp_path):
+def test_another_warehouse_with_the_same_run_numbers_must_ask_to_replace_it(toy, postgres, sync, tmp_path):
     sync()
     other = Toy(tmp_path / "other", toy.sql_folder).publish(readings=readings([5, 6], [7, 8]), names=names("X", "Y"))
-    sync(other)
+    with pytest.raises(UserError, match=f"mirrors another warehouse, in {toy.path}.*--replace-mirror"):
+        sync(other)
+    assert_mirrored(toy.path, postgres, SCHEMA)
+    sync(other, may_replace=True)
     sync(other.publish())
-    sync(toy)
+    shutil.rmtree(other.path)  # as if it were on another machine
+    with pytest.raises(UserError, match="mirrors another warehouse"):
+        sync(toy)
+
+
+def test_a_home_that_was_moved_keeps_its_mirror_and_a_copy_does_not_get_it(toy, sync, tmp_path):
+    sync()
+    twin = copy.copy(toy)
+    twin.path = shutil.copytree(toy.path, tmp_path / "twin", symlinks=True)
+    with pytest.raises(UserError, match="mirrors another warehouse"):
+        sync(twin.publish(readings=readings([9])))
+    shutil.rmtree(toy.path)
+    sync(twin)
+
+
+def new_database(postgres, name, options=""):
+    with postgres.connect(autocommit=True) as connection:
+        connection.execute(f"create database {name} template template0 {options}")
+    server = copy.copy(postgres)
+    server.url = f"{postgres.url.removesuffix('postgres')}{name}"
+    return server
+
+
+def test_names_are_whole_in_a_latin1_database_or_the_cause_is_named(toy, postgres):
+    latin = new_database(postgres, "latin", "encoding 'LATIN1'")
+    sync_mirror(toy.publish(names=names("Nestlé", "Ørsted")).path, latin.url, SCHEMA)
+    assert latin.sql("select name, length(name) from mart.names order by symbol") == [("Nestlé", 6), ("Ørsted", 6)]
+    # As format 1 left it.
+    latin.sql("update mart.names set name = 'garbled'; delete from mart.eigenmart_mirror where relation ~ 'mirror'")
+    sync_mirror(toy.path, latin.url, SCHEMA)
+    assert latin.sql("select min(name) from mart.names") == [("Nestlé",)]
+    with pytest.raises(UserError, match=r"no equivalent in encoding.*encoding UTF8"):
+        sync_mirror(toy.publish(names=names("贵州茅台")).path, latin.url, SCHEMA)
+
+
+@pytest.mark.parametrize("is_published_first", [True, False])
+def test_works_under_a_publication_of_all_tables_and_without_temporary_ones(toy, postgres, is_published_first):
+    name = f"strict_{is_published_first}".lower()
+    strict, publish = new_database(postgres, name), "create publication everything for all tables"
+    strict.sql(f"revoke temp on database {name} from public; create role {name} login password 'p'")
+    strict.sql(f"create schema mart authorization {name}; {publish if is_published_first else ''}")
+    url = f"postgresql://{name}:p@127.0.0.1:{postgres.port}/{name}"
+    sync_mirror(toy.publish(readings=readings([1, 2], [3, 4])).path, url, SCHEMA)
+    strict.sql("select 1" if is_published_first else publish)
+    sync_mirror(toy.publish(readings=readings([1, 5])).path, url, SCHEMA)
+    toy.declare(TABLES.replace("    value double,", "    n integer, -- New.\n    value double,"))
+    sync_mirror(toy.publish("alter table history.readings add column n integer").path, url, SCHEMA)
+    assert_mirrored(toy.path, strict, SCHEMA)
 
 
 def test_repairs_what_was_emptied_or_dropped(postgres, sync):

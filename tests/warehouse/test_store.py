@@ -3,9 +3,12 @@ from datetime import date
 import duckdb
 import polars as pl
 import pytest
+from next_night import next_night
+from polars.testing import assert_frame_equal
 
-from warehouse import catalog, schema
-from warehouse.store import Change, Scope, Store
+from eigenmart.warehouse import catalog, schema
+from eigenmart.warehouse.releases import open_release
+from eigenmart.warehouse.store import RowCounts, Scope, Store
 
 DAYS = [date(2024, 1, day) for day in (2, 3, 4)]
 
@@ -29,15 +32,15 @@ def values(connection, source="targets"):
 
 
 def test_only_the_difference_is_written_and_every_run_stays_readable(connection):
-    assert write(connection, 1, [1.0, 2.0, 3.0]) == Change(added=3)
-    assert write(connection, 2, [1 + 1e-9, 2 + 1e-8]) == Change(added=1, retired=2)
+    assert write(connection, 1, [1.0, 2.0, 3.0]) == RowCounts(added=3)
+    assert write(connection, 2, [1 + 1e-9, 2 + 1e-8]) == RowCounts(added=1, retired=2)
     assert values(connection) == values(connection, "targets_at(2)") == [1.0, 2 + 1e-8]
     assert values(connection, "targets_at(1)") == [1.0, 2.0, 3.0]
 
 
 def test_nan_and_infinity_are_null_and_equal_to_themselves(connection):
     write(connection, 1, [float("nan"), float("inf"), 0.0])
-    assert write(connection, 2, [None, float("nan"), None]) == Change(added=1, retired=1)
+    assert write(connection, 2, [None, float("nan"), None]) == RowCounts(added=1, retired=1)
     assert values(connection, "targets_at(1)") == [None, None, 0.0]
 
 
@@ -54,12 +57,33 @@ def test_users_text_stays_text(connection):
     assert connection.sql("select universe, symbol from targets").fetchall() == [(text, text)]
 
 
-def test_every_relation_has_its_declared_columns_comments_and_past(connection):
+def test_every_relation_has_its_declared_columns_and_comments_and_refuses_an_unknown_run(connection):
     write(connection, 1, [1.0])
     for name, relation in catalog.published().items():
         query = "select column_name, comment from duckdb_columns() where schema_name = 'main' and table_name = ?"
         found = connection.sql(f"{query} order by column_index", params=[name]).fetchall()
         assert found == [(column.name, column.comment) for column in relation.columns]
-        assert connection.sql(f"from {name}_at(1)").fetchall() == connection.sql(f"from {name}").fetchall()
         with pytest.raises(duckdb.Error, match="Run 2 is unknown"):
             connection.sql(f"from {name}_at(2)").fetchall()
+
+
+def test_every_relations_past_is_what_it_showed_then(demo_home):
+    empty = set()
+    with open_release(demo_home.path) as then, open_release(next_night(demo_home).path) as later:
+        for name in catalog.published():
+            shown = then.sql(f"from {name} order by all").pl()
+            assert_frame_equal(later.sql(f"from {name}_at(1) order by all").pl(), shown)
+            empty |= {name} if shown.is_empty() else set()
+    # The demo has nothing wrong with its data, and a quiet last day.
+    assert empty <= {"daily_events", "data_issues", "new_factors", "overrides", "symbol_problems"}
+
+
+def test_undo_takes_back_one_run_of_one_universe(connection):
+    write(connection, 1, [1.0, 2.0])
+    write(connection, 2, [1.0, 7.0, 8.0])
+    store = Store(connection, 2)
+    store.replace("trading_days", pl.DataFrame({"date": DAYS}), Scope("other"))
+    assert store.first_changed_day("targets", "u") == DAYS[1]
+    store.undo("u")
+    assert values(connection) == values(connection, "history.targets") == [1.0, 2.0]
+    assert len(store.read("trading_days", Scope("other"))) == 3

@@ -1,4 +1,4 @@
--- A cache and no result, so it has no versions. Without it, ingest only takes longer.
+-- A cache, not a result, so it has no versions. Without it, ingest only takes longer.
 create schema if not exists cache;
 create table if not exists cache.fingerprints (universe varchar, symbol varchar, fingerprint bigint);
 comment on table cache.fingerprints is 'Lets ingest skip the symbols whose past the source has not changed.';

@@ -1,5 +1,5 @@
--- The last version of each bar that came from Yahoo, which may not serve it again. Retired bars count where they lie
--- outside the symbol's current ones: it was the settings that dropped those, and the settings can ask for them back.
+-- The last version of each bar that came from Yahoo, which may not serve it again. Retired bars count if they lie
+-- before or after the symbol's current ones: a change of settings retired those, and undoing it brings them back.
 with versions as (
     select prices.*, prices.retired_run is null as is_current
     from history.prices

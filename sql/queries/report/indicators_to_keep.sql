@@ -1,4 +1,5 @@
-select cluster_id, indicator, n_duplicates, duplicates, max_distance
+-- A release of format 1 has neither rank nor min_correlation.
+select *
 from indicators_to_keep
 where universe = $universe and study = $study
-order by cluster_id
+order by n_duplicates desc, indicator

@@ -1,4 +1,4 @@
--- From each step's last run, since a run with nothing new leaves the same steps skipped.
+-- From each step's last run: its notes hold until it runs again.
 select note
 from run_steps
 where universe = $universe

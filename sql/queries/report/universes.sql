@@ -10,8 +10,7 @@ select
     n_problems,
     benchmark,
     days_per_year,
-    is_simulated,
-    uses_survivors
+    is_simulated
 from freshness
 left join universes using (universe)
 order by n_members desc, universe

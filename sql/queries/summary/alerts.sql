@@ -1,4 +1,4 @@
-select basket, kind, started_on
+select basket, kind, direction, started_on
 from coherence_alerts
 where universe = $universe and is_active
 order by basket <> 'all', started_on desc, basket, kind

@@ -1,4 +1,4 @@
--- From the last run that computed anything, since a run with nothing new leaves the same steps skipped.
+-- From each step's last run: its notes hold until it runs again.
 with steps as (
     select run_id, step, note, rowid as position from run_steps where universe = $universe
 )

@@ -16,12 +16,20 @@ clustered as (
     join latest using (universe, study, date)
     where is_representative
     group by study
+),
+
+ranked as (
+    select study, list(indicator order by n_duplicates desc, indicator) as to_keep
+    from indicators_to_keep
+    where universe = $universe
+    group by study
 )
 
-select study, n_variables, n_factors, note, labels, explained, representatives
+select study, n_variables, n_factors, note, labels, explained, coalesce(to_keep, representatives) as representatives
 from factor_studies
 join latest using (universe, study, date)
 left join named using (study)
 left join clustered using (study)
+left join ranked using (study)
 where study <> 'returns' or date = $day
 order by study <> 'returns', study

@@ -10,7 +10,18 @@ members as (
     group by universe
 )
 
-select universe, status, error, causes, last_day, n_days, coalesce(n_members, 0) as n_members, is_simulated, uses_survivors
+select
+    universe,
+    status,
+    error,
+    causes,
+    last_day,
+    n_closes_behind,
+    n_days,
+    coalesce(n_members, 0) as n_members,
+    is_simulated,
+    benchmark,
+    days_per_year
 from run_universes
 left join days using (universe)
 left join members using (universe)

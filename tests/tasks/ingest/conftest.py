@@ -1,17 +1,22 @@
 """Runs ingest alone on a real warehouse in memory, which is a hundred times quicker than the whole flow."""
 
 from datetime import date
+from types import SimpleNamespace
 
 import duckdb
 import pytest
 from fake_yahoo import fake_yahoo
 from homes import Home
+from prefect.context import SyncClientContext
 
-from tasks.ingest import ingest
-from tasks.settings import UniverseSettings
-from tasks.step import Step
-from warehouse import catalog, schema
-from warehouse.store import Scope, Store
+from eigenmart.errors import UserError
+from eigenmart.settings.universe import UniverseSettings
+from eigenmart.tasks.changes import CODE, SETTINGS, Changes
+from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest import INGEST
+from eigenmart.tasks.ingest.fingerprints import forget_fingerprints
+from eigenmart.warehouse import catalog, schema
+from eigenmart.warehouse.store import Scope, Store
 
 
 class Desk(Home):
@@ -29,30 +34,33 @@ class Desk(Home):
     def prices(self, bars):
         return self.write("prices.parquet", bars)
 
-    def night(self, as_of=None):
+    def night(self, as_of=None, is_upgraded=False, accepts_losses=False):
         settings = UniverseSettings(**self.options)
         self.run_id += 1
-        self.step = Step(
+        store, has_changed = Store(self.connection, self.run_id), INGEST.settings_json(settings) != self.built_with
+        self.step = IngestContext(
+            declaration=INGEST,
             universe=self.path.name,
             settings=settings,
             home=self.path,
-            store=Store(self.connection, self.run_id),
-            workers=None,
+            store=store,
             show_progress=lambda done, total: None,
+            as_of=date.fromisoformat(as_of) if isinstance(as_of, str) else as_of,
+            own_causes={cause: date.min for cause, holds in ((SETTINGS, has_changed), (CODE, is_upgraded)) if holds},
+            changes=Changes(),
+            accepts_losses=accepts_losses,
         )
-        self.connection.begin()
         try:
-            as_of = date.fromisoformat(as_of) if isinstance(as_of, str) else as_of
-            changes = ingest(self.step, as_of, rebuild=settings != self.built_with)
-        except BaseException:
-            self.connection.rollback()
+            INGEST.work(self.step)
+        except UserError:
+            store.undo(self.path.name)
+            forget_fingerprints(store, self.path.name)
             raise
-        self.step.store.append("runs", {"run_id": self.run_id})
         build = {"universe": self.path.name, "status": "completed", "settings": settings.model_dump_json()}
-        self.step.store.append("run_universes", {"run_id": self.run_id, **build})
-        self.connection.commit()
-        self.built_with = settings
-        return changes
+        build["checked_through"] = self.step.lateness and self.step.lateness.checked_through
+        store.append("run_universes", {"run_id": self.run_id, **build})
+        self.built_with, causes = INGEST.settings_json(settings), self.step.changes.causes
+        return SimpleNamespace(dirty_from=min(causes.values(), default=None), causes=list(causes))
 
     def read(self, table, *columns, **where):
         return self.step.store.read(table, Scope(self.path.name, where=where), columns)
@@ -70,7 +78,8 @@ class Desk(Home):
 
 @pytest.fixture(scope="session")
 def shared_warehouse():
-    with duckdb.connect(config={"threads": 1}) as connection:
+    # Outside a flow, each download would make its own client for Prefect.
+    with duckdb.connect(config={"threads": 1}) as connection, SyncClientContext.get_or_create():
         schema.install(connection)
         yield connection
 
@@ -81,6 +90,8 @@ def desk(tmp_path, shared_warehouse):
 
 
 @pytest.fixture
-def yahoo():
+def yahoo(monkeypatch):
+    # A flow asks the server for this once. Outside one, each download would.
+    monkeypatch.setattr("prefect.results._read_server_default_result_storage_block_id", lambda: None)
     with fake_yahoo() as stand_in:
         yield stand_in

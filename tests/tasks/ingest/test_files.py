@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 from homes import assert_same_tables, random_walks
 
-from tasks.ingest import prices
-from tasks.ingest.spelling import yahoo_spelling
-from warehouse.errors import UserError
+from eigenmart.errors import UserError
+from eigenmart.readers.spelling import yahoo_spelling
+from eigenmart.tasks.ingest import price_writer
 
 BARS = random_walks(["AAA", "BBB", "BRK-B", "SPY"], 100).with_columns(pl.col("close").round(2))
 DAYS = BARS["date"].unique().sort().to_list()
@@ -38,20 +38,22 @@ def messy_market(seed):
         if name in "AB":
             split[row := random.integers(90, 150)] = 3
             price[row - 2 * (name == "B") :] /= 3
-        price[random.integers(80, 160) :] *= 100 if name == "C" else 1
+        price[random.integers(80, 160) :] *= {"C": 100, "E": 0.25, "F": 0.5}.get(name, 1)
+        dividend[random.integers(90, 160)] = 30  # in cents
         halt = slice(start := random.integers(70, 150), start + random.integers(1, 40))
         price[halt], volume[halt] = price[start - 1], np.nan if name in "DE" else 0
         price[random.integers(160, size=2)] = 0
-        dates[2 + 5 * random.integers(30)] += 1  # a Friday's bar, dated Saturday
+        dates[2 + 5 * random.integers(30)] += np.timedelta64(1, "D")  # a Friday's bar, dated Saturday
         rows = pl.DataFrame({"date": dates, "close": price, "volume": volume, "dividend": dividend, "split": split})
         rows = rows.with_columns(symbol=pl.lit(name)).filter(random.random(160) > 0.03)
         frames.append(rows[{"G": 120}.get(name, 0) : {"H": 110}.get(name, 160)])
     return pl.concat(frames).fill_nan(None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_nights_on_a_growing_file_equal_one_run_and_a_run_as_of_then(desk, seed, monkeypatch):
-    monkeypatch.setattr(prices, "BATCH_BARS", 500)
+    monkeypatch.setattr(price_writer, "BATCH_BARS", 500)
     bars = messy_market(seed)
     spells = [f"{name},2020-02-03," for name in "ABCDEG"] + ["F,2020-06-01,2020-07-15", "H,2020-01-15,2020-06-10"]
     desk.write("members.csv", "\n".join(["symbol,start,end", *spells]))
@@ -71,7 +73,9 @@ def test_nights_on_a_growing_file_equal_one_run_and_a_run_as_of_then(desk, seed,
             assert_same_tables(desk.tables(), halfway.tables(), 1e-12)
     at_once.night()
     assert_same_tables(desk.tables(), at_once.tables(), 1e-12)
-    assert {"suspended", "bad_price", "off_calendar", "unit_change"} <= set(desk.read("data_issues")["kind"])
+    assert {"suspended", "bad_price", "off_calendar", "unit_change", "bad_dividend"} <= set(
+        desk.read("data_issues")["kind"]
+    )
 
 
 def test_returns_equal_plain_percentage_changes(desk):
@@ -85,11 +89,11 @@ def test_returns_equal_plain_percentage_changes(desk):
 
 def test_a_quiet_night_cleans_no_history_and_a_repeat_writes_nothing(desk, monkeypatch):
     desk.prices(BARS).night(as_of=DAYS[-2])
-    monkeypatch.setattr(prices, "settle", None)
+    monkeypatch.setattr(price_writer, "settle", None)
     assert outcome(desk.night()) == (DAYS[-1], ["new days"])
-    assert (desk.step.change.added, desk.step.change.retired) == (5, 0)
+    assert (desk.step.row_counts.added, desk.step.row_counts.retired) == (7, 0)
     assert outcome(desk.night()) == (None, [])
-    assert not desk.step.change
+    assert not desk.step.row_counts
 
 
 def test_a_corrected_or_vanished_row_dirties_from_its_day(desk):
@@ -98,10 +102,10 @@ def test_a_corrected_or_vanished_row_dirties_from_its_day(desk):
     assert outcome(desk.prices(bars).night()) == (DAYS[50], ["corrected prices"])
     bars = bars.filter(~bar("BBB", 30))
     assert outcome(desk.prices(bars).night()) == (DAYS[30], ["corrected prices"])
-    assert f"GONE from the source, and so retired: the bar of BBB on {DAYS[30]}." in desk.step.notes[0]
+    assert f"GONE from the source, and so retired: the bar of BBB on {DAYS[30]}." in desk.step.warnings[0]
     bars = bars.filter(day != DAYS[20])
     assert outcome(desk.prices(bars).night()) == (DAYS[20], ["corrected prices"])
-    assert outcome(desk.prices(bars.filter(symbol != "SPY")).night()) == (DAYS[0], ["symbols"])
+    assert outcome(desk.prices(bars.filter(symbol != "SPY")).night(accepts_losses=True)) == (DAYS[0], ["symbols"])
     assert "GONE from the source, and so retired: all bars of SPY." in desk.step.notes[0]
     fresh = desk.twin()
     fresh.night()
@@ -135,7 +139,7 @@ def test_a_file_that_ends_early_is_refused_until_end_says_so(desk):
 
 
 @pytest.mark.parametrize("content", ["", "date,close\n"])
-def test_an_emptied_file_is_refused_until_it_is_deleted(desk, content):
+def test_an_emptied_file_is_refused_until_the_loss_is_accepted(desk, content):
     for name in ("AAA", "BBB", "SPY"):
         desk.write(f"{name}.csv", BARS.filter(symbol=name).drop("symbol"))
     desk.write("NEW.csv", content).configure(prices="*.csv").night()
@@ -146,13 +150,13 @@ def test_an_emptied_file_is_refused_until_it_is_deleted(desk, content):
         desk.write("BBB.csv", content).night()
     assert_same_tables(desk.tables(), before, 0)
     (desk.path / "BBB.csv").unlink()
-    desk.night()
+    desk.night(accepts_losses=True)
     assert "all bars of BBB" in desk.step.notes[0]
 
 
 def test_a_file_of_only_the_new_days_is_refused_until_start_says_so(desk):
     desk.prices(BARS).night(as_of=DAYS[-2])
-    with pytest.raises(UserError, match=f"Most of the stored history.*95 bars of AAA from {DAYS[0]} to {DAYS[94]}"):
+    with pytest.raises(UserError, match=f"96% of the stored history.*95 bars of AAA from {DAYS[0]} to {DAYS[94]}"):
         desk.prices(BARS.filter(day >= DAYS[95])).night()
     desk.configure(start=DAYS[95]).night()
     assert desk.read("trading_days").height == 5
@@ -269,7 +273,7 @@ def test_overrides_are_versioned_and_leave_the_bars_as_received(desk):
     index = stored.filter(symbol="AAA")["return_index"]
     np.testing.assert_allclose(index * BARS["close"][0], BARS["close"][:100])
     assert desk.night().dirty_from is None
-    assert not desk.step.change
+    assert not desk.step.row_counts
 
     desk.write("overrides.csv", "symbol,date,close\n")
     assert outcome(desk.night()) == (DAYS[50], ["overrides"])
@@ -299,9 +303,9 @@ def test_a_split_in_the_overrides_counts_once_whatever_the_source_does_later(des
     raw = edited(BARS, (symbol == "AAA") & (day >= DAYS[50]), close=close / ratio)
     desk.prices(raw).write("overrides.csv", "symbol,date,split\n").configure(overrides="overrides.csv").night()
     before = desk.tables()
-    assert before["data_issues"]["kind"].to_list() == ["possible_split"]
+    assert before["data_issues"]["kind"].to_list() == ["unlisted_split"]
     desk.write("overrides.csv", f"symbol,date,split\nAAA,{DAYS[50]},{ratio}")
-    assert outcome(desk.night()) == (DAYS[50], ["overrides"])
+    assert desk.night().dirty_from is None
     assert desk.read("overrides")["split"].to_list() == [ratio]
     assert_true_returns()
 
@@ -311,6 +315,12 @@ def test_a_split_in_the_overrides_counts_once_whatever_the_source_does_later(des
     for source in (adjusted, adjusted.with_columns(listed), raw.with_columns(listed), listed_only, raw):
         assert desk.prices(source).night().dirty_from is None
         assert_true_returns()
+
+    desk.write("overrides.csv", f"symbol,date,split\nAAA,{DAYS[50]},1")
+    assert outcome(desk.night()) == (DAYS[50], ["overrides"])
+    assert desk.read("prices", symbol="AAA", date=DAYS[50])["total_return"].item() == pytest.approx(
+        raw["close"][50] / raw["close"][49] - 1
+    )
 
     desk.write("overrides.csv", "symbol,date,split\n")
     assert outcome(desk.night()) == (DAYS[50], ["overrides"])
@@ -328,3 +338,16 @@ def test_yahoo_spelling():
     names = {"brk.b": "BRK-B", "BF/B": "BF-B", "BT.A.L": "BT-A.L", "RCI.B.TO": "RCI-B.TO"}
     names |= {name: name for name in ("VOD.L", "7203.T", "600519.SS", "^GSPC", "EURUSD=X", "BTC-USD")}
     assert {name: yahoo_spelling(name) for name in names} == names
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Date,Close,Adj Close,Dividends,Stock Splits,Capital Gains\n2023-12-14,50,43,0,0,0\n2023-12-15,46,46,4,0,3\n",
+        "date,close,dividend,capital_gain\n2023-12-14,50,,\n2023-12-15,46,1,3\n",
+    ],
+    ids=["inside the dividend, and adjusted for again", "beside it"],
+)
+def test_a_capital_gain_counts_once(desk, text):
+    desk.write("FUND.csv", text).configure(prices="FUND.csv").night()
+    assert desk.read("prices")["total_return"][1] == pytest.approx(0, abs=1e-12)

@@ -1,11 +1,12 @@
 import json
+import re
 from datetime import UTC, date, datetime
 
 import numpy as np
 import polars as pl
 import pytest
 
-from warehouse.errors import UserError
+from eigenmart.errors import UserError
 
 
 def load(desk, path):
@@ -19,9 +20,15 @@ def download(desk, yahoo, path):
         pl.read_csv(path, infer_schema_length=None).with_columns(day=pl.nth(0).str.head(10).str.to_date()).sort("day")
     )
     bars = bars.with_columns(stamp=pl.col("day").dt.epoch("s") + 12 * 3600)
+    bars = bars.with_columns(pl.when(pl.col("Adj Close").is_finite()).then("Adj Close"))
+    gains = bars.filter(pl.col("Capital Gains") > 0)["stamp", "Capital Gains"].rows() if "Capital Gains" in bars else []
     dividends, splits = (bars.filter(pl.col(name) > 0)["stamp", name].rows() for name in ("Dividends", "Stock Splits"))
     result = {
-        "meta": {"currency": "EUR", "instrumentType": "EQUITY", "exchangeTimezoneName": "UTC"},
+        "meta": {
+            "currency": "EUR",
+            "instrumentType": "MUTUALFUND" if gains else "EQUITY",
+            "exchangeTimezoneName": "UTC",
+        },
         "timestamp": bars["stamp"].to_list(),
         "indicators": {
             "quote": [{name.lower(): bars[name].to_list() for name in ("Open", "High", "Low", "Close", "Volume")}],
@@ -29,12 +36,13 @@ def download(desk, yahoo, path):
         },
         "events": {
             "dividends": {stamp: {"date": stamp, "amount": amount} for stamp, amount in dividends},
+            "capitalGains": {stamp: {"date": stamp, "amount": amount} for stamp, amount in gains},
             "splits": {stamp: {"date": stamp, "numerator": ratio, "denominator": 1} for stamp, ratio in splits},
         },
     }
     yahoo.recorded["REPAIR"] = 200, json.dumps({"chart": {"error": None, "result": [result]}})
-    yahoo.now = datetime(2025, 1, 1, tzinfo=UTC)
-    desk.configure(prices="yahoo", symbols=["REPAIR"]).night()
+    yahoo.now = datetime(2026, 7, 1, tzinfo=UTC)
+    desk.configure(prices="yahoo", symbols=["REPAIR"], start=date(2001, 1, 1)).night()
     return desk.read("prices")
 
 
@@ -66,15 +74,53 @@ def test_no_unit_or_split_error_reaches_the_returns(desk, yahoo, real_data, name
     assert_follows(bars, path.with_stem(f"{name}-fixed"), 1e-3)
 
 
-@pytest.mark.parametrize(
-    ("name", "yahoo_follows"),
-    [("CALM-1d-no-bad-divs", ""), ("KAP-IL-1d-bad-div", ""), ("8TRA-DE-1d-missing-div-adjust", "-fixed")],
-)
-def test_only_a_dividend_that_yahoo_left_unadjusted_is_mended(desk, yahoo, real_data, name, yahoo_follows):
-    path = real_data / "yahoo" / "repair" / f"{name}.csv"
-    assert_follows(download(desk.twin(), yahoo, path), path.with_stem(name + yahoo_follows), 1e-6)
-    assert_follows(load(desk, path), path, 1e-6)
-    assert desk.read("data_issues").filter(pl.col("kind") != "suspended").is_empty()
+def largest_difference(bars, path):
+    """Between our returns and the sample's, from one observed bar to the next."""
+    levels = pl.read_csv(path, infer_schema_length=None)
+    levels = levels.select(date=pl.nth(0).str.head(10).str.to_date(), level="Adj Close")
+    both = bars.filter("is_observed").join(levels, on="date").sort("date")
+    assert both.height >= 5
+    return (both["total_return"] - both["level"].pct_change()).abs().max()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["file", "yahoo"])
+def test_every_sample_of_dividends_follows_its_repaired_twin(desk, yahoo, real_data, source):
+    samples = [path for path in sorted(real_data.glob("yahoo/*/*.csv")) if re.search("div|cg-", path.name)]
+    samples = [path for path in samples if "fixed" not in path.name]
+    assert len(samples) == 21
+    # Both days of KEN's doubled dividend fit the fall, and TENT's are all a hundredth of the truth.
+    bounds = {"KEN": 0.022, "TENT": 0.023, "SSNLF": 0.002}
+    for path in samples:
+        name, own = path.name.split("-")[0], desk.twin(path.stem)
+        bars = load(own, path) if source == "file" else download(own, yahoo, path)
+        if "no-bad" in path.name or (name, source) == ("8TRA", "file"):  # whose two closes are equal throughout
+            assert largest_difference(bars, path) < 1e-6, name
+            assert own.read("data_issues", kind="bad_dividend").is_empty(), name
+        else:
+            assert largest_difference(bars, path.with_stem(f"{path.stem}-fixed")) < bounds.get(name, 1e-4), name
+
+
+@pytest.mark.slow
+def test_the_splits_of_raw_closes_are_taken_out_and_the_crashes_stay(desk, real_data):
+    desk.configure(prices=str(real_data / "us" / "as_traded_2021_2024.parquet")).night()
+    bars = desk.read("prices")
+    events = pl.read_parquet(real_data / "us" / "dividends_splits.parquet")
+    # The smaller ratios in that file are spin-offs.
+    events = events.filter(pl.col("split") > 0, pl.col("split").log().abs() > 0.4).select(
+        "symbol", "date", true="split"
+    )
+    splits = bars.join(events, on=["symbol", "date"])
+    assert splits.height == 28
+    np.testing.assert_allclose(1 + splits["total_return"], (1 + splits["source_return"]) * splits["true"])
+
+    issues = desk.read("data_issues", kind=["unlisted_split", "possible_split"])
+    # Five more are splits too, and two are tickers that passed to another company.
+    others = {"DOYU", "SHOP", "SKLZ", "SYRS", "TTD", "FI", "GEN"}
+    assert set(issues["symbol"]) - set(splits["symbol"]) == others
+    falls = bars.filter(pl.col("symbol").is_in(["SIVB", "FRC", "GL"]), pl.col("source_return") < -0.4)
+    assert falls.height == 6
+    np.testing.assert_allclose(falls["total_return"], falls["source_return"])
 
 
 @pytest.mark.parametrize(
@@ -87,9 +133,10 @@ def test_the_samples_that_are_not_daily_are_refused(desk, real_data, name, cause
 
 def test_real_crashes_and_squeezes_stay_in(desk, real_data):
     moves = {("AIG", date(2008, 9, 15)): -0.608, ("GME", date(2021, 1, 27)): 1.348}
+    moves["PCG", date(2019, 1, 14)] = -0.524
     moves["DOGE-USD", date(2021, 1, 28)] = 3.555
     files = [str(real_data / name / "prices.parquet") for name in ("us", "crypto")]
-    desk.configure(prices=files, symbols=["AIG", "GME", "AAPL"], benchmark="DOGE-USD").night()
+    desk.configure(prices=files, symbols=["AIG", "GME", "PCG"], benchmark="DOGE-USD").night()
     for (symbol, day), move in moves.items():
         bar = desk.read("prices", symbol=symbol, date=day)
         assert bar["total_return"].item() == pytest.approx(move, abs=0.005)

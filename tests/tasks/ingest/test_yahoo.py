@@ -7,8 +7,11 @@ import polars as pl
 import pytest
 from homes import assert_same_tables, random_walks
 
-from flows.summary import summarize
-from warehouse.errors import UserError
+from eigenmart.errors import UserError
+from eigenmart.report.summary import summarize
+from eigenmart.warehouse.prune import prune
+
+pytestmark = pytest.mark.slow
 
 SYMBOLS = ["AAA", "BBB", "CCC", "DDD"]
 BARS = random_walks(SYMBOLS, 120)
@@ -90,11 +93,32 @@ def test_a_quiet_night_fetches_only_the_overlap_and_an_event_reloads_its_symbol(
     assert desk.read("prices").filter(pl.col("date") <= DAYS[80]).equals(before)
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [{"yahoo": {"pause_seconds": 2}}, {"quality": {"large_move": 0.03}}, {"start": DAYS[10]}, {"simulated": True}, {}],
+    ids=lambda edit: next(iter(edit), "upgrade"),
+)
+def test_an_edit_or_an_upgrade_downloads_no_stored_history_again(desk, yahoo, edit):
+    desk.night()
+    yahoo.requests.clear()
+    desk.configure(**edit).night(is_upgraded=not edit)
+    assert yahoo.requests == [(symbol, DAYS[80] - timedelta(30)) for symbol in SYMBOLS]
+    assert_equals_fresh_load(desk)
+
+
+def test_a_failed_download_leaves_no_url_in_prefects_log(desk, yahoo, caplog):
+    yahoo.fail("BBB", "connection")
+    desk.night()
+    assert "Retries are exhausted" in caplog.text
+    assert "crumb" not in caplog.text.lower()
+    assert "yahoo.com" not in caplog.text
+
+
 def test_jitter_is_no_revision(desk, yahoo):
     yahoo.jitter = 4e-7
     desk.night()
     assert next_night(desk, yahoo, DAYS[80]).dirty_from is None
-    assert not desk.step.change
+    assert not desk.step.row_counts
     assert FULL not in dict(yahoo.requests).values()
 
 
@@ -168,19 +192,19 @@ def test_one_failure_is_recorded_and_catches_up(desk, yahoo, fault):
 
 
 @pytest.mark.parametrize("fault", [429, 503])
-def test_requests_are_paced_and_back_off_past_the_cache_of_failures(desk, yahoo, fault):
+def test_requests_are_paced_and_back_off_past_the_cache_of_failures(desk, yahoo, retry_waits, fault):
     symbol = f"NEW{fault}"  # its time zone is not cached yet, and that request's failure would be
     yahoo.list(random_walks([symbol], 120))
     yahoo.fail(symbol, fault, times=4)
     desk.configure(symbols=["AAA", symbol]).night()
-    assert yahoo.sleeps == [0.5, 0.5, 5, 10]
+    assert (yahoo.sleeps, retry_waits) == ([0.5, 0.5], [5, 10])
     assert problems(desk) == []
 
 
 def test_too_many_failures_stop_the_night_unless_the_setting_allows_them(desk, yahoo):
-    yahoo.fail("AAA", 500)
-    yahoo.fail("BBB", 429)
-    with pytest.raises(UserError, match=r"max_failed_share allows 1.*BBB: .*429"):
+    yahoo.fail("AAA", 429)
+    yahoo.fail("BBB", 500)
+    with pytest.raises(UserError, match=r"max_failed_share allows 1.*AAA: .*429.*BBB: .*500"):
         desk.night()
     desk.configure(yahoo={"max_failed_share": 0.5}).night()
     assert problems(desk) == [("AAA", "failed"), ("BBB", "failed")]
@@ -277,7 +301,7 @@ def test_a_company_that_takes_over_a_ticker_does_not_overwrite_its_history(desk,
     assert desk.read("prices", symbol="AAA").equals(before)
 
 
-def test_members_are_respelled_and_forgotten_ones_do_not_count(desk, yahoo):
+def test_members_are_respelled_and_forgotten_ones_do_not_count(desk, yahoo, retry_waits):
     yahoo.list(random_walks(["BRK-B", "VOD.L"], 120))
     spells = ["BRK.B,2019-01-01,", "VOD.L,2019-01-01,", f"AAA,{DAYS[82]},", "OLD,1999-01-01,2001-01-01"]
     spells += [f"GONE{n},2019-01-01,2020-02-03" for n in range(4)]
@@ -287,7 +311,7 @@ def test_members_are_respelled_and_forgotten_ones_do_not_count(desk, yahoo):
     next_night(desk, yahoo)
     assert desk.read("symbols")["symbol"].to_list() == ["BRK-B", "VOD.L"]
     assert [symbol for symbol, _ in problems(desk)] == ["A#B", "CASH", "US0378331005"]
-    assert set(yahoo.sleeps) == {0.5}
+    assert retry_waits == []
     assert "GONE0, GONE1, GONE2 and 1 more" in desk.step.notes[0]
     next_night(desk, yahoo, DAYS[82])
     assert desk.read("prices", symbol="AAA").height == 83
@@ -348,7 +372,7 @@ def test_the_whole_flow_runs_on_yahoo(home, yahoo):
     first = home.tables()
     yahoo.evening_of(DAYS[81])
     home.run()
-    assert "a split that the source does not list: 1 bar flagged and left in (CCC)" in summarize(home.path)
+    assert "unlisted split: 1 bar adjusted for it (CCC)" in summarize(home.path)
     ratios = home.sql("select adj_close / close as ratio from prices where symbol = 'AAA' order by date")["ratio"]
     assert (ratios[0], ratios[-1]) == pytest.approx((1 - 0.5 / a.closes[DAYS[80]], 1))
     second = home.tables()
@@ -357,6 +381,7 @@ def test_the_whole_flow_runs_on_yahoo(home, yahoo):
         assert second[name].filter(pl.col("date") <= DAYS[80]).equals(first[name])
 
     home.write("other.csv", BARS.head(3)).settings('[universes.other]\nprices = "other.csv"').run()
+    assert prune(home.path, keep=1, pinned=[]).dropped_runs == [1, 2]
     del yahoo.listings["DDD"]
     home.settings(universe).run()
     assert "1 symbol failed to download: DDD" in summarize(home.path)

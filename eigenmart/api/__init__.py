@@ -1,0 +1,1 @@
+"""The warehouse from Python, as `eigenmart.open()` gives it."""

@@ -1,0 +1,104 @@
+"""Reads one run of the warehouse as polars frames. It changes nothing, and needs no Prefect."""
+
+import datetime
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import polars as pl
+
+from eigenmart.api.stored_model import StoredRiskModel, load_risk_model
+from eigenmart.errors import UserError
+from eigenmart.numerics.long_form import as_matrix
+from eigenmart.numerics.observations import dated_frame
+from eigenmart.warehouse.past_runs import show_run
+from eigenmart.warehouse.quoting import quote_name
+from eigenmart.warehouse.read_only import allow_spilling, require_one_read, without_ending
+from eigenmart.warehouse.releases import open_release
+from eigenmart.warehouse.sql_files import read_sql
+
+
+def open(home: str | os.PathLike[str] | None = None, run: int | None = None) -> "Warehouse":
+    """The warehouse in `home`, as `run` left it. The defaults are the commands' home folder and the latest run."""
+    return Warehouse(Path(home or os.environ.get("EIGENMART_HOME", "")).expanduser().resolve(), run)
+
+
+class Warehouse:
+    """It keeps showing the same run while later ones publish."""
+
+    def __init__(self, home: Path, run: int | None = None) -> None:
+        self.home, self._connection = home, open_release(home)
+        self._connection.execute("set enable_progress_bar = false")
+        allow_spilling(self._connection)
+        self.run = show_run(self._connection, run)
+
+    def __repr__(self) -> str:
+        return f"<Warehouse {self.home}, run {self.run}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @property
+    def universes(self) -> list[str]:
+        return self._query("universes")["universe"].to_list()
+
+    def sql(self, query: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> pl.DataFrame:
+        """One read-only query. `parameters` fill in its `?` or `$name` placeholders."""
+        require_one_read(self._connection, query)
+        result = self._connection.sql(without_ending(query), params=parameters)
+        # polars cannot import an interval, so it goes across as microseconds.
+        if intervals := [
+            name for name, kind in zip(result.columns, result.types, strict=True) if kind.id == "interval"
+        ]:
+            replaced = ", ".join(f"epoch_us({name}) as {name}" for name in map(quote_name, intervals))
+            result = result.project(f"* replace ({replaced})")
+        rows: pl.DataFrame = result.pl()
+        return rows.cast(dict.fromkeys(intervals, pl.Duration("us")))
+
+    def returns(self, universe: str, *, across_gaps: bool = True) -> pl.DataFrame:
+        """Total returns: a `date` column with every trading day, and a column for each symbol, member or not.
+
+        A day with no usable close is null. The next close's return includes the move across that gap, as a holder
+        earns it. With `across_gaps=False` that return is null too, as it is in the analyses.
+        """
+        rows = self._query("returns", universe=self._known(universe), across_gaps=across_gaps)
+        days, symbols, returns = as_matrix(rows, "date", "symbol", "total_return")
+        return dated_frame(days, dict(zip(symbols, returns.T, strict=True)))
+
+    def training_set(self, universe: str, horizon: int = 5) -> pl.DataFrame:
+        """A row for each member and day: its features, such as `momentum_21`, and its `forward_return`.
+
+        A day is left out unless its close and the one `horizon` days later were both observed.
+        """
+        horizons = self._query("horizons", universe=self._known(universe))["horizon_days"].to_list()
+        if horizon not in horizons:
+            raise UserError(
+                f"{universe} has forward returns for the horizons {horizons}, and not {horizon!r}. "
+                "Add it to features.horizons, and run again."
+            )
+        rows = self._query("training_rows", universe=universe, horizon=horizon)
+        features = ["momentum", "volatility", "zscore"]
+        wide = rows.pivot("window_days", index=["symbol", "date", "forward_return"], values=features)
+        names = [f"{feature}_{days}" for feature in features for days in rows["window_days"].unique().sort()]
+        return wide.select("symbol", "date", *names, "forward_return").sort("date", "symbol")
+
+    def risk_model(self, universe: str, date: datetime.date | str | None = None) -> StoredRiskModel:
+        """The model at the last close on or before `date`, by default the latest."""
+        day = datetime.date.fromisoformat(date) if isinstance(date, str) else date or datetime.date.max
+        return load_risk_model(self._query, self._known(universe), day)
+
+    def _known(self, universe: str) -> str:
+        if universe not in self.universes:
+            raise UserError(f"Run {self.run} has no universe {universe!r}. It has: {', '.join(self.universes)}.")
+        return universe
+
+    def _query(self, name: str, **parameters: Any) -> pl.DataFrame:
+        rows: pl.DataFrame = self._connection.sql(read_sql(f"queries/api/{name}"), params=parameters).pl()
+        return rows

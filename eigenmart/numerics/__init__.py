@@ -1,0 +1,1 @@
+"""Array tools that every subject uses."""

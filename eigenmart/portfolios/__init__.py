@@ -1,0 +1,1 @@
+"""Eigenportfolios and backtests."""

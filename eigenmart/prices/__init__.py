@@ -1,0 +1,1 @@
+"""Bars, returns and trading days."""

@@ -1,0 +1,145 @@
+"""Checks what a source's returns count for each dividend against the listed amount and the fall in the price.
+
+Yields are shares of the close before. The constants were chosen on yfinance's samples: see docs/data-quality.md.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from eigenmart.numerics.arrays import Floats, Ints
+from eigenmart.prices.bars import LARGE_YIELD, Bars, compound, is_price
+from eigenmart.prices.false_moves import FalseMove, recent_volatility
+
+# A source can date a dividend this many bars from the fall.
+MISDATED_BARS = 3
+
+_PENCE = 100
+_NOTHING = 1e-5
+_ONE_POINT = 0.01
+# Stock dividends up to this size can hide behind a good day, so an adjustment that large proves nothing.
+_LARGE_ADJUSTMENT = 0.25
+_KIND = "bad_dividend"
+
+
+@dataclass(frozen=True)
+class _Payouts:
+    """One value for each priced bar."""
+
+    rows: Ints
+    amount: Floats
+    listed: Floats  # the yield of that amount
+    counted: Floats  # the yield that the source's return includes
+    fall: Floats  # of the close, apart from a listed split
+    moves: Floats  # the source's log returns
+
+    @classmethod
+    def of(cls, bars: Bars, source_return: Floats) -> Self:
+        rows = np.flatnonzero(bars.is_priced)
+        close, growth = bars.close[rows], 1 + np.nan_to_num(source_return[rows])
+        amount = compound(np.where(is_price(bars.dividend), bars.dividend, 0), rows, np.add)
+        split = compound(np.where(is_price(bars.split), bars.split, 1), rows)
+        move = close / np.append(close[:1], close[:-1])
+        move = np.where(np.abs(np.log(move * split / growth)) < np.abs(np.log(move / growth)), move * split, move)
+        return cls(rows, amount, amount * move / close, 1 - move / growth, 1 - move, np.log(growth))
+
+    def shows(self, i: int, paid: float) -> bool:
+        """Whether the price has fallen by a third of that yield. Taxes and the day's news take the rest."""
+        falls = 1 - np.cumprod(1 - self.fall[max(0, i - MISDATED_BARS) : i + 1][::-1])
+        return bool(paid < 1 and falls.max() > paid / 3)
+
+    def mend(self, i: int, paid: float, why: str) -> FalseMove:
+        detail = f"{why}, so a yield of {paid:.2%} is counted in place of {abs(self.counted[i]):.2%}."
+        return FalseMove(int(self.rows[i]), (1 - paid) / (1 - self.counted[i]), _KIND, detail, is_excluded=False)
+
+
+def bad_dividends(bars: Bars, source_return: Floats) -> Iterator[FalseMove]:
+    """Each verdict uses its own bar and earlier ones, and whether the next bar counts the same dividend."""
+    if not is_price(bars.dividend).any():
+        return
+    payouts = _Payouts.of(bars, source_return)
+    has_raw_closes = counts_gains_twice = False
+    last = None
+    for i in (np.flatnonzero(payouts.amount[1:]) + 1).tolist():
+        listed, counted = payouts.listed[i], payouts.counted[i]
+        is_in_pence = listed >= LARGE_YIELD and not payouts.shows(i, listed)
+        paid = listed / _PENCE if is_in_pence else listed
+        paid *= paid < LARGE_YIELD or payouts.shows(i, paid)
+        has_raw_closes |= counted > _NOTHING
+
+        if abs(counted) <= _NOTHING:
+            # Unless the last was in pence too, it is a spin-off that the closes are adjusted for.
+            is_spin_off = is_in_pence and not (last and payouts.listed[last] >= LARGE_YIELD)
+            yield from _uncounted(bars, payouts, i, 0 if is_spin_off else paid, has_raw_closes)
+        elif counted < 0:  # a reverse split that only the adjusted closes know of
+            pass
+        elif is_in_pence and counted >= LARGE_YIELD / 2 and not payouts.shows(i, counted):
+            yield payouts.mend(i, paid, "The price does not fall by the dividend, which must be in another unit")
+            yield from _late_fall(payouts, i)
+        elif counted >= _LARGE_ADJUSTMENT and not payouts.shows(i, counted):
+            yield payouts.mend(i, paid, "The adjusted close counts far more than the dividend or the fall")
+        elif _is_near(counted * _PENCE, paid):
+            yield payouts.mend(i, paid, "The adjusted close counts a hundredth of the dividend")
+        elif _counts_gain_twice(payouts, i, counts_gains_twice):
+            counts_gains_twice = True
+            yield payouts.mend(i, paid, "The adjusted close counts a part of the payout twice")
+        elif last and _is_repeat(payouts, i, last):
+            yield payouts.mend(i, 0, "The dividend is listed on two days running")
+        elif last and _is_a_hundredth(payouts, i, last):
+            yield payouts.mend(i, paid * _PENCE, "The dividend is a hundredth of the last one and of the fall")
+        last = i
+
+
+def _uncounted(bars: Bars, payouts: _Payouts, i: int, paid: float, has_raw_closes: bool) -> Iterator[FalseMove]:
+    """The close and the return move alike. Either the source missed the dividend, or the closes include it."""
+    # A dividend dated between two bars is listed on the earlier, and counted on the later.
+    is_counted_next = (payouts.counted[i + 1 : i + 2] > _NOTHING).any()
+    if has_raw_closes or (paid >= LARGE_YIELD and _is_near(payouts.fall[i], paid, 1.5)):
+        if paid > _NOTHING and not is_counted_next:
+            yield payouts.mend(i, paid, "The adjusted close leaves the dividend out")
+        return
+    # Closes that were adjusted for too much jump on the day. What they were before is lost.
+    row, rise = int(payouts.rows[i]), -payouts.fall[i]
+    is_fund, listed = not bars.volume[row] > 0, payouts.listed[i]
+    is_suspect = listed >= 3 * _ONE_POINT if is_fund else listed >= LARGE_YIELD and _is_near(rise, listed, 1.5)
+    if is_suspect and rise > np.fmax(3 * _ONE_POINT, 4 * recent_volatility(payouts.moves[:i])):
+        detail = f"A rise of {rise:.0%} on an ex-dividend day looks like a wrong adjustment, and is left out."
+        yield FalseMove(row, 1 + rise, _KIND, detail)
+
+
+def _late_fall(payouts: _Payouts, i: int) -> Iterator[FalseMove]:
+    """The dividend was real after all, and only dated early. Of several listings, the last counts."""
+    listed = payouts.listed[i]
+    for later in range(i + 1, min(i + 1 + MISDATED_BARS, len(payouts.rows))):
+        if listed >= 1 or payouts.amount[later]:
+            return
+        if _is_near(payouts.fall[later], listed, 1.5) and abs(payouts.counted[later]) <= _NOTHING:
+            yield payouts.mend(later, listed, "The price falls by a dividend that was listed earlier")
+            return
+
+
+def _counts_gain_twice(payouts: _Payouts, i: int, did_before: bool) -> bool:
+    """Yahoo lists a fund's capital gain inside its dividend, and may adjust for it again: up to twice the payout."""
+    listed, counted, fall = payouts.listed[i], payouts.counted[i], payouts.fall[i]
+    if not listed + _ONE_POINT / 2 < counted < 2.05 * listed:
+        return False
+    is_beyond_noise = counted - listed > np.fmax(_ONE_POINT, 2 * recent_volatility(payouts.moves[:i]))
+    return did_before or bool(is_beyond_noise and abs(fall - listed) < abs(fall - counted) / 2)
+
+
+def _is_repeat(payouts: _Payouts, i: int, last: int) -> bool:
+    first, second = payouts.counted[last], payouts.counted[i]
+    is_alike = last == i - 1 and second >= _ONE_POINT and _is_near(payouts.amount[i], payouts.amount[last])
+    return bool(is_alike and first > _NOTHING and payouts.fall[last] + payouts.fall[i] < first + second / 2)
+
+
+def _is_a_hundredth(payouts: _Payouts, i: int, last: int) -> bool:
+    paid = payouts.listed[i] * _PENCE
+    is_usual = _is_near(payouts.amount[i] * _PENCE, payouts.amount[last], 2) and paid < LARGE_YIELD
+    return bool(is_usual and _is_near(payouts.counted[i], payouts.listed[i]) and _is_near(payouts.fall[i], paid, 2))
+
+
+def _is_near(value: float, other: float, factor: float = 1.15) -> bool:
+    return bool(other / factor < value < other * factor)

@@ -1,0 +1,83 @@
+"""Stored prices as dense arrays of days by symbols, which is how the analyses want them."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from eigenmart.numerics.arrays import Bools, Floats, Ints
+from eigenmart.numerics.windows import MIN_SYMBOLS, exclusion_reasons
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The symbols that may enter one day's analysis, with their returns. Or the same for indicators."""
+
+    day: date
+    columns: Ints  # their positions in the panel
+    symbols: list[str]
+    returns: Floats  # (n_days, n_symbols)
+    left_out: dict[str, str]  # the other members, each with the reason
+
+
+def usable_sample(day: date, values: Floats, candidates: Ints, names: list[str]) -> Sample:
+    """Those `candidates` among the columns of `values` that vary and have few enough gaps."""
+    reasons = exclusion_reasons(values[:, candidates])
+    columns = np.delete(candidates, list(reasons))
+    left_out = {names[candidates[position]]: reason for position, reason in reasons.items()}
+    return Sample(day, columns, [names[i] for i in columns], values[:, columns], left_out)
+
+
+def too_few_days(found: int, needed: int, what: str) -> str:
+    return f"it needs {needed} {what}, and has {found}"
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Arrays of shape (n_days, n_symbols), with NaN for what is missing. Symbols are sorted."""
+
+    days: list[date]
+    symbols: list[str]
+    returns: Floats  # one-day returns: what analyses use
+    total_returns: Floats  # with the moves across gaps too: what a holder earns
+    levels: Floats  # the total-return index, carried across gaps
+    has_bar: Bools
+    is_observed: Bools
+    is_member: Bools  # from its first observed close on
+
+    def row(self, day: date) -> int:
+        """Index of the first trading day on or after `day`."""
+        return bisect_left(self.days, day)
+
+    def window(self, day: date, length: int) -> Sample | None:
+        """The `length` returns up to and including `day`; None while the panel has fewer behind it."""
+        row = self.row(day)
+        if row < length:
+            return None
+        members = np.flatnonzero(self.is_member[row])
+        return usable_sample(day, self.returns[row - length + 1 : row + 1], members, self.symbols)
+
+    def sample(self, day: date, length: int) -> Sample | str:
+        """The same window if it is enough for an analysis, or else why it is not."""
+        window = self.window(day, length)
+        if window is None:
+            return too_few_days(self.row(day), length, "days of returns")
+        if len(window.symbols) < MIN_SYMBOLS:
+            return f"it needs {MIN_SYMBOLS} members with 90% of {length} returns, and has {len(window.symbols)}"
+        return window
+
+    def weights(self, positions: pl.DataFrame) -> Floats:
+        """Rows of `symbol` and `weight`, as a weight for each of the panel's symbols."""
+        weights = np.zeros(len(self.symbols))
+        weights[pl.Series(self.symbols).search_sorted(positions["symbol"]).to_numpy()] = positions["weight"].to_numpy()
+        return weights
+
+    def weights_by_row(self, positions: pl.DataFrame) -> dict[int, Floats]:
+        """The same for each `date` that they have."""
+        return {self.row(day): self.weights(own) for (day,), own in positions.group_by("date")}
+
+    def part(self, rows: slice, columns: slice = slice(None)) -> "Panel":
+        arrays = {name: value[rows, columns] for name, value in vars(self).items() if name not in ("days", "symbols")}
+        return Panel(self.days[rows], self.symbols[columns], **arrays)

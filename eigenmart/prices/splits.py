@@ -1,0 +1,126 @@
+"""Finds the splits that a symbol's returns still show, whether or not the source lists them.
+
+The constants were chosen on US stocks of 2005 to 2024: see docs/data-quality.md.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from eigenmart.numerics.arrays import Bools, Floats, Ints
+from eigenmart.prices.bars import Bars, is_price
+from eigenmart.prices.false_moves import RECENT_BARS, FalseMove, recent_volatility
+
+SPLIT_REACH = np.timedelta64(30, "D")
+
+_SMALLEST_SPLIT = np.log(1.04)
+# A split of this size or more is also looked for on the days around its listed date, and in both directions.
+_ROAMING_SPLIT = np.log(1.4)
+_HUGE_SPLIT = np.log(4)
+_WHOLE_RATIOS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50])
+_USUAL_SPLITS = np.concatenate([[1.5], _WHOLE_RATIOS, 1 / _WHOLE_RATIOS])
+# A move fits a ratio within this share of its size: 3% for 3-for-2, 5% for 2-for-1, 17% for 10-for-1.
+_SLACK = 0.075
+_SMALLEST_UNLISTED = (1 - _SLACK) * np.log(1.5)
+SMALLEST_UNDOING = _SMALLEST_UNLISTED * 2 / 3
+_CALM_RANGE = 1.15
+_CALM_VOLUME = 3
+# Boards split a stock that is doing well. One that moves by this much a day and then falls is failing.
+_DISTRESS = 0.08
+# In recent standard deviations. Real moves below the first are common; above the second they bring heavy volume.
+_SURPRISING, _IMPLAUSIBLE = 12, 15
+_ORDINARY_DAY = 0.05
+
+
+def listed_splits(bars: Bars, usable: Ints, moves: Floats) -> Iterator[FalseMove]:
+    """`moves` are the log moves into the `usable` rows."""
+    for row in np.flatnonzero(is_price(bars.split) & (bars.split != 1)):
+        day, split = bars.date[row], bars.split[row]
+        for i in _moves_like_split(bars, usable, moves, day, split):
+            factor = split if moves[i] * np.log(split) > 0 else 1 / split
+            detail = f"A move of {np.expm1(moves[i]):+.0%} mirrors the {ratio_words(split)} split listed on {day}."
+            yield FalseMove(int(usable[i]), factor, "unapplied_split", detail)
+
+
+def _moves_like_split(bars: Bars, usable: Ints, moves: Floats, day: np.datetime64, split: float) -> list[int]:
+    """The smaller the split, the more a real move can resemble it, and the more evidence it takes."""
+    days, size = bars.date[usable], abs(np.log(split))
+    on_day = int(np.searchsorted(days, day))  # the first bar from then on, however long a suspension
+    misfit = np.abs(np.abs(moves) - size) / size
+    if size < _ROAMING_SPLIT:
+        if size < _SMALLEST_SPLIT or on_day == len(days) or moves[on_day] * np.log(split) > 0:
+            return []
+        recent = np.abs(moves[np.searchsorted(days, day - SPLIT_REACH) : on_day])
+        stands_out = len(recent) > 0 and abs(moves[on_day]) > 6 * np.median(recent)
+        return [on_day] if stands_out and misfit[on_day] < 1 / 3 else []
+    return [
+        i
+        for i in np.flatnonzero(misfit < 1 / 3).tolist()
+        if i == on_day
+        or (
+            abs(days[i] - day) <= SPLIT_REACH
+            and (size >= _HUGE_SPLIT or (misfit[i] < 1 / 6 and not _is_news(bars, usable[i], size)))
+        )
+    ]
+
+
+def unlisted_splits(bars: Bars, usable: Ints, moves: Floats, is_settled: Bools) -> Iterator[FalseMove]:
+    """Each verdict uses its own bar and earlier ones. `is_settled` marks the rows that need none."""
+    moves, last = moves.copy(), None
+    for i in np.flatnonzero((np.abs(moves) >= SMALLEST_UNDOING) & ~is_settled[usable]).tolist():
+        row = int(usable[i])
+        if last and _undoes(moves[np.searchsorted(usable, last.row) : i + 1], last.factor):
+            detail = f"A move of {np.expm1(moves[i]):+.0%} undoes that of {bars.date[last.row]}, and is left out too."
+            found, last = FalseMove(row, 1 / last.factor, "possible_split", detail), None
+        elif verdict := _judge(bars, row, moves[i], recent_volatility(moves[:i])):
+            found = last = verdict
+        else:
+            continue
+        moves[i] -= np.log(found.factor)
+        yield found
+
+
+def _undoes(moves_since: Floats, factor: float) -> bool:
+    """A bad print comes back. Taking out only the first leg would shift every later level."""
+    size = np.log(factor)
+    return bool(np.count_nonzero(moves_since) <= RECENT_BARS and abs(moves_since[-1] + size) < abs(size) / 3)
+
+
+def _judge(bars: Bars, row: int, move: float, volatility: float) -> FalseMove | None:
+    """None for a real move. A comparison with NaN is false, so missing evidence counts for neither side."""
+    split = float(_USUAL_SPLITS[np.argmin(np.abs(np.log(_USUAL_SPLITS) + move))])
+    size, rest = abs(np.log(split)), move + np.log(split)
+    surprise, activity = abs(move) / volatility, _activity(bars, row)
+    is_failing = move < 0 and volatility > _DISTRESS
+    if abs(move) < _SMALLEST_UNLISTED or surprise < _SURPRISING or is_failing or _is_news(bars, row, size):
+        return None
+    # A split multiplies the shares traded by its ratio; a reverse split at least does not raise them.
+    is_quiet = 0 < activity <= max(2 * np.exp(-move), 1) and surprise >= _IMPLAUSIBLE
+    # Falls of a third are common, and a source that adjusts its closes seldom misses a split.
+    is_common = split == _USUAL_SPLITS[0] and np.isfinite(bars.adj_close[row])
+    fits, moved = abs(rest) <= _SLACK * size, f"A move of {np.expm1(move):+.0%}"
+    if is_quiet and fits and abs(rest) <= _ORDINARY_DAY + volatility:
+        detail = f"{moved} on ordinary volume is a {ratio_words(split)} split and a return of {np.expm1(rest):+.1%}."
+        return FalseMove(row, 1 / split, "unlisted_split", detail, is_excluded=False)
+    if is_quiet or (fits and not is_common):
+        cause = f"a {ratio_words(split)} split" if fits else "a split or a spin-off"
+        return FalseMove(row, float(np.exp(move)), "possible_split", f"{moved} may be {cause}, and is left out.")
+    return None
+
+
+def _activity(bars: Bars, row: int) -> float:
+    """The day's volume over that of the last days with trades. Infinite for the very first trade."""
+    earlier = bars.volume[:row]
+    traded = earlier[earlier > 0][-RECENT_BARS:]
+    if len(traded):
+        return float(bars.volume[row] / np.median(traded))
+    return np.inf if bars.volume[row] > 0 and (earlier == 0).any() else np.nan
+
+
+def _is_news(bars: Bars, row: int, size: float) -> bool:
+    """Whether the day's range or volume is unusual, as in a crash or a squeeze. A split leaves both normal."""
+    return bool(_activity(bars, row) > _CALM_VOLUME * np.exp(size) or bars.high[row] > _CALM_RANGE * bars.low[row])
+
+
+def ratio_words(split: float) -> str:
+    return f"{split:.5g}-for-1" if split > 1 else f"1-for-{1 / split:.5g}"

@@ -1,0 +1,61 @@
+"""One series under two symbols, as when a vendor gives a renamed company's whole past to its new ticker."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from datetime import date
+
+import numpy as np
+
+from eigenmart.numerics.arrays import Ints
+from eigenmart.prices.bars import Bars
+from eigenmart.prices.revisions import common_rows, rounding_error
+
+_PERIOD_DAYS = 28
+_PERIODS_TRIED = 3
+_LEAST_RISES = 3
+_DAYS_COMPARED = 20
+
+
+def find_twins(bars: Mapping[str, Bars]) -> dict[tuple[str, str], date]:
+    """The pairs whose closes are in one proportion, to their last digit, with the last day on which they are.
+
+    Comparing all pairs would be slow. Those are compared that rose on the same days in one of either's last periods.
+    """
+    patterns = {symbol: _rises_by_period(own) for symbol, own in bars.items()}
+    latest = defaultdict(list)
+    for symbol, own in patterns.items():
+        for pattern in own[-_PERIODS_TRIED:].tolist():
+            latest[pattern].append(symbol)
+    pairs = {
+        (min(symbol, other), max(symbol, other))
+        for symbol, own in patterns.items()
+        for pattern in latest.keys() & own.tolist()
+        for other in latest[pattern]
+        if other != symbol
+    }
+    return {pair: day for pair in sorted(pairs) if (day := _in_proportion_until(bars[pair[0]], bars[pair[1]]))}
+
+
+def _rises_by_period(bars: Bars) -> Ints:
+    """For each period, its number and then a bit for each day on which the close rose."""
+    days = bars.date[1:][bars.close[1:] > bars.close[:-1]].astype(np.int64)
+    period, day = np.divmod(days, _PERIOD_DAYS)
+    starts = np.flatnonzero(np.diff(period, prepend=period[:1] - 1))
+    patterns: Ints = (period[starts] << _PERIOD_DAYS) + np.add.reduceat(1 << day, starts)
+    return patterns[np.flatnonzero(np.bitwise_count(patterns % 2**_PERIOD_DAYS) >= _LEAST_RISES)]
+
+
+def _in_proportion_until(one: Bars, other: Bars) -> date | None:
+    """Judged up to the last day on which both moved, since a vendor may pad the old symbol with its last close."""
+    last: date = min(own.date[np.flatnonzero(np.diff(own.close))[-1] + 1] for own in (one, other)).item()
+    one, other = (own.between(None, last)[-2 * _DAYS_COMPARED :] for own in (one, other))
+    rows, other_rows = (own[-_DAYS_COMPARED:] for own in common_rows(one, other))
+    if len(rows) < _DAYS_COMPARED / 2:
+        return None
+    closes, other_closes = one.close[rows], other.close[other_rows]
+    ratio = closes / other_closes
+    allowance = rounding_error(closes) + rounding_error(other_closes)
+    is_equal = np.abs(ratio / np.median(ratio) - 1) <= allowance
+    # Prices that move by a tick or two are all in proportion, to within a tick.
+    is_telling = np.array_equal(closes, other_closes) or np.ptp(np.log(closes)) > 5 * allowance.max()
+    return last if is_equal.all() and is_telling else None

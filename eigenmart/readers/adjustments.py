@@ -1,0 +1,140 @@
+"""Columns that say what a raw close leaves out: a total return, an adjustment factor, or an ex-rights previous close.
+
+Each gives a correction, the day's true growth over that of the closes. It is 1 on a day with no event, and depends on
+no later day. The first column that shows an event on a day counts.
+"""
+
+import math
+
+import polars as pl
+
+from eigenmart.prices.bars import JITTER, PLAIN_SPLIT
+from eigenmart.readers.layouts import ADJUSTMENTS, EVENTS
+from eigenmart.readers.returns import MISSING_RETURN
+
+_PLAIN = math.log(PLAIN_SPLIT)
+# Half of the last digit of 1.23% and of 1.2%, and a little more.
+_FINE_ROUNDING, _COARSE_ROUNDING = 6e-5, 6e-4
+_MOVE, _RETURN = pl.col("move"), pl.when(~pl.col("return").is_in(MISSING_RETURN)).then("return")
+# The growth that a column named for returns would mean as fractions, percent, logarithms, or an index.
+_UNITS = (1 + _RETURN, 1 + _RETURN / 100, _RETURN.exp(), _RETURN / _RETURN.shift().over("symbol"))
+
+
+def apply_adjustments(bars: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """The sorted bars without those columns, and the symbols whose returns fit their closes in no unit.
+
+    A corrected day and the day before it get an `adj_close`. On the others, returns come from the closes and the listed
+    events, as in any file.
+    """
+    given = [name for name in ADJUSTMENTS if name in bars.columns]
+    if not given:
+        return bars, []
+    # A factor holds until the next one, and may come from a file of its own.
+    factors = [_positive(name).forward_fill().over("symbol") for name in given if name in ("factor", "divisor")]
+    bars = bars.with_columns(factors).filter(pl.any_horizontal(pl.col("close", *EVENTS).is_not_null()))
+    rows = (
+        bars.select("symbol", "date", "close", "adj_close", "dividend", *given)
+        .with_row_index("row")
+        .filter(_positive("close").is_not_null())
+        .with_columns(move=pl.col("close") / _before("close"))
+    )
+    misfits: list[str] = []
+    corrections = []
+    if "return" in given:
+        growth, misfits = _growth_from_returns(rows)
+        corrections.append(_unless_a_day_is_missing(rows, growth))
+    if "factor" in given or "divisor" in given:
+        corrections.append(_from_factors(rows))
+    if "previous_close" in given:
+        growth = rows.select(pl.col("close") / _positive("previous_close")).to_series()
+        corrections.append(_unless_a_day_is_missing(rows, growth))
+    return _with_adjusted_closes(bars.drop(given), rows, corrections), misfits
+
+
+def _positive(name: str) -> pl.Expr:
+    return pl.when(pl.col(name).is_finite() & (pl.col(name) > 0)).then(name)
+
+
+def _before(name: str, days: int = 1) -> pl.Expr:
+    """The rows are sorted, so this needs no grouping."""
+    return pl.when(pl.col("symbol") == pl.col("symbol").shift(days)).then(pl.col(name).shift(days))
+
+
+def _growth_from_returns(rows: pl.DataFrame) -> tuple[pl.Series, list[str]]:
+    """In the unit in which each symbol's returns follow its closes. A forward or a cumulative return does in none."""
+    names = [str(i) for i in range(len(_UNITS))]
+    units = rows.select("symbol", "move", **dict(zip(names, _UNITS, strict=True)))
+    misses = units.select("symbol", (pl.col(names) - _MOVE).abs().clip(0, 0.01)).group_by("symbol").mean()
+    least = pl.min_horizontal(names)
+    chosen = misses.select("symbol", unit=pl.coalesce(pl.when(pl.col(n) == least).then(pl.lit(n)) for n in names))
+    units = units.join(chosen, "symbol", "left", maintain_order="left")
+    units = units.select("symbol", "move", growth=pl.coalesce(pl.when(unit=name).then(name) for name in names))
+
+    growth, error = pl.col("growth"), (pl.col("growth") - _MOVE).abs()
+    # Splits and days with no move show nothing. Of the others a third must agree: a short file may be mostly events.
+    is_split = (_MOVE.log().abs() >= _PLAIN) & (growth.log().abs() < _PLAIN)
+    telling = units.filter((growth != 1) | (_MOVE != 1), ~is_split).with_columns(error=error, size=(_MOVE - 1).abs())
+    usual = telling.group_by("symbol").agg(pl.col("error").quantile(1 / 3, "lower"), pl.col("size").median())
+    misfits = usual.filter(pl.col("error") > (pl.col("size") / 4).clip(_FINE_ROUNDING, 0.01))["symbol"].sort()
+    rounding = pl.when((growth - growth.round(3)).abs() < 1e-12).then(_COARSE_ROUNDING).otherwise(_FINE_ROUNDING)
+    is_event = (error > rounding) & (growth > 0) & growth.is_finite() & ~pl.col("symbol").is_in(misfits.implode())
+    return units.select(pl.when(is_event).then(growth)).to_series(), misfits.to_list()
+
+
+def _unless_a_day_is_missing(rows: pl.DataFrame, growth: pl.Series) -> pl.Series:
+    """After a day that the files lack, a one-day growth differs from that of the closes with no event at all.
+
+    That is assumed where weekdays were skipped, and a small correction is a loss or most symbols have one.
+    """
+    size = (growth / _MOVE).log()
+    rows = rows.select("date", size=size, is_after_gap=pl.business_day_count(_before("date"), "date") > 1)
+    size = pl.col("size")
+    n_corrected = (size.abs() > JITTER).sum().over("date")
+    is_common = (n_corrected >= 3) & (2 * n_corrected > pl.len().over("date"))
+    is_missing = pl.col("is_after_gap") & (size.abs() < _PLAIN) & ((size < 0) | is_common)
+    return rows.select(pl.when(~is_missing).then(size.exp())).to_series()
+
+
+def _from_factors(rows: pl.DataFrame) -> pl.Series:
+    """A divisor is what CRSP and Compustat divide closes by. Other vendors' factors go either way, so the closes tell.
+
+    A large change is taken out in the direction in which the close jumps, if it does. The small ones are dividends,
+    which add to the return, unless the last large change showed that the closes are adjusted already. Before the first
+    one, closes count as adjusted if they mostly become whole cents only once the factor is taken out, as Qlib's do.
+    """
+    absent = [pl.lit(None, pl.Float64).alias(name) for name in ("factor", "divisor") if name not in rows.columns]
+    factor, change, split = pl.col("factor"), pl.col("change"), pl.col("split")
+    # Some files have 1 on every day but the event's.
+    is_back_to_one = ((factor == 1) & (_before("factor", 2) == 1)).fill_null(False)
+    rows = rows.with_columns(absent).with_columns(
+        split=(_before("divisor") / pl.col("divisor")).fill_null(1),
+        change=pl.when(~is_back_to_one).then(factor / _before("factor")).log().fill_null(0),
+    )
+    jump, is_large = (_MOVE * split).log(), change.abs() >= _PLAIN
+    is_shown = jump.abs() > change.abs() / 2
+    close = pl.col("close")
+    looks_adjusted = (_is_in_cents(close / factor) & ~_is_in_cents(close)).fill_null(False)
+    are_raw = (
+        pl.when(is_large).then(is_shown).forward_fill().fill_null(2 * looks_adjusted.cum_sum() < close.cum_count())
+    )
+    # By the size of their sum, so that rounding up and down cancels.
+    dividends = pl.when(is_large).then(0).otherwise(change).cum_sum().abs().diff()
+    size = pl.when(~are_raw).then(0).when(is_large).then(-jump.sign() * change.abs()).otherwise(dividends)
+    listed = pl.when(split != 1, change == 0).then(1 + pl.col("dividend") / pl.col("close")).fill_null(1)
+    return rows.select(size.over("symbol").exp() * split * listed).to_series()
+
+
+def _is_in_cents(price: pl.Expr) -> pl.Expr:
+    """Up to the error of 32-bit numbers."""
+    return (price - price.round(2)).abs() <= 3e-7 * price
+
+
+def _with_adjusted_closes(bars: pl.DataFrame, rows: pl.DataFrame, corrections: list[pl.Series]) -> pl.DataFrame:
+    # Two adjusted closes of the file's own need no correction, and must not be paired with one made here.
+    is_free = pl.all_horizontal(_before("adj_close", days).is_null() for days in (-1, 0, 1, 2))
+    shown = [pl.when(is_free, (own - 1).abs() > JITTER).then(own) for own in corrections]
+    rows = rows.with_columns(correction=pl.coalesce(shown)).with_columns(following=_before("correction", -1))
+    rows = rows.filter(pl.col("correction").is_not_null() | pl.col("following").is_not_null())
+    later = pl.col("following").fill_null(1).cum_prod(reverse=True).over("symbol")
+    adjusted = rows.select(pl.col("close") / later).to_series()
+    return bars.with_columns(bars["adj_close"].clone().scatter(rows["row"], adjusted))

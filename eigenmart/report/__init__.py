@@ -1,0 +1,1 @@
+"""What people read after a run: the morning's page, and the summary."""

@@ -1,0 +1,1 @@
+"""The risk model, and what it says about a portfolio."""

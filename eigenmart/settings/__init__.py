@@ -1,0 +1,1 @@
+"""What `eigenmart.toml` may hold, and how it is read."""

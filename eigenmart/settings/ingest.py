@@ -1,0 +1,54 @@
+"""Where prices come from, and the `[yahoo]` and `[quality]` sections of the settings."""
+
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from eigenmart.settings.section import SettingsSection, VariableName
+
+
+def _refuse_url(path: str) -> str:
+    if "://" in path:
+        raise ValueError('takes no URL. For PostgreSQL, write { url_env = "NAME", table = "..." } and set NAME to it')
+    return path
+
+
+class DatabaseSource(SettingsSection):
+    database: Annotated[str, AfterValidator(_refuse_url)] | None = None  # a DuckDB file
+    url_env: VariableName | None = None  # PostgreSQL
+    table: str | None = None
+    query: str | None = None
+
+    @model_validator(mode="after")
+    def _check_choices(self) -> Self:
+        if bool(self.database) == bool(self.url_env) or bool(self.table) == bool(self.query):
+            raise ValueError("needs either database or url_env, and either table or query")
+        return self
+
+    def __str__(self) -> str:
+        return f"{self.table or 'the query'} in {self.database or self.url_env}"
+
+
+def _as_source(value: object) -> object:
+    if isinstance(value, str):
+        return _refuse_url(value)
+    if isinstance(value, dict | DatabaseSource):
+        return DatabaseSource.model_validate(value)
+    raise ValueError("should be a path, or a table in a database")
+
+
+PriceSource = Annotated[str | DatabaseSource, BeforeValidator(_as_source)]
+
+
+class YahooSettings(SettingsSection):
+    pause_seconds: Annotated[float, Field(ge=0, le=60)] = 0.5
+    attempts: Annotated[int, Field(ge=1, le=8)] = 4
+    backoff_seconds: Annotated[float, Field(ge=0, le=600)] = 5
+    overlap_days: Annotated[int, Field(ge=1, le=3650)] = 30
+    max_failed_share: Annotated[float, Field(ge=0, le=1)] = 0.1
+
+
+class QualitySettings(SettingsSection):
+    large_move: Annotated[float, Field(gt=0, lt=1)] = 0.5
+    find_splits: bool = True
+    stale_after_days: Annotated[int, Field(ge=1)] = 3

@@ -1,0 +1,1 @@
+"""Features, indicators and residual signals."""

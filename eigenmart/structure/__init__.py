@@ -1,0 +1,1 @@
+"""Factors, clusters and coherence."""

@@ -1,0 +1,38 @@
+"""The steps of a night, in the order that their declarations give."""
+
+from collections.abc import Sequence
+from graphlib import TopologicalSorter
+
+from eigenmart.tasks.clusters import CLUSTERS
+from eigenmart.tasks.code_digest import code_digest
+from eigenmart.tasks.coherence import COHERENCE
+from eigenmart.tasks.factors import FACTORS
+from eigenmart.tasks.features import FEATURES
+from eigenmart.tasks.ingest import INGEST
+from eigenmart.tasks.portfolios import PORTFOLIOS
+from eigenmart.tasks.residuals import RESIDUALS
+from eigenmart.tasks.risk import RISK
+from eigenmart.tasks.risk_model import RISK_MODEL
+from eigenmart.tasks.step import Step
+
+ANALYSES = [FEATURES, FACTORS, CLUSTERS, COHERENCE, RISK_MODEL, RESIDUALS, PORTFOLIOS, RISK]
+
+
+def upstream_of(step: Step) -> list[Step]:
+    """The steps that write what it reads."""
+    return [other for other in (INGEST, *ANALYSES) if other is not step and any(map(step.is_reader_of, other.writes))]
+
+
+def ordered_analyses() -> Sequence[Step]:
+    order = TopologicalSorter({step: upstream_of(step) for step in ANALYSES}).static_order()
+    return [step for step in order if step is not INGEST]
+
+
+def is_read_later(table: str) -> bool:
+    return any(step.is_reader_of(table) for step in ANALYSES)
+
+
+def digest_code() -> None:
+    """Fills the cache of digests, for a caller that has time to spare."""
+    for step in (INGEST, *ANALYSES):
+        code_digest(step)

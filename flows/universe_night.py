@@ -1,0 +1,182 @@
+"""One universe's part of a night: ingest, the analyses that its changes or an edit call for, and the checks."""
+
+import time
+import traceback
+from datetime import UTC, date, datetime
+from functools import partial
+from typing import Any, TypeVar
+
+from prefect import get_run_logger
+
+from eigenmart.errors import TransientError
+from eigenmart.flows import plan
+from eigenmart.flows.failures import ends_the_run, explain_step_failure
+from eigenmart.flows.late_closes import MOST_LATE_CLOSES, last_due_day
+from eigenmart.flows.run_record import Run
+from eigenmart.prices.calendar import count_closes, trading_week
+from eigenmart.progress import progress
+from eigenmart.settings.universe import UniverseSettings
+from eigenmart.tasks.changes import CODE, FIRST_BUILD, SETTINGS, Causes, Changes, merged
+from eigenmart.tasks.code_digest import code_digest
+from eigenmart.tasks.context import AnalysisContext, IngestContext, Lateness, StepContext, Workers
+from eigenmart.tasks.ingest import INGEST
+from eigenmart.tasks.ingest.fingerprints import forget_fingerprints
+from eigenmart.tasks.market import Market
+from eigenmart.tasks.prefect_tasks import Opaque, run_task
+from eigenmart.tasks.step import Step
+from eigenmart.warehouse.checks import require_sound
+from eigenmart.warehouse.store import Scope, Store
+
+Context = TypeVar("Context", bound=StepContext)
+
+
+class UniverseNight:
+    def __init__(self, run: Run, workers: Workers, name: str, settings: UniverseSettings) -> None:
+        self._run, self._workers, self._name, self._settings = run, workers, name, settings
+        self._store = Store(run.store.connection, run.store.run_id)
+        self._stored_days: list[date] = self._store.read("trading_days", Scope(name))["date"].to_list()
+        self._last_steps = {row["step"]: row for row in self._store.query("last_steps", universe=name).to_dicts()}
+        self._working_on = INGEST.name
+        self._tasks: dict[Step, Opaque[None]] = {}
+        self._causes: dict[Step, Causes] = {}
+        self._step_rows: list[dict[str, Any]] = []
+
+    def update(self) -> None:
+        """If anything fails, the universe stays as it was and the run's errors say why."""
+        try:
+            self._compute()
+        except Exception as failure:
+            if ends_the_run(failure):
+                raise
+            error = explain_step_failure(self._working_on, failure)
+            # Prefect keeps the exception, and with it the step's arrays, which the next universe needs room for.
+            traceback.clear_frames(failure.__traceback__)
+            self._store.undo(self._name)
+            forget_fingerprints(self._store, self._name)
+            self._run.errors[self._name] = error
+            self._run.is_worth_retrying |= isinstance(failure, TransientError)
+            self._log("run_universes", status="failed", error=error)
+
+    def _compute(self) -> None:
+        own = self._own_causes(INGEST)
+        changes = Changes()
+        run = self._run
+        ingest = self._run_step(
+            INGEST,
+            IngestContext,
+            home=run.home,
+            as_of=run.as_of,
+            accepts_losses=run.accepts_losses,
+            own_causes=own,
+            changes=changes,
+        )
+        if FIRST_BUILD in own:
+            changes = Changes()
+        self._causes[INGEST] = found = merged([own, changes.causes])
+
+        market = Market(self._store, self._name)
+        # Some rows are kept for the latest two days only, so a step that runs at all goes back that far.
+        latest = min(self._stored_days[-2:] + market.calendar.days[-2:])
+        for step in plan.ordered_analyses():
+            own = self._own_causes(step)
+            found = merged([found, own])
+            if causes := merged([own, changes.seen_by(step)]):
+                self._causes[step] = causes = {cause: min(day, latest) for cause, day in causes.items()}
+                context = self._run_step(
+                    step, AnalysisContext, market=market, workers=self._workers, since=min(causes.values())
+                )
+                for table in filter(plan.is_read_later, context.rows_by_table):
+                    changes.pass_on(table, causes, self._store.first_changed_day(table, self._name))
+
+        self._start("checks")
+        with progress(f"{self._name}: checks"):
+            run_task(
+                "checks",
+                partial(require_sound, self._store, self._name),
+                subject=self._name,
+                after=self._tasks.values(),
+            )
+        lateness = ingest.lateness or self._lateness_by_the_clock(market)
+        self._log_success(found, market.calendar.days[0], lateness)
+        run.warnings += [f"{self._name}: {warning}" for warning in ingest.warnings]
+        run.is_worth_retrying |= ingest.is_unfinished or 0 < lateness.n_closes <= MOST_LATE_CLOSES
+
+    def _lateness_by_the_clock(self, market: Market) -> Lateness:
+        if self._settings.simulated:
+            return Lateness(None, 0)
+        week = trading_week(market.calendar.days)
+        due = last_due_day(datetime.now(UTC), self._run.settings.schedule.timezone, week)
+        due = min(filter(None, (due, self._run.as_of, self._settings.end)))
+        return Lateness(due, count_closes(market.calendar.days[-1], due, week))
+
+    def _own_causes(self, step: Step) -> Causes:
+        """Why all of its history must be computed, whatever has happened to its inputs."""
+        if not self._stored_days:
+            return {FIRST_BUILD: date.min}
+        last = self._last_steps.get(step.name, {})
+        has_changed = {
+            SETTINGS: last.get("settings") not in (None, step.settings_json(self._settings)),
+            CODE: last.get("code_digest") != code_digest(step),
+        }
+        return {cause: date.min for cause, changed in has_changed.items() if changed}
+
+    def _start(self, step: str) -> None:
+        self._working_on = step
+        self._run.record_progress(f"the step {step} of {self._name}")
+
+    def _run_step(self, step: Step, kind: type[Context], **particulars: Any) -> Context:
+        self._start(step.name)
+        started = time.perf_counter()
+        with progress(f"{self._name}: {step.name}") as show_progress:
+            context = kind(
+                declaration=step,
+                universe=self._name,
+                settings=self._settings,
+                store=self._store,
+                show_progress=show_progress,
+                **particulars,
+            )
+            after = [self._tasks[other] for other in plan.upstream_of(step) if other in self._tasks]
+            self._tasks[step] = run_task(step.name, partial(run_step, context), subject=self._name, after=after)
+        self._step_rows.append(
+            {
+                "step": step.name,
+                "seconds": time.perf_counter() - started,
+                "rows_added": context.row_counts.added,
+                "rows_retired": context.row_counts.retired,
+                "note": "\n".join(context.notes) or None,
+                "settings": step.settings_json(self._settings),
+                "code_digest": code_digest(step),
+            }
+        )
+        return context
+
+    def _log_success(self, found: Causes, first_day: date, lateness: Lateness) -> None:
+        self._log(
+            "run_universes",
+            status="completed",
+            dirty_from=max(first_day, min(found.values())) if found else None,
+            causes=", ".join(found) or None,
+            settings=self._settings.model_dump_json(),
+            checked_through=lateness.checked_through,
+            n_closes_behind=lateness.n_closes,
+        )
+        for row in self._step_rows:
+            self._log("run_steps", **row)
+        for step, causes in self._causes.items():
+            for cause, day in causes.items():
+                self._log("run_causes", step=step.name, cause=cause, recomputed_from=max(day, first_day))
+
+    def _log(self, table: str, **values: object) -> None:
+        self._store.append(table, {"run_id": self._store.run_id, "universe": self._name, **values})
+
+
+def run_step(context: StepContext) -> None:
+    """Read the warehouse, call the mathematics and write rows."""
+    context.declaration.work(context)
+    log = get_run_logger()
+    for note in context.notes:
+        log.info("%s", note)
+    for table, counts in context.rows_by_table.items():
+        log.info("%s: %d rows added, %d retired", table, counts.added, counts.retired)
+    log.info("In all: %d rows added, %d retired", context.row_counts.added, context.row_counts.retired)

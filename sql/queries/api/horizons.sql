@@ -1,0 +1,1 @@
+select distinct horizon_days from targets where universe = $universe order by horizon_days

@@ -1,0 +1,1 @@
+select date, factor_id, variance from risk_daily_factors where universe = $universe and date = $day

@@ -1,0 +1,1 @@
+select symbol, factor_id, exposure from risk_exposures where universe = $universe and date = $day

@@ -1,0 +1,1 @@
+select universe from universes order by universe

@@ -1,1 +1,0 @@
-select run_id, finished_at, code_version from runs where is_kept

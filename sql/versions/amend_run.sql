@@ -1,0 +1,1 @@
+update runs set status = ?, error = ? where run_id = ?

@@ -1,0 +1,188 @@
+"""What a step is handed: the settings and tables that it declares, for one universe, and a way to run batches."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+import polars as pl
+
+from eigenmart.prices.calendar import Calendar
+from eigenmart.prices.panel import Panel
+from eigenmart.settings.universe import UniverseSettings
+from eigenmart.tasks.batches import DateBatch, batches_from
+from eigenmart.tasks.changes import Causes, Changes
+from eigenmart.tasks.market import Market
+from eigenmart.tasks.step import PRICES, Step
+from eigenmart.warehouse import catalog
+from eigenmart.warehouse.sql_files import read_sql
+from eigenmart.warehouse.store import RowCounts, Scope, Store
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+RowsByTable = dict[str, list[pl.DataFrame]]
+
+
+class Workers(Protocol):
+    def map(self, function: Callable[..., Result], arguments: Iterator[tuple[Any, ...]]) -> Iterator[Result]:
+        """Call `function` on each tuple, side by side, and yield the results in order."""
+
+
+@dataclass(kw_only=True)
+class StepContext:
+    declaration: Step
+    universe: str
+    settings: UniverseSettings
+    store: Store
+    show_progress: Callable[[int, int], None]  # done, total
+    rows_by_table: dict[str, RowCounts] = field(default_factory=dict)  # what it has written
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.settings = self.declaration.own_settings(self.settings)
+
+    @property
+    def row_counts(self) -> RowCounts:
+        return sum(self.rows_by_table.values(), RowCounts())
+
+    def note(self, text: str) -> None:
+        """Say what was skipped or capped, and why. It reaches `run_steps`, Prefect's log and the summary."""
+        self.notes.append(text)
+
+    def query(self, name: str, **parameters: Any) -> pl.DataFrame:
+        """The result of `sql/queries/<name>.sql`, which is also given `$universe`."""
+        for table in catalog.sources(read_sql(f"queries/{name}")) - catalog.logs().keys():
+            self.declaration.require_read(table)
+        return self.store.query(name, universe=self.universe, **parameters)
+
+    def read(
+        self,
+        table: str,
+        columns: Sequence[str] = (),
+        *,
+        since: date | None = None,
+        until: date | None = None,
+        **where: Any,
+    ) -> pl.DataFrame:
+        """Current rows in key order. Each keyword gives a column's value, or a list of values."""
+        self.declaration.require_read(table)
+        return self.store.read(table, Scope(self.universe, since, until, where), columns)
+
+    def write(
+        self,
+        table: str,
+        rows: pl.DataFrame | Sequence[pl.DataFrame],
+        *,
+        since: date | None = None,
+        until: date | None = None,
+        **where: Any,
+    ) -> RowCounts:
+        """Make `rows` the current rows of that part of the table. With no rows, the whole part is retired."""
+        self.declaration.require_write(table)
+        frames = [rows] if isinstance(rows, pl.DataFrame) else rows
+        joined = pl.concat(frames, how="vertical_relaxed") if frames else None
+        if counts := self.store.replace(table, joined, Scope(self.universe, since, until, where)):
+            self.rows_by_table[table] = self.rows_by_table.get(table, RowCounts()) + counts
+        return counts
+
+
+@dataclass(frozen=True)
+class Lateness:
+    checked_through: date | None  # the last day whose close was due
+    n_closes: int  # how many of those are missing
+
+
+@dataclass(kw_only=True)
+class IngestContext(StepContext):
+    home: Path
+    as_of: date | None  # nothing dated later is read
+    own_causes: Causes  # why all bars must be cleaned: a first build, or a change to its settings or code
+    changes: Changes  # for it to fill in
+    accepts_losses: bool = False
+    warnings: list[str] = field(default_factory=list)
+    lateness: Lateness | None = None  # if the source tells which closes are due
+    is_unfinished: bool = False  # a rate limit has left downloads for a later run
+
+    def warn(self, text: str) -> None:
+        """Say what is wrong with the source. The universe is updated, but the run is partial."""
+        self.warnings.append(text)
+
+
+@dataclass(kw_only=True)
+class AnalysisContext(StepContext):
+    """An analysis rewrites its rows dated `since` or later, and leaves earlier ones alone.
+
+    `since` is `date.min` after a change to its own settings or code. It is never later than the last run's
+    second-latest day, so that rows kept only for the latest two days get retired.
+    """
+
+    market: Market
+    workers: Workers
+    since: date
+
+    @property
+    def calendar(self) -> Calendar:
+        return self.market.calendar
+
+    @property
+    def lookback(self) -> int:
+        return self.declaration.lookback(self.settings)
+
+    @property
+    def sectors(self) -> dict[str, str]:
+        self.declaration.require_read("symbols.sector")
+        return self.market.sectors
+
+    @property
+    def benchmark(self) -> str | None:
+        self.declaration.require_read("universes.benchmark")
+        return self.market.benchmark
+
+    @property
+    def days_per_year(self) -> dict[date, int]:
+        """What each trading day's figures are annualised by."""
+        self.declaration.require_read("trading_weeks")
+        return self.market.days_per_year
+
+    def panel(self, first_day: date | None = None) -> Panel:
+        """Prices from the declared lookback before `first_day`, by default `since`, to the latest day."""
+        for table in PRICES:
+            self.declaration.require_read(table)
+        panel = self.market.panel(max(0, self.calendar.position(first_day or self.since) - self.lookback))
+        if self.declaration.is_reader_of("memberships"):
+            return panel
+        return replace(panel, is_member=np.empty((0, 0), dtype=bool))
+
+    def days(self) -> list[date]:
+        """The trading days from `since`."""
+        return self.calendar.days[self.calendar.position(self.since) :]
+
+    def study_days(self) -> list[date]:
+        """The days from `since` that get studies and targets: month starts, rebalances and the latest two."""
+        return [day for day in self.calendar.study_days(self.settings.portfolios.rebalance) if day >= self.since]
+
+    def date_batches(self, days: Sequence[date], size: int) -> list[DateBatch]:
+        return batches_from(self.since, days, size)
+
+    def write_batch(self, batch: DateBatch, rows: RowsByTable, tables: Sequence[str]) -> None:
+        """Write each of `tables` over the batch's range, also those for which `rows` has nothing."""
+        for table in tables:
+            self.write(table, rows.get(table, []), since=batch.since, until=batch.until)
+
+    def map(
+        self,
+        function: Callable[..., Result],
+        items: Sequence[Item],
+        arguments: Callable[[Item], tuple[Any, ...]],
+    ) -> Iterator[tuple[Item, Result]]:
+        """Yield `item, function(*arguments(item))` in order, each call being a Prefect task.
+
+        `function` may run on another machine: it is a module-level function that gets all it needs as
+        arguments and never opens the warehouse. Arguments are built only as workers fall free.
+        """
+        results = self.workers.map(function, (arguments(item) for item in items))
+        for done, pair in enumerate(zip(items, results, strict=True), start=1):
+            yield pair
+            self.show_progress(done, len(items))

@@ -1,0 +1,88 @@
+"""Makes Prefect tasks of functions whose arguments are large, secret, or bound to this process."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from prefect import Task
+from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import State
+
+from eigenmart.errors import TransientError
+
+Result = TypeVar("Result")
+
+# Long enough for a server to restart, and short enough that a run is not held up for one that stays down.
+DELIVERY_RETRY_SECONDS = (2, 10)
+
+
+class PanicError(Exception):
+    """A Rust library panicked. Its own exception is no `Exception`, and Prefect would end the whole flow on it."""
+
+
+class Opaque(Generic[Result]):
+    """Prefect searches lists and dataclasses for futures, item by item. It does not look inside this."""
+
+    def __init__(self, value: Result) -> None:
+        self.value = value
+
+
+class _Local:
+    """With each batch, Prefect sends Dask the arguments of the task that submits it. This arrives there as None."""
+
+    def __init__(self, work: Callable[[], Any]) -> None:
+        self._work = work
+
+    def __call__(self) -> Any:
+        return self._work()
+
+    def __reduce__(self) -> tuple[type[None], tuple[()]]:
+        return type(None), ()
+
+
+def task_for(function: Callable[..., object], name: str, **options: Any) -> "Task[..., Any]":
+    """The task's one argument, `work`, is `function` with its arguments bound."""
+    # Prefect's default cache would hash every frame that a task is given.
+    task = Task(_call, name=name, description=function.__doc__, cache_policy=NO_CACHE, persist_result=False, **options)
+    # Prefect tells tasks apart by their key, which would otherwise be that of `_call` for all of them.
+    task.task_key = f"{function.__module__}.{name}"
+    return task
+
+
+def run_task(
+    name: str,
+    work: "partial[Result]",
+    *,
+    subject: str = "",
+    after: Iterable[Opaque[Any]] = (),
+    retry_seconds: Iterable[float] = (),
+) -> Opaque[Result]:
+    """Run a task in this thread, where it may use the warehouse.
+
+    `after` are the results of the tasks that it depends on. A `TransientError` is retried after each of the delays.
+    """
+    delays = list(retry_seconds)
+    task = task_for(
+        work.func,
+        name,
+        task_run_name=lambda: f"{name} {subject}".strip(),
+        retries=len(delays),
+        retry_delay_seconds=delays or 0,
+        retry_condition_fn=_is_transient if delays else None,
+    )
+    result: Opaque[Result] = task(_Local(work), wait_for=list(after))
+    return result
+
+
+def _is_transient(task: object, task_run: object, state: State[Any]) -> bool:
+    return isinstance(state.data, TransientError)
+
+
+def _call(work: Callable[[], Result]) -> Opaque[Result]:
+    try:
+        return Opaque(work())
+    except BaseException as error:
+        # Each Rust library has its own class of this name.
+        if type(error).__name__ == "PanicException":
+            raise PanicError(str(error)).with_traceback(error.__traceback__) from None
+        raise

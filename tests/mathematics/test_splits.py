@@ -1,0 +1,79 @@
+"""Splits that the source does not list."""
+
+import numpy as np
+import pytest
+from one_symbol import assert_close, cleaned, kinds, make_bars, walk
+
+from eigenmart.prices.cleaning import return_index
+
+VOLUME = 1000.0 + np.arange(80)
+
+
+def jumped(factor, volume_factor=None, close=None):
+    """The prices jump on row 40."""
+    close, volume = walk() if close is None else close.copy(), VOLUME.copy()
+    close[40:] *= factor
+    volume[40:] *= volume_factor or np.nan
+    return make_bars(close, volume=volume if volume_factor else [])
+
+
+@pytest.mark.parametrize(("split", "words"), [(1.5, "1.5-for-1"), (2, "2-for-1"), (20, "20-for-1"), (0.125, "1-for-8")])
+@pytest.mark.parametrize("volume_is_raw", [True, False])
+def test_a_split_on_ordinary_volume_is_taken_out_and_its_day_stays(split, words, volume_is_raw):
+    result = cleaned(jumped(1 / split, split if volume_is_raw else 0.9))
+    (issue,) = result.issues
+    assert (issue.row, issue.kind, issue.is_excluded) == (40, "unlisted_split", False)
+    assert words in issue.detail
+    assert result.is_observed.all()
+    assert_close(return_index(result), walk() / walk()[0])
+
+
+@pytest.mark.parametrize(
+    ("factor", "volume_factor"), [(1 / 2, None), (2 / 3, None), (10, None), (1 / 2, 5), (1 / 2.4, 2)], ids=str
+)
+def test_on_weak_evidence_the_move_reaches_neither_returns_nor_levels(factor, volume_factor):
+    result = cleaned(jumped(factor, volume_factor))
+    assert [(issue.row, issue.kind, issue.is_excluded) for issue in result.issues] == [(40, "possible_split", True)]
+    assert np.isnan(result.total_return[40])
+    assert result.spans_gap[41]
+    assert_close(np.delete(result.total_return[1:], 39), np.delete(walk()[1:] / walk()[:-1] - 1, 39))
+
+
+@pytest.mark.parametrize(
+    "bars",
+    [
+        jumped(1 / 2, 20),
+        jumped(3, 50),
+        jumped(1 / 2.4),
+        jumped(1 / 10, 8, close=walk() * np.exp(0.06 * (-1) ** np.arange(80))),
+        jumped(1 / 2, 2, close=walk() * np.exp(0.035 * (-1) ** np.arange(80))),
+        make_bars(jumped(1 / 2).close, high=jumped(1 / 2).close * 1.5, low=jumped(1 / 2).close),
+        make_bars(jumped(2 / 3).close, adj_close=jumped(2 / 3).close),
+    ],
+    ids=["heavy volume", "squeeze", "no ratio", "failing", "volatile", "wide range", "adjusted source"],
+)
+def test_a_real_move_stays_in(bars):
+    result = cleaned(bars)
+    assert set(kinds(result).values()) <= {"large_move"}
+    assert_close(return_index(result), bars.close / bars.close[0])
+
+
+@pytest.mark.parametrize("volume_factor", [2, None])
+@pytest.mark.parametrize("decision", [{"splits": {40: 1}}, {"corrections": {40: 1}}, {"find_splits": False}])
+def test_the_user_can_put_the_move_back(volume_factor, decision):
+    bars = jumped(1 / 2, volume_factor)
+    assert_close(return_index(cleaned(bars, **decision)), bars.close / bars.close[0])
+
+
+def test_a_bad_print_that_comes_back_on_heavy_volume_shifts_no_level():
+    close, volume = walk(), VOLUME.copy()
+    close[40:43] /= 2
+    volume[43] *= 30
+    result = cleaned(make_bars(close, volume=volume))
+    assert kinds(result) == {40: "unlisted_split", 43: "possible_split"}
+    assert_close(return_index(result)[44:], (walk() / walk()[0])[44:])
+
+
+def test_a_verdict_does_not_wait_for_later_bars():
+    bars = jumped(1 / 4, 4)
+    assert cleaned(bars[:41]).issues == cleaned(bars).issues

@@ -1,0 +1,54 @@
+"""A home that the release of format 1 wrote, in four runs: two nights, a corrected price and a new cost_bps."""
+
+import tarfile
+from pathlib import Path
+
+import pytest
+from homes import Home, assert_same_tables
+
+import eigenmart
+from eigenmart.cli.versions import describe_diff
+from eigenmart.report.writing import write_report
+from eigenmart.warehouse import migrations
+
+RUNS = [1, 2, 3, 4]
+
+
+@pytest.fixture
+def released(tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "data/format_1_home.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    return Home(tmp_path)
+
+
+def test_it_is_read_before_any_run_migrates_it(released):
+    assert "u: corrected prices in run 3, recomputed from 2021-01-12" in describe_diff(released.path, 2, 4)
+    assert "Overview" in write_report(released.path, 2).read_text()
+    with eigenmart.open(released.path, run=2) as warehouse:
+        forecast = warehouse.sql("select volatility from risk_forecasts where portfolio = 'holdings' order by date")
+        held = warehouse.sql("from risk_by_symbol where portfolio = 'holdings' and date = '2021-02-02'")
+        assert warehouse.risk_model("u").volatility(held) == pytest.approx(forecast[-1].item())
+        with pytest.raises(eigenmart.UserError, match="stored the risk model of 2021-01-01, but not of 2021-01-20"):
+            warehouse.risk_model("u", "2021-01-20")
+
+
+@pytest.mark.slow
+def test_every_past_run_is_intact_after_the_upgrade_and_no_result_moves(released):
+    def shown(run):
+        with eigenmart.open(released.path, run) as warehouse:
+            return {name: warehouse.sql(f"select {columns} from {name} order by all") for name, columns in relations}
+
+    relations = released.sql("""
+        select table_name, string_agg(format('"{}"', column_name), ', ') from duckdb_columns()
+        where not internal and schema_name = 'main' and table_name <> 'warehouse_format' group by table_name
+    """).rows()
+    before = {run: shown(run) for run in RUNS}
+    assert len(before[4]["prices"]) > len(before[1]["prices"]) > 0
+
+    assert released.run("2021-02-03") == 5
+    assert released.sql("select version from warehouse_format").item() == migrations.format_version()
+    for run in RUNS:
+        assert_same_tables(shown(run), before[run], tolerance=1e-12)
+    assert released.sql("select causes from run_universes where run_id = 5").item() == "code"
+    assert released.sql("select sum(rows_retired)::int from run_steps where run_id = 5").item() == 0
+    assert "u: settings in run 4" in describe_diff(released.path, 3, 5)
