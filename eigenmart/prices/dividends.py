@@ -56,7 +56,7 @@ class _Payouts:
 
 
 def bad_dividends(bars: Bars, source_return: Floats) -> Iterator[FalseMove]:
-    """Each verdict uses its own bar and earlier ones, and whether the next bar counts the same dividend."""
+    """Each verdict uses its own bar and earlier ones, and whether the next bar lists or counts the same dividend."""
     if not is_price(bars.dividend).any():
         return
     payouts = _Payouts.of(bars, source_return)
@@ -67,7 +67,8 @@ def bad_dividends(bars: Bars, source_return: Floats) -> Iterator[FalseMove]:
         is_in_pence = listed >= LARGE_YIELD and not payouts.shows(i, listed)
         paid = listed / _PENCE if is_in_pence else listed
         paid *= paid < LARGE_YIELD or payouts.shows(i, paid)
-        has_raw_closes |= counted > _NOTHING
+        row = payouts.rows[i]
+        has_raw_closes |= counted > _NOTHING or abs(bars.adj_close[row] / bars.close[row] - 1) > 10 * _NOTHING
 
         if abs(counted) <= _NOTHING:
             # Unless the last was in pence too, it is a spin-off that the closes are adjusted for.
@@ -85,7 +86,7 @@ def bad_dividends(bars: Bars, source_return: Floats) -> Iterator[FalseMove]:
         elif _counts_gain_twice(payouts, i, counts_gains_twice):
             counts_gains_twice = True
             yield payouts.mend(i, paid, "The adjusted close counts a part of the payout twice")
-        elif last and _is_repeat(payouts, i, last):
+        elif _is_listed_early(payouts, i) or (last and _is_repeat(payouts, i, last)):
             yield payouts.mend(i, 0, "The dividend is listed on two days running")
         elif last and _is_a_hundredth(payouts, i, last):
             yield payouts.mend(i, paid * _PENCE, "The dividend is a hundredth of the last one and of the fall")
@@ -129,10 +130,22 @@ def _counts_gain_twice(payouts: _Payouts, i: int, did_before: bool) -> bool:
     return did_before or bool(is_beyond_noise and abs(fall - listed) < abs(fall - counted) / 2)
 
 
+def _is_listed_again(payouts: _Payouts, i: int) -> bool:
+    """Whether the next bar lists and counts the same dividend."""
+    if i + 1 == len(payouts.rows) or payouts.counted[i] <= _NOTHING:
+        return False
+    return bool(payouts.counted[i + 1] >= _ONE_POINT and _is_near(payouts.amount[i + 1], payouts.amount[i]))
+
+
+def _is_listed_early(payouts: _Payouts, i: int) -> bool:
+    """The price falls on the second of the two days only."""
+    return _is_listed_again(payouts, i) and bool(payouts.fall[i] < payouts.counted[i] / 3 < payouts.fall[i + 1])
+
+
 def _is_repeat(payouts: _Payouts, i: int, last: int) -> bool:
-    first, second = payouts.counted[last], payouts.counted[i]
-    is_alike = last == i - 1 and second >= _ONE_POINT and _is_near(payouts.amount[i], payouts.amount[last])
-    return bool(is_alike and first > _NOTHING and payouts.fall[last] + payouts.fall[i] < first + second / 2)
+    if last != i - 1 or not _is_listed_again(payouts, last) or _is_listed_early(payouts, last):
+        return False
+    return bool(payouts.fall[last] + payouts.fall[i] < payouts.counted[last] + payouts.counted[i] / 2)
 
 
 def _is_a_hundredth(payouts: _Payouts, i: int, last: int) -> bool:

@@ -71,6 +71,8 @@ def read_bars(table: PriceTable) -> pl.DataFrame:
     refuse_short_year_first(bars, layout)
     if not (layout.is_yfinance or layout.columns("adj_close", "factor")) and _has_cumulative_splits(bars):
         bars = bars.with_columns(factor=pl.col("split").fill_null(1), split=pl.lit(None, pl.Float64))
+    if layout.is_yfinance and all({"close", "adj_close"} <= own.keys() for own in layout.series.values()):
+        bars = _without_unadjusted_copies(bars)
     if "id" in bars.columns:
         refuse_shared_ticker(bars, layout)
     if "series" in bars.columns:
@@ -94,6 +96,17 @@ def _has_cumulative_splits(bars: pl.DataFrame) -> bool:
     listed = bars["symbol", "date", "split"].drop_nulls().unique().sort("symbol", "date")
     is_repeat = (pl.col("date").diff() <= pl.duration(days=4)) & (pl.col("split").diff() == 0)
     return bool(listed.select(is_repeat.over("symbol").fill_null(False).mean() >= 0.5).item())
+
+
+def _without_unadjusted_copies(bars: pl.DataFrame) -> pl.DataFrame:
+    """Where Yahoo has adjusted for no dividend, its adjusted close repeats the raw one, and the dividends must count.
+
+    Whole cents tell that from two copies of an adjusted close.
+    """
+    close = pl.col("close")
+    is_raw = (close - close.round(2)).abs() <= (1e-7 * close).clip(upper_bound=1e-4)
+    is_copy = (is_raw & (close == pl.col("adj_close"))).all() & (pl.col("dividend").count() > 0)
+    return bars.with_columns(pl.when(~is_copy.over("symbol")).then("adj_close"))
 
 
 def _with_series_apart(bars: pl.DataFrame, is_asked_for: bool) -> pl.DataFrame:

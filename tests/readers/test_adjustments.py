@@ -144,3 +144,12 @@ def test_percent_read_as_fractions_is_refused(tmp_path):
 def test_negative_prices_are_not_returns(tmp_path):
     table(INDEX * np.array([1, 1, -1, -1, -1, 1, 1, 1, 1, 1])).write_csv(tmp_path / "a.csv")
     assert read_prices(["."], tmp_path).bars.height == 10
+
+
+@pytest.mark.parametrize(
+    ("closes", "expected"), [([20.5, 19.75], 0.25 / 20.5), ([19.51372, 19.75], 0.23628 / 19.51372)]
+)
+def test_two_equal_closes_from_yfinance_count_a_dividend_only_if_they_are_raw(tmp_path, closes, expected):
+    columns = {"Date": DAYS[:2], "Close": closes, "Adj Close": closes, "Dividends": [0, 1], "Stock Splits": 0}
+    pl.DataFrame(columns).write_csv(tmp_path / "A.csv")
+    assert returns(tmp_path) == pytest.approx([expected])

@@ -89,12 +89,12 @@ def test_every_sample_of_dividends_follows_its_repaired_twin(desk, yahoo, real_d
     samples = [path for path in sorted(real_data.glob("yahoo/*/*.csv")) if re.search("div|cg-", path.name)]
     samples = [path for path in samples if "fixed" not in path.name]
     assert len(samples) == 21
-    # Both days of KEN's doubled dividend fit the fall, and TENT's are all a hundredth of the truth.
-    bounds = {"KEN": 0.022, "TENT": 0.023, "SSNLF": 0.002}
+    # TENT's dividends are all a hundredth of the truth. Without an adjusted close, 8TRA's is added to the close.
+    bounds = {"TENT": 0.023, "SSNLF": 0.002} | ({"8TRA": 0.002} if source == "file" else {})
     for path in samples:
         name, own = path.name.split("-")[0], desk.twin(path.stem)
         bars = load(own, path) if source == "file" else download(own, yahoo, path)
-        if "no-bad" in path.name or (name, source) == ("8TRA", "file"):  # whose two closes are equal throughout
+        if "no-bad" in path.name:
             assert largest_difference(bars, path) < 1e-6, name
             assert own.read("data_issues", kind="bad_dividend").is_empty(), name
         else:
