@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from eigenmart.numerics.arrays import Floats
+from eigenmart.numerics.lags import independent_share
 from eigenmart.numerics.windows import standardize
 
 Retention = Literal["noise-edge", "kaiser", "parallel"] | int | float
@@ -21,7 +22,7 @@ class Spectrum:
 
     eigenvalues: Floats  # (rank,)
     n_variables: int
-    n_observations: int
+    n_observations: int  # independent ones
     # Eigenvectors are `projection @ basis`, scaled. Few are ever wanted, so they are made on demand.
     _basis: Floats
     _projection: Floats | None
@@ -32,14 +33,15 @@ class Spectrum:
         return cls(eigenvalues, len(correlation), n_observations, basis, None)
 
     @classmethod
-    def of_standardized(cls, z: Floats) -> "Spectrum":
-        """`z` (n_days, n_variables) is as `standardize` gives it."""
-        n_days, n_variables = z.shape
-        if n_variables < n_days:
-            return cls.of_correlation(z.T @ z, n_days)
+    def of_standardized(cls, z: Floats, span: int = 1) -> "Spectrum":
+        """`z` (n_rows, n_variables) is as `standardize` gives it for that `span`."""
+        n_rows, n_variables = z.shape
+        n_observations = independent_days(n_rows - span + 1, span)
+        if n_variables < n_rows:
+            return cls.of_correlation(z.T @ z, n_observations)
         # The smaller Gram matrix has the same non-zero eigenvalues.
         eigenvalues, basis = _nonzero_eigenpairs(z @ z.T)
-        return cls(eigenvalues, n_variables, n_days, basis, z.T)
+        return cls(eigenvalues, n_variables, n_observations, basis, z.T)
 
     @property
     def rank(self) -> int:
@@ -73,6 +75,10 @@ class Spectrum:
         else:
             raise ValueError(f"Expected noise-edge, kaiser, parallel, a share or a count, not {rule!r}")
         return max(1, min(int(count), self.rank))
+
+
+def independent_days(n_days: int, span: int) -> int:
+    return round(n_days * independent_share(span))
 
 
 def noise_edge(largest: float, n_variables: int, n_observations: float) -> float:

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from eigenmart.numerics.arrays import Floats
+from eigenmart.numerics.lags import overlapping_sums
 
 MIN_SYMBOLS = 3
 MIN_OBSERVED_SHARE = 0.9
@@ -35,17 +36,18 @@ def decay_weights(n_days: int, half_life: float) -> Floats:
     return weights / float(weights.sum())
 
 
-def standardize(values: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
+def standardize(values: Floats, weights: Floats | None = None, span: int = 1) -> tuple[Floats, Floats]:
     """Scale `values` (n_days, n_variables) to Z, such that Z'Z is their correlation matrix.
 
     Means are over what was observed, and a gap counts as the mean. Also returns each variable's standard
-    deviation over its observed days, with no correction for degrees of freedom.
+    deviation over its observed days, with no correction for degrees of freedom. With a `span`, both are those of
+    overlapping sums of that many days, scaled to one day.
     """
     is_observed = np.isfinite(values)
     day_weights = np.ones(len(values)) if weights is None else weights
     observed_weight = day_weights @ is_observed
     means = day_weights @ np.where(is_observed, values, 0) / observed_weight
-    centred = np.where(is_observed, values - means, 0) * np.sqrt(day_weights)[:, None]
+    centred = overlapping_sums(np.where(is_observed, values - means, 0) * np.sqrt(day_weights)[:, None], span)
     norms = np.linalg.norm(centred, axis=0)
     return centred / norms, norms / np.sqrt(observed_weight)
 

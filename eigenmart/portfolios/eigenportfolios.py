@@ -53,14 +53,19 @@ class Eigenportfolios:
         return Blend(self.symbols, self.vectors / divisors, self.eigenvalues / self.eigenvalues.sum())
 
 
-def fit_eigenportfolios(returns: TableLike, *, half_life: float = 63, variance_share: float = 0.7) -> Eigenportfolios:
-    """Keep the fewest components that explain `variance_share`. Rows are days, oldest first."""
+def fit_eigenportfolios(
+    returns: TableLike, *, half_life: float = 63, variance_share: float = 0.7, span: int = 1
+) -> Eigenportfolios:
+    """Keep the fewest components that explain `variance_share`. Rows are days, oldest first.
+
+    `span` is as in `factor_analysis`.
+    """
     observed = Observations.of(returns)
     observed.require_usable()
     observed.require_date_order()
     values, last_day = observed.values, observed.dates[-1] if observed.dates else None
-    z, volatilities = standardize(values, decay_weights(len(values), half_life))
-    spectrum = Spectrum.of_standardized(z)
+    z, volatilities = standardize(values, decay_weights(len(values), half_life), span)
+    spectrum = Spectrum.of_standardized(z, span)
     count = spectrum.count_kept(variance_share)
     return Eigenportfolios(
         observed.names, last_day, spectrum.eigenvalues[:count], spectrum.vectors(count), volatilities

@@ -32,6 +32,11 @@ are diagonal. Daily means are taken to be zero, since estimating them adds more 
 
        s = (realised - forecast) / (F[1] (m^2 - (p'b)^2)), clipped to [0, 0.75]
 
+5. Closes at different hours. The correlations in 1 are then of overlapping five-day returns, which divides T by 3.4.
+   In 3, each series of squares is scaled to the variance that its five-day sums have in the window.
+
+6. Twins get a factor of their own: see `links.py`.
+
 The sources describe the effects. The split in 3 and the choice of s in 4 are Eigenmart's own, and the constants were
 chosen on S&P 500 members before 2018.
 
@@ -45,16 +50,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenmart.numerics.arrays import Bools, Floats
+from eigenmart.numerics.lags import MIN_HOURS_APART, SPAN, independent_share, overlapping_sums, span_for, trailing_sums
 from eigenmart.numerics.spectrum import noise_edge
 from eigenmart.numerics.windows import MIN_SYMBOLS, decay_weights, exclusion_reasons
+from eigenmart.risk.links import with_links
 from eigenmart.risk.model import MIN_REGRESSION_DAYS, DailyModels, RiskModel
+from eigenmart.risk.variances import (
+    FAST_FACTOR_HALF_LIFE,
+    FAST_SPECIFIC_HALF_LIFE,
+    TINY,
+    blended_averages,
+    lasting_squares,
+)
 
 MAX_FACTORS = 30
 DAYS_PER_REGRESSOR = 10
 
-FAST_FACTOR_HALF_LIFE = 10
-FAST_SPECIFIC_HALF_LIFE = 42
-FAST_SHARE = 0.75
 DAY_SCALE_POWER = 0.75
 MAX_SCORE = 5.0
 HOLDOUT_DAYS = 63
@@ -62,7 +73,6 @@ MAX_BETA_SHRINKAGE = 0.75
 MAX_RECLASSIFIED_SHARE = 0.9
 # Duplicated symbols have no specific risk, and an optimiser would lever their difference without limit.
 MIN_SPECIFIC_SHARE = 1e-3
-_TINY = 1e-300
 
 
 @dataclass(frozen=True)
@@ -76,9 +86,12 @@ class _Eigenfactors:
     exposures: Floats
     in_window_share: Floats
     later_share: Floats
+    span: int  # days in the returns that they were fitted on
 
 
-def daily_models(returns: Floats, n_window: int, is_fitted: Bools, *, half_life: float = 126) -> DailyModels:
+def daily_models(
+    returns: Floats, n_window: int, is_fitted: Bools, *, half_life: float = 126, closing_hours: Floats | None = None
+) -> DailyModels:
     """The models at the close of day `n_window - 1` and of each later day in `returns`.
 
     The factors come from the first `n_window` days of the symbols in `is_fitted`: at least `MIN_SYMBOLS`,
@@ -87,8 +100,9 @@ def daily_models(returns: Floats, n_window: int, is_fitted: Bools, *, half_life:
 
     The first factor is the market, and the last is low beta against high beta.
     """
-    members = returns.compress(is_fitted, axis=1)
-    factors, filled = _fit_factors(members, n_window, half_life)
+    hours = np.zeros(len(is_fitted)) if closing_hours is None else closing_hours
+    members, span = returns.compress(is_fitted, axis=1), span_for(hours[is_fitted])
+    factors, filled = _fit_factors(members, n_window, half_life, span)
     factor_returns = filled @ factors.weights
     factor_variances, member_specific = _variances(members, factor_returns, factors, n_window, half_life)
 
@@ -98,10 +112,13 @@ def daily_models(returns: Floats, n_window: int, is_fitted: Bools, *, half_life:
     exposures = np.zeros((len(is_fitted), factor_returns.shape[1]))
     specific = np.zeros((len(factor_variances), len(is_fitted)))
     exposures[is_fitted], specific[:, is_fitted] = factors.exposures, member_specific
-    exposures[is_regressed], own = _regressed_exposures(
-        returns[:, is_regressed], factor_returns, factors, n_window, half_life
-    )
-    specific[:, is_regressed] = _specific_variances(own, exposures[is_regressed], factor_variances, half_life)
+    spans = np.where(np.abs(hours - hours[is_fitted].mean()) >= MIN_HOURS_APART, SPAN, span)
+    for own_span in np.unique(spans[is_regressed]).tolist():
+        chosen = is_regressed & (spans == own_span)
+        exposures[chosen], own = _regressed_exposures(
+            returns[:, chosen], factor_returns, factors, n_window, half_life, own_span
+        )
+        specific[:, chosen] = _specific_variances(own, exposures[chosen], factor_variances, half_life)
 
     # A regressed symbol is shrunk as the portfolio of members that replicates it, so that a bond fund gets no beta.
     net_weights = np.where(is_fitted, 1, exposures @ factors.weights.sum(axis=0))
@@ -109,8 +126,10 @@ def daily_models(returns: Floats, n_window: int, is_fitted: Bools, *, half_life:
     low_beta = average_beta * net_weights - exposures[:, 0]
 
     min_variance = RiskModel(exposures, factor_variances[0], specific[0]).min_variance_weights(is_fitted)
-    out_of_sample = np.r_[_holdout_returns(members[:n_window], half_life), filled[n_window:] @ min_variance[is_fitted]]
-    realised = _averages(out_of_sample[:, None] ** 2, len(specific), FAST_FACTOR_HALF_LIFE, half_life)[:, 0]
+    held_out = _holdout_returns(members[:n_window], half_life, span)
+    out_of_sample = np.r_[held_out, filled[n_window:] @ min_variance[is_fitted]]
+    squares = lasting_squares(out_of_sample[:, None], len(held_out), half_life, span)
+    realised = blended_averages(squares, len(specific), FAST_FACTOR_HALF_LIFE, half_life)[:, 0]
     predicted = factor_variances @ (min_variance @ exposures) ** 2 + specific @ min_variance**2
     sensitivity = factor_variances[:, 0] * (average_beta**2 - (min_variance @ exposures[:, 0]) ** 2)
     shrinkages = np.divide(realised - predicted, sensitivity, out=np.zeros(len(sensitivity)), where=sensitivity > 0)
@@ -119,7 +138,11 @@ def daily_models(returns: Floats, n_window: int, is_fitted: Bools, *, half_life:
     shrinkages = shrinkages.clip(0, MAX_BETA_SHRINKAGE)
     low_beta_variances = factor_variances[:, 0] * shrinkages * (1 - shrinkages)
     variances = np.column_stack([factor_variances, low_beta_variances])
-    return DailyModels(np.column_stack([exposures, low_beta]), shrinkages, variances, specific)
+    models = DailyModels(np.column_stack([exposures, low_beta]), shrinkages, variances, specific)
+    if span_for(hours[specific[0] > 0]) == 1:
+        return models
+    residuals = returns - factor_returns @ exposures.T
+    return with_links(models, returns, residuals, hours, half_life, _least_specific(exposures, factor_variances))
 
 
 def fit_model(returns: Floats, *, half_life: float = 126) -> RiskModel:
@@ -149,23 +172,24 @@ def _leading_components(scores: Floats, count: int) -> tuple[Floats, Floats]:
     return values[::-1][:count], basis @ vectors[:, ::-1][:, :count]
 
 
-def _fit_factors(returns: Floats, n_window: int, half_life: float) -> tuple[_Eigenfactors, Floats]:
+def _fit_factors(returns: Floats, n_window: int, half_life: float, span: int) -> tuple[_Eigenfactors, Floats]:
     """The factors of the first `n_window` days, and all of `returns` with the gaps filled."""
     n_symbols = returns.shape[1]
     decay = decay_weights(n_window, half_life)
     filled, volatilities = _fill_gaps(returns, decay)
 
     # Volatile days are scaled down and outliers clipped, or a few crashes would determine the factors.
-    scores = filled[:n_window] / volatilities
+    scores: Floats = filled[:n_window] / volatilities
     day_scales = np.sqrt(np.einsum("ij,ij->i", scores, scores) / n_symbols).clip(min=0.1)
     scores /= day_scales[:, None] ** DAY_SCALE_POWER
     scores.clip(-MAX_SCORE, MAX_SCORE, out=scores)
     scores *= np.sqrt(decay)[:, None]
+    scores = overlapping_sums(scores, span)
     norms = np.sqrt(np.einsum("ij,ij->j", scores, scores))
     scores /= norms
     values, vectors = _leading_components(scores, min(MAX_FACTORS, max(1, n_symbols // 2)))
 
-    effective_days = 1 / float(decay @ decay)
+    effective_days = independent_share(span) / float(decay @ decay)
     edge = noise_edge(values[0], n_symbols, effective_days)
     n_factors = max(1, int((values > edge).sum()))
     values, vectors = values[:n_factors], vectors[:, :n_factors]
@@ -177,7 +201,7 @@ def _fit_factors(returns: Floats, n_window: int, half_life: float) -> tuple[_Eig
     scales = (volatilities * norms)[:, None]
     units = signs * np.sqrt(((vectors * scales) ** 2).mean(axis=0))
     weights, exposures = vectors / scales * units, vectors * scales / units
-    return _Eigenfactors(weights, exposures, common / values, common / (common + noise)), filled
+    return _Eigenfactors(weights, exposures, common / values, common / (common + noise), span), filled
 
 
 def _fill_gaps(returns: Floats, decay: Floats) -> tuple[Floats, Floats]:
@@ -201,7 +225,7 @@ def _fill_gaps(returns: Floats, decay: Floats) -> tuple[Floats, Floats]:
 
 
 def _regressed_exposures(
-    returns: Floats, factor_returns: Floats, factors: _Eigenfactors, n_window: int, half_life: float
+    returns: Floats, factor_returns: Floats, factors: _Eigenfactors, n_window: int, half_life: float, span: int
 ) -> tuple[Floats, Floats]:
     """The exposures of symbols outside the fit, and their squared residuals.
 
@@ -209,26 +233,29 @@ def _regressed_exposures(
     fund hedges. The exposure b[k] sqrt((1 + q (1 / a[k] - 1)) / a[k]) is fully corrected at q = 1. The common variance
     that this adds is taken from the residual variance, so q is the most, up to 1, that leaves a tenth of that.
     """
-    slopes = _regress(returns[:n_window], factor_returns[:n_window], half_life)
-    squares = (returns - factor_returns @ slopes.T) ** 2
+    slopes = _regress(returns[:n_window], factor_returns[:n_window], half_life, span)
+    squares = lasting_squares(returns - factor_returns @ slopes.T, n_window, half_life, span)
     decay = decay_weights(n_window, half_life)
     residual_variances = decay @ np.nan_to_num(squares[:n_window]) / (decay @ np.isfinite(squares[:n_window]))
 
     noise_ratios = 1 / factors.in_window_share - 1
-    needed = slopes**2 @ (noise_ratios * (decay @ factor_returns[:n_window] ** 2))
+    factor_squares = lasting_squares(factor_returns[:n_window], n_window, half_life, factors.span)
+    needed = slopes**2 @ (noise_ratios * (decay @ factor_squares))
     reclassified = np.minimum(needed, MAX_RECLASSIFIED_SHARE * residual_variances)
-    corrections = (reclassified / np.maximum(needed, _TINY))[:, None] * noise_ratios
+    corrections = (reclassified / np.maximum(needed, TINY))[:, None] * noise_ratios
     exposures = slopes * np.sqrt((1 + corrections) / factors.in_window_share)
-    return exposures, squares * (1 - reclassified / np.maximum(residual_variances, _TINY))
+    return exposures, squares * (1 - reclassified / np.maximum(residual_variances, TINY))
 
 
-def _regress(returns: Floats, factor_returns: Floats, half_life: float) -> Floats:
+def _regress(returns: Floats, factor_returns: Floats, half_life: float, span: int) -> Floats:
     """Exposures by weighted least squares. A short history is regressed on the leading factors only."""
     n_factors = factor_returns.shape[1]
+    returns, factor_returns = trailing_sums(returns, span), trailing_sums(factor_returns, span)
     is_observed = np.isfinite(returns)
+    n_regressors = is_observed.sum(axis=0) * independent_share(span) // DAYS_PER_REGRESSOR
     weighted = factor_returns * decay_weights(len(returns), half_life)[:, None]
     products = (weighted[:, :, None] * factor_returns[:, None, :]).reshape(len(returns), -1)
-    is_used = np.arange(n_factors) < is_observed.sum(axis=0)[:, None] // DAYS_PER_REGRESSOR
+    is_used = np.arange(n_factors) < n_regressors[:, None]
     systems = (is_observed.T @ products).reshape(-1, n_factors, n_factors)
     # A tiny ridge gives a slope of 0 to the factors that are left out, or that never moved.
     ridge = 1e-12 * products.sum(axis=0).max() * np.eye(n_factors)
@@ -244,37 +271,29 @@ def _variances(
     """Factor variances and the members' specific variances, with a row for each day from the window's last."""
     is_in_window = np.arange(len(returns))[:, None] < n_window
     shares = np.where(is_in_window, factors.in_window_share, factors.later_share)
-    common = _averages(factor_returns**2 * shares, len(returns) - n_window + 1, FAST_FACTOR_HALF_LIFE, half_life)
-    noise_part = (factor_returns**2 * (1 - shares)) @ factors.exposures.T**2
-    own = (returns - factor_returns @ factors.exposures.T) ** 2 + noise_part
+    squares = lasting_squares(factor_returns, n_window, half_life, factors.span)
+    common = blended_averages(squares * shares, len(returns) - n_window + 1, FAST_FACTOR_HALF_LIFE, half_life)
+    own = lasting_squares(returns - factor_returns @ factors.exposures.T, n_window, half_life, factors.span)
+    own += (squares * (1 - shares)) @ factors.exposures.T**2
     return common, _specific_variances(own, factors.exposures, common, half_life)
 
 
 def _specific_variances(squares: Floats, exposures: Floats, factor_variances: Floats, half_life: float) -> Floats:
-    averages = _averages(squares, len(factor_variances), FAST_SPECIFIC_HALF_LIFE, half_life)
-    return np.maximum(averages, MIN_SPECIFIC_SHARE * factor_variances @ exposures.T**2)
+    averages = blended_averages(squares, len(factor_variances), FAST_SPECIFIC_HALF_LIFE, half_life)
+    return np.maximum(averages, _least_specific(exposures, factor_variances))
 
 
-def _averages(squares: Floats, n_last: int, fast_half_life: float, slow_half_life: float) -> Floats:
-    """A blend of a fast and a slow moving average, as of each of the last `n_last` days. Gaps are skipped."""
-    n_days = len(squares)
-    ages = np.arange(n_days - n_last, n_days)[:, None] - np.arange(n_days)
-    is_observed = np.isfinite(squares)
-    observed, counts = np.where(is_observed, squares, 0), is_observed.astype(float)
-    blend = np.zeros((n_last, squares.shape[1]))
-    for share, half_life in ((FAST_SHARE, fast_half_life), (1 - FAST_SHARE, slow_half_life)):
-        weights = np.where(ages >= 0, 0.5 ** (np.abs(ages) / half_life), 0)
-        blend += share * (weights @ observed) / np.maximum(weights @ counts, _TINY)
-    return blend
+def _least_specific(exposures: Floats, factor_variances: Floats) -> Floats:
+    return MIN_SPECIFIC_SHARE * factor_variances @ exposures.T**2
 
 
-def _holdout_returns(window: Floats, half_life: float) -> Floats:
+def _holdout_returns(window: Floats, half_life: float, span: int) -> Floats:
     """What the minimum-variance portfolio of the window's earlier days returned on its last days."""
     n_fitted = len(window) - min(HOLDOUT_DAYS, len(window) // 4)
     window = window.compress((np.abs(window[:n_fitted]) > 0).any(axis=0), axis=1)
     if window.shape[1] < MIN_SYMBOLS:
         return np.zeros(1)
-    factors, filled = _fit_factors(window, n_fitted, half_life)
+    factors, filled = _fit_factors(window, n_fitted, half_life, span)
     factor_returns = filled[:n_fitted] @ factors.weights
     common, specific = _variances(window[:n_fitted], factor_returns, factors, n_fitted, half_life)
     return filled[n_fitted:] @ RiskModel(factors.exposures, common[0], specific[0]).min_variance_weights()

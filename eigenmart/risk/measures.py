@@ -66,11 +66,11 @@ def tail_multiples(confidence: float) -> tuple[float, float]:
     return float(quantile * scale), float(shortfall * scale)
 
 
-def trade_leaders(returns: Floats, sizes: Floats, min_correlation: float) -> Ints:
+def trade_leaders(returns: Floats, sizes: Floats, min_correlation: float, span: int = 1) -> Ints:
     """For each position, the largest of the group that it forms one trade with: itself, if it stands alone.
 
     Every pair in a group has at least `min_correlation`, of either sign, in `returns` (n_days, n_positions).
-    These are the plain correlations, since twins such as two share classes are too few to make a factor.
+    These are the plain correlations, of sums over `span` days, since a close pair is too small to make a factor.
     Only the `MAX_COMPARED_POSITIONS` largest `sizes` are compared.
     """
     leaders = np.arange(len(sizes))
@@ -79,7 +79,7 @@ def trade_leaders(returns: Floats, sizes: Floats, min_correlation: float) -> Int
     by_size = np.argsort(-sizes.round(10), kind="stable")
     compared = by_size[varies[by_size]][:MAX_COMPARED_POSITIONS]
     if len(compared) > 1:
-        scores, _ = standardize(returns[:, compared])
+        scores, _ = standardize(returns[:, compared], span=span)
         distances = squareform((1 - np.abs(scores.T @ scores)).clip(min=0), checks=False)
         groups = fcluster(linkage(distances, "complete"), 1 - min_correlation, "distance")
         _, firsts, group_numbers = np.unique(groups, return_index=True, return_inverse=True)

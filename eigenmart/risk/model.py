@@ -1,5 +1,6 @@
 """A covariance matrix held as uncorrelated factors plus a diagonal, and what follows from it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -91,6 +92,7 @@ class DailyModels:
     shrinkages: Floats  # (n_days,)
     factor_variances: Floats  # (n_days, n_factors)
     specific_variances: Floats  # (n_days, n_symbols)
+    links: Sequence[Ints] = ()  # the symbols of each factor that only twins share. These come just before low beta
 
     def __getitem__(self, days: int | slice | Ints) -> RiskModel:
         """One day's model, or a stack of several."""

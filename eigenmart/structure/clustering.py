@@ -33,9 +33,9 @@ class Space:
     distance: Distance
 
     @classmethod
-    def of_standardized(cls, z: Floats, distance: Distance, n_components: Retention) -> "Space":
+    def of_standardized(cls, z: Floats, distance: Distance, n_components: Retention, span: int = 1) -> "Space":
         if distance != "correlation":
-            spectrum = Spectrum.of_standardized(z)
+            spectrum = Spectrum.of_standardized(z, span)
             count = spectrum.count_kept(n_components)
             if count >= _MIN_COMPONENTS:
                 rows = spectrum.vectors(count) if distance == "eigenvector" else spectrum.loadings(count)
@@ -122,12 +122,14 @@ def cluster_variables(
     linkage: Linkage = "average",
     n_components: Retention = "noise-edge",
     variables: Sequence[str] | None = None,
+    span: int = 1,
 ) -> Clustering:
     """Cluster the columns of `table`. The defaults suit returns.
 
     With fewer than three components the distance is 1 - correlation. The tree is cut into `n_clusters`, by default
     a third of the variables, up to 11. Given `max_correlation` and no `n_clusters`, as suits indicators, no two
     representatives correlate above it, and each cluster is a representative with its duplicates.
+    `span` is as in `factor_analysis`.
     """
     observed = Observations.of(table, variables)
     observed.require_usable()
@@ -136,8 +138,8 @@ def cluster_variables(
         raise ValueError(f"n_clusters must be at least 1, not {n_clusters}")
     if max_correlation is not None and not 0 < max_correlation < 1:
         raise ValueError(f"max_correlation must be between 0 and 1, such as 0.95, not {max_correlation}")
-    z, _ = standardize(values)
-    space = Space.of_standardized(z, distance, n_components)
+    z, _ = standardize(values, span=span)
+    space = Space.of_standardized(z, distance, n_components, span)
     tree = space.tree(linkage)
     if max_correlation and not n_clusters:
         rows = stand_ins(z.T @ z, max_correlation)

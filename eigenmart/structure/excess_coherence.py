@@ -9,6 +9,7 @@ import polars as pl
 from scipy.special import expit, logit
 
 from eigenmart.numerics.arrays import Floats
+from eigenmart.numerics.lags import overlapping_sums
 from eigenmart.numerics.observations import Observations, TableLike, dated_frame
 from eigenmart.numerics.windows import MIN_SYMBOLS
 from eigenmart.structure.coherence import basket_readings, coherence_of_eigenvalues, stacked_eigenvalues
@@ -22,13 +23,16 @@ _SERIES_DRAWN: dict[Basis, int] = {"returns": 4_000, "prices": 40_000}
 _VALUES_AT_ONCE = 2_000_000
 
 
-def noise_floor(n_series: int, window: int, basis: Basis = "returns") -> float:
-    """The expected coherence of that many independent series. It is seeded, so it never changes."""
+def noise_floor(n_series: int, window: int, basis: Basis = "returns", span: int = 1) -> float:
+    """The expected coherence of that many independent series, or of their sums over `span` days.
+
+    It is seeded, so it never changes.
+    """
     if n_series < MIN_SYMBOLS:
         raise ValueError(f"Coherence needs at least {MIN_SYMBOLS} series")
     above = int(np.searchsorted(_GRID, n_series))
     sizes = [int(size) for size in _GRID[above - (_GRID[above] != n_series) : above + 1]]
-    floors = [logit(_simulate(size, window, basis)) for size in sizes]
+    floors = [logit(_simulate(size, window, basis, span)) for size in sizes]
     return float(expit(np.interp(math.log(n_series), np.log(sizes), floors)))
 
 
@@ -60,7 +64,7 @@ def rolling_coherence(table: TableLike, window: int, *, basis: Basis = "returns"
 
 
 @cache
-def _simulate(n_series: int, window: int, basis: Basis) -> float:
+def _simulate(n_series: int, window: int, basis: Basis, span: int) -> float:
     random = np.random.default_rng([n_series, window])
     draws_at_once = max(1, min(_VALUES_AT_ONCE // window, _SERIES_DRAWN[basis]) // n_series)
     n_rounds = math.ceil(_SERIES_DRAWN[basis] / (draws_at_once * n_series) - 0.5) or 1
@@ -69,11 +73,13 @@ def _simulate(n_series: int, window: int, basis: Basis) -> float:
     readings = []
     for _ in range(n_rounds):
         shape = (draws_at_once, n_series, window)
-        if basis == "returns":
+        if basis == "returns" and span == 1:
             series = random.permuted(np.broadcast_to(unit_ranks, shape), axis=2)
         else:
+            steps = random.standard_normal((draws_at_once, n_series, window + span - 1))
+            sums = steps.cumsum(axis=2) if basis == "prices" else overlapping_sums(steps.T, span).T
             series = np.empty(shape)
-            np.put_along_axis(series, random.standard_normal(shape).cumsum(axis=2).argsort(axis=2), unit_ranks, axis=2)
+            np.put_along_axis(series, sums[..., span - 1 :][..., :window].argsort(axis=2), unit_ranks, axis=2)
         eigenvalues = stacked_eigenvalues(series.transpose(0, 2, 1), np.ones(shape[:2]))
         readings.append(coherence_of_eigenvalues(eigenvalues, n_series))
     return float(np.mean(readings))

@@ -94,16 +94,21 @@ def factor_analysis(
     rotation: Rotation = "promax",
     kaiser_normalization: bool = True,
     variables: Sequence[str] | None = None,
+    span: int = 1,
 ) -> FactorAnalysis:
-    """Analyse the Pearson correlations of `table`, (n_days, n_variables). A gap counts as the mean."""
+    """Analyse the Pearson correlations of `table`, (n_days, n_variables). A gap counts as the mean.
+
+    With a `span`, they are those of overlapping sums of that many days, for markets that close at different hours.
+    """
     observed = Observations.of(table, variables)
     observed.require_usable()
     values, names = observed.values, observed.names
-    z, deviations = standardize(values)
-    analysis = _analyse(Spectrum.of_standardized(z), names, n_factors, extraction, rotation, kaiser_normalization)
+    z, deviations = standardize(values, span=span)
+    analysis = _analyse(Spectrum.of_standardized(z, span), names, n_factors, extraction, rotation, kaiser_normalization)
     counts = np.isfinite(values).sum(axis=0)
     means = np.nansum(values, axis=0) / counts
-    return replace(analysis, means=means, deviations=deviations * np.sqrt(counts / (counts - 1)))
+    deviations = deviations * np.sqrt(counts / (counts - 1))
+    return replace(analysis, n_observations=len(values), means=means, deviations=deviations)
 
 
 def factor_analysis_of_correlation(
@@ -143,7 +148,7 @@ def _analyse(
     notes: list[str] = []
     tests = adequacy(spectrum)
     if tests is None:
-        notes.append(f"No KMO or Bartlett test: the correlation matrix is singular, {_why_singular(spectrum, names)}.")
+        notes.append(f"No KMO or Bartlett test: {_why_untested(spectrum, names)}.")
     count = spectrum.count_kept(rule)
     if isinstance(rule, int) and count < rule:
         notes.append(f"Kept {count} factors, not {rule}: that is the rank of the correlation matrix.")
@@ -178,10 +183,14 @@ def _extract(spectrum: Spectrum, count: int, extraction: Extraction, names: list
     return loadings, ""
 
 
-def _why_singular(spectrum: Spectrum, names: list[str]) -> str:
-    if spectrum.n_variables >= spectrum.n_observations:
-        return f"with {spectrum.n_variables} variables on {spectrum.n_observations} observations"
-    return f"because {_listed(names, dependent_variables(spectrum))} are linearly dependent"
+def _why_untested(spectrum: Spectrum, names: list[str]) -> str:
+    p, n = spectrum.n_variables, spectrum.n_observations
+    if spectrum.rank == p:
+        return f"the overlapping sums are worth {n} observations, which is too few for {p} variables"
+    if p >= n:
+        return f"the correlation matrix is singular, with {p} variables on {n} observations"
+    dependent = _listed(names, dependent_variables(spectrum))
+    return f"the correlation matrix is singular, because {dependent} are linearly dependent"
 
 
 def _listed(names: list[str], positions: Iterable[int]) -> str:

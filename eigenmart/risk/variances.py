@@ -1,0 +1,39 @@
+"""The moving averages of squared returns that the risk model's variances are made of."""
+
+import numpy as np
+
+from eigenmart.numerics.arrays import Floats
+from eigenmart.numerics.lags import overlapping_sums
+from eigenmart.numerics.windows import decay_weights
+
+FAST_FACTOR_HALF_LIFE = 10
+FAST_SPECIFIC_HALF_LIFE = 42
+FAST_SHARE = 0.75
+TINY = 1e-300
+
+
+def blended_averages(squares: Floats, n_last: int, fast_half_life: float, slow_half_life: float) -> Floats:
+    """A blend of a fast and a slow moving average, as of each of the last `n_last` days. Gaps are skipped."""
+    n_days = len(squares)
+    ages = np.arange(n_days - n_last, n_days)[:, None] - np.arange(n_days)
+    is_observed = np.isfinite(squares)
+    observed, counts = np.where(is_observed, squares, 0), is_observed.astype(float)
+    blend = np.zeros((n_last, squares.shape[1]))
+    for share, half_life in ((FAST_SHARE, fast_half_life), (1 - FAST_SHARE, slow_half_life)):
+        weights = np.where(ages >= 0, 0.5 ** (np.abs(ages) / half_life), 0)
+        blend += share * (weights @ observed) / np.maximum(weights @ counts, TINY)
+    return blend
+
+
+def lasting_squares(returns: Floats, n_window: int, half_life: float, span: int) -> Floats:
+    """Squared daily returns, each column scaled to the variance that its sums over `span` days have in the window.
+
+    Squaring the sums themselves would take `span` days to show a crash in full.
+    """
+    if span == 1:
+        return returns**2
+    decay, window = decay_weights(n_window, half_life), np.nan_to_num(returns[:n_window])
+    # Weighted first, so that a return and its reversal on the next day cancel also at the window's end.
+    lasting = (overlapping_sums(window * np.sqrt(decay)[:, None], span) ** 2).sum(axis=0)
+    squares: Floats = returns**2 * lasting / np.maximum(decay @ window**2, TINY)
+    return squares
