@@ -72,7 +72,18 @@ def _our_features(bars: pl.DataFrame) -> list[pl.DataFrame]:
     has_bar, returns = ~np.isnan(levels), levels / np.roll(levels, 1, axis=0) - 1
     returns[0] = np.nan
     symbols = runs["value"].to_list()
-    panel = Panel(days.to_list(), symbols, returns, returns, carry_forward(levels), has_bar, has_bar, has_bar)
+    never = np.zeros_like(has_bar)
+    panel = Panel(
+        days.to_list(),
+        symbols,
+        returns,
+        returns,
+        carry_forward(levels),
+        *[has_bar] * 3,
+        never,
+        never,
+        np.zeros(len(symbols)),
+    )
     return feature_tables(panel, date.min, list(plain_script.FEATURE_WINDOWS), [], None)[0]
 
 

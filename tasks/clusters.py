@@ -101,7 +101,7 @@ def _merge_rows(clustering: Clustering) -> pl.DataFrame:
 
 
 def _neighbour_rows(sample: Sample) -> pl.DataFrame:
-    nearest, correlations = nearest_neighbours(standardize(sample.returns)[0], _N_NEIGHBOURS)
+    nearest, correlations = nearest_neighbours(standardize(sample.returns, span=sample.span)[0], _N_NEIGHBOURS)
     rows = long_rows({"symbol": sample.symbols}, {"rank": np.arange(nearest.shape[1]) + 1}, correlation=correlations)
     return rows.with_columns(neighbour=pl.Series(sample.symbols).gather(nearest.ravel()))
 

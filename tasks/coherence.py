@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from eigenmart.numerics.arrays import Bools, Floats, Ints
+from eigenmart.numerics.lags import SPAN, are_apart, span_for, trailing_sums
 from eigenmart.numerics.long_form import with_keys
 from eigenmart.numerics.windows import MIN_SYMBOLS
 from eigenmart.prices.panel import Panel, too_few_days
@@ -22,29 +23,45 @@ _DAYS_PER_BATCH = 250
 
 # A basket's columns, and which of them count on each day; None where all do.
 Basket = tuple[Ints, Bools | None]
+Floors = dict[tuple[int, int, int], float]  # by symbols, window and span
 
 
 def compute_coherence(step: AnalysisContext) -> None:
     settings, panel = step.settings.coherence, step.panel()
-    values = panel.returns if settings.basis == "returns" else np.where(panel.is_observed, panel.levels, np.nan)
     baskets = _baskets(step, panel)
+    if settings.basis == "prices":
+        by_span = {1: (np.where(panel.is_observed | panel.is_on_holiday, panel.levels, np.nan), baskets)}
+    elif span_for(panel.closing_hours) == 1:
+        by_span = {1: (panel.returns, baskets)}
+    else:
+        by_span = {span: (trailing_sums(panel.returns, span), _needing(span, baskets, panel)) for span in (1, SPAN)}
     floors = _stored_floors(step)
 
     def arguments(batch: DateBatch) -> tuple[Any, ...]:
         first, stop = panel.row(batch.days[0]), panel.row(batch.days[-1]) + 1
-        rows = slice(max(0, first - step.lookback), stop)
+        rows = slice(max(0, first - max(settings.windows)), stop)
         in_batch = {
-            name: (columns, None if counts is None else counts[first:stop])
-            for name, (columns, counts) in baskets.items()
+            span: (values[rows], {name: _on_days(basket, slice(first, stop)) for name, basket in own.items()})
+            for span, (values, own) in by_span.items()
         }
-        return values[rows], batch.days, settings.windows, in_batch
+        return in_batch, batch.days, settings.windows
 
     batches = step.date_batches(step.days(), _DAYS_PER_BATCH)
-    for batch, readings in step.map(coherence_rows, batches, arguments):
+    for batch, readings in step.map(readings_by_span, batches, arguments):
         rows = [_with_floors(frame, floors, step) for frame in readings]
         step.write("coherence", rows, since=batch.since, until=batch.until)
     _note_skipped(step)
     _write_signals(step)
+
+
+def readings_by_span(
+    by_span: dict[int, tuple[Floats, dict[str, Basket]]], days: list[date], windows: list[int]
+) -> list[pl.DataFrame]:
+    return [
+        with_keys(frame, return_days=span)
+        for span, (values, baskets) in by_span.items()
+        for frame in coherence_rows(values, days, windows, baskets)
+    ]
 
 
 def coherence_rows(
@@ -77,6 +94,21 @@ def coherence_rows(
     return frames
 
 
+def _on_days(basket: Basket, rows: slice) -> Basket:
+    columns, counts = basket
+    return columns, None if counts is None else counts[rows]
+
+
+def _needing(span: int, baskets: dict[str, Basket], panel: Panel) -> dict[str, Basket]:
+    """Each basket on the days that need that span: the long one while its symbols close at different hours."""
+    is_listed, needing = ~np.isnan(panel.levels) & ~panel.is_gone, dict[str, Basket]()
+    for name, (columns, counts) in baskets.items():
+        counts = np.ones((len(panel.days), len(columns)), dtype=bool) if counts is None else counts
+        is_apart = are_apart(panel.closing_hours[columns], counts & is_listed[:, columns])
+        needing[name] = columns, counts & (is_apart == (span > 1))[:, None]
+    return needing
+
+
 def _ever_counted(basket: Basket) -> Basket:
     columns, counts = basket
     return basket if counts is None else (columns[counts.any(axis=0)], counts[:, counts.any(axis=0)])
@@ -84,32 +116,36 @@ def _ever_counted(basket: Basket) -> Basket:
 
 def _baskets(step: AnalysisContext, panel: Panel) -> dict[str, Basket]:
     """`all` and the sectors hold each day's members. A named basket holds what the user listed."""
-    named, sectors = step.settings.coherence.baskets, step.sectors
+    named = step.settings.coherence.baskets
     baskets: dict[str, Basket] = {ALL: (np.arange(len(panel.symbols)), panel.is_member)}
-    for sector in sorted(set(sectors.values())):
-        columns = np.flatnonzero([sectors.get(symbol) == sector for symbol in panel.symbols])
-        baskets[f"{sector} (sector)" if sector in (ALL, *named) else sector] = (
-            columns,
-            panel.is_member[:, columns],
-        )
-    for name, symbols in named.items():
-        baskets[name] = (np.flatnonzero(np.isin(panel.symbols, symbols)), None)
+    for (sector,), spells in (
+        step.read("sector_history").drop_nulls("sector").sort("sector").group_by("sector", maintain_order=True)
+    ):
+        columns, places = np.unique(pl.Series(panel.symbols).search_sorted(spells["symbol"]), return_inverse=True)
+        is_in = np.zeros((len(panel.days), len(columns)), dtype=bool)
+        for place, start, end in zip(places, spells["start_date"], spells["end_date"], strict=True):
+            is_in[panel.row(start) : panel.row(end or date.max), place] = True
+        name = f"{sector} (sector)" if sector in (ALL, *named) else sector
+        baskets[name] = columns.astype(np.int64), is_in & panel.is_member[:, columns]
+    for name, written in named.items():
+        symbols = [symbol if symbol in panel.symbols else step.latest_ticker(symbol) for symbol in written]
+        baskets[name] = np.flatnonzero(np.isin(panel.symbols, symbols)), None
         if missing := sorted(set(symbols) - set(panel.symbols)):
             step.note(f"The basket {name} lacks {', '.join(missing)}: the universe has no prices for that.")
     return baskets
 
 
-def _stored_floors(step: AnalysisContext) -> dict[tuple[int, int], float]:
+def _stored_floors(step: AnalysisContext) -> Floors:
     """Simulating the floors again would cost more than the rest of a night's coherence."""
     if step.since == date.min:  # the basis may have changed
         return {}
-    return {(n, window): floor for n, window, floor in step.query("noise_floors").iter_rows()}
+    return {(n, window, span): floor for n, window, span, floor in step.query("noise_floors").iter_rows()}
 
 
-def _with_floors(rows: pl.DataFrame, floors: dict[tuple[int, int], float], step: AnalysisContext) -> pl.DataFrame:
-    sizes = list(rows.select("n_symbols", "window_days").iter_rows())
-    for size in set(sizes) - floors.keys():
-        floors[size] = noise_floor(size[0], size[1], step.settings.coherence.basis)
+def _with_floors(rows: pl.DataFrame, floors: Floors, step: AnalysisContext) -> pl.DataFrame:
+    sizes = list(rows.select("n_symbols", "window_days", "return_days").iter_rows())
+    for n, window, span in set(sizes) - floors.keys():
+        floors[n, window, span] = noise_floor(n, window, step.settings.coherence.basis, span)
     return rows.with_columns(noise_floor=pl.Series([floors[size] for size in sizes], dtype=pl.Float64)).with_columns(
         excess_coherence=excess_coherence(pl.col("coherence"), pl.col("noise_floor"))
     )
@@ -148,7 +184,7 @@ COHERENCE = Step(
     name="coherence",
     work=compute_coherence,
     settings=("coherence",),
-    reads=(*PRICES, "memberships", "symbols.sector"),
+    reads=(*PRICES, "memberships", "renames", "sector_history"),
     writes=("coherence", "coherence_signals"),
-    lookback=lambda settings: max(settings.coherence.windows),
+    lookback=lambda settings: max(settings.coherence.windows) + SPAN,
 )

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -50,6 +51,9 @@ class StepContext:
     def note(self, text: str) -> None:
         """Say what was skipped or capped, and why. It reaches `run_steps`, Prefect's log and the summary."""
         self.notes.append(text)
+
+    def note_about(self, file: str) -> Callable[[str], None]:
+        return lambda text: self.note(f"{file}: {text}")
 
     def query(self, name: str, **parameters: Any) -> pl.DataFrame:
         """The result of `sql/queries/<name>.sql`, which is also given `$universe`."""
@@ -105,6 +109,11 @@ class IngestContext(StepContext):
     lateness: Lateness | None = None  # if the source tells which closes are due
     is_unfinished: bool = False  # a rate limit has left downloads for a later run
 
+    @property
+    def latest_possible_day(self) -> date:
+        """Today where it is latest, just west of the date line."""
+        return date.max if self.settings.simulated else (datetime.now(UTC) + timedelta(hours=14)).date()
+
     def warn(self, text: str) -> None:
         """Say what is wrong with the source. The universe is updated, but the run is partial."""
         self.warnings.append(text)
@@ -130,10 +139,19 @@ class AnalysisContext(StepContext):
     def lookback(self) -> int:
         return self.declaration.lookback(self.settings)
 
-    @property
-    def sectors(self) -> dict[str, str]:
-        self.declaration.require_read("symbols.sector")
-        return self.market.sectors
+    def groups_on(self, day: date, grouping: str) -> dict[str, str]:
+        """Each symbol's "sector" or "industry" as of that day."""
+        known = self._sector_history.filter(pl.col("start_date") <= day, pl.col("end_date").fill_null(date.max) > day)
+        return dict(known.select("symbol", grouping).drop_nulls().iter_rows())
+
+    @cached_property
+    def _sector_history(self) -> pl.DataFrame:
+        return self.read("sector_history")
+
+    def latest_ticker(self, name: str) -> str:
+        """For a symbol in the settings, which may go by an old one."""
+        renamed = self.read("renames", ["symbol"], old_symbol=name)["symbol"]
+        return name if name in self.market.symbols or renamed.is_empty() else str(renamed[-1])
 
     @property
     def benchmark(self) -> str | None:

@@ -52,6 +52,7 @@ def feature_tables(
 ) -> tuple[list[pl.DataFrame], list[pl.DataFrame]]:
     """Rows of `features` and of `targets`, for the days in range on which a symbol has a bar."""
     level, returns, is_observed = pl.col("level"), pl.col("returns"), pl.col("is_observed")
+    history = pl.col("history")
     # Every symbol has a row for every day, in date order, and nothing here reorders rows. So one pass
     # serves all symbols, provided that values which reach into a neighbour's rows are masked.
     bars = _long_form(panel)
@@ -64,7 +65,7 @@ def feature_tables(
 
     feature_rows = [
         rows(
-            (pl.col("row") >= n) & features.has_window(level, is_observed, n),
+            (pl.col("row") >= n) & (history == history.shift(n)) & features.has_window(level, pl.col("is_current"), n),
             momentum=features.momentum(level, n),
             volatility=features.volatility(returns, n),
             zscore=features.zscore(level, n),
@@ -72,7 +73,10 @@ def feature_tables(
         for n in windows
     ]
     target_rows = [
-        rows(pl.col("row") + h < len(panel.days), forward_return=features.forward_return(level, is_observed, h))
+        rows(
+            (pl.col("row") + h < len(panel.days)) & (history == history.shift(-h)),
+            forward_return=features.forward_return(level, is_observed, h),
+        )
         .drop_nulls("forward_return")
         .with_columns(horizon_days=h)
         for h in horizons
@@ -91,6 +95,8 @@ def _long_form(panel: Panel) -> pl.DataFrame:
         "returns": panel.returns.T.ravel(),
         "has_bar": panel.has_bar.T.ravel(),
         "is_observed": panel.is_observed.T.ravel(),
+        "is_current": (panel.is_observed | panel.is_on_holiday).T.ravel(),
+        "history": panel.starts_history.T.ravel().cumsum(dtype=np.int32),  # changes when a ticker passes on
     }
     return pl.DataFrame(columns, nan_to_null=True)
 

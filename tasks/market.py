@@ -6,9 +6,11 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from eigenmart.numerics.arrays import Bools
+from eigenmart.numerics.arrays import Bools, Floats
 from eigenmart.numerics.windows import carry_forward
 from eigenmart.prices.calendar import Calendar
+from eigenmart.prices.delistings import GONE_AFTER_DAYS
+from eigenmart.prices.exchanges import closing_hour
 from eigenmart.prices.panel import Panel
 from eigenmart.warehouse.store import Scope, Store
 
@@ -22,16 +24,19 @@ class Market:
         symbols = store.read("symbols", self._scope)
         self.calendar = Calendar(store.read("trading_days", self._scope)["date"].to_list())
         self.symbols: list[str] = symbols["symbol"].to_list()
-        self.sectors: dict[str, str] = dict(symbols.select("symbol", "sector").drop_nulls().iter_rows())
+        self._time_zones: list[str | None] = symbols["time_zone"].to_list()
+        self._column_of = {symbol: column for column, symbol in enumerate(self.symbols)}
+        self._holidays = store.read("holidays", self._scope)
         years = store.read("trading_weeks", self._scope, ["date", "days_per_year"])
         self.days_per_year: dict[date, int] = dict(years.iter_rows())
         self.benchmark: str | None = store.read("universes", self._scope)["benchmark"].item()
 
     def panel(self, first_position: int) -> Panel:
-        days = self.calendar.days[first_position:]
+        # A holiday is judged by the session before it, which may lie before the panel.
+        days = self.calendar.days[max(0, first_position - GONE_AFTER_DAYS * bool(len(self._holidays))) :]
         if self._loaded is None or len(self._loaded.days) < len(days):
             self._loaded = self._load(days)
-        return self._loaded.part(slice(len(self._loaded.days) - len(days), None))
+        return self._loaded.part(slice(first_position + len(self._loaded.days) - len(self.calendar.days), None))
 
     def _load(self, days: list[date]) -> Panel:
         universe = self._scope.universe
@@ -51,25 +56,55 @@ class Market:
             earlier = self._store.query("last_levels", universe=universe, before=days[0], symbols=symbols)
             last_level = dict(earlier.iter_rows())
             levels[0, gaps] = [last_level.get(symbol, np.nan) for symbol in symbols]
-        levels = carry_forward(levels)
+        levels, is_observed = carry_forward(levels), dense(bars["is_observed"], False)
+        returns = np.where(dense(bars["spans_gap"], False), np.nan, total_returns)
+        is_on_holiday = self._on_holiday(days, is_observed)
+        returns[is_on_holiday] = 0
         return Panel(
             days,
             self.symbols,
-            returns=np.where(dense(bars["spans_gap"], False), np.nan, total_returns),
-            total_returns=total_returns,
-            levels=levels,
+            returns,
+            total_returns,
+            levels,
             has_bar=dense(pl.repeat(True, len(bars), eager=True), False),
-            is_observed=dense(bars["is_observed"], False),
+            is_observed=is_observed,
             # Before its first price, a night cannot know that a member will ever have one.
             is_member=self._membership(days) & ~np.isnan(levels),
+            is_on_holiday=is_on_holiday,
+            is_gone=self._apply_delistings(days, total_returns, levels),
+            closing_hours=np.array([closing_hour(zone) for zone in self._time_zones], dtype=float),
         )
 
     def _membership(self, days: list[date]) -> Bools:
         is_member = np.zeros((len(days), len(self.symbols)), dtype=bool)
-        column_of = {symbol: column for column, symbol in enumerate(self.symbols)}
         spells = self._store.read("memberships", self._scope, ["symbol", "start_date", "end_date"])
         for symbol, start, end in spells.iter_rows():
-            if symbol in column_of:
-                rows = slice(bisect_left(days, start), bisect_left(days, end or date.max))
-                is_member[rows, column_of[symbol]] = True
+            if symbol in self._column_of:
+                is_member[_rows(days, start, end), self._column_of[symbol]] = True
         return is_member
+
+    def _on_holiday(self, days: list[date], is_observed: Bools) -> Bools:
+        is_on_holiday = np.zeros_like(is_observed)
+        for (zone,), holidays in self._holidays.filter(pl.col("date") > days[0]).group_by("time_zone"):
+            columns = np.flatnonzero([own == zone for own in self._time_zones])
+            for row in sorted(bisect_left(days, day) for day in holidays["date"]):
+                was_current = is_observed[row - 1, columns] | is_on_holiday[row - 1, columns]
+                is_on_holiday[row, columns] = was_current & ~is_observed[row, columns]
+        return is_on_holiday
+
+    def _apply_delistings(self, days: list[date], total_returns: Floats, levels: Floats) -> Bools:
+        """Books the final returns, and says when each symbol is gone."""
+        is_gone = np.zeros(levels.shape, dtype=bool)
+        delistings = self._store.read("delistings", self._scope, ["symbol", "gone_on", "back_on", "final_return"])
+        for symbol, gone_on, back_on, final_return in delistings.iter_rows():
+            rows, column = _rows(days, gone_on, back_on), self._column_of[symbol]
+            is_gone[rows, column] = True
+            if final_return is not None:
+                levels[rows, column] *= 1 + final_return
+                if gone_on >= days[0]:
+                    total_returns[rows.start, column] = final_return
+        return is_gone
+
+
+def _rows(days: list[date], first: date, first_out: date | None) -> slice:
+    return slice(bisect_left(days, first), bisect_left(days, first_out or date.max))

@@ -59,12 +59,13 @@ def model_rows(
             continue
         start, length = panel.row(sample.day), len(sample.returns)
         is_fitted = np.isin(np.arange(len(panel.symbols)), sample.columns)
-        returns = panel.returns[start - length + 1 : panel.row(month[-1]) + 1]
-        models = daily_models(returns, length, is_fitted, half_life=half_life)
+        later = panel.returns[start + 1 : panel.row(month[-1]) + 1]
+        returns = np.vstack([panel.own_returns(start - length + 1, start), later])
+        models = daily_models(returns, length, is_fitted, half_life=half_life, closing_hours=panel.closing_hours)
         tables = _daily_rows(models, month, sample.day, panel.symbols, days_per_year)
         if in_full := [panel.row(day) for day in month if day in study_days]:
             panel_rows = np.array(in_full)
-            tables |= _full_rows(models[panel_rows - start], panel, panel_rows, sample, is_fitted, days_per_year)
+            tables |= _full_rows(models, panel, panel_rows, sample, is_fitted, days_per_year)
         for table, frame in tables.items():
             rows[table].append(frame)
     return rows
@@ -102,12 +103,14 @@ def _daily_rows(
 
 
 def _full_rows(
-    models: RiskModel, panel: Panel, rows: Ints, sample: Sample, is_fitted: Bools, days_per_year: dict[date, int]
+    month: DailyModels, panel: Panel, rows: Ints, sample: Sample, is_fitted: Bools, days_per_year: dict[date, int]
 ) -> dict[str, pl.DataFrame]:
-    """`models` is a stack, with one for each of those rows of the panel."""
+    """The models of those rows of the panel."""
+    models = month[rows - panel.row(sample.day)]
     dates, n_factors = pl.Series(panel.days).gather(rows), models.factor_variances.shape[1]
     years = np.array([[days_per_year[day]] for day in dates])
-    names = ["market", *(f"component {number}" for number in range(2, n_factors)), "low beta"]
+    links = [f"shared by {', '.join(panel.symbols[column] for column in twins)}" for twins in month.links]
+    names = ["market", *(f"component {number}" for number in range(2, n_factors - len(links))), *links, "low beta"]
     factor_ids = {"factor_id": np.arange(n_factors) + 1}
     day_numbers, columns = cells = np.nonzero(models.is_covered)
     keys = {"date": dates[day_numbers], "symbol": pl.Series(panel.symbols)[columns]}
@@ -124,10 +127,12 @@ def _full_rows(
         "min_variance_weight": _min_variance_weights(models, panel, rows, is_fitted)[cells],
     }
     variances = models.factor_variances * years
+    is_link = pl.col("factor_id").is_between(n_factors - len(links), n_factors - 1)
+    exposures = long_rows(keys, factor_ids, exposure=models.exposures[cells])
     return {
         "risk_models": with_keys(dates.to_frame("date"), **facts),
         "risk_factors": long_rows({"date": dates}, factor_ids | {"name": names}, variance=variances),
-        "risk_exposures": long_rows(keys, factor_ids, exposure=models.exposures[cells]),
+        "risk_exposures": exposures.filter(~is_link | (pl.col("exposure") != 0)),
         "risk_symbols": pl.DataFrame(keys | figures),
     }
 
@@ -135,7 +140,7 @@ def _full_rows(
 def _min_variance_weights(models: RiskModel, panel: Panel, rows: Ints, is_fitted: Bools) -> Floats:
     """A row for each day, with NaN for the symbols that may not enter."""
     is_trading = panel.is_observed[rows[:, None] - np.arange(_SUSPENDED_AFTER_DAYS)].any(axis=1)
-    is_allowed = is_fitted & panel.is_member[rows] & is_trading
+    is_allowed = is_fitted & panel.is_member[rows] & (is_trading | panel.is_on_holiday[rows]) & ~panel.is_gone[rows]
     is_open = is_allowed.any(axis=1)
     weights = np.zeros(is_allowed.shape)
     weights[is_open] = models[np.flatnonzero(is_open)].min_variance_weights(is_allowed[is_open])

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from eigenmart.settings.universe import WITHOUT_EFFECT_ON_RESULTS, UniverseSettings
 
-PRICES = ("prices", "trading_days")
+PRICES = ("prices", "trading_days", "holidays", "delistings", "symbols.time_zone")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -32,7 +32,7 @@ STUDY_SETTINGS = (
     "indicators.years",
     "portfolios.rebalance",
 )
-STUDY_READS = (*PRICES, "memberships", "trading_weeks")
+STUDY_READS = (*PRICES, "memberships", "renames", "trading_weeks")
 _MIN_INDICATOR_DAYS = 126
 _DATES_PER_BATCH = 12
 
@@ -76,7 +76,9 @@ def map_samples(
 
 
 def analyse_samples(function: Callable[..., Result], calls: list[tuple[Sample, Options]]) -> list[Result]:
-    return [function(sample.returns, variables=sample.symbols, **options) for sample, options in calls]
+    return [
+        function(sample.returns, variables=sample.symbols, span=sample.span, **options) for sample, options in calls
+    ]
 
 
 def _samples_in(step: AnalysisContext, studies: list[Study], batch: DateBatch) -> Iterator[tuple[Study, Sample]]:
@@ -110,7 +112,7 @@ def _returns_study(step: AnalysisContext) -> Study:
 def _indicator_studies(step: AnalysisContext, symbol: str) -> list[Study]:
     settings, calendar = step.settings.indicators, step.calendar
     # Exponential averages remember everything, so indicators always start from the symbol's first bar.
-    bars = step.query("indicator_bars", symbol=symbol)
+    bars = step.query("indicator_bars", symbol=step.latest_ticker(symbol))
     days: list[date] = bars["date"].to_list()
     dates, anchors = set(step.study_days()), set(calendar.period_starts("monthly"))
     if settings.end:

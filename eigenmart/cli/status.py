@@ -73,7 +73,7 @@ def _universes(home: Path, today: date) -> Iterator[Finding]:
             read_sql("queries/status_universes"), params={"n_days": DAYS_TO_FIND_WEEK}
         ).fetchall()
         problems = connection.sql(read_sql("queries/status_symbols")).fetchall()
-    for name, last_day, stale_on, n_members, n_observed, last_days, checked, n_behind, why_fixed in universes:
+    for name, last_day, stale_on, n_members, n_observed, last_days, n_closed, checked, n_behind, why_fixed in universes:
         if last_day is None:
             yield f"{name}: NO DATA", False
             continue
@@ -82,7 +82,9 @@ def _universes(home: Path, today: date) -> Iterator[Finding]:
         n_behind += count_closes(max(checked, last_day), today - timedelta(days=1), trading_week(last_days))
         if n_behind and not why_fixed:
             age = f"{age}, {count(n_behind, 'close')} behind".removeprefix("fresh, ")
-        traded = f"{n_observed:,} of {count(n_members, 'member')} traded"
+        traded = f"{n_observed:,} of {count(n_members, 'member')} traded" + f", {n_closed:,} on holiday" * bool(
+            n_closed
+        )
         yield f"{name}: data through {last_day} ({age}); {traded}", not is_stale
         own = [f"  {symbol}: {kind.replace('_', ' ')}. {why}" for where, symbol, kind, why in problems if where == name]
         yield from ((line, True) for line in own[:_SYMBOLS_SHOWN])

@@ -30,6 +30,7 @@ class Backtest:
     net_return: Floats
     nav: Floats  # 0 from the day of ruin on
     turnover: Floats  # bought plus sold
+    claims: Floats  # like `weights`: what was turned to cash at its last price, and would count again if it traded
 
     def to_frame(self) -> pl.DataFrame:
         """The daily figures, beside their dates."""
@@ -49,20 +50,40 @@ def walk_forward(
     start: Day = 0,
     weights: WeightsLike | None = None,
     nav: float = 1.0,
+    is_gone: Bools | None = None,
+    claims: Floats | None = None,
 ) -> Backtest:
     """Trade each of `targets` at the first close after the row, or the date, that it is keyed by.
 
     `returns` is (n_days, n_symbols). `targets` may also be a frame of dates by symbols. Weights that have labels are
     matched by them. A holding whose return is NaN keeps its price and cannot be traded, and after 252 such days it
     turns to cash, which earns nothing. `cost` is the fraction that is paid of what is traded.
-    The account holds `weights` and is worth `nav` at the close of `start`.
+    The account holds `weights` and `claims`, and is worth `nav`, at the close of `start`.
+
+    Where `is_gone`, (n_days, n_symbols), a holding turns to cash at once. If it has a return again within those
+    252 days, it was only suspended, and the account gets that return too.
     """
     if not 0 <= cost <= MAX_COST:
         raise ValueError(f"cost is a fraction from 0 to {MAX_COST}, not {cost}. 5 basis points are 0.0005")
     observed = Observations.of(returns)
     observed.require_date_order()
     held = np.zeros(len(observed.names)) if weights is None else _aligned(weights, observed)
-    return _walk(observed, _targets_by_row(targets, observed), cost, _row_of(start, observed), held, nav)
+    shape, row = observed.values.shape, _row_of(start, observed)
+    gross, net, navs, turnover = np.zeros((4, shape[0]))
+    backtest = Backtest(observed.names, observed.dates, np.zeros(shape), gross, net, navs, turnover, np.zeros(shape))
+    backtest.weights[row], backtest.claims[row], navs[: row + 1] = held, 0 if claims is None else claims, nav
+    is_gone = np.zeros(shape, dtype=bool) if is_gone is None else is_gone
+    _walk(backtest, row, observed.values, is_gone, _targets_by_row(targets, observed), cost)
+    return backtest
+
+
+def on_open_days(targets: Mapping[int, Floats], is_open: Bools) -> dict[int, Floats]:
+    """Each target keyed by the row before the first later one that `is_open`. A newer one replaces one that waits."""
+    open_rows, waited = np.flatnonzero(is_open), {}
+    for row in sorted(targets):
+        for traded in open_rows[np.searchsorted(open_rows, row, "right") :][:1].tolist():
+            waited[traded - 1] = targets[row]
+    return waited
 
 
 def _targets_by_row(targets: Mapping[Any, WeightsLike] | TableLike, returns: Observations) -> dict[int, Floats]:
@@ -104,33 +125,32 @@ def _row_of(day: Day, returns: Observations) -> int:
 
 
 def _walk(
-    observed: Observations, targets: dict[int, Floats], cost: float, start: int, held: Floats, nav: float
-) -> Backtest:
-    returns = observed.values
-    n_days, n_symbols = returns.shape
-    backtest = Backtest(observed.names, observed.dates, np.zeros(returns.shape), *np.zeros((4, n_days)))
-    backtest.weights[start], backtest.nav[: start + 1] = held, nav
+    backtest: Backtest, start: int, returns: Floats, is_gone: Bools, targets: dict[int, Floats], cost: float
+) -> None:
+    """Fills in the rows after `start`."""
+    held, claims, nav = backtest.weights[start], backtest.claims[start], backtest.nav[start]
     is_missing = np.isnan(returns)
     days_missing = np.cumprod(is_missing[start::-1], axis=0).sum(axis=0)
-    for day in range(start + 1, n_days):
+    for day in range(start + 1, len(returns)):
         if nav == 0:
             break
         moves = np.where(is_missing[day], 0, returns[day])
-        gross = float(held @ moves)
+        gross = float((held + claims) @ moves)
         net = turnover = 0.0
         if gross > -1:
             days_missing = (days_missing + 1) * is_missing[day]
-            held = held * (1 + moves) / (1 + gross) * (days_missing < DAYS_UNTIL_CASH)
+            is_in_time = days_missing < DAYS_UNTIL_CASH
+            claims = (claims + held * is_gone[day]) / (1 + gross) * (is_missing[day] & is_in_time)
+            held = held * (1 + moves) / (1 + gross) * (is_in_time & ~is_gone[day])
             if day - 1 in targets:
-                drifted, held = held, _trade(held, targets[day - 1], is_missing[day])
+                drifted, held = held, _trade(held, targets[day - 1], is_missing[day] | is_gone[day])
                 turnover = float(np.abs(held - drifted).sum())
             net = gross - (1 + gross) * cost * turnover
         if gross <= -1 or net <= -1:
-            gross, net, held = max(gross, -1), -1, np.zeros(n_symbols)
+            gross, net, held, claims = max(gross, -1), -1, np.zeros_like(held), np.zeros_like(held)
         nav *= 1 + net
-        backtest.weights[day], backtest.nav[day], backtest.turnover[day] = held, nav, turnover
-        backtest.gross_return[day], backtest.net_return[day] = gross, net
-    return backtest
+        backtest.weights[day], backtest.claims[day], backtest.nav[day] = held, claims, nav
+        backtest.gross_return[day], backtest.net_return[day], backtest.turnover[day] = gross, net, turnover
 
 
 def _trade(held: Floats, target: Floats, is_frozen: Bools) -> Floats:

@@ -48,10 +48,13 @@ class Calendar:
         """The trading week as of each day."""
         return [trading_week(self.days[max(0, i + 1 - DAYS_TO_FIND_WEEK) : i + 1]) for i in range(len(self.days))]
 
-    def days_per_year(self, position: int) -> int:
-        """As of that day: 252 for a week of five days, 365 for seven, and else the trading days of the past year."""
+    def days_per_year(self, position: int, is_merged: bool = False) -> int:
+        """As of that day: 252 for a week of five days, 365 for seven, and else the trading days of the past year.
+
+        A calendar that is merged from those of several markets has fewer holidays, so its days are always counted.
+        """
         day, n_weekdays = self.days[position], len(self.weeks[position])
-        if n_weekdays in _USUAL_YEARS:
+        if n_weekdays in _USUAL_YEARS and not is_merged:
             return _USUAL_YEARS[n_weekdays]
         span = min(365, (day - self.days[0]).days + 1)
         counted = (position + 1 - bisect_right(self.days, day - timedelta(days=span))) * 365 / span

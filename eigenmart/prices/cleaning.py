@@ -14,6 +14,7 @@ import numpy as np
 
 from eigenmart.numerics.arrays import Bools, Floats, Ints
 from eigenmart.prices.bars import Bars, Days, compound, is_price, shows_split, to_return
+from eigenmart.prices.delistings import new_listings
 from eigenmart.prices.dividends import MISDATED_BARS, bad_dividends
 from eigenmart.prices.false_moves import FalseMove
 from eigenmart.prices.splits import SMALLEST_UNDOING, listed_splits, ratio_words, unlisted_splits
@@ -37,7 +38,7 @@ class Issue(NamedTuple):
 @dataclass(frozen=True)
 class Cleaned:
     is_observed: Bools
-    total_return: Floats  # since the last observed bar; NaN where not observed, and on the first
+    total_return: Floats  # since the last observed bar; NaN where not observed, and on a history's first
     spans_gap: Bools
     issues: list[Issue]
 
@@ -50,12 +51,14 @@ def clean(
     large_move: float = 0.5,
     splits: dict[int, float] | None = None,
     find_splits: bool = True,
+    rates: Floats | None = None,
 ) -> Cleaned:
     """`corrections` maps a row to the factor that puts its close right, or to NaN to exclude it.
 
     For a bar with no price, the factor is on the last price before it.
     `splits` maps a row to a split that the user knows of, which is taken out only while the move still shows it.
     A split of 1 says that there was none.
+    `trading_days` are those of the symbol's own market. With `rates`, one for each bar, the returns are converted.
     """
     factor, is_overridden = np.ones(len(bars)), np.zeros(len(bars), dtype=bool)
     for row, value in (corrections or {}).items():
@@ -100,6 +103,8 @@ def clean(
         issues.append(Issue(row, "override", _split_override_words(split, is_shown), False))
     source_moves = moves()
     take_out(chain(listed_splits(bars, usable, source_moves), _unit_changes(usable, source_moves)))
+    if len(usable):
+        take_out(new_listings(usable, day_number[usable], moves()))
     if find_splits:
         take_out(unlisted_splits(bars, usable, moves(), is_decided | ~is_observed))
 
@@ -107,14 +112,23 @@ def clean(
     is_judged = ~is_overridden[usable]
     exclude(usable[is_suspended & is_judged], "suspended", "The volume is 0 and the close is unchanged.")
     exclude(usable[is_stale & is_judged], "stale", f"The close is unchanged for {STALE_RUN} bars or more.")
+    if rates is not None:
+        exclude(np.flatnonzero(np.isnan(rates)), "no_rate", "There is no exchange rate of this day or the week before.")
 
     observed = np.flatnonzero(is_observed)
     total_return, spans_gap = np.full(len(bars), np.nan), np.zeros(len(bars), dtype=bool)
     total_return[observed[1:]] = to_return(compound(growth, observed)[1:])
     spans_gap[observed[1:]] = np.diff(day_number[observed]) > 1
+    for row in (issue.row for issue in issues if issue.kind == "new_listing"):
+        first = observed[observed >= row][:1]
+        total_return[first], spans_gap[first] = np.nan, False
     for row in np.flatnonzero(is_overridden & is_observed).tolist():
         issues.append(Issue(row, "override", "The overrides file gives this bar's close.", False))
     issues.extend(_large_moves(np.where(is_decided, np.nan, total_return), large_move))
+    if rates is not None:
+        total_return[observed[1:]] = to_return(
+            (1 + total_return[observed[1:]]) * rates[observed[1:]] / rates[observed[:-1]]
+        )
     return Cleaned(is_observed, total_return, spans_gap, issues)
 
 

@@ -1,13 +1,14 @@
 """Stored prices as dense arrays of days by symbols, which is how the analyses want them."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
 import polars as pl
 
 from eigenmart.numerics.arrays import Bools, Floats, Ints
+from eigenmart.numerics.lags import span_for
 from eigenmart.numerics.windows import MIN_SYMBOLS, exclusion_reasons
 
 
@@ -20,6 +21,7 @@ class Sample:
     symbols: list[str]
     returns: Floats  # (n_days, n_symbols)
     left_out: dict[str, str]  # the other members, each with the reason
+    span: int = 1  # the days of returns to add up, since the symbols close at different hours
 
 
 def usable_sample(day: date, values: Floats, candidates: Ints, names: list[str]) -> Sample:
@@ -40,12 +42,20 @@ class Panel:
 
     days: list[date]
     symbols: list[str]
-    returns: Floats  # one-day returns: what analyses use
+    returns: Floats  # one-day returns, and 0 on a holiday: what analyses use
     total_returns: Floats  # with the moves across gaps too: what a holder earns
     levels: Floats  # the total-return index, carried across gaps
     has_bar: Bools
     is_observed: Bools
     is_member: Bools  # from its first observed close on
+    is_on_holiday: Bools  # its market is closed, and it was observed at the last close there
+    is_gone: Bools  # delisted
+    closing_hours: Floats  # (n_symbols,), in UTC
+
+    @property
+    def starts_history(self) -> Bools:
+        """A symbol's first close, and the first of each company that later takes its ticker."""
+        return self.is_observed & np.isnan(self.total_returns)
 
     def row(self, day: date) -> int:
         """Index of the first trading day on or after `day`."""
@@ -56,8 +66,19 @@ class Panel:
         row = self.row(day)
         if row < length:
             return None
-        members = np.flatnonzero(self.is_member[row])
-        return usable_sample(day, self.returns[row - length + 1 : row + 1], members, self.symbols)
+        members = np.flatnonzero(self.is_member[row] & ~self.is_gone[row])
+        sample = usable_sample(day, self.own_returns(row - length + 1, row), members, self.symbols)
+        gone = {self.symbols[i]: "delisted" for i in np.flatnonzero(self.is_member[row] & self.is_gone[row])}
+        return replace(sample, left_out=sample.left_out | gone, span=span_for(self.closing_hours[sample.columns]))
+
+    def own_returns(self, first_row: int, last_row: int) -> Floats:
+        """The returns of those rows, without any of a company whose ticker has passed on by the last."""
+        window = self.part(slice(first_row, last_row + 1))
+        rows, columns = np.nonzero(window.starts_history)
+        returns = window.returns.copy() if len(rows) else window.returns
+        for row, column in zip(rows, columns, strict=True):
+            returns[:row, column] = np.nan
+        return returns
 
     def sample(self, day: date, length: int) -> Sample | str:
         """The same window if it is enough for an analysis, or else why it is not."""
@@ -79,5 +100,5 @@ class Panel:
         return {self.row(day): self.weights(own) for (day,), own in positions.group_by("date")}
 
     def part(self, rows: slice, columns: slice = slice(None)) -> "Panel":
-        arrays = {name: value[rows, columns] for name, value in vars(self).items() if name not in ("days", "symbols")}
-        return Panel(self.days[rows], self.symbols[columns], **arrays)
+        arrays = {name: value[rows, columns] for name, value in vars(self).items() if getattr(value, "ndim", 1) == 2}
+        return Panel(self.days[rows], self.symbols[columns], closing_hours=self.closing_hours[columns], **arrays)

@@ -5,6 +5,7 @@ from datetime import date
 
 import numpy as np
 
+from eigenmart.numerics.arrays import Floats
 from eigenmart.prices.bars import ONE_DAY, Days
 
 Spell = tuple[date, date | None]  # the first day in, and the first day out
@@ -35,6 +36,20 @@ def find_trading_days(members: Sequence[tuple[Days, Sequence[Spell]]]) -> Days:
             n_bars[spell] += has_bar[spell]
             n_listed[spell] += is_listed[spell]
     return calendar[(n_bars > 0) & (2 * n_bars >= n_listed)]
+
+
+def days_since_session(sessions: Days, days: Days) -> Floats:
+    """Calendar days from a market's last session up to each of `days`; infinite before its first."""
+    rows = np.searchsorted(sessions, days, "right") - 1
+    return (
+        np.where(rows >= 0, (days - sessions[rows]) / ONE_DAY, np.inf) if len(sessions) else np.full(len(days), np.inf)
+    )
+
+
+def find_holidays(sessions: Days, trading_days: Days, longest_closure: int) -> Days:
+    """The universe's days on which one market is closed. After `longest_closure` days, its bars are missing."""
+    waited = days_since_session(sessions, trading_days)
+    return trading_days[(waited > 0) & (waited <= longest_closure)]
 
 
 def merge_spells(spells: Sequence[Spell]) -> list[Spell]:

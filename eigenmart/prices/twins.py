@@ -1,8 +1,9 @@
-"""One series under two symbols, as when a vendor gives a renamed company's whole past to its new ticker."""
+"""One series under two symbols, side by side or one after the other, as a renamed company leaves it."""
 
 from collections import defaultdict
 from collections.abc import Mapping
-from datetime import date
+from datetime import date, timedelta
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,6 +15,9 @@ _PERIOD_DAYS = 28
 _PERIODS_TRIED = 3
 _LEAST_RISES = 3
 _DAYS_COMPARED = 20
+# Between the last close under one ticker and the first under the next: days, and the ratios of prices and of volumes.
+_MOST_DAYS_BETWEEN, _PRICE_SLACK, _VOLUME_SLACK = 4, 1.1, 4
+_ABSENCE = np.timedelta64(30, "D")
 
 
 def find_twins(bars: Mapping[str, Bars]) -> dict[tuple[str, str], date]:
@@ -34,6 +38,30 @@ def find_twins(bars: Mapping[str, Bars]) -> dict[tuple[str, str], date]:
         if other != symbol
     }
     return {pair: day for pair in sorted(pairs) if (day := _in_proportion_until(bars[pair[0]], bars[pair[1]]))}
+
+
+def find_successors(bars: Mapping[str, Bars]) -> dict[tuple[str, str], date]:
+    """The pairs of which one starts where the other ends, at its price and volume, with the day on which it does."""
+    last_day = max((own.date[-1] for own in bars.values()), default=None)
+    starts, ends = defaultdict(list), []
+    for symbol, own in bars.items():
+        for start, stop in pairwise([0, *np.flatnonzero(np.diff(own.date) > _ABSENCE) + 1, len(own)]):
+            starts[own.date[start].item()].append((symbol, own[start : min(stop, start + _DAYS_COMPARED)]))
+            if own.date[stop - 1] != last_day:
+                ends.append((symbol, own[max(start, stop - _DAYS_COMPARED) : stop]))
+    return {
+        (old, new): day
+        for old, last in ends
+        for day in (last.date[-1].item() + timedelta(days=n + 1) for n in range(_MOST_DAYS_BETWEEN))
+        for new, first in starts.get(day, [])
+        if _goes_on(last, first)
+    }
+
+
+def _goes_on(last: Bars, first: Bars) -> bool:
+    volumes = [np.median(own.volume) for own in (last, first)]
+    has_other_volume = min(volumes) > 0 and max(volumes) > _VOLUME_SLACK * min(volumes)
+    return bool(last.close[-1] / _PRICE_SLACK < first.close[0] < last.close[-1] * _PRICE_SLACK and not has_other_volume)
 
 
 def _rises_by_period(bars: Bars) -> Ints:

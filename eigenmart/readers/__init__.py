@@ -1,9 +1,11 @@
-"""Readers of users' files: prices, membership, sectors, holdings and overrides."""
+"""Readers of users' files: prices, membership, sectors, holdings, overrides, renames and exchange rates."""
 
 from eigenmart.readers.holdings import Holdings, read_holdings
 from eigenmart.readers.members import read_members
 from eigenmart.readers.overrides import read_overrides
 from eigenmart.readers.price_files import PriceFiles, read_prices
+from eigenmart.readers.rates import read_rates
+from eigenmart.readers.renames import read_renames
 from eigenmart.readers.sectors import read_sectors
 
 __all__ = [
@@ -13,5 +15,7 @@ __all__ = [
     "read_members",
     "read_overrides",
     "read_prices",
+    "read_rates",
+    "read_renames",
     "read_sectors",
 ]

@@ -25,6 +25,7 @@ from eigenmart.readers.grids import Body, Grid
 from eigenmart.readers.headers import (
     ADJUSTMENT_PATTERNS,
     CURRENCIES,
+    LISTINGS,
     PRICES,
     TICKER,
     candidates,
@@ -123,6 +124,7 @@ def _with_roles(grid: Grid, i: int, found: dict[str, list[int]]) -> Layout:
         like = [c for c, cell in enumerate(header) if re.search(pattern, squeeze(cell)) and not role_of(cell, PRICES)]
         if like and role not in found:
             found[role] = like
+    found |= {role: columns[:1] for role, columns in candidates(header, LISTINGS).items()}
     keys = choose({role: found[role] for role in KEYS if found.get(role)}, header, grid.name)
     kind = "one symbol a file" if "symbol" not in keys else "long form" if "date" in keys else "one day a file"
     return Layout(Body(grid, i + 1, header), kind, keys, {"": best_columns(found, header, grid.name)})

@@ -72,6 +72,13 @@ PRICES: Names = {
     "other": "market cap, mktcap, turnover, open interest, shares outstanding, shrout, cshoc, cfacshr, cusip, permco, "
     "bid, ask, bid price, ask price, 成交额, 成交金额, 换手率, 总市值",
 }
+# Apart from the others, since in a table with a column for each symbol these are only remarks.
+LISTINGS: Names = {
+    "currency": "currency, currency code, ccy, price currency, quote currency, trading currency, crncy, curcdd, "
+    "währung, devise, moneda, moeda, valuta, 币种, 货币, 通貨",
+    "exchange": "mic, exchange, exchange code, exchange name, primary exchange, listing exchange, exch, "
+    "börse, börsenplatz, bourse, bolsa, 交易所",
+}
 # Adjustments go by too many names to list. These are safe to guess, since the closes must bear them out.
 ADJUSTMENT_PATTERNS = {
     "factor": r"(adj|cum|split|price|corp).*(factor|fctr|coef)|factor.*adj|复权因子",
@@ -101,6 +108,8 @@ SECTORS: Names = {
     "行业, 所属行业",
     "industry": "gics sub-industry, sub-industry, icb subsector, subsector, gics industry, industry, industry name, "
     "gics industry group, industry group, branche, 细分行业, 行业, 所属行业",
+    "date": "effective date, as of, as of date, snapshot date, valid from, date, datum, 日期, 生效日期",
+    "start": "start date, start, from date, from, date from, since, in date",
 }
 HOLDINGS: Names = {
     "symbol": SYMBOL,
@@ -116,7 +125,22 @@ OVERRIDES: Names = {
     "date": PRICES["date"],
     "close": PRICES["close"],
     "split": PRICES["split"],
+    "final_return": "final return, delisting return, dlret, delret",
     "note": "note, notes, comment, comments, reason",
+}
+RENAMES: Names = {
+    "symbol": "old symbol, old ticker, old, from symbol, from ticker, previous symbol, previous ticker, former symbol, "
+    "former ticker, old code, from, symbol, ticker",
+    "new": "new symbol, new ticker, new, to symbol, to ticker, new code, renamed to, to",
+    "date": CHANGES["date"],
+    "action": "event type, type, action, event",
+}
+RATES: Names = {
+    "date": "time period, " + PRICES["date"],
+    "currency": "currency, currency code, ccy, quote, quote currency, to currency, to, target, target currency, "
+    "pair, currency pair, symbol, ticker, code, währung, devise",
+    "base": "base, base currency, from currency, from, source currency, currency denom",
+    "rate": "rate, fx rate, exchange rate, fx, obs value, mid, spot, " + PRICES["close"] + ", adj close",
 }
 
 
@@ -181,4 +205,6 @@ def is_known(header: str) -> bool:
     return bool(_spellings(header)[1] in _ranks(_ALL_NAMES))
 
 
-_ALL_NAMES = ",".join(known for names in (PRICES, MEMBERS, CHANGES, SECTORS, HOLDINGS) for known in names.values())
+_ALL_NAMES = ",".join(
+    known for names in (PRICES, MEMBERS, CHANGES, SECTORS, HOLDINGS, RENAMES) for known in names.values()
+)

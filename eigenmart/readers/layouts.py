@@ -8,6 +8,7 @@ from typing import Self
 from eigenmart.readers.dates import is_date
 from eigenmart.readers.grids import Body
 from eigenmart.readers.headers import (
+    LISTINGS,
     squeeze,
 )
 
@@ -16,7 +17,7 @@ FIELDS = ("open", "high", "low", "close", "adj_close", "volume", *EVENTS)
 # These correct a raw close, and are not stored.
 ADJUSTMENTS = ("return", "factor", "divisor", "previous_close")
 VALUES = (*FIELDS, *ADJUSTMENTS)
-KEYS = ("symbol", "date", "time", "series", "id")
+KEYS = ("symbol", "date", "time", "series", "id", *LISTINGS)
 CLOSES = {"close", "adj_close"}
 ROW_NUMBERS = re.compile(r"|[Ii]ndex|Unnamed: \d+|__index_level_\d__")
 

@@ -10,14 +10,16 @@ from typing import Any
 import polars as pl
 
 from eigenmart.errors import UserError
+from eigenmart.prices.exchanges import Listing
 from eigenmart.readers.adjustments import apply_adjustments
 from eigenmart.readers.archives import PACKED, plain_name, unpack
 from eigenmart.readers.column_map import refuse_unmatched, relabel
 from eigenmart.readers.file_names import day_in_name, order_in_names, symbol_in_name
 from eigenmart.readers.forms import OR_USE_COLUMNS, find_layout
 from eigenmart.readers.grids import SUFFIXES, Grid, grids_in, open_frame, reading
-from eigenmart.readers.headers import PRICES
+from eigenmart.readers.headers import LISTINGS, PRICES
 from eigenmart.readers.layouts import Layout
+from eigenmart.readers.listings import stated_listings, to_listings
 from eigenmart.readers.merge import merge
 from eigenmart.readers.price_grid import PriceTable, Reading, read_bars, settle_spelling
 from eigenmart.readers.price_notes import PriceNotes
@@ -39,6 +41,7 @@ class PriceFiles:
     remarks: list[str]  # what every run should say: what was passed over, and what was assumed
     empty_files: list[str]  # those that gave no bar
     redated: list[str]  # the symbols whose bars are dated the day after their stamps
+    listings: dict[str, list[Listing]]  # all that the files say of a symbol's currency and exchange, latest first
 
 
 def read_prices(
@@ -53,14 +56,16 @@ def read_prices(
     files = _find_files(patterns, base, notes) if patterns or not tables else []
     sources: list[tuple[str, str]] = []
     frames: list[pl.DataFrame] = []
+    stated: list[pl.DataFrame] = []
     for table in _price_tables(files, tables or {}, settings, notes):
         bars = read_bars(table)
         notes.add_table(table, bars)
         if bars.height:
             grid = table.layout.body.grid
             sources.append((grid.name, grid.word_for_line))
+            stated += stated_listings(bars, table.layout)
             # `drop` would copy every column.
-            frames.append(bars[[name for name in bars.columns if name not in ("id", "series")]])
+            frames.append(bars[[name for name in bars.columns if name not in ("id", "series", *LISTINGS)]])
         del bars  # `merge` frees memory only if `frames` holds the last reference
 
     if not any(map(_has_prices, frames)):
@@ -72,7 +77,7 @@ def read_prices(
     bars, slips = join_slips(merge(sources, frames))
     bars, misfits = apply_adjustments(compound_returns(bars) if "given_return" in bars.columns else bars)
     notes.add_symbols(bars, slips, redated, misfits)
-    return PriceFiles(bars, notes.in_full(), notes.remarks(), notes.empty_files, redated)
+    return PriceFiles(bars, notes.in_full(), notes.remarks(), notes.empty_files, redated, to_listings(stated, slips))
 
 
 def _has_prices(bars: pl.DataFrame) -> bool:
@@ -131,7 +136,7 @@ def _layouts(grids: list[Grid], settings: Reading, mapped: set[str], notes: Pric
     """An empty file has none, nor have a workbook's other sheets. `mapped` gains the roles of `columns` found."""
     layouts = []
     for grid in grids:
-        table = relabel(grid, settings.columns, PRICES)
+        table = relabel(grid, settings.columns, {**PRICES, **LISTINGS})
         mapped.update(table.positions)
         if layout := find_layout(table):
             layouts.append(layout)

@@ -8,7 +8,7 @@ import polars as pl
 from eigenmart.readers.column_map import ColumnMap
 from eigenmart.readers.dates import DateOrder, find_order, not_a_date, to_dates
 from eigenmart.readers.grids import repeat_each, stack
-from eigenmart.readers.headers import squeeze
+from eigenmart.readers.headers import LISTINGS, squeeze
 from eigenmart.readers.layouts import ADJUSTMENTS, EVENTS, FIELDS, Layout
 from eigenmart.readers.numbers import MAGNITUDES, PERCENT, DecimalMark, find_mark, to_numbers, to_splits
 from eigenmart.readers.price_checks import (
@@ -132,12 +132,14 @@ def _read_batch(table: PriceTable, layout: Layout, batch: pl.DataFrame) -> pl.Da
     if batch.is_empty():
         return SCHEMA.to_frame()
 
-    names = {role: to_symbols(batch[str(keys[role])]) for role in ("symbol", "series", "id") if role in keys}
+    names = {role: to_symbols(batch[str(keys[role])]) for role in keys.keys() & {"symbol", "series", "id"}}
     if "symbol" in keys:
         layout.body.refuse_error_cells(batch["line"], names["symbol"], keys["symbol"])
     else:
         symbols = to_symbols(pl.Series([name or table.symbol for name in layout.series]))
         names = {"symbol": repeat_each(symbols, batch.height)}
+    for role in keys.keys() & LISTINGS.keys():
+        names[role] = batch[str(keys[role])].cast(pl.String).cast(pl.Categorical)
     adjustments = list(filter(layout.columns, ADJUSTMENTS))
     values = {name: _read_field(table, layout, batch, name) for name in (*FIELDS, *adjustments)}
     shared = batch[[name for name in ("line", "date", "clock") if name in batch.columns]]

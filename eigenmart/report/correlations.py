@@ -30,6 +30,10 @@ def correlation_chart(queries: ReportQueries, study: Row, variables: list[str], 
     else:
         return []
     caption += ", in the dendrogram's order."
+    if study["return_days"] > 1:
+        caption += (
+            f" The markets close at different hours, so the returns are added up over {study['return_days']} days."
+        )
     names = variables
     if size > 1:
         caption += f" Each cell is the mean over groups of {size} neighbours."
@@ -53,12 +57,12 @@ def _stored_matrix(stored: pl.DataFrame, variables: list[str]) -> Floats:
 
 
 def _standard_returns(queries: ReportQueries, study: Row) -> Floats:
-    """Z, (days, leaves), such that Z'Z is the correlation matrix. As in the study, a gap counts as the mean."""
+    """Z, (rows, leaves), such that Z'Z is the correlation matrix. As in the study, a gap counts as the mean."""
     first_day = queries.frame("window_start", n_days=study["n_observations"]).item()
     cells = queries.frame("window_returns", first_day=first_day)
     returns = np.full((study["n_observations"], study["n_variables"]), np.nan)
     returns[cells["day_number"].to_numpy(), cells["leaf_number"].to_numpy()] = cells["total_return"].to_numpy()
-    return standardize(returns)[0]
+    return standardize(returns, span=study["return_days"])[0]
 
 
 def _block_products(values: Floats, size: int) -> Floats:

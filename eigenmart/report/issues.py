@@ -10,7 +10,12 @@ _MOST_ISSUES = 10
 _MOST_SYMBOLS = 200
 _PROBLEMS = {"failed": "failed to download", "stale": "stale", "no_prices": "no prices"}
 _KIND = pl.col("kind").str.replace_all("_", " ")
-_MENDED = {"unlisted_split": "adjusted for it", "bad_dividend": "mended", "override": "taken as you gave it"}
+_MENDED = {
+    "unlisted_split": "adjusted for it",
+    "bad_dividend": "mended",
+    "override": "taken as you gave it",
+    "new_listing": "taken as another company's first",
+}
 
 
 def issue_outcome(kind: str, is_excluded: bool) -> str:

@@ -12,7 +12,8 @@ def overview_section(queries: ReportQueries, universe: Row, headlines: list[Stat
     if universe["status"] == "failed":
         blocks.append(Notice(f"Not updated. {universe['error']}", "warning"))
     if universe["last_day"]:
-        data = Stat("Data through", str(universe["last_day"]), count(universe["n_members"], "member"))
+        currency = f", in {universe['currency']}" if universe["currency"] else ""
+        data = Stat("Data through", str(universe["last_day"]), count(universe["n_members"], "member") + currency)
         blocks += [_freshness(universe, is_latest), _changes(queries), Stats([data, *headlines])]
     return Section("Overview", blocks)
 
@@ -27,11 +28,13 @@ def _freshness(universe: Row, is_latest: bool) -> Notice:
     else:
         age = f"Fresh: the last close is that of {day}."
     coverage = "Every member has a usable close on that day."
-    if n_observed < n_members:
-        coverage = f"Members without a usable close on that day: {n_members - n_observed:,} of {n_members:,}."
+    if n_missing := n_members - n_observed - universe["n_on_holiday"]:
+        coverage = f"Members without a usable close on that day: {n_missing:,} of {n_members:,}."
+    elif universe["n_on_holiday"]:
+        coverage = f"Every member has a usable close on that day, but for {universe['n_on_holiday']:,} on holiday."
     if universe["n_problems"]:
         coverage += f" Data issues lists {count(universe['n_problems'], 'symbol')} in trouble."
-    is_whole = n_observed == n_members and not universe["n_problems"]
+    is_whole = not n_missing and not universe["n_problems"]
     can_go_stale = is_latest and not is_stale and not universe["is_simulated"]
     tone: Tone = "good" if is_whole and not is_stale else "warning"
     return Notice(f"{age} {coverage}", tone, universe["stale_on"] if can_go_stale else None)

@@ -16,6 +16,12 @@ from eigenmart.warehouse.releases import DATABASE, open_release
 from eigenmart.words import count, some
 
 _PROBLEM_WORDS = {"failed": "failed to download", "stale": "stale", "no_prices": "without prices"}
+_LEFT_OUT_WORDS = {
+    "n_unpriced": "without prices",
+    "n_delisted": "delisted",
+    "n_short": "with under 90% of the returns",
+    "n_constant": "with no movement",
+}
 _POSSIBLE_SPLIT_CURE = "decide each in the overrides file, with its ratio as split, or 1 if the move was real"
 
 
@@ -85,10 +91,18 @@ def _structure(queries: ReportQueries) -> Iterator[str]:
         else:
             explained = f", explaining {row['explained']:.0%} of the variance" if row["labels"] else ""
             yield f"{count(len(kept), 'cluster')} and {factors} in {row['n_variables']} symbols{explained}"
+            if row["return_days"] > 1:
+                yield f"from {row['return_days']}-day returns, since the markets close at different hours"
             if row["labels"]:
                 yield f"factors: {some(row['labels'], 3, '; ')}"
         if not row["labels"]:
             yield row["note"]
+    for row in queries.rows("left_out"):
+        reasons = ", ".join(f"{row[name]:,} {words}" for name, words in _LEFT_OUT_WORDS.items() if row[name])
+        share = f"{row['n_left_out']:,} of {count(row['n_members'], 'member')}"
+        yield f"the study of {row['date']} leaves out {share}: {reasons}"
+        if row["n_earlier"]:
+            yield f"over a tenth are also left out on {count(row['n_earlier'], 'earlier date')}; see study_exclusions"
 
 
 def _portfolios(queries: ReportQueries, universe: Row) -> Iterator[str]:
@@ -108,6 +122,8 @@ def _problems(queries: ReportQueries) -> list[str]:
         f"{count(len(row['symbols']), 'symbol')} {_PROBLEM_WORDS[row['kind']]}: {some(row['symbols'], 5)}"
         for row in queries.rows("symbol_problems")
     ]
+    if gone := [f"{row['symbol']} on {row['gone_on']}" for row in queries.rows("new_delistings")]:
+        lines.append(f"{count(len(gone), 'symbol')} taken as delisted, and turned to cash: {some(gone, 3)}")
     for row in queries.rows("new_issues"):
         kind, outcome = row["kind"].replace("_", " "), issue_outcome(row["kind"], row["is_excluded"])
         lines.append(f"{kind}: {count(row['n_bars'], 'bar')} {outcome} ({some(row['symbols'])}), last on {row['day']}")

@@ -4,6 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from eigenmart.prices.currencies import currency_code
+from eigenmart.prices.exchanges import zone_of_exchange
 from eigenmart.settings.section import SettingsSection, VariableName
 
 
@@ -38,6 +40,27 @@ def _as_source(value: object) -> object:
 
 
 PriceSource = Annotated[str | DatabaseSource, BeforeValidator(_as_source)]
+
+
+def _as_currency(text: str) -> str:
+    code = currency_code(text)
+    if not (code.isalnum() and 3 <= len(code) <= 5):
+        raise ValueError('should be a code such as "USD", or "GBp" for pence')
+    return code
+
+
+def _as_time_zone(exchange: str) -> str:
+    if not (zone := zone_of_exchange(exchange)):
+        raise ValueError('should be a MIC such as "XTKS", a city, or a time zone such as "Asia/Tokyo"')
+    return zone
+
+
+Currency = Annotated[str, AfterValidator(_as_currency)]
+
+
+class ListingSettings(SettingsSection):
+    currency: Currency | None = None
+    exchange: Annotated[str, AfterValidator(_as_time_zone)] | None = None
 
 
 class YahooSettings(SettingsSection):

@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 
 from eigenmart.errors import UserError
 from eigenmart.settings.home import require_settings
-from eigenmart.settings.ingest import DatabaseSource
+from eigenmart.settings.ingest import DatabaseSource, ListingSettings
 from eigenmart.settings.operations import (
     ComputeSettings,
     MirrorSettings,
@@ -105,6 +105,8 @@ def _as_written(location: list[str], written: dict[str, Any]) -> list[str]:
 def _keys_beside(location: list[str]) -> list[str]:
     if len(location) == 1:
         return [*Settings.model_fields, *_SHARED_SECTIONS]
+    if location[2:3] == ["listings"]:
+        return list(ListingSettings.model_fields)
     model: type[BaseModel]
     model, path = (UniverseSettings, location[2:]) if location[0] == "universes" else (Settings, location)
     for part in path[:-1]:

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from eigenmart.numerics import spectrum
 from eigenmart.prices.calendar import Interval
-from eigenmart.settings.ingest import PriceSource, QualitySettings, YahooSettings
+from eigenmart.settings.ingest import Currency, ListingSettings, PriceSource, QualitySettings, YahooSettings
 from eigenmart.settings.risk import ResidualSettings, RiskSettings
 from eigenmart.settings.section import SettingsSection
 from eigenmart.signals.indicators import Average, Family, RangeAverage
@@ -56,7 +56,7 @@ LookbackDays = Annotated[int, Field(ge=2, le=2520)]
 RetentionSetting = Annotated[spectrum.Retention, BeforeValidator(_retention_rule)]
 PRICE_COLUMNS = (
     "symbol", "date", "time", "series", "id", "open", "high", "low", "close", "adj_close", "volume", "dividend",
-    "split", "capital_gain", "return", "factor", "divisor", "previous_close",
+    "split", "capital_gain", "return", "factor", "divisor", "previous_close", "currency", "exchange",
 )  # fmt: skip
 PriceColumns = Annotated[dict[str, str | int], _column_map(*PRICE_COLUMNS)]
 MemberColumns = Annotated[
@@ -155,6 +155,9 @@ class UniverseSettings(SettingsSection):
     indicator_studies: list[str] = []
     holdings: str | None = None
     overrides: str | None = None
+    renames: str | None = None
+    currency: Currency | None = None
+    fx: str | None = None
     start: date | None = None
     end: date | None = None
     days_per_year: Annotated[int, Field(ge=200, le=366)] | None = None
@@ -166,6 +169,7 @@ class UniverseSettings(SettingsSection):
     columns: PriceColumns | None = None
     returns: Literal["percent", "fraction"] | None = None
     evening_stamps: Literal["next day", "same day"] | None = None
+    listings: dict[str, ListingSettings] | None = None  # by symbol, or by a pattern such as "*.L"
     members_columns: MemberColumns | None = None
     members_end: Literal["first day out", "last day in"] | None = None
 

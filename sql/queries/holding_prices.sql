@@ -1,4 +1,4 @@
--- The holdings that apply on $since or later, each with its last price and return index on its date.
+-- The holdings that apply on $since or later, each with its last price in the universe's currency and return index on its date.
 with
 current_holdings as (
     select symbol, date, is_dated, unit, amount
@@ -8,7 +8,7 @@ current_holdings as (
 ),
 
 held_prices as (
-    select symbol, date, close, split, is_observed, total_return, return_index
+    select symbol, date, close, fx_rate, split, is_observed, total_return, return_index
     from prices
     where universe = $universe and symbol in (select symbol from current_holdings)
 ),
@@ -17,9 +17,9 @@ bars as (
     select
         symbol,
         date,
-        close,
+        close * coalesce(fx_rate, 1) as price,
         return_index,
-        (1 + total_return) * lag(close) over (partition by symbol order by date) / close as jump
+        (1 + total_return) * lag(price) over (partition by symbol order by date) / price as jump
     from held_prices
     where is_observed
 ),
@@ -44,7 +44,7 @@ select
     held.unit,
     held.amount,
     bars.return_index,
-    bars.close * (
+    bars.price * (
         select coalesce(product(later.split), 1)
         from restating_splits as later
         where later.symbol = held.symbol and later.date > bars.date

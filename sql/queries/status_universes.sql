@@ -10,7 +10,8 @@ select
     n_members,
     n_observed,
     last_days,
-    -- A warehouse that is still in format 1 lacks these two columns.
+    -- A warehouse that is still in format 1 lacks these three columns.
+    coalesce(json_extract(to_json(freshness), '$.n_on_holiday')::integer, 0) as n_on_holiday,
     coalesce(json_extract_string(to_json(run_universes), '$.checked_through')::date, last_day) as checked_through,
     coalesce(json_extract(to_json(run_universes), '$.n_closes_behind')::integer, 0) as n_closes_behind,
     case

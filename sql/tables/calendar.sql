@@ -3,6 +3,6 @@ create table trading_weeks (
     universe varchar,
     date date,
     weekdays varchar, -- Those that traded over a third as often as the busiest in the last 63 trading days, such as 'Mon Tue Wed Thu Sun'.
-    days_per_year integer, -- What this day's figures are annualised by: the setting, or 252 for five weekdays, 365 for seven, and else the trading days of the past year.
+    days_per_year integer, -- What this day's figures are annualised by: the setting, or 252 for five weekdays, 365 for seven, and else, or with several markets, the trading days of the past year.
     primary key (universe, date)
 );

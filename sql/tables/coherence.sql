@@ -10,6 +10,7 @@ create table coherence (
     excess_coherence double, -- (coherence - noise_floor) / (1 - noise_floor): 0 if independent, 1 if identical.
     largest_share double, -- The largest eigenvalue's share of the trace.
     absorption_ratio double, -- The share of the largest fifth of the non-zero eigenvalues.
+    return_days integer, -- Days in the overlapping returns that were ranked: 5 if the symbols close at different hours, else 1.
     primary key (universe, basket, window_days, date)
 );
 

@@ -13,6 +13,7 @@ create table factor_studies (
     bartlett_statistic double, -- Chi-squared of Bartlett's test of sphericity. Null for a singular matrix.
     bartlett_p_value double, -- Its p-value, for the hypothesis that nothing is correlated.
     note varchar, -- What could not be computed, why, and the variables at fault.
+    return_days integer, -- Days in the overlapping returns that were correlated: 5 if the variables close at different hours, else 1.
     primary key (universe, study, date)
 );
 

@@ -27,7 +27,7 @@ create table portfolio_weights (
     date date,
     symbol varchar,
     weight double, -- Fraction of the account; negative for a short position.
-    is_rebalance boolean, -- Whether the backtest trades this target, which it does at the next close.
+    is_rebalance boolean, -- Whether the backtest trades this target, which it does at the next close on which all markets are open.
     primary key (universe, strategy, date, symbol)
 );
 
@@ -41,7 +41,18 @@ create table portfolio_positions (
     primary key (universe, strategy, date, symbol)
 );
 
--- What the backtest holds after each close on which it traded, turned a holding to cash or was ruined.
+-- Delisted holdings that the backtest has turned to cash at their last price, on the same dates as the targets.
+-- If one trades again within 252 days of its last close, the account gets its move since then.
+create table portfolio_claims (
+    universe varchar,
+    strategy varchar,
+    date date,
+    symbol varchar,
+    weight double, -- What the holding was paid, as a fraction of the account at this close.
+    primary key (universe, strategy, date, symbol)
+);
+
+-- What the backtest holds after each close on which it traded, turned a holding to cash, settled a claim or was ruined.
 -- On all other days its positions drift with total returns.
 create table portfolio_fills (
     universe varchar,

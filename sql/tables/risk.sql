@@ -14,12 +14,12 @@ create table risk_factors (
     universe varchar,
     date date,
     factor_id integer, -- 1 is the market. Other ids hold for one month, and are not those of factor_loadings.
-    name varchar, -- 'market', 'component 2', ... or 'low beta'.
+    name varchar, -- 'market', 'component 2', ..., one of twins such as 'shared by 7203.T, TM', or 'low beta'.
     variance double, -- Forecast variance of the factor's return on the next day, annualised.
     primary key (universe, date, factor_id)
 );
 
--- Each covered symbol's sensitivity to each factor.
+-- Each covered symbol's sensitivity to each factor. A factor of twins has rows only for them.
 create table risk_exposures (
     universe varchar,
     date date,

@@ -10,7 +10,8 @@ create view freshness (
     n_members, -- Members on last_day that have ever had a price.
     n_observed, -- Those of them with a usable close on last_day.
     n_problems, -- Symbols in symbol_problems.
-    n_closes_behind -- Closes that were due but missing when that run read the source; null if it failed.
+    n_closes_behind, -- Closes that were due but missing when that run read the source; null if it failed.
+    n_on_holiday -- Members with no close on last_day because their market was closed.
 ) as
 with latest as (
     select universe, max(date) as date from trading_days group by universe
@@ -45,7 +46,7 @@ last_reads as (
 ),
 
 members as (
-    select universe, symbol, date
+    select universe, symbol, time_zone, date
     from memberships
     join symbols using (universe, symbol)
     join latest using (universe)
@@ -53,9 +54,14 @@ members as (
 ),
 
 observed as (
-    select universe, count(*) as n_members, count(*) filter (where is_observed) as n_observed
+    select
+        universe,
+        count(*) as n_members,
+        count(*) filter (where is_observed) as n_observed,
+        count(holidays.date) filter (where is_observed is not true) as n_on_holiday
     from members
     left join prices using (universe, symbol, date)
+    left join holidays using (universe, time_zone, date)
     group by universe
 ),
 
@@ -74,7 +80,8 @@ select
     coalesce(n_members, 0),
     coalesce(n_observed, 0),
     coalesce(n_problems, 0),
-    n_closes_behind
+    n_closes_behind,
+    coalesce(n_on_holiday, 0)
 from last_reads
 left join latest using (universe)
 left join overdue using (universe)

@@ -16,8 +16,6 @@ from eigenmart.tasks.studies import RETURNS, STUDY_READS, STUDY_SETTINGS, Option
 def compute_factors(step: AnalysisContext) -> None:
     studies = studies_of(step)
     histories = {study.name: FactorHistory(step, study) for study in studies}
-    symbols = step.read("symbols")
-    classification = Classification(step.sectors, dict(symbols.select("symbol", "industry").drop_nulls().iter_rows()))
 
     def options(study: Study) -> Options:
         section = step.settings.factors if study.name == RETURNS else step.settings.indicators
@@ -28,6 +26,7 @@ def compute_factors(step: AnalysisContext) -> None:
         rows: RowsByTable = defaultdict(list)
         for study, sample, analysis in results:
             aligned = histories[study.name].align(sample.day, analysis)
+            classification = Classification(*(step.groups_on(sample.day, kind) for kind in ("sector", "industry")))
             for table, frame in study_rows(study, sample, aligned, options(study), classification).items():
                 rows[table].append(with_keys(frame, study=study.name, date=sample.day))
         step.write_batch(batch, rows, TABLES)
@@ -45,7 +44,7 @@ FACTORS = Step(
         *STUDY_SETTINGS,
         *(f"{own}.{name}" for own in ("factors", "indicators") for name in FactorMethod.model_fields),
     ),
-    reads=(*STUDY_READS, "symbols"),
+    reads=(*STUDY_READS, "sector_history"),
     writes=(*TABLES, "factor_scores"),
     lookback=lambda settings: settings.factors.window,
 )

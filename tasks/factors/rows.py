@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from eigenmart.numerics.long_form import long_rows
-from eigenmart.numerics.spectrum import noise_edge
+from eigenmart.numerics.spectrum import independent_days, noise_edge
 from eigenmart.numerics.windows import standardize
 from eigenmart.prices.panel import Sample
 from eigenmart.structure.factor_labels import Classification, factor_labels, leading_variables, told_apart
@@ -36,7 +36,7 @@ def study_rows(
     variables, eigenvalues = {"variable": analysis.variables}, analysis.eigenvalues
     shares = eigenvalues / len(analysis.variables)
     rows = {
-        "factor_studies": _summary(analysis, method),
+        "factor_studies": _summary(analysis, method, sample.span),
         "study_variables": _variables(analysis),
         "eigenvalues": pl.DataFrame(
             {
@@ -52,7 +52,7 @@ def study_rows(
             {"variable": list(sample.left_out), "reason": list(sample.left_out.values())}
         )
     if len(analysis.variables) <= MAX_STORED_CORRELATIONS:
-        z, _ = standardize(sample.returns)
+        z, _ = standardize(sample.returns, span=sample.span)
         rows["correlations"] = long_rows(variables, {"other_variable": analysis.variables}, correlation=z.T @ z)
     components = {"component": np.arange(analysis.n_factors) + 1}
     if analysis.loadings is not None:
@@ -70,19 +70,20 @@ def study_rows(
     return rows
 
 
-def _summary(analysis: FactorAnalysis, method: Options) -> pl.DataFrame:
+def _summary(analysis: FactorAnalysis, method: Options, span: int) -> pl.DataFrame:
     tests, p, n = analysis.adequacy, len(analysis.variables), analysis.n_observations
     row = {
         "n_variables": p,
         "n_observations": n,
         "n_factors": analysis.n_factors,
-        "noise_edge": noise_edge(analysis.eigenvalues[0], p, n),
+        "noise_edge": noise_edge(analysis.eigenvalues[0], p, independent_days(n, span)),
         "extraction": method["extraction"],
         "rotation": method["rotation"],
         "kmo": tests and tests.kmo,
         "bartlett_statistic": tests and tests.bartlett_statistic,
         "bartlett_p_value": tests and tests.bartlett_p_value,
         "note": " ".join(analysis.notes) or None,
+        "return_days": span,
     }
     return pl.DataFrame([row])
 

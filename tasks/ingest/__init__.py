@@ -1,7 +1,9 @@
 """Brings a universe's input tables, with its calendar and coverage, up to date. It runs every night."""
 
 from collections import Counter
+from contextlib import AbstractContextManager, nullcontext
 from datetime import date, timedelta
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,27 +11,26 @@ import polars as pl
 from eigenmart.tasks.changes import SETTINGS
 from eigenmart.tasks.context import IngestContext, Lateness
 from eigenmart.tasks.ingest import daily_facts, facts
+from eigenmart.tasks.ingest.delistings import write_delistings
 from eigenmart.tasks.ingest.edits import READING, SELECTION, edited_settings
 from eigenmart.tasks.ingest.fingerprints import renew_fingerprints
 from eigenmart.tasks.ingest.inputs import Inputs, settle_inputs
 from eigenmart.tasks.ingest.losses import review_lost_bars, review_lost_rows
 from eigenmart.tasks.ingest.price_writer import PriceWriter
+from eigenmart.tasks.ingest.rates import settle_rates
 from eigenmart.tasks.ingest.received import Received, receive_files
+from eigenmart.tasks.ingest.renames import write_renames
+from eigenmart.tasks.ingest.sectors import write_sector_history
 from eigenmart.tasks.step import Step
 
 
 def ingest(step: IngestContext) -> None:
-    until, edited = min(filter(None, (step.as_of, step.settings.end)), default=None), edited_settings(step)
+    edited = edited_settings(step)
     stored_days = step.read("trading_days")["date"].to_numpy()
     stored_until: date = stored_days[-1].item() if len(stored_days) else date.min
-    if step.settings.is_yahoo:
-        # Importing yfinance takes time that users of files need not spend.
-        from eigenmart.tasks.ingest.yahoo import receive_yahoo
-
-        received = receive_yahoo(step, until, edited)
-    else:
-        received = receive_files(step, until)
-    inputs = settle_inputs(step, received)
+    with _receiving(step, edited) as received:
+        inputs = settle_inputs(step, received)
+        conversion = settle_rates(step, inputs, stored_until)
     review_lost_rows(step, inputs, edited)
 
     has_new_selection = bool(edited.keys() & SELECTION)
@@ -43,38 +44,58 @@ def ingest(step: IngestContext) -> None:
         step.changes.add("trading_days", reasons[0], first_moved)
 
     unchanged = renew_fingerprints(step, inputs.bars, stored_until)
+    own_reasons = (
+        dict.fromkeys(daily_facts.write_holidays(step, inputs, stored_until), "corrected prices")
+        | dict.fromkeys(conversion.revised, "exchange rates")
+        | dict.fromkeys(facts.relisted_symbols(step, inputs), "listings")
+    )
 
     def cause_of_revision(symbol: str) -> str:
-        if reasons and symbol in unchanged:
-            return reasons[0]
+        if symbol in unchanged:
+            return reasons[0] if reasons else own_reasons.get(symbol, "corrected prices")
         return SETTINGS if edited.keys() & READING else "corrected prices"
 
     share_prices = facts.share_prices(step, inputs)
-    writer = PriceWriter(step, inputs, stored_until, cause_of_revision)
-    writer.write(set() if reasons else unchanged)
+    writer = PriceWriter(step, inputs, conversion, stored_until, cause_of_revision)
+    writer.write(set() if reasons else unchanged - own_reasons.keys())
     review_lost_bars(step, received, inputs, writer.lost, edited)
     step.write("trading_days", pl.DataFrame({"date": inputs.trading_days}))
     daily_facts.write_trading_weeks(step, inputs)
     daily_facts.write_coverage(step, inputs)
     facts.write_universe(step, inputs)
-    facts.write_symbols(step, inputs)
+    facts.write_symbols(step, inputs, write_sector_history(step, inputs))
+    write_renames(step, inputs.roster.tickers, inputs.bars)
+    write_delistings(step, inputs)
     facts.write_memberships(step, inputs, since=stored_until + timedelta(days=1))
     facts.write_holdings(step, inputs)
     facts.report_revalued_shares(step, inputs, share_prices)
     facts.write_problems(step, inputs, received.failures)
     if received.checked_through:
-        step.lateness = Lateness(received.checked_through, _count_late_closes(received, inputs))
+        step.lateness = _lateness(received, inputs, received.checked_through)
 
 
-def _count_late_closes(received: Received, inputs: Inputs) -> int:
-    """Days after the last trading day on which half of the members' exchanges had a session."""
+def _receiving(step: IngestContext, edited: dict[str, Any]) -> AbstractContextManager[Received]:
+    until = min(filter(None, (step.as_of, step.settings.end)), default=None)
+    if not step.settings.is_yahoo:
+        return nullcontext(receive_files(step, until))
+    # Importing yfinance takes time that users of files need not spend.
+    from eigenmart.tasks.ingest.yahoo import receive_yahoo
+
+    return receive_yahoo(step, until, edited)
+
+
+def _lateness(received: Received, inputs: Inputs, checked_through: date) -> Lateness:
+    """A close is late if its day is over in every market, and half of the members' exchanges had a session."""
     members = sorted(inputs.members & received.late_days.keys())
+    for symbols in inputs.listings.by_time_zone(filter(inputs.bars.__contains__, members)).values():
+        checked_through = min(checked_through, max(received.over[symbol] for symbol in symbols))
     sessions = Counter(
         day
         for symbol in members
         for day in {*received.late_days[symbol], *received.bars[symbol].between(inputs.last_day, None).date.tolist()}
     )
-    return sum(day > inputs.last_day and 2 * n >= len(members) for day, n in sessions.items())
+    is_due = [inputs.last_day < day <= checked_through and 2 * n >= len(members) for day, n in sessions.items()]
+    return Lateness(checked_through, sum(is_due))
 
 
 INGEST = Step(
@@ -82,11 +103,14 @@ INGEST = Step(
     work=ingest,
     settings=(
         *SELECTION,
+        "currency",
         "days_per_year",
         "decimal",
+        "fx",
         "holdings",
         "indicator_studies",
         "is_yahoo",
+        "listings",
         "overrides",
         "quality",
         "sectors",
@@ -95,12 +119,17 @@ INGEST = Step(
     writes=(
         "coverage",
         "data_issues",
+        "delistings",
+        "fx_rates",
         "holdings",
+        "holidays",
         "membership_records",
         "memberships",
         "overrides",
         "price_scales",
         "prices",
+        "renames",
+        "sector_history",
         "symbol_problems",
         "symbols",
         "trading_days",

@@ -1,4 +1,4 @@
-"""Writes the universe's week and coverage on each trading day, and finds what their changes mean for the analyses."""
+"""Writes each trading day's week, holidays and coverage, and finds what their changes mean for the analyses."""
 
 from datetime import date
 
@@ -18,12 +18,24 @@ def write_trading_weeks(step: IngestContext, inputs: Inputs) -> None:
         {
             "date": calendar.days,
             "weekdays": [" ".join(_WEEKDAYS[weekday] for weekday in sorted(week)) for week in calendar.weeks],
-            "days_per_year": [fixed or calendar.days_per_year(i) for i in range(len(calendar.days))],
+            "days_per_year": [fixed or calendar.days_per_year(*pair) for pair in enumerate(inputs.markets.is_merged)],
         }
     )
     cause = next(iter(step.own_causes), "corrected prices")
     step.changes.add("trading_weeks", cause, _first_revised(rows, step.read("trading_weeks"), ["days_per_year"]))
     step.write("trading_weeks", rows)
+
+
+def write_holidays(step: IngestContext, inputs: Inputs, stored_until: date) -> set[str]:
+    """Returns the symbols whose market has other holidays than it had on the stored days."""
+    markets = inputs.listings.by_time_zone(inputs.bars)
+    rows = {(zone, day) for zone in markets for day in inputs.markets.holidays[zone].tolist()}
+    stored = step.read("holidays")
+    revised = [(zone, day) for zone, day in rows ^ set(stored.rows()) if day <= stored_until]
+    cause = next(iter(step.own_causes), "corrected prices")
+    step.changes.add("holidays", cause, min((day for _, day in revised), default=None))
+    step.write("holidays", pl.DataFrame(sorted(rows), schema=stored.schema, orient="row"))
+    return {symbol for zone in dict(revised) for symbol in markets.get(zone, [])}
 
 
 def write_coverage(step: IngestContext, inputs: Inputs) -> None:

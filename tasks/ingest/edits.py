@@ -6,7 +6,7 @@ from typing import Any
 from eigenmart.tasks.context import IngestContext
 
 # These decide which bars a symbol has.
-READING = ("prices", "start", "end", "symbol", "date_order", "columns", "returns", "evening_stamps")
+READING = ("prices", "start", "end", "symbol", "date_order", "columns", "returns", "evening_stamps", "renames")
 # These also decide which symbols are loaded.
 SELECTION = (*READING, "symbols", "members", "members_columns", "members_end", "benchmark")
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from eigenmart.prices.bars import JITTER
-from eigenmart.readers.sectors import GROUPINGS
+from eigenmart.prices.exchanges import Listing
 from eigenmart.tasks.changes import SETTINGS
 from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest.inputs import Inputs
@@ -22,6 +22,7 @@ def write_universe(step: IngestContext, inputs: Inputs) -> None:
         "days_per_year": step.read("trading_weeks")["days_per_year"][-1],
         "uses_survivors": not inputs.roster.has_leavers or step.read("coverage")["is_incomplete"].any(),
         "is_simulated": settings.simulated,
+        "currency": inputs.listings.currency,
     }
     if any(stored != facts["benchmark"] for stored in step.read("universes")["benchmark"]):
         step.changes.add("universes.benchmark", SETTINGS, date.min)
@@ -30,16 +31,24 @@ def write_universe(step: IngestContext, inputs: Inputs) -> None:
         step.note(f"No member ever leaves in {settings.members}, so history holds only today's survivors.")
 
 
-def write_symbols(step: IngestContext, inputs: Inputs) -> None:
-    sectors = inputs.roster.sectors
-    rows = pl.DataFrame({"symbol": list(inputs.bars)}).join(sectors, on="symbol", how="left")
-    if step.settings.sectors and not sectors["symbol"].is_in(list(inputs.bars)).any():
-        step.note(f"No symbol in {step.settings.sectors} has prices. Check their spelling.")
-    both = rows.join(step.read("symbols"), on="symbol", suffix="_stored")
-    for grouping in GROUPINGS:
-        if both[grouping].ne_missing(both[f"{grouping}_stored"]).any():
-            step.changes.add(f"symbols.{grouping}", "sectors", date.min)
-    step.write("symbols", rows)
+def write_symbols(step: IngestContext, inputs: Inputs, labels: pl.DataFrame) -> None:
+    """`labels` has the name, sector and industry of some."""
+    listings = [(symbol, *listing) for symbol, listing in inputs.listings.by_symbol.items()]
+    rows = pl.DataFrame(listings, schema=dict.fromkeys(["symbol", *Listing._fields], pl.String), orient="row")
+    step.write("symbols", rows.join(labels, on="symbol", how="left"))
+
+
+def relisted_symbols(step: IngestContext, inputs: Inputs) -> set[str]:
+    """Those whose returns are now in another currency, or on another market's days."""
+    stored = {symbol: Listing(*own) for symbol, *own in step.read("symbols", ["symbol", *Listing._fields]).iter_rows()}
+    now = inputs.listings.by_symbol
+    both = stored.keys() & now.keys()
+    cause = next(iter(step.own_causes), "listings")
+    if any(stored[symbol].time_zone != now[symbol].time_zone for symbol in both):
+        step.changes.add("symbols.time_zone", cause, date.min)
+    if step.read("universes")["currency"].to_list() != [inputs.listings.currency]:
+        return set(now)
+    return {symbol for symbol in both if stored[symbol] != now[symbol]}
 
 
 def write_memberships(step: IngestContext, inputs: Inputs, since: date) -> None:
@@ -78,14 +87,16 @@ def write_problems(step: IngestContext, inputs: Inputs, failures: dict[str, str]
     roster, members = inputs.roster, inputs.members
     problems = [(symbol, "failed", reason) for symbol, reason in failures.items()]
     needed = members | roster.extras(inputs.last_day) | set(roster.symbols or [])
-    for symbol in sorted(needed - failures.keys()):
+    # The user has said what became of these.
+    settled = set(step.read("delistings").filter(pl.col("back_on").is_null()).drop_nulls("final_return")["symbol"])
+    for symbol in sorted(needed - failures.keys() - settled):
         if symbol not in inputs.bars:
             problems.append((symbol, "no_prices", "The source has no prices for it."))
         elif symbol in members or symbol not in inputs.spells:
             bars = inputs.bars[symbol]
             last_bar = bars.date[-1] if np.isfinite(bars.close[-1]) else bars.quoted_days[-1]
-            days_behind = len(inputs.trading_days) - np.searchsorted(inputs.trading_days, last_bar, "right")
-            if days_behind >= step.settings.quality.stale_after_days:
+            days = inputs.days_of(symbol)
+            if len(days) - np.searchsorted(days, last_bar, "right") >= step.settings.quality.stale_after_days:
                 problems.append((symbol, "stale", f"Its last bar is dated {last_bar}."))
     step.write("symbol_problems", pl.DataFrame(problems, schema=["symbol", "kind", "reason"], orient="row"))
 

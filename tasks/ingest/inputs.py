@@ -1,16 +1,19 @@
 """What the analyses take from the bars received: the calendar, the members, and the bars up to the last trading day."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
 
 from eigenmart.errors import UserError
 from eigenmart.prices.bars import Bars, Days
-from eigenmart.prices.trading_days import Spell, find_trading_days
-from eigenmart.prices.twins import find_twins
+from eigenmart.prices.filled_days import is_repeat
+from eigenmart.prices.trading_days import Spell
 from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.listings import Listings, settle_listings
+from eigenmart.tasks.ingest.markets import Markets, member_sessions, merged, settle_markets
 from eigenmart.tasks.ingest.received import Received
+from eigenmart.tasks.ingest.renames import note_unlisted_renames
 from eigenmart.tasks.ingest.roster import Roster
 from eigenmart.tasks.ingest.strays import without_filled_days, without_future_bars, without_stray_days
 from eigenmart.words import some
@@ -21,10 +24,15 @@ class Inputs:
     """Nothing here is dated after the last trading day, or depends on anything that is."""
 
     roster: Roster
-    trading_days: Days
+    markets: Markets
+    listings: Listings
     bars: dict[str, Bars]
     spells: dict[str, list[Spell]]  # also of members that have no prices
     filled_days: Days  # holidays that the source fills in, also after the last trading day
+
+    @property
+    def trading_days(self) -> Days:
+        return self.markets.trading_days
 
     @property
     def last_day(self) -> date:
@@ -36,57 +44,60 @@ class Inputs:
         """On the last day."""
         return {symbol for symbol, spells in self.spells.items() if spells[-1][1] is None}
 
+    def days_of(self, symbol: str) -> Days:
+        """The trading days without the holidays of its market, but with any on which it traded all the same."""
+        zone, bars = self.listings.by_symbol[symbol].time_zone, self.bars[symbol]
+        days, holidays = self.markets.own_days[zone], self.markets.holidays[zone]
+        if not len(holidays):
+            return days
+        return np.union1d(days, np.intersect1d(holidays, bars.date[bars.is_priced & ~is_repeat(bars)]))
+
 
 def settle_inputs(step: IngestContext, received: Received) -> Inputs:
-    roster = received.roster
-    candidates = _candidates(step, received)
+    roster, candidates = received.roster, _candidates(step, received)
     received = without_future_bars(step, received)
-    trading_days = _trading_days(step, received, candidates)
-    sound, filled_days = without_filled_days(step, without_stray_days(step, received, trading_days), candidates)
-    if sound is not received:
-        received, trading_days = sound, _trading_days(step, sound, candidates)
-    last_day: date = trading_days[-1].item()
+    loaded = _loaded(step, received, candidates, date.max)
+    members = candidates if roster.spells is None else set(roster.spells)
+    listings = settle_listings(step, received, [symbol for symbol in loaded if received.bars[symbol]], members)
 
-    spells = roster.spells_until(last_day)
-    if step.settings.is_yahoo and roster.symbols is None:
-        candidates &= spells.keys()
-    wanted = candidates | roster.extras(last_day)
-    if roster.symbols is None and not step.settings.is_yahoo:
-        wanted |= received.bars.keys()
-    whole = {symbol: received.bars[symbol] for symbol in sorted(wanted & received.bars.keys())}
+    sessions = member_sessions(received, listings, candidates)
+    sound = without_stray_days(step, received, merged(sessions.values())) if sessions else received
+    sound, filled_days = without_filled_days(step, sound, listings.by_time_zone(listings.by_symbol), candidates)
+    if sound is not received:
+        received, sessions = sound, member_sessions(sound, listings, candidates)
+    if not sessions:
+        raise _no_members(step, received)
+    markets = settle_markets(step, received, listings, sessions)
+    last_day: date = markets.trading_days[-1].item()
+
+    whole = {symbol: received.bars[symbol] for symbol in _loaded(step, received, candidates, last_day)}
     clipped = {symbol: own.between(None, last_day) for symbol, own in whole.items()}
     bars = {symbol: own for symbol, own in clipped.items() if np.isfinite(own.close).any()}
 
+    spells = roster.spells_until(last_day)
     if roster.spells is None:
         spells = {symbol: [(bars[symbol].quoted_days[0].item(), None)] for symbol in candidates & bars.keys()}
     elif not spells.keys() & bars.keys():
         raise _no_members(step, received)
     elif outsiders := sorted(set(roster.symbols or []) - roster.spells.keys()):
         step.note(f"In `symbols` but not in {step.settings.members}, so no members: {some(outsiders)}.")
-    inputs = Inputs(roster, trading_days, bars, spells, filled_days)
-    if ahead := sorted(s for s in inputs.members & bars.keys() if len(whole[s]) > len(bars[s])):
+    listings = replace(listings, by_symbol={symbol: listings.by_symbol[symbol] for symbol in bars})
+    inputs = Inputs(roster, markets, listings, bars, spells, filled_days)
+    ahead = sorted(s for s in inputs.members & bars.keys() if len(whole[s]) > len(bars[s]))
+    if ahead and merged(sessions.values())[-1] == markets.trading_days[-1]:
         step.note(f"Bars after {last_day} wait until half of the members have one: {some(ahead)}.")
-    _note_twins(step, inputs)
+    note_unlisted_renames(step, bars, spells)
     return inputs
 
 
-def _note_twins(step: IngestContext, inputs: Inputs) -> None:
-    """A membership file that ends one spell where the other starts has settled the matter."""
-
-    def is_member(symbol: str, day: date) -> bool:
-        return any(start <= day < (end or date.max) for start, end in inputs.spells[symbol])
-
-    twins = find_twins({symbol: bars for symbol, bars in inputs.bars.items() if symbol in inputs.spells})
-    pairs = [
-        f"{one} and {other}, up to {day}"
-        for (one, other), day in twins.items()
-        if is_member(one, day) and is_member(other, day)
-    ]
-    if pairs:
-        step.note(
-            f"One series under two symbols, and so counted twice: {some(pairs, 3, '; ')}. If a company was renamed, "
-            "leave its old symbol out of `symbols`, or end its membership where that of the new one starts."
-        )
+def _loaded(step: IngestContext, received: Received, candidates: set[str], day: date) -> list[str]:
+    """The symbols whose bars are stored as of `day`."""
+    roster = received.roster
+    if roster.symbols is None and not step.settings.is_yahoo:
+        return sorted(received.bars)
+    if roster.symbols is None:
+        candidates = candidates & roster.spells_until(day).keys()
+    return sorted((candidates | roster.extras(day)) & received.bars.keys())
 
 
 def _candidates(step: IngestContext, received: Received) -> set[str]:
@@ -97,20 +108,6 @@ def _candidates(step: IngestContext, received: Received) -> set[str]:
     if step.settings.is_yahoo:
         return set(roster.spells or {})
     return received.bars.keys() - {roster.benchmark}
-
-
-def _trading_days(step: IngestContext, received: Received, candidates: set[str]) -> Days:
-    spells = received.roster.spells_until(date.max)
-    # Before the membership record begins, every candidate counts: its first windows need those days.
-    record_start = min((own[0][0] for own in spells.values()), default=None)
-    members = []
-    for symbol, bars in received.bars.items():
-        before: list[Spell] = [(date.min, record_start)] if symbol in candidates else []
-        members.append((bars.quoted_days, before + spells.get(symbol, [])))
-    trading_days = find_trading_days(members)
-    if not len(trading_days):
-        raise _no_members(step, received)
-    return trading_days
 
 
 def _no_members(step: IngestContext, received: Received) -> UserError:

@@ -14,12 +14,11 @@ from eigenmart.tasks.changes import CODE
 from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest.inputs import Inputs
 from eigenmart.tasks.ingest.received import Received
-from eigenmart.tasks.ingest.strays import latest_possible_day
 from eigenmart.words import count, some
 
 MAX_LOST_SHARE = 0.1
 # After an edit of these, the bars may come from other files or have other dates.
-_OTHER_SOURCE = {"prices", "symbol", "date_order", "columns", "returns", "evening_stamps"}
+_OTHER_SOURCE = {"prices", "symbol", "date_order", "columns", "returns", "evening_stamps", "renames"}
 _OTHER_MEMBERS = {"members", "members_columns", "members_end"}
 _KEPT = "Earlier runs still show them."
 _IF_MEANT = "If the loss is meant, run once with --accept-losses."
@@ -39,6 +38,8 @@ def review_lost_bars(
     lost = {symbol: np.setdiff1d(days, wrong_days) for symbol, days in lost.items()}
     for symbol in lost.keys() & received.redated:
         lost[symbol] = np.setdiff1d(lost[symbol], received.bars[symbol].date - ONE_DAY)
+    for symbol in lost.keys() & received.renamed_days.keys():
+        lost[symbol] = np.setdiff1d(lost[symbol], received.renamed_days[symbol])
     lost = _within_range(step, lost)
     unwanted = sorted(s for s in lost.keys() - inputs.bars.keys() if step.settings.is_yahoo or s in received.bars)
     if unwanted:
@@ -67,6 +68,7 @@ def review_lost_rows(step: IngestContext, inputs: Inputs, edited: Collection[str
     settings, roster = step.settings, inputs.roster
     if settings.members and roster.spells is not None and not {*_OTHER_MEMBERS, *_OTHER_SOURCE}.intersection(edited):
         rows = step.read("memberships", ["symbol", "start_date", "end_date"]).rows()
+        rows = [(roster.tickers.latest(symbol, start, end or date.max), start, end) for symbol, start, end in rows]
         stored = Counter(symbol for symbol, *_ in rows)
         fewer = stored - Counter({symbol: len(spells) for symbol, spells in roster.spells.items()})
         # Spells that have been joined into one are not lost.
@@ -79,6 +81,10 @@ def review_lost_rows(step: IngestContext, inputs: Inputs, edited: Collection[str
         had_sector = set(step.read("symbols").drop_nulls("sector")["symbol"]) & inputs.bars.keys()
         gone = Counter(had_sector.difference(roster.sectors.drop_nulls("sector")["symbol"]))
         _review_rows(step, settings.sectors, "sector", gone, len(had_sector), "Past members need their sectors too.")
+        last_change, last_date = step.read("sector_history")["start_date"].max(), roster.sectors["date"].max()
+        if last_change and last_date and last_date < last_change > inputs.trading_days[0].item():  # type: ignore[operator]
+            text = f"{settings.sectors} now ends on {last_date!s}, before its stored change of {last_change!s}. {_KEPT}"
+            (step.note if step.accepts_losses else step.warn)(text)
 
 
 def _is_covered(spell: Spell, spells: list[Spell]) -> bool:
@@ -101,7 +107,7 @@ def _review_rows(step: IngestContext, file: str, noun: str, gone: Counter[str], 
 def _stored_days(step: IngestContext, inputs: Inputs) -> tuple[Days, Days]:
     """Those that can be right, and stray ones and holidays that were once taken in. Dropping these is no loss."""
     days = step.read("trading_days")["date"].to_numpy()
-    past = days[days <= np.datetime64(latest_possible_day(step))]
+    past = days[days <= np.datetime64(step.latest_possible_day)]
     stray = find_stray_days(past, lambda some_days: len(step.read("prices", ["symbol"], date=some_days.tolist())))
     sound = np.setdiff1d(past, np.union1d(stray, inputs.filled_days))
     return sound, np.union1d(np.setdiff1d(days, sound), inputs.filled_days)

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from eigenmart.prices.bars import JITTER, Bars, is_price
+from eigenmart.prices.delistings import rows_after_the_end
 from eigenmart.prices.revisions import rescaling_at
 from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest.inputs import Inputs
@@ -22,6 +23,7 @@ class Override:
     date: date
     close: float | None
     split: float | None
+    final_return: float | None
     note: str | None
     rescaled_close: float | None = None
     factor: float | None = None
@@ -29,7 +31,7 @@ class Override:
 
 class Overrides:
     def __init__(self, step: IngestContext, inputs: Inputs) -> None:
-        self._step = step
+        self._step, self._inputs = step, inputs
         self._stored = {(row["symbol"], row["date"]): Override(**row) for row in step.read("overrides").to_dicts()}
         self._applied: list[Override] = []
         self._written: dict[str, list[Override]] = {}
@@ -37,27 +39,30 @@ class Overrides:
         for row in inputs.roster.overrides.filter(pl.col("date") <= inputs.last_day).to_dicts():
             override = Override(**row)
             bars = inputs.bars.get(override.symbol)
-            if bars and bars.between(override.date, override.date) and bars.is_priced.any():
+            first_day = override.date if override.final_return is None else None
+            if bars and bars.between(first_day, override.date) and bars.is_priced.any():
                 self._written.setdefault(override.symbol, []).append(override)
             else:
                 unmatched.append(f"{override.symbol} on {override.date}")
         if unmatched:
             step.note(f"{step.settings.overrides} names bars that the source lacks: {some(unmatched)}.")
-        now = {(o.symbol, o.date, o.close, o.split) for own in self._written.values() for o in own}
-        before = {(o.symbol, o.date, o.close, o.split) for o in self._stored.values()}
+        now = {(o.symbol, o.date, o.close, o.split, o.final_return) for own in self._written.values() for o in own}
+        before = {(o.symbol, o.date, o.close, o.split, o.final_return) for o in self._stored.values()}
         self.symbols = {symbol for symbol, *_ in now | before}
         self.edited_symbols = {symbol for symbol, *_ in now ^ before}
 
     def corrections(self, symbol: str, bars: Bars, stored: Bars | None) -> dict[int, float]:
         """The factors that `clean` takes."""
-        factors = {}
+        factors: dict[int, float] = {}
         for override in self._written.get(symbol, []):
             row = _row(override, bars)
             if override.close is not None:
                 earlier = self._stored.get((symbol, override.date))
                 override = _rescaled(override, override.close, row, bars, earlier, stored)
             self._applied.append(override)
-            if override.split is None:
+            if override.final_return is not None:
+                factors |= dict.fromkeys(rows_after_the_end(override.date, bars, self._inputs.days_of(symbol)), np.nan)
+            elif override.split is None:
                 factors[row] = override.factor or np.nan
         return factors
 

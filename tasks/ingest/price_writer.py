@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from eigenmart.numerics.arrays import Floats
+from eigenmart.numerics.windows import carry_forward
 from eigenmart.prices.bars import JITTER, Bars, Days, source_returns
 from eigenmart.prices.cleaning import STALE_RUN, Cleaned, clean, known_volume, needs_history, return_index
 from eigenmart.prices.revisions import settle
@@ -22,6 +23,7 @@ from eigenmart.tasks.ingest.columns import Columns, by_symbol, to_bars, to_frame
 from eigenmart.tasks.ingest.comparison import first_change
 from eigenmart.tasks.ingest.inputs import Inputs
 from eigenmart.tasks.ingest.overrides import Overrides
+from eigenmart.tasks.ingest.rates import Conversion
 
 BATCH_BARS = 1_000_000
 # Cleaning an appended bar can depend on the stored bars this far back.
@@ -37,10 +39,15 @@ class _Batch:
 
 class PriceWriter:
     def __init__(
-        self, step: IngestContext, inputs: Inputs, stored_until: date, cause_of_revision: Callable[[str], str]
+        self,
+        step: IngestContext,
+        inputs: Inputs,
+        conversion: Conversion,
+        stored_until: date,
+        cause_of_revision: Callable[[str], str],
     ) -> None:
         self._step, self._inputs, self._cause_of_revision = step, inputs, cause_of_revision
-        self._stored_until = stored_until
+        self._conversion, self._stored_until = conversion, stored_until
         self._stored_symbols = set(step.read("symbols", ["symbol"])["symbol"])
         self._scales: dict[str, float] = dict(step.read("price_scales").iter_rows())
         self._overrides = Overrides(step, inputs)
@@ -120,23 +127,34 @@ class PriceWriter:
         """Clean the bars, and add those from `first_row` on. `level` is the index on the bar before it."""
         quality = self._step.settings.quality
         volume = known_volume(self._inputs.bars[symbol])[-len(bars) :]
-        days, splits = self._inputs.trading_days, self._overrides.splits(symbol, bars)
+        rates = self._conversion.on(symbol, bars.date)
         cleaned = clean(
-            replace(bars, volume=volume), returns, days, corrections, quality.large_move, splits, quality.find_splits
+            replace(bars, volume=volume),
+            returns,
+            self._inputs.days_of(symbol),
+            corrections,
+            quality.large_move,
+            self._overrides.splits(symbol, bars),
+            quality.find_splits,
+            rates,
         )
+        fx_rate = np.full(len(bars), np.nan)
+        if rates is not None:
+            fx_rate = carry_forward(np.where(cleaned.is_observed, rates, np.nan)[:, None])[:, 0]
         index = return_index(cleaned, first_row, level)
         columns = vars(bars) | {
             "source_return": returns,
             "is_observed": cleaned.is_observed,
             "total_return": cleaned.total_return,
             "spans_gap": cleaned.spans_gap,
+            "fx_rate": fx_rate,
         }
         rows = {name: values[first_row:] for name, values in columns.items() if name != "adj_close"}
         batch.prices[symbol] = rows | {"return_index": index}
         for row, kind, detail, is_excluded in cleaned.issues:
             if row >= first_row:
                 batch.issues.append((symbol, bars.date[row].item(), kind, detail, is_excluded))
-        scale = _last_adjusted_close(bars, cleaned, corrections) / index[-1]
+        scale = _last_adjusted_close(bars, cleaned, corrections) * np.nan_to_num(fx_rate[-1], nan=1) / index[-1]
         if not math.isclose(scale, self._scales.get(symbol) or 0, rel_tol=2 * JITTER):
             self._scales[symbol] = scale
 

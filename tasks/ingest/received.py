@@ -7,7 +7,8 @@ from pathlib import Path
 import polars as pl
 
 from eigenmart.errors import UserError
-from eigenmart.prices.bars import Bars
+from eigenmart.prices.bars import Bars, Days
+from eigenmart.prices.exchanges import Listing
 from eigenmart.readers import read_prices
 from eigenmart.readers.databases import query_duckdb, query_postgres, select_all
 from eigenmart.readers.price_files import MAX_BARS
@@ -15,6 +16,7 @@ from eigenmart.readers.spelling import nearest, speller
 from eigenmart.settings.ingest import DatabaseSource
 from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest.columns import by_symbol, to_bars
+from eigenmart.tasks.ingest.renames import rename
 from eigenmart.tasks.ingest.roster import Roster, read_roster
 
 
@@ -27,6 +29,9 @@ class Received:
     redated: frozenset[str] = frozenset()  # the symbols whose bars are dated the day after their stamps
     checked_through: date | None = None  # the last day that was over, if the source tells
     late_days: dict[str, tuple[date, ...]] = field(default_factory=dict)  # sessions that have no close yet
+    over: dict[str, date] = field(default_factory=dict)  # the last day that was over at each symbol's exchange
+    listings: dict[str, list[Listing]] = field(default_factory=dict)  # what the source says, latest first
+    renamed_days: dict[str, Days] = field(default_factory=dict)  # those that the source has, where renaming moved some
 
 
 def receive_files(step: IngestContext, until: date | None) -> Received:
@@ -45,9 +50,17 @@ def receive_files(step: IngestContext, until: date | None) -> Received:
     for remark in read.remarks:
         step.note(remark)
     columns, empty_files, redated = _with_gains_in_dividends(read.bars).to_dict(), read.empty_files, read.redated
+    listings = read.listings
     del read, columns["capital_gain"]  # `by_symbol` frees each column as it goes
-    in_files = {symbol: to_bars(arrays) for symbol, arrays in by_symbol(columns).items()}
-    roster = read_roster(step, speller(in_files), in_files)
+    as_written = {symbol: to_bars(arrays) for symbol, arrays in by_symbol(columns).items()}
+    in_files, tickers = rename(step, as_written, speller(as_written))
+    renamed_days = {symbol: own.date for symbol, own in as_written.items() if in_files.get(symbol) is not own}
+    for handover in tickers.handovers:
+        _, old, new = handover.rename
+        if handover.displaced:
+            listings[handover.displaced] = listings.get(new, [])
+        listings[new] = listings.get(new) or listings.get(old, [])
+    roster = read_roster(step, speller(as_written.keys() | in_files.keys()), tickers, in_files)
     files = ", ".join(map(str, settings.prices))
     for setting, symbols in (("benchmark", [roster.benchmark]), ("indicator_studies", roster.studied)):
         for symbol in symbols:
@@ -69,7 +82,9 @@ def receive_files(step: IngestContext, until: date | None) -> Received:
             f"The prices in {files} run from {first} to {last}, and none is in the range asked for. "
             "Check `start`, `end` and --as-of."
         )
-    return Received(roster, bars, empty_files=empty_files, redated=frozenset(redated))
+    return Received(
+        roster, bars, empty_files=empty_files, redated=frozenset(redated), listings=listings, renamed_days=renamed_days
+    )
 
 
 def _query_databases(step: IngestContext) -> dict[str, pl.DataFrame]:

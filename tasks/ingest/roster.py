@@ -8,8 +8,10 @@ from datetime import date
 import polars as pl
 
 from eigenmart.errors import UserError
+from eigenmart.prices.renaming import Tickers
 from eigenmart.prices.trading_days import Spell, merge_spells
 from eigenmart.readers import read_holdings, read_members, read_overrides, read_sectors
+from eigenmart.readers.overrides import VALUES
 from eigenmart.readers.sectors import GROUPINGS
 from eigenmart.readers.spelling import Speller
 from eigenmart.tasks.context import IngestContext
@@ -18,15 +20,16 @@ from eigenmart.words import some
 
 @dataclass(frozen=True)
 class Roster:
-    """Every symbol is spelled as the price source spells it."""
+    """Every symbol is the company's latest ticker, spelled as the price source spells it."""
 
     symbols: list[str] | None
     spells: dict[str, list[Spell]] | None
     benchmark: str | None
     studied: list[str]
-    sectors: pl.DataFrame  # symbol, name, sector, industry
+    sectors: pl.DataFrame  # symbol, date (null when undated), name, sector, industry; in order of date
     holdings: pl.DataFrame  # symbol, date (null when undated), unit, amount
-    overrides: pl.DataFrame  # symbol, date, close, split, note
+    overrides: pl.DataFrame  # symbol, date, close, split, final_return, note
+    tickers: Tickers
 
     def extras(self, day: date) -> set[str]:
         """The symbols that need prices by `day`, members or not."""
@@ -48,35 +51,52 @@ class Roster:
         }
 
 
-def read_roster(step: IngestContext, spell: Speller, priced: Collection[str] = ()) -> Roster:
+@dataclass(frozen=True)
+class _Names:
+    """From a symbol as a small file writes it to the one that the tables have."""
+
+    spell: Speller
+    tickers: Tickers
+
+    def __call__(self, name: str, first: date | None = None, last: date | None = None) -> str:
+        return self.tickers.latest(self.spell(name), first, last)
+
+    def of(self, rows: pl.DataFrame, *days: str | pl.Expr) -> pl.DataFrame:
+        """`days` are the first, and perhaps the last, on which the symbol is meant. Adds `is_renamed`."""
+        spelled = rows["symbol"].replace({name: self.spell(name) for name in rows["symbol"].unique()})
+        concerned = [name for handover in self.tickers.handovers for name in handover.rename[1:]]
+        places = spelled.is_in(concerned).arg_true()
+        latest = [self.tickers.latest(*row) for row in rows.select(spelled, *days)[places].iter_rows()]
+        symbols = spelled.clone().scatter(places, pl.Series(latest, dtype=pl.String))
+        return rows.with_columns(symbols, is_renamed=symbols != spelled)
+
+
+def read_roster(step: IngestContext, spell: Speller, tickers: Tickers, priced: Collection[str] = ()) -> Roster:
     """`priced` are the symbols in the user's files."""
-    settings = step.settings
+    settings, names = step.settings, _Names(spell, tickers)
     return Roster(
-        symbols=settings.symbols and sorted({spell(symbol) for symbol in settings.symbols}),
-        spells=_spells(step, settings.members, spell, priced) if settings.members else None,
-        benchmark=settings.benchmark and spell(settings.benchmark),
-        studied=[spell(symbol) for symbol in settings.indicator_studies],
-        sectors=_sectors(step, spell),
-        holdings=_holdings(step, spell),
-        overrides=_overrides(step, spell),
+        symbols=settings.symbols and sorted(set(map(names, settings.symbols))),
+        spells=_spells(step, settings.members, names, priced) if settings.members else None,
+        benchmark=settings.benchmark and names(settings.benchmark),
+        studied=list(map(names, settings.indicator_studies)),
+        sectors=_sectors(step, names),
+        holdings=_holdings(step, names),
+        overrides=_overrides(step, names),
+        tickers=tickers,
     )
 
 
-def _respelled(rows: pl.DataFrame, spell: Speller) -> pl.DataFrame:
-    return rows.with_columns(pl.Series("symbol", [spell(name) for name in rows["symbol"]], pl.String))
-
-
-def _spells(step: IngestContext, file: str, spell: Speller, priced: Collection[str]) -> dict[str, list[Spell]]:
+def _spells(step: IngestContext, file: str, names: _Names, priced: Collection[str]) -> dict[str, list[Spell]]:
     settings = step.settings
     rows = read_members(
         step.home / file,
         date_order=settings.date_order,
         columns=settings.members_columns,
         end=settings.members_end,
-        others=settings.symbols or set(priced) - {spell(settings.benchmark or "")},
-        note=lambda text: step.note(f"{file}: {text}"),
+        others=settings.symbols or set(priced) - {names(settings.benchmark or "")},
+        note=step.note_about(file),
     )
-    rows = _respelled(rows, spell)
+    rows = names.of(rows, "start", pl.col("end").fill_null(date.max))
     if undated := rows.filter(pl.col("start").is_null())["symbol"].to_list():
         step.note(f"{file}: spells with no start date are left out: {some(undated)}.")
     spells = defaultdict(list)
@@ -85,35 +105,40 @@ def _spells(step: IngestContext, file: str, spell: Speller, priced: Collection[s
     return {symbol: merge_spells(own) for symbol, own in spells.items()}
 
 
-def _sectors(step: IngestContext, spell: Speller) -> pl.DataFrame:
-    if not step.settings.sectors:
-        return pl.DataFrame(schema=dict.fromkeys(["symbol", "name", *GROUPINGS], pl.String))
-    path = step.home / step.settings.sectors
-    rows = _respelled(read_sectors(path), spell)
+def _sectors(step: IngestContext, names: _Names) -> pl.DataFrame:
+    file = step.settings.sectors
+    if not file:
+        return pl.DataFrame(
+            schema={"symbol": pl.String, "date": pl.Date, **dict.fromkeys(["name", *GROUPINGS], pl.String)}
+        )
+    rows = read_sectors(step.home / file, date_order=step.settings.date_order, note=step.note_about(file))
+    # Of a company's rows for one date, that under its latest ticker counts.
+    rows = names.of(rows, "date").sort("date", "is_renamed", maintain_order=True)
     for grouping in GROUPINGS:
-        _refuse_two_spellings(rows.drop_nulls(grouping), ["symbol"], grouping, str(path))
-    return rows.group_by("symbol").agg(pl.col("name", *GROUPINGS).first(ignore_nulls=True))
+        own = rows.filter(~pl.col("is_renamed")).drop_nulls(grouping)
+        _refuse_two_spellings(own, ["symbol", "date"], grouping, str(step.home / file))
+    return rows.group_by("symbol", "date", maintain_order=True).agg(pl.col("name", *GROUPINGS).first(ignore_nulls=True))
 
 
-def _holdings(step: IngestContext, spell: Speller) -> pl.DataFrame:
+def _holdings(step: IngestContext, names: _Names) -> pl.DataFrame:
     settings = step.settings
     if not settings.holdings:
         return pl.DataFrame(schema={"symbol": pl.String, "date": pl.Date, "amount": pl.Float64, "unit": pl.String})
     held = read_holdings(step.home / settings.holdings, date_order=settings.date_order, decimal=settings.decimal)
-    rows = _respelled(held.rows, spell).group_by("symbol", "date").agg(pl.col("amount").sum())
+    rows = names.of(held.rows, "date").group_by("symbol", "date").agg(pl.col("amount").sum())
     return rows.with_columns(unit=pl.lit(held.unit))
 
 
-def _overrides(step: IngestContext, spell: Speller) -> pl.DataFrame:
+def _overrides(step: IngestContext, names: _Names) -> pl.DataFrame:
     settings = step.settings
     if not settings.overrides:
-        numbers = dict.fromkeys(("close", "split"), pl.Float64)
+        numbers = dict.fromkeys(VALUES, pl.Float64)
         return pl.DataFrame(schema={"symbol": pl.String, "date": pl.Date, **numbers, "note": pl.String})
     path = step.home / settings.overrides
-    rows = _respelled(read_overrides(path, date_order=settings.date_order, decimal=settings.decimal), spell)
-    for column in ("split", "close"):
+    rows = names.of(read_overrides(path, date_order=settings.date_order, decimal=settings.decimal), "date")
+    for column in reversed(VALUES):
         _refuse_two_spellings(rows, ["symbol", "date"], column, str(path))
-    return rows.unique(["symbol", "date"], keep="first").sort("symbol", "date")
+    return rows.drop("is_renamed").unique(["symbol", "date"], keep="first").sort("symbol", "date")
 
 
 def _refuse_two_spellings(rows: pl.DataFrame, key: list[str], column: str, file: str) -> None:

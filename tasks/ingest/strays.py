@@ -1,12 +1,12 @@
 """Bars whose dates cannot be right. They are left out, so that none of them becomes a trading day."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 
 from eigenmart.prices.bars import Days, is_price
+from eigenmart.prices.exchanges import city
 from eigenmart.prices.filled_days import find_filled_days, is_repeat
 from eigenmart.prices.stray_days import find_stray_days
 from eigenmart.tasks.context import IngestContext
@@ -14,13 +14,8 @@ from eigenmart.tasks.ingest.received import Received
 from eigenmart.words import some
 
 
-def latest_possible_day(step: IngestContext) -> date:
-    """Today where it is latest, just west of the date line."""
-    return date.max if step.settings.simulated else (datetime.now(UTC) + timedelta(hours=14)).date()
-
-
 def without_future_bars(step: IngestContext, received: Received) -> Received:
-    today = np.datetime64(latest_possible_day(step))
+    today = np.datetime64(step.latest_possible_day)
     future = [bars.date[bars.date > today] for bars in received.bars.values() if bars and bars.date[-1] > today]
     return _without(step, received, np.concatenate(future), "in the future") if future else received
 
@@ -33,19 +28,26 @@ def without_stray_days(step: IngestContext, received: Received, trading_days: Da
     return _without(step, received, stray, "far from all other trading days") if len(stray) else received
 
 
-def without_filled_days(step: IngestContext, received: Received, members: Collection[str]) -> tuple[Received, Days]:
-    """Also returns those days. A bar that moved on one, or that lists an event, stays."""
-    judged = [] if step.settings.is_yahoo else [bars for symbol, bars in received.bars.items() if symbol in members]
-    days = find_filled_days(judged)
-    if not len(days):
-        return received, days
-    latest_first = some([str(day) for day in days[::-1]], 3)
-    step.note(f"Left out as holidays, since the closes repeat those of the day before: {latest_first}.")
-    kept = {
-        symbol: bars[~(np.isin(bars.date, days) & is_repeat(bars)) | is_price(bars.dividend) | is_price(bars.split)]
-        for symbol, bars in received.bars.items()
-    }
-    return replace(received, bars=kept), days
+def without_filled_days(
+    step: IngestContext, received: Received, markets: Mapping[str | None, list[str]], members: Collection[str]
+) -> tuple[Received, Days]:
+    """Each market is judged by its members. Also returns the days. A bar that moved, or lists an event, stays."""
+    kept, all_days = dict(received.bars), np.array([], dtype="datetime64[D]")
+    # Yahoo's few are suspended bars. Only beside other holidays would they cost a market its 90% of the days.
+    for zone, symbols in markets.items() if len(markets) > 1 or not step.settings.is_yahoo else ():
+        judged = [symbol for symbol in symbols if symbol in members] or symbols
+        if not len(days := find_filled_days([kept[symbol] for symbol in judged])):
+            continue
+        where = f" in {city(zone)}" if zone and len(markets) > 1 else ""
+        latest_first = some([str(day) for day in days[::-1]], 3)
+        step.note(f"Left out as holidays{where}, since the closes repeat those of the day before: {latest_first}.")
+        for symbol in symbols:
+            bars = kept[symbol]
+            kept[symbol] = bars[
+                ~(np.isin(bars.date, days) & is_repeat(bars)) | is_price(bars.dividend) | is_price(bars.split)
+            ]
+        all_days = np.union1d(all_days, days)
+    return replace(received, bars=kept) if len(all_days) else received, all_days
 
 
 def _without(step: IngestContext, received: Received, days: Days, why: str) -> Received:

@@ -1,12 +1,14 @@
 """Yahoo as a source: fetches what is new, and joins it to the stored history."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Any
 
 from eigenmart.errors import TransientError, UserError
 from eigenmart.prices.bars import Bars
+from eigenmart.prices.exchanges import Listing
 from eigenmart.prices.revisions import common_rows
 from eigenmart.prices.splicing import continues, ending_at_close, has_other_past, splice, with_stored_returns
 from eigenmart.prices.trading_days import LISTED_FOR_DAYS
@@ -16,6 +18,7 @@ from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest import yahoo_client
 from eigenmart.tasks.ingest.columns import by_symbol, to_bars
 from eigenmart.tasks.ingest.received import Received
+from eigenmart.tasks.ingest.renames import rename
 from eigenmart.tasks.ingest.roster import Roster, read_roster
 from eigenmart.tasks.ingest.yahoo_backlog import Arrival, Backlog
 from eigenmart.tasks.ingest.yahoo_client import RATE_LIMITED, DownloadError, RateLimitError, Reply, YahooClient
@@ -33,17 +36,20 @@ class _Wanted:
     held: set[str]  # only holdings, which may be cash or anything else
 
 
-def receive_yahoo(step: IngestContext, until: date | None, edited: dict[str, Any]) -> Received:
-    """`edited` has the earlier value of each setting that has changed."""
-    roster, downloads = read_roster(step, yahoo_spelling), _Downloads(step, until, edited)
+@contextmanager
+def receive_yahoo(step: IngestContext, until: date | None, edited: dict[str, Any]) -> Iterator[Received]:
+    """`edited` has the earlier value of each setting that has changed. If the block fails, the downloads are kept."""
+    # Yahoo has a company's whole past under its latest ticker, so there are no bars to join.
+    _, tickers = rename(step, {}, yahoo_spelling)
+    roster, downloads = read_roster(step, yahoo_spelling, tickers), _Downloads(step, until, edited)
     try:
         downloads.fetch(_wanted(roster, downloads.start, until or yahoo_client.now().date()))
+        yield downloads.as_received(roster)
     except BaseException:
         downloads.backlog.save()
         raise
     if downloads.backlog.is_resumed:
         downloads.backlog.save()
-    return downloads.as_received(roster)
 
 
 class _Downloads:
@@ -64,7 +70,7 @@ class _Downloads:
         self._arrived: dict[str, Arrival] = {}
         self._failures: dict[str, str] = {}
         self._outdated: list[str] = []  # a rate limit left them as an earlier run had downloaded them
-        self._today: date | None = None  # the last day that is over, by tonight's replies
+        self._today: dict[str | None, date] = {}  # the last day that is over in each time zone, by tonight's replies
 
     def fetch(self, wanted: _Wanted) -> None:
         waiting = self.backlog.arrivals
@@ -108,29 +114,36 @@ class _Downloads:
                     raise
                 self._outdated.append(symbol)
             else:
-                arrival = Arrival(self._step.store.run_id, reply.bars, reply.through, reply.late_days)
-                self.backlog.arrivals[symbol], self._today = arrival, max(reply.through, self._today or date.min)
+                arrival = Arrival(self._step.store.run_id, reply.bars, reply.through, reply.late_days, reply.listing)
+                self.backlog.arrivals[symbol], zone = arrival, reply.listing.time_zone
+                self._today[zone] = max(reply.through, self._today.get(zone, date.min))
         assert arrival.bars is not None
         self._arrived[symbol], self._bars[symbol] = arrival, arrival.bars
 
     def _is_current(self, arrival: Arrival) -> bool:
-        return arrival.bars is not None and arrival.through >= (self._today or date.max) and not arrival.late_days
+        today = self._today.get(arrival.listing.time_zone, date.max)
+        return arrival.bars is not None and arrival.through >= today and not arrival.late_days
 
     def as_received(self, roster: Roster) -> Received:
         """Up to the last day that every symbol was asked for, so that no day is made of some of the members."""
-        through = min((self._arrived[symbol].through for symbol in self._outdated), default=self._today or date.max)
+        today = max(self._today.values(), default=date.max)
+        through = min((self._arrived[symbol].through for symbol in self._outdated), default=today)
         through = min(through, self._until or date.max)
         if self._outdated:
             self._step.warn(
                 f"{RATE_LIMITED} {count(len(self._outdated), 'symbol')} could not be renewed, so all stop at "
                 f"{through}. The next run goes on from there."
             )
+        stored = self._step.read("symbols", ["symbol", "currency", "time_zone"]).iter_rows()
+        listings = {symbol: [Listing(*known)] for symbol, *known in stored}
         return Received(
             roster,
             {symbol: bars.between(None, through) for symbol, bars in sorted(self._bars.items())},
             self._failures,
             checked_through=through if self._arrived else None,
             late_days={s: tuple(day for day in own.late_days if day <= through) for s, own in self._arrived.items()},
+            over={symbol: own.through for symbol, own in self._arrived.items()},
+            listings=listings | {symbol: [own.listing] for symbol, own in self._arrived.items()},
         )
 
     def _give_up(self, error: DownloadError, counted: list[str], symbols: list[str], limit: int) -> UserError:

@@ -9,6 +9,7 @@ from datetime import date
 import polars as pl
 
 from eigenmart.prices.bars import Bars
+from eigenmart.prices.exchanges import Listing
 from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest.columns import by_symbol, to_bars, to_frame
 
@@ -21,6 +22,7 @@ class Arrival:
     bars: Bars | None  # its whole history; None if Yahoo does not know it
     through: date = date.max  # the last day that was over when it was asked
     late_days: tuple[date, ...] = ()  # sessions after its last bar that were over, but had no close yet
+    listing: Listing = Listing()  # noqa: RUF009
     reason: str = ""  # why there are no bars
 
 
@@ -45,7 +47,7 @@ class Backlog:
     def save(self) -> None:
         bars = {symbol: vars(arrival.bars) for symbol, arrival in self.arrivals.items() if arrival.bars}
         facts = {
-            symbol: [arrival.run_id, arrival.through, arrival.late_days, arrival.reason]
+            symbol: [arrival.run_id, arrival.through, arrival.late_days, arrival.listing, arrival.reason]
             for symbol, arrival in self.arrivals.items()
             if arrival.bars or arrival.reason
         }
@@ -62,15 +64,16 @@ class Backlog:
             content = self._path.read_bytes()
             metadata = pl.read_parquet_metadata(content)
             if metadata["start"] == str(self._start):
-                bars = by_symbol(pl.read_parquet(content).to_dict())
+                bars, facts = by_symbol(pl.read_parquet(content).to_dict()), json.loads(metadata["arrivals"])
                 return {
                     symbol: Arrival(
                         run_id,
                         None if reason else to_bars(bars[symbol]),
                         date.fromisoformat(through),
                         tuple(map(date.fromisoformat, late_days)),
+                        Listing(*listing),
                         reason,
                     )
-                    for symbol, (run_id, through, late_days, reason) in json.loads(metadata["arrivals"]).items()
+                    for symbol, (run_id, through, late_days, listing, reason) in facts.items()
                 }
         return {}

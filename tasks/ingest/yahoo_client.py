@@ -19,6 +19,8 @@ from yfinance.exceptions import YFPricesMissingError, YFRateLimitError, YFTzMiss
 
 from eigenmart.errors import TransientError
 from eigenmart.prices.bars import Bars
+from eigenmart.prices.currencies import currency_code
+from eigenmart.prices.exchanges import Listing, zone_of_exchange
 from eigenmart.prices.splicing import with_dividends_adjusted
 from eigenmart.settings.ingest import YahooSettings
 from eigenmart.tasks.prefect_tasks import run_task
@@ -42,6 +44,8 @@ _COLUMNS = {
 }
 # Their volume of 0 means that Yahoo has none, and not that they are suspended.
 _WITHOUT_VOLUME = ("INDEX", "CURRENCY", "MUTUALFUND", "MONEYMARKET")
+# These trade around the clock, and their time zone says nothing of holidays.
+_WITHOUT_EXCHANGE = ("CRYPTOCURRENCY", "CURRENCY")
 
 
 class DownloadError(Exception):
@@ -64,10 +68,12 @@ class Reply:
     bars: Bars
     through: date  # the last day that is over at the exchange
     late_days: tuple[date, ...]  # sessions after the last close that are over, but have no close yet
+    listing: Listing
 
     def until(self, day: date | None) -> "Reply":
         last = min(self.through, day or date.max)
-        return Reply(self.bars.between(None, last), last, tuple(late for late in self.late_days if late <= last))
+        late_days = tuple(late for late in self.late_days if late <= last)
+        return Reply(self.bars.between(None, last), last, late_days, self.listing)
 
 
 def now() -> datetime:
@@ -155,7 +161,16 @@ def _request(symbol: str, start: date, may_be_gone: bool) -> Reply:
     last_close = max(bars.date[bars.is_priced].tolist(), default=date.max)
     sessions = {*history.index[-_MOST_LATE_DAYS:].date, *_current_session(metadata)}
     late_days = tuple(sorted(day for day in sessions if last_close < day <= last_day))
-    return Reply(with_dividends_adjusted(bars).between(start, last_day), last_day, late_days)
+    return Reply(with_dividends_adjusted(bars).between(start, last_day), last_day, late_days, _listing(metadata))
+
+
+def _listing(metadata: Mapping[str, Any]) -> Listing:
+    kind, currency, zone = (metadata.get(key) for key in ("instrumentType", "currency", "exchangeTimezoneName"))
+    # A currency pair is a ratio, which converting would cancel.
+    return Listing(
+        currency_code(currency) if currency and kind != "CURRENCY" else None,
+        zone_of_exchange(zone) if zone and kind not in _WITHOUT_EXCHANGE else None,
+    )
 
 
 def _explained(error: Exception, status: int, unknown: Callable[[str], DownloadError]) -> DownloadError:

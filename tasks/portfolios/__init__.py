@@ -9,12 +9,18 @@ from eigenmart.numerics.long_form import with_keys
 from eigenmart.portfolios.backtest import DAYS_UNTIL_CASH
 from eigenmart.settings.universe import Strategy
 from eigenmart.tasks.context import AnalysisContext
-from eigenmart.tasks.portfolios.backtest import fill_rows, position_rows, return_rows, walk
+from eigenmart.tasks.portfolios.backtest import fill_rows, return_rows, snapshot_rows, walk
 from eigenmart.tasks.portfolios.eigen import COMPONENT_TABLES, eigen_targets
 from eigenmart.tasks.portfolios.targets import Targets, min_variance_targets, stat_arb_targets
 from eigenmart.tasks.step import PRICES, Step
 
-_STRATEGY_TABLES = ("portfolio_weights", "portfolio_returns", "portfolio_positions", "portfolio_fills")
+_STRATEGY_TABLES = (
+    "portfolio_weights",
+    "portfolio_returns",
+    "portfolio_positions",
+    "portfolio_claims",
+    "portfolio_fills",
+)
 _OTHER_STRATEGIES = {"min_variance": min_variance_targets, "stat_arb": stat_arb_targets}
 
 
@@ -46,7 +52,8 @@ def _update_strategy(step: AnalysisContext, strategy: str, targets: Targets) -> 
     walked = walk(step, strategy)
     days = sorted({*step.study_days(), *(day for day in rebalance_days if day >= step.since)})
     write("portfolio_returns", return_rows(step, walked) if walked else None)
-    write("portfolio_positions", position_rows(walked, days) if walked else None)
+    write("portfolio_positions", snapshot_rows(walked, walked.backtest.weights, days) if walked else None)
+    write("portfolio_claims", snapshot_rows(walked, walked.backtest.claims, days) if walked else None)
     write("portfolio_fills", fill_rows(walked) if walked else None)
     if walked is None and not targets.weights.is_empty():
         step.note(f"{strategy} has no record yet: it first trades the day after a {targets.rebalance} rebalance.")

@@ -45,7 +45,9 @@ def eigenportfolio_rows(samples: list[Sample], settings: PortfolioSettings) -> t
     rows: RowsByTable = defaultdict(list)
     targets: RowsByTable = defaultdict(list)
     for sample in samples:
-        fit = fit_eigenportfolios(sample.returns, half_life=settings.half_life, variance_share=settings.variance_share)
+        fit = fit_eigenportfolios(
+            sample.returns, half_life=settings.half_life, variance_share=settings.variance_share, span=sample.span
+        )
         blends = {
             "eigen": fit.eigen(),
             "market": fit.market(),

@@ -37,7 +37,7 @@ def read_books(step: AnalysisContext, panel: Panel) -> dict[str, Book]:
         books[strategy] = Book(weights, np.full(len(weights), np.nan), [])
     holdings = step.query("holding_prices", since=first_day)
     if not holdings.is_empty():
-        books[HOLDINGS] = holdings_book(holdings, panel)
+        books[HOLDINGS] = holdings_book(holdings, step.query("held_delistings"), panel)
     return books
 
 
@@ -50,8 +50,11 @@ def stacked_weights(books: dict[str, Book]) -> tuple[Floats, list[str]]:
     return weights, widest.unpriced
 
 
-def holdings_book(holdings: pl.DataFrame, panel: Panel) -> Book:
-    """Dated holdings drift with prices until the next date. Undated ones are held on the latest two days."""
+def holdings_book(holdings: pl.DataFrame, delistings: pl.DataFrame, panel: Panel) -> Book:
+    """Dated holdings drift with prices until the next date. Undated ones are held on the latest two days.
+
+    A position that is delisted after its date is cash from then on.
+    """
     unpriced = sorted(set(holdings["symbol"]) - set(panel.symbols))
     column_of = {symbol: column for column, symbol in enumerate(panel.symbols + unpriced)}
     n_days = len(panel.days)
@@ -67,15 +70,21 @@ def holdings_book(holdings: pl.DataFrame, panel: Panel) -> Book:
         columns = np.array([column_of[symbol] for symbol in snapshot["symbol"]])
         amounts = snapshot["amount"].to_numpy() * (snapshot["price"].to_numpy() if unit == "shares" else 1)
         growth = np.ones_like(book.weights[rows, columns])
+        is_cash = np.zeros(growth.shape, dtype=bool)
         if is_dated or unit == "shares":
             is_priced = columns < len(panel.symbols)
             levels = np.nan_to_num(panel.levels[rows, columns[is_priced]], nan=1)
             growth[:, is_priced] = levels / snapshot["return_index"].fill_null(1).to_numpy()[is_priced]
+            later = snapshot.with_row_index("place").join(delistings.filter(pl.col("gone_on") > day), on="symbol")
+            for gone in later.iter_rows(named=True):
+                first, stop = (max(0, panel.row(gone[end] or date.max) - rows.start) for end in ("gone_on", "back_on"))
+                cells = slice(first, stop), gone["place"]
+                growth[cells], is_cash[cells] = gone["final_index"] / (gone["return_index"] or 1), True
         values = amounts * growth
         if unit == "weight":
             accounts = 1 + (values - amounts).sum(axis=1)  # what the weights leave over is cash
         else:
             accounts = book.gross_values[rows] = np.nansum(np.abs(values), axis=1)
         # An account that is worth nothing has no weights, and an unknown value stays unknown.
-        book.weights[rows, columns] = values / np.where(accounts > 0, accounts, np.inf)[:, None]
+        book.weights[rows, columns] = np.where(is_cash, 0, values) / np.where(accounts > 0, accounts, np.inf)[:, None]
     return book

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from eigenmart.numerics.arrays import Bools, Floats
+from eigenmart.numerics.lags import span_for
 from eigenmart.numerics.long_form import long_rows, with_keys
 from eigenmart.prices.panel import Panel
 from eigenmart.risk.measures import daily_volatility, effective_bets, split_risk, tail_multiples, trade_leaders
@@ -151,7 +152,8 @@ def _splits(
         counted = np.flatnonzero(is_counted[book])
         contributions[book, counted] = split.by_symbol[book, counted] * annualised
         sizes = np.abs(weights[book, counted]) * own_risks[counted]
-        leaders = trade_leaders(recent[:, counted], sizes, options.one_trade_correlation)
+        span = span_for(panel.closing_hours[counted])
+        leaders = trade_leaders(recent[:, counted], sizes, options.one_trade_correlation, span)
         trades[book, counted] = counted[leaders]
 
     books, columns = cells = np.nonzero(weights)

@@ -4,6 +4,7 @@ from datetime import date
 
 import polars as pl
 import pytest
+import world
 from homes import Home, assert_same_tables
 
 from eigenmart.simulation import simulate_market
@@ -53,29 +54,41 @@ def prepare(path):
     return home.write("prices.parquet", bars).write("members.csv", market.members).write("sectors.csv", market.sectors)
 
 
+@pytest.fixture(scope="module", params=["one market", "three markets"])
+def case(request):
+    """How to lay out a home, its nights, and the tables that stay empty."""
+    if request.param == "one market":
+        return prepare, NIGHTS, {"fx_rates", "holidays", "overrides", "renames", "symbol_problems"}
+    return world.prepare_eventful, world.NIGHTS, {"indicator_duplicates"}
+
+
 @pytest.fixture(scope="module")
-def night_by_night(tmp_path_factory):
-    home = prepare(tmp_path_factory.mktemp("nightly"))
-    for night in NIGHTS:
+def night_by_night(case, tmp_path_factory):
+    lay_out, nights, _ = case
+    home = lay_out(tmp_path_factory.mktemp("nightly"))
+    for night in nights:
         home.run(night)
     return home
 
 
 @pytest.mark.slow
-def test_many_nights_end_with_the_same_tables_as_one_run(night_by_night, tmp_path):
-    at_once = prepare(tmp_path)
+def test_many_nights_end_with_the_same_tables_as_one_run(case, night_by_night, tmp_path):
+    lay_out, _, empty = case
+    at_once = lay_out(tmp_path)
     at_once.run()
     tables = at_once.tables()
     assert_same_tables(night_by_night.tables(), tables)
-    assert {name for name, rows in tables.items() if rows.is_empty()} <= {"overrides", "symbol_problems"}
+    assert {name for name, rows in tables.items() if rows.is_empty()} <= empty
 
 
 @pytest.mark.slow
-def test_later_days_change_no_earlier_row(night_by_night):
+def test_later_days_change_no_earlier_row(case, night_by_night):
     final = night_by_night.tables()
     dated = [name for name, table in catalog.tables().items() if "date" in table.key]
-    for run, night in enumerate(NIGHTS[:-1], start=1):
-        then, last_day = night_by_night.tables(run), date.fromisoformat(night)
+    for run, night in enumerate(case[1][:-1], start=1):
+        then = night_by_night.tables(run)
+        last_day = then["trading_days"]["date"].max()
+        assert last_day <= date.fromisoformat(night)
         latest_two = then["trading_days"]["date"].tail(2).to_list()
         before, after = {}, {}
         for name in dated:

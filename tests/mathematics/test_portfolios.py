@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from planted import planted_groups
 
 from eigenmart import fit_eigenportfolios, walk_forward
+from eigenmart.portfolios.backtest import on_open_days
 from eigenmart.portfolios.drift import drifted_weights
 from eigenmart.prices.panel import Panel
 from eigenmart.tasks.portfolios.backtest import Walk, fill_rows
@@ -69,8 +70,22 @@ def test_the_stored_fills_drift_into_the_backtests_weights(leverage):
     targets = {3: [0.4, 0.3, -0.2, 0.5], 40: [0, 0.5, 0.5, 0], 300: [0, 0, 0, 0]}
     backtest = walk_forward(returns, {row: leverage * np.array(weights) for row, weights in targets.items()})
     days = [date(2020, 1, 1) + timedelta(n) for n in range(len(returns))]
-    panel = Panel(days, list("ABCD"), *[returns] * 6)
+    panel = Panel(days, list("ABCD"), *[returns] * 8, np.zeros(4))
     fills = fill_rows(Walk(panel, backtest, 4, is_first_trade=True))
     assert (backtest.nav[-1] == 0) == (leverage > 1)
     assert fills["date"].n_unique() <= 4
     assert_allclose(drifted_weights(panel.weights_by_row(fills), returns), backtest.weights, atol=1e-10)
+
+
+@pytest.mark.parametrize(("resumed", "nav"), [(NAN, 1.1), (-0.8, 0.7)])
+def test_a_delisted_holding_is_cash_and_still_gets_its_move_if_it_was_only_suspended(resumed, nav):
+    returns = np.array([[0, 0], [0, 0], [NAN, 0], [NAN, 0], [NAN, 0.1], [resumed, 0]])
+    is_gone = np.isnan(returns) & (np.arange(6) >= 3)[:, None]
+    backtest = walk_forward(returns, {0: [0.5, 0.5], 2: [0, 1]}, cost=0, is_gone=is_gone)
+    assert backtest.weights[2:4].tolist() == [[0.5, 0.5], [0, 1]]
+    assert backtest.nav[-1] == pytest.approx(nav)
+
+
+def test_a_target_waits_for_an_open_day_unless_a_newer_one_comes():
+    is_open = np.array([True, True, False, False, True, True, False])
+    assert on_open_days({0: "a", 1: "b", 2: "c", 5: "d"}, is_open) == {0: "a", 3: "c"}

@@ -29,7 +29,7 @@ def test_members_from_parquet(tmp_path):
 
 def test_sectors(save):
     text = 'Symbol,Security,Industry,GICS Sector\nA,"Añejo, Inc.",x,Energy\nNA,12" Pipe,x,ENERGY\nA,,x,\nC,,x,n/a\n'
-    assert read_sectors(save(text + "Source: my notes\n")).rows() == [
+    assert read_sectors(save(text + "Source: my notes\n")).drop("date").rows() == [
         ("A", "Añejo, Inc.", "Energy", "x"),
         ("NA", '12" Pipe', "Energy", "x"),
         ("C", None, None, "x"),
@@ -53,7 +53,7 @@ def test_which_columns_are_the_sector_and_the_industry(save, header, expected):
 
 def test_overrides(save):
     text = "symbol,date,close,note\n# a, b, c, d, e\nA,2024-01-31,12.5,typo\nA,2024-02-01,Exclude\nB,2024-02-01,,\n"
-    assert read_overrides(save(text)).rows() == [
+    assert read_overrides(save(text)).drop("final_return").rows() == [
         ("A", JAN, 12.5, None, "typo"),
         ("A", FEB, None, None, None),
         ("B", FEB, None, None, None),
@@ -63,7 +63,7 @@ def test_overrides(save):
 def test_overrides_give_splits_with_or_without_a_close_column(save):
     text = "symbol;date;close;split\nA;2024-01-31;;1,5\nB;2024-01-31;;1:10\nC;2024-01-31;7;0\nD;2024-01-31;;\n"
     assert read_overrides(save(text))["close", "split"].rows() == [(None, 1.5), (None, 0.1), (7, None), (None, None)]
-    assert read_overrides(save("symbol,date,split\nA,2024-01-31,2\n")).rows() == [("A", JAN, None, 2, None)]
+    assert read_overrides(save("symbol,date,split\nA,2024-01-31,2\n")).rows() == [("A", JAN, None, 2, None, None)]
 
 
 def test_overrides_may_be_empty(save):
@@ -74,6 +74,7 @@ def test_overrides_may_be_empty(save):
         "date": pl.Date,
         "close": pl.Float64,
         "split": pl.Float64,
+        "final_return": pl.Float64,
         "note": pl.String,
     }
 
@@ -107,7 +108,7 @@ def test_each_reader_finds_its_own_sheet(tmp_path):
             sheet = book.add_worksheet()
             sheet.write_row(0, 0, ["Symbol", header])
             sheet.write_row(1, 0, ["000001", cell])
-    assert read_sectors(tmp_path / "x.xlsx").rows() == [("000001", None, "Banks", None)]
+    assert read_sectors(tmp_path / "x.xlsx").rows() == [("000001", None, None, "Banks", None)]
     assert read_holdings(tmp_path / "x.xlsx").rows.rows() == [("000001", None, 0.125)]
 
 
@@ -123,7 +124,7 @@ def test_each_reader_finds_its_own_sheet(tmp_path):
         (read_members, "symbol,start,gone\nA,2024-01-31,2024-02-01\n", "has dates in column gone"),
         (read_sectors, "symbol,sector\nA,Energy\nA,Banks\n", "line 2 and 3 disagree.*Energy and Banks"),
         (read_sectors, "symbol,sector\n,Energy\n", "line 2.*symbol is missing"),
-        (read_overrides, "symbol,date\nA,2024-01-31\n", "no close or split column"),
+        (read_overrides, "symbol,date\nA,2024-01-31\n", "no close or split or final_return column"),
         (read_overrides, "symbol,date,split\nA,2024-01-31,\n", "line 2.*no split"),
         (read_overrides, "symbol,date,split\nA,2024-01-31,-2\n", "line 2.*no split"),
         (read_overrides, "symbol,date,close,split\nA,2024-01-31,,0\n", "line 2.*no split"),

@@ -49,6 +49,7 @@ class Listing:
     dividends: dict = field(default_factory=dict)
     splits: dict = field(default_factory=dict)
     zone: str = "America/New_York"
+    currency: str = "USD"
     kind: str = "EQUITY"
     has_adj_close: bool = True
     unadjusted: tuple = ()  # days whose dividend is listed, but missing from the adjusted closes
@@ -142,7 +143,7 @@ class FakeYahoo(requests.adapters.BaseAdapter):
         today = self.now.astimezone(zone).date()
         session = {"start": stamp(today), "end": stamp(today, CLOSING), "gmtoffset": 0, "timezone": ""}
         meta = {
-            "currency": "USD",
+            "currency": listing.currency,
             "instrumentType": listing.kind,
             "exchangeTimezoneName": listing.zone,
             "dataGranularity": "1d",

@@ -51,7 +51,7 @@ def test_the_order_comes_from_the_declarations(monkeypatch):
         lambda step: step.read("universes"),
         lambda step: step.query("noise_floors"),
         lambda step: step.write("features", []),
-        lambda step: step.sectors,
+        lambda step: step.groups_on(date.max, "sector"),
         lambda step: step.days_per_year,
         lambda step: step.panel(),
     ],

@@ -248,7 +248,8 @@ def book_of(unit, amounts, *, is_dated, levels):
     levels, row = np.array(levels), 0 if is_dated else 2
     panel = SimpleNamespace(days=DAYS[:3], symbols=["A", "B"], levels=levels, row=partial(bisect_left, DAYS[:3]))
     columns = {"symbol": ["A", "B"], "amount": amounts, "return_index": levels[row], "price": [10.0, 20.0]}
-    return holdings_book(pl.DataFrame(columns | {"date": DAYS[row], "is_dated": is_dated, "unit": unit}), panel)
+    holdings = pl.DataFrame(columns | {"date": DAYS[row], "is_dated": is_dated, "unit": unit})
+    return holdings_book(holdings, pl.DataFrame(schema={"symbol": pl.String, "gone_on": pl.Date}), panel)
 
 
 def test_dated_weights_drift_beside_cash_and_end_when_the_account_is_gone():

@@ -25,7 +25,15 @@ ranked as (
     group by study
 )
 
-select study, n_variables, n_factors, note, labels, explained, coalesce(to_keep, representatives) as representatives
+select
+    study,
+    n_variables,
+    n_factors,
+    return_days,
+    note,
+    labels,
+    explained,
+    coalesce(to_keep, representatives) as representatives
 from factor_studies
 join latest using (universe, study, date)
 left join named using (study)

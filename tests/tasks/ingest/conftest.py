@@ -66,7 +66,9 @@ class Desk(Home):
         return self.step.store.read(table, Scope(self.path.name, where=where), columns)
 
     def tables(self):
-        return {name: self.read(name) for name, table in catalog.tables().items() if table.topic == "prices"}
+        return {
+            name: self.read(name) for name, table in catalog.tables().items() if table.topic in ("prices", "listings")
+        }
 
     def twin(self, name="twin"):
         """A universe with the same files and settings, and no past."""

@@ -228,7 +228,7 @@ def test_the_small_files_say_how_far_back_their_changes_reach(desk):
     desk.write("sectors.csv", "symbol,name,sector\nBRK.B,Renamed,Financials")
     assert outcome(desk.night()) == (None, [])
     desk.write("sectors.csv", "symbol,name,sector\nBRK.B,Renamed,Insurance")
-    assert outcome(desk.night()) == (date.min, ["sectors"])
+    assert outcome(desk.night()) == (DAYS[0], ["sectors"])
     desk.write("holdings.csv", "symbol,weight\nAAA,0.5")
     assert outcome(desk.night()) == (DAYS[-1], ["holdings"])
     desk.write("holdings.csv", f"symbol,date,weight\nAAA,{DAYS[40]},0.5")

@@ -115,8 +115,7 @@ def test_the_splits_of_raw_closes_are_taken_out_and_the_crashes_stay(desk, real_
     np.testing.assert_allclose(1 + splits["total_return"], (1 + splits["source_return"]) * splits["true"])
 
     issues = desk.read("data_issues", kind=["unlisted_split", "possible_split"])
-    # Five more are splits too, and two are tickers that passed to another company.
-    others = {"DOYU", "SHOP", "SKLZ", "SYRS", "TTD", "FI", "GEN"}
+    others = {"DOYU", "SHOP", "SKLZ", "SYRS", "TTD"}  # these are splits too
     assert set(issues["symbol"]) - set(splits["symbol"]) == others
     falls = bars.filter(pl.col("symbol").is_in(["SIVB", "FRC", "GL"]), pl.col("source_return") < -0.4)
     assert falls.height == 6

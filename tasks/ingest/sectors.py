@@ -1,0 +1,35 @@
+"""Each symbol's sector and industry over time. No row holds before its own date."""
+
+from datetime import date
+
+import polars as pl
+
+from eigenmart.readers.sectors import GROUPINGS
+from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.inputs import Inputs
+
+
+def write_sector_history(step: IngestContext, inputs: Inputs) -> pl.DataFrame:
+    """Returns each symbol's name, sector and industry as of the last day. Call it before `symbols` is written."""
+    known = inputs.roster.sectors.filter(pl.col("symbol").is_in(list(inputs.bars)))
+    if step.settings.sectors and known.is_empty():
+        step.note(f"No symbol in {step.settings.sectors} has prices. Check their spelling.")
+    first_day, is_past = inputs.trading_days[0].item(), pl.col("date").fill_null(date.min) <= inputs.last_day
+    if known.height and known.filter(is_past).is_empty():
+        step.note(f"{step.settings.sectors} starts after {inputs.last_day}, so no symbol has a sector yet.")
+    # An empty cell, like a snapshot that lacks the symbol, leaves the last label in force.
+    labelled = known.filter(is_past).with_columns(pl.col("name", *GROUPINGS).forward_fill().over("symbol"))
+    days = labelled.with_columns(start_date=pl.col("date").fill_null(first_day).clip(first_day))
+    days = days.unique(["symbol", "start_date"], keep="last", maintain_order=True)
+    is_change = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift().over("symbol")) for name in GROUPINGS)
+    rows = days.filter(is_change).with_columns(end_date=pl.col("start_date").shift(-1).over("symbol"))
+
+    # A new symbol is a cause already.
+    is_old = pl.col("symbol").is_in(sorted(inputs.bars.keys() & set(step.read("symbols", ["symbol"])["symbol"])))
+    now, before = (
+        set(own.filter(is_old).select("start_date", "symbol", *GROUPINGS).rows())
+        for own in (rows, step.read("sector_history"))
+    )
+    step.changes.add("sector_history", "sectors", min((row[0] for row in now ^ before), default=None))
+    step.write("sector_history", rows)
+    return labelled.unique("symbol", keep="last").select("symbol", "name", *GROUPINGS)
