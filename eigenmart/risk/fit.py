@@ -139,10 +139,7 @@ def daily_models(
     low_beta_variances = factor_variances[:, 0] * shrinkages * (1 - shrinkages)
     variances = np.column_stack([factor_variances, low_beta_variances])
     models = DailyModels(np.column_stack([exposures, low_beta]), shrinkages, variances, specific)
-    if span_for(hours[specific[0] > 0]) == 1:
-        return models
-    residuals = returns - factor_returns @ exposures.T
-    return with_links(models, returns, residuals, hours, half_life, _least_specific(exposures, factor_variances))
+    return with_links(models, returns, is_fitted, hours, half_life, _least_specific(exposures, factor_variances))
 
 
 def fit_model(returns: Floats, *, half_life: float = 126) -> RiskModel:

@@ -1,20 +1,22 @@
-"""Twins, such as a share and its ADR, have nearly all of their specific risk in common. Each group gets a factor.
+"""Twins, such as two share classes or a share and its ADR, share their specific risk. Each group gets a factor.
 
-With residuals e, and x[i] the size of a twin's specific risk beside its group's, the group's own return c is the
-mean of e[i] / x[i]. What parts n twins is u[i] = e[i] - x[i] c. Their specific variances D become
+With x[i] a twin's leverage, mostly 1, the company's return c is the mean of r[i] / x[i]. Its exposures B and its
+specific variance D are the means of B[i] / x[i] and D[i] / x[i]^2, over the twins that are members if any is.
+What parts n twins is u[i] = r[i] - x[i] c. With M the model's moving average, they get
 
-    D'[i] = min(D[i], M(u[i]^2) n / (n - 1))
+    B'[i] = x[i] B
+    D'[i] = M(u[i]^2) n / (n - 1)
 
-and the factor, with exposures x, has the rest: the mean of (D[i] - D'[i]) / x[i]^2. M is the model's moving average.
+and the group's factor, with exposures x, has what that leaves of D.
 """
 
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from eigenmart.numerics.arrays import Floats, Ints
+from eigenmart.numerics.arrays import Bools, Floats, Ints
 from eigenmart.numerics.lags import MIN_HOURS_APART, are_apart
-from eigenmart.numerics.windows import standardize
+from eigenmart.numerics.windows import decay_weights, standardize
 from eigenmart.risk.model import DailyModels
 from eigenmart.risk.variances import FAST_SPECIFIC_HALF_LIFE, blended_averages, lasting_squares
 
@@ -26,37 +28,43 @@ MIN_CORRELATION, MIN_CORRELATION_APART = 0.95, 0.85
 MIN_SHARED_SPECIFIC_RISK = 0.5
 # A third listing joins a pair if it correlates nearly as well.
 _SLACK = 0.02
+# A smaller difference in volatility is chance, which an optimiser would bet on.
+_LEVERED = 1.25
 _DAYS_COMPARED, _DAYS_COMPARED_APART = 126, 252
 _SYMBOLS_AT_ONCE = 1000
 
 
 def with_links(
-    models: DailyModels, returns: Floats, residuals: Floats, closing_hours: Floats, half_life: float, floors: Floats
+    models: DailyModels, returns: Floats, is_fitted: Bools, closing_hours: Floats, half_life: float, floors: Floats
 ) -> DailyModels:
-    """`returns` and `residuals` hold the window, and then a row for each later day of `models`.
-
-    `floors` are the least specific variances.
-    """
+    """`returns` holds the window, then each later day of `models`. `floors` are the least specific variances."""
     n_days = len(models.shrinkages)
     n_window = len(returns) - n_days + 1
     covered = np.flatnonzero(models.specific_variances[0] > 0)
-    specific, links, exposures, variances = models.specific_variances.copy(), [], [], []
+    exposures, specific = models.exposures.copy(), models.specific_variances.copy()
+    links, link_exposures, link_variances = [], [], []
     for group in find_twins(returns[:n_window, covered], closing_hours[covered]):
         twins = covered[group]
-        span, own, before = LINK_SPAN if are_apart(closing_hours[twins]) else 1, residuals[:, twins], specific[:, twins]
-        sizes = np.sqrt(before[0]) / np.sqrt(before[0]).mean()
+        span = LINK_SPAN if are_apart(closing_hours[twins]) else 1
+        own = np.where(np.isnan(returns[:, twins]).any(axis=1, keepdims=True), np.nan, returns[:, twins])
+        sizes = standardize(own[:n_window], decay_weights(n_window, half_life), span)[1]
+        sizes = sizes / sizes.mean() if sizes.max() > _LEVERED * sizes.min() else np.ones(len(twins))
         apart = own - sizes * (own / sizes).mean(axis=1, keepdims=True)
         squares = lasting_squares(apart, n_window, half_life, span) * len(twins) / (len(twins) - 1)
-        after = blended_averages(squares, n_days, FAST_SPECIFIC_HALF_LIFE, half_life).clip(floors[:, twins], before)
-        if (1 - after[0] / before[0]).mean() >= MIN_SHARED_SPECIFIC_RISK:
-            specific[:, twins] = after
+        after = np.maximum(blended_averages(squares, n_days, FAST_SPECIFIC_HALF_LIFE, half_life), floors[:, twins])
+
+        leads = is_fitted[twins] | ~is_fitted[twins].any()
+        means = leads / leads.sum() / sizes
+        before, shared = specific[:, twins] @ (means / sizes), (specific[:, twins] - after) @ (means / sizes)
+        if shared[0] >= MIN_SHARED_SPECIFIC_RISK * before[0]:
+            exposures[twins], specific[:, twins] = np.outer(sizes, means @ exposures[twins]), after
             links.append(twins)
-            exposures.append(np.bincount(twins, sizes, minlength=returns.shape[1]))
-            variances.append(((before - after) / sizes**2).mean(axis=1))
+            link_exposures.append(np.bincount(twins, sizes, minlength=len(is_fitted)))
+            link_variances.append(shared.clip(min=0))
     return DailyModels(
-        np.column_stack([models.exposures[:, :-1], *exposures, models.exposures[:, -1]]),
+        np.column_stack([exposures[:, :-1], *link_exposures, exposures[:, -1]]),
         models.shrinkages,
-        np.column_stack([models.factor_variances[:, :-1], *variances, models.factor_variances[:, -1]]),
+        np.column_stack([models.factor_variances[:, :-1], *link_variances, models.factor_variances[:, -1]]),
         specific,
         links,
     )

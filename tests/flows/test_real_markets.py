@@ -9,10 +9,12 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import plain
+import polars as pl
 import pytest
 from homes import Home
 from sklearn.metrics import adjusted_rand_score
 
+import eigenmart
 from eigenmart import cluster_variables
 from eigenmart.structure.cluster_tracking import track_clusters
 
@@ -205,3 +207,17 @@ def test_csi300_with_its_suspensions(real_data, tmp_path):
         ids = ids_of(home, symbols)
         assert (len(ids), ids.n_unique()) == (35, 1)
     assert home.sql("select count(distinct factor_id) from factors").item() < 40
+
+
+@pytest.mark.parametrize("pair", [("GOOG", "GOOGL"), ("FOX", "FOXA"), ("NWS", "NWSA")])
+def test_us_share_classes_hedge_each_other_as_forecast(us, pair):
+    """Each month start's forecast, against the month's daily returns."""
+    with eigenmart.open(us.path) as warehouse:
+        returns = warehouse.returns("us").select("date", hedged=pl.col(pair[0]) - pl.col(pair[1]))
+        starts = us.sql("select distinct fitted_on from risk_models where date >= '2020-01-01' order by 1")["fitted_on"]
+        scores = [
+            returns.filter(pl.col("date").is_between(start, stop, "right"))["hedged"]
+            / warehouse.risk_model("us", start).volatility({pair[0]: 1, pair[1]: -1})
+            for start, stop in pairwise(starts)
+        ]
+    assert pl.concat(scores).std() * 252**0.5 == pytest.approx(1, abs=0.15)

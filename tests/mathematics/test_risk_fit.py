@@ -151,3 +151,17 @@ def test_five_thousand_symbols_never_need_the_square_matrix():
     tracemalloc.stop()
     assert weights.sum() == pytest.approx(1)
     assert peak < 5000 * 5000 * 8 / 2
+
+
+@pytest.mark.parametrize("is_member", [True, False])
+def test_a_second_share_class_hedges_the_first(is_member):
+    def forecasts(seed):
+        truth, returns = plant(100, seed=seed)
+        second = returns[:, 0] + np.random.default_rng([seed, 1]).normal(0, 0.0015, 504)
+        models = daily_models(np.column_stack([returns, second]), 504, np.r_[[True] * 100, is_member])
+        assert [twins.tolist() for twins in models.links] == [[0, 100]]
+        return models[0].variance(np.r_[1, np.zeros(99), -1]) / 0.0015**2, models[0].variances[0] / truth.variances[0]
+
+    hedged, alone = np.sqrt(np.mean([forecasts(seed) for seed in range(10)], axis=0))
+    assert hedged == pytest.approx(1, abs=0.15)
+    assert alone == pytest.approx(1, abs=0.1)
