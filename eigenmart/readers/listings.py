@@ -10,6 +10,7 @@ from eigenmart.prices.exchanges import Listing, zone_of_exchange
 from eigenmart.readers.headers import CURRENCIES, LISTINGS
 from eigenmart.readers.layouts import Layout
 from eigenmart.readers.numbers import NO_VALUE
+from eigenmart.readers.symbols import to_symbols
 
 _IN_HEADER = re.compile(rf"[ _(\[]({CURRENCIES}|GBp)[)\]]?$")
 
@@ -21,7 +22,8 @@ def stated_listings(bars: pl.DataFrame, layout: Layout) -> list[pl.DataFrame]:
     in_header = [found[1] for column in closes if (found := _IN_HEADER.search(layout.body.header[column]))]
     if not (named or in_header):
         return []
-    rows = bars.group_by("symbol", *named).agg(pl.col("date").max()).cast(dict.fromkeys(named, pl.String))
+    rows = bars.group_by("symbol", *named).agg(pl.col("date").max())
+    rows = rows.with_columns(to_symbols(rows[role]).str.strip_suffix(".") for role in named)
     return [rows.with_columns(currency=pl.lit(in_header[0])) if in_header else rows]
 
 
@@ -34,9 +36,10 @@ def to_listings(stated: list[pl.DataFrame], slips: dict[str, str]) -> dict[str, 
         # Files of coins have the coin itself under Currency.
         is_asset = code and re.match(rf"{re.escape(code)}($|[-/_]|{CURRENCIES})", row["symbol"].upper())
         listing = Listing(None if is_asset else code, zone_of_exchange(exchange) if exchange else None)
-        listings[slips.get(row["symbol"], row["symbol"])].append(listing)
+        if listing not in (own := listings[slips.get(row["symbol"], row["symbol"])]):
+            own.append(listing)
     return dict(listings)
 
 
 def _filled(cell: str | None) -> str | None:
-    return cell.strip() if cell and cell.strip().lower() not in NO_VALUE else None
+    return cell if cell and cell.lower() not in NO_VALUE else None

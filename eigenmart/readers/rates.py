@@ -61,7 +61,7 @@ def _find_table(grid: Grid) -> tuple[Records, list[int]] | None:
         roles = {role: columns[0] for role, columns in candidates(header, RATES).items()}
         others = {c: cell.upper() for c, cell in enumerate(header) if c not in roles.values()}
         headed = [c for c, cell in others.items() if _PER.fullmatch(cell) or _IN.fullmatch(cell)]
-        named = [c for c, cell in others.items() if _NAME.fullmatch(cell)]
+        named = [c for c, cell in others.items() if _NAME.fullmatch(cell) and c not in headed]
         if "currency" in roles and (headed or "rate" in roles):
             columns = headed[:1] or [roles["rate"]]
         else:
@@ -69,7 +69,10 @@ def _find_table(grid: Grid) -> tuple[Records, list[int]] | None:
         if columns and "date" in roles:
             # A row is known by its date, as those of the other small files are by their symbol.
             checked = {"symbol": roles["date"], **{str(column): column for column in columns}}
-            return to_records(Body(grid, i + 1, header), roles | checked), columns
+            records = to_records(Body(grid, i + 1, header), roles | checked)
+            # Central banks put rows of units and series codes under the header.
+            has_digit = pl.any_horizontal(pl.col(map(str, columns)).cast(pl.String).str.contains(r"^\W*\d"))
+            return records.where(records.rows.select(has_digit.fill_null(False).cum_max()).to_series()), columns
     return None
 
 
@@ -93,7 +96,9 @@ def _read_table(
         {column: body.header[column] for column in columns}, return_dtype=pl.String
     )
     rows = shared.with_columns(line=cells["line"], rate=rate, name=pl.col("currency") if is_long else headers)
-    rows = rows.filter(pl.col("rate") > 0).with_columns(pl.col("name", "base").str.to_uppercase())
+    rows = rows.filter(pl.col("rate") > 0).with_columns(
+        pl.col("name", "base").str.normalize("NFKC").str.to_uppercase().str.strip_suffix(".")
+    )
 
     pairs = {name: _pair(name or "") for name in rows["name"].unique()}
     for name in (name for name, pair in pairs.items() if pair is None):

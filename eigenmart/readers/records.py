@@ -16,6 +16,8 @@ from eigenmart.readers.symbols import TOTAL, to_symbols
 MAX_ROWS = 5_000_000
 # A sentence or a "Source: ..." where a symbol belongs.
 _REMARK = r"^\S+: |\s\p{Ll}+\s.*\s"
+# The two joiners are part of the spelling in some scripts.
+_INVISIBLE = r"[\p{Cc}\p{Cf}--[\s\u200c\u200d]]"
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,8 @@ class Records:
         """Null for an empty cell, and throughout when the file has no such column."""
         if role not in self.roles:
             return pl.Series(role, dtype=pl.String).clear(self.rows.height)
-        text = self.rows[str(self.roles[role])].cast(pl.String).str.strip_chars().replace("", None)
+        text = self.rows[str(self.roles[role])].cast(pl.String).str.replace_all(_INVISIBLE, "")
+        text = text.str.replace_all("\xa0", " ").str.strip_chars().replace("", None)
         self.body.refuse_error_cells(self.rows["line"], text, self.roles[role])
         return text.alias(role)
 

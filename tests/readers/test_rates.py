@@ -32,6 +32,8 @@ JAN = date(2024, 1, 15)
         "date,USDJPY Curncy\n2024-01-15,128\n",
         "date,JPYUSD=X\n2024-01-15,0.0078125\n",
         "date,JPY,EUR\n2024-01-15,0.0078125,1.25\n",
+        "date,USD,JPY\nUnit:,US dollar,Yen\n,per euro,per euro\n2024-01-15,1.25,160\n",
+        "date,currency,per_usd\n2024-01-15,\u200bJPY\xa0,128\n",
     ],
 )
 def test_a_yen_costs_the_same_in_every_layout(save, text):
@@ -50,6 +52,7 @@ def test_a_yen_costs_the_same_in_every_layout(save, text):
         ("date,currency,per_eur\n2024-01-15,Yen!,160\n", "line 2, column currency: this is no currency"),
         ("date,USD\n" + "".join(f"2024-0{n}-15,1.1\n" for n in range(1, 7)), "weekly or monthly"),
         ("date,USD\n", "has no exchange rate"),
+        ("date,per_eur\n2024-01-15,160\n", "no header of exchange rates"),
         ("when,what\n", "no header of exchange rates"),
     ],
 )
@@ -98,9 +101,15 @@ def test_which_dates_are_those_of_the_sectors(save, header, second, n_dated):
         ("Close,Currency,Exchange", "5,GBX,LSE", Listing("GBp", "Europe/London")),
         ("Close,Ccy,Exchange", "5,gbp,Nowhere", Listing("GBP", None)),
         ("Close (JPY),Volume", "5,1", Listing("JPY", None)),
+        ("Close,Currency", "5,\u200bEUR.", Listing("EUR", None)),
         ("Close,Currency", "5,BTC", Listing(None, None)),
     ],
 )
 def test_what_a_price_file_says_of_a_listing(save, tmp_path, header, cells, listing):
     save(f"Symbol,Date,{header}\nBTC,2024-01-15,{cells}\n")
     assert read_prices(["."], tmp_path).listings == {"BTC": [listing]}
+
+
+def test_what_cannot_be_seen_makes_no_other_sector(save):
+    sectors = read_sectors(save("symbol,sector\nA,Real\xa0Estate\u200b\nB,Real Estate\n"))["sector"]
+    assert sectors.to_list() == ["Real Estate"] * 2

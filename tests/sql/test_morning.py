@@ -94,7 +94,7 @@ def test_freshness_shows_a_source_that_is_down_and_members_without_a_close(plant
     planted.add("memberships", symbol="LATE", start_date=DAYS[0])
     planted.add("symbol_problems", symbol="LATE", kind=["failed", "stale"])
     assert planted.sql(
-        "select * exclude (stale_on, finished_at, error, n_closes_behind) from freshness order by 1"
+        "select * exclude (stale_on, finished_at, error, n_closes_behind, n_on_holiday) from freshness order by 1"
     ).rows() == [
         ("never", None, 2, "failed", 0, 0, 0),
         ("u", TODAY, 2, "failed", 2, 1, 1),
