@@ -30,6 +30,8 @@ MIN_SHARED_SPECIFIC_RISK = 0.5
 _SLACK = 0.02
 # A smaller difference in volatility is chance, which an optimiser would bet on.
 _LEVERED = 1.25
+# In a crash, a weak company passes for a levered copy of a strong one, and an optimiser would short it as a hedge.
+_MIN_CORRELATION_LEVERED = 0.99
 _DAYS_COMPARED, _DAYS_COMPARED_APART = 126, 252
 _SYMBOLS_AT_ONCE = 1000
 
@@ -47,8 +49,11 @@ def with_links(
         twins = covered[group]
         span = LINK_SPAN if are_apart(closing_hours[twins]) else 1
         own = np.where(np.isnan(returns[:, twins]).any(axis=1, keepdims=True), np.nan, returns[:, twins])
-        sizes = standardize(own[:n_window], decay_weights(n_window, half_life), span)[1]
-        sizes = sizes / sizes.mean() if sizes.max() > _LEVERED * sizes.min() else np.ones(len(twins))
+        scores, sizes = standardize(own[:n_window], decay_weights(n_window, half_life), span)
+        is_levered = sizes.max() > _LEVERED * sizes.min()
+        if is_levered and (scores.T @ scores).min() < _MIN_CORRELATION_LEVERED:
+            continue
+        sizes = sizes / sizes.mean() if is_levered else np.ones(len(twins))
         apart = own - sizes * (own / sizes).mean(axis=1, keepdims=True)
         squares = lasting_squares(apart, n_window, half_life, span) * len(twins) / (len(twins) - 1)
         after = np.maximum(blended_averages(squares, n_days, FAST_SPECIFIC_HALF_LIFE, half_life), floors[:, twins])

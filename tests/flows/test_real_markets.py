@@ -221,3 +221,8 @@ def test_us_share_classes_hedge_each_other_as_forecast(us, pair):
             for start, stop in pairwise(starts)
         ]
     assert pl.concat(scores).std() * 252**0.5 == pytest.approx(1, abs=0.15)
+
+
+def test_us_minimum_variance_takes_no_competitor_for_a_sure_hedge(us):
+    """In April 2020 Prudential moved like a levered Globe Life."""
+    assert us.sql("select max(abs(weight)) from portfolio_weights where strategy = 'min_variance'").item() < 0.2

@@ -165,3 +165,11 @@ def test_a_second_share_class_hedges_the_first(is_member):
     hedged, alone = np.sqrt(np.mean([forecasts(seed) for seed in range(10)], axis=0))
     assert hedged == pytest.approx(1, abs=0.15)
     assert alone == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize(("own_share", "links"), [(0.02, [[0, 100]]), (0.25, [])])
+def test_a_levered_fund_is_a_twin_and_a_riskier_competitor_is_not(own_share, links):
+    _, returns = plant(100, seed=0)
+    other = 2 * (returns[:, 0] + np.random.default_rng(1).normal(0, own_share * returns[:, 0].std(), 504))
+    models = daily_models(np.column_stack([returns, other]), 504, np.full(101, True))
+    assert [twins.tolist() for twins in models.links] == links
