@@ -29,7 +29,7 @@ def stated_listings(bars: pl.DataFrame, layout: Layout) -> list[pl.DataFrame]:
 
 def to_listings(stated: list[pl.DataFrame], slips: dict[str, str]) -> dict[str, list[Listing]]:
     """Latest first. `slips` are the symbols that were respelled."""
-    listings = defaultdict(list)
+    listings: dict[str, list[Listing]] = defaultdict(list)
     for row in pl.concat(stated, how="diagonal").sort("date", descending=True).to_dicts() if stated else []:
         currency, exchange = (_filled(row.get(role)) for role in LISTINGS)
         code = currency_code(currency) if currency else None
