@@ -57,6 +57,10 @@ def alerts_name(run_id: int) -> str:
     return f"{run_id}-alerts"
 
 
+def breaches_name(run_id: int) -> str:
+    return f"{run_id}-breaches"
+
+
 def _begin(stack: ExitStack, home: Path, as_of: date | None) -> _OpenRun:
     try:
         require_usable_path(home)
@@ -103,6 +107,7 @@ def _close(run: _OpenRun) -> None:
 def _post_outcome(home: Path, entry: Entry) -> None:
     if entry.status == "failed":  # the run that publishes those days finds their alerts again
         notify.withdraw(home, alerts_name(entry.run_id))
+        notify.withdraw(home, breaches_name(entry.run_id))
     notify.post(home, f"{entry.run_id}-outcome", _outcome(home, entry))
 
 

@@ -12,8 +12,6 @@ from eigenmart.prices.calendar import Week
 from eigenmart.settings.operations import ScheduleSettings
 
 RETRY_AFTER = timedelta(hours=2)
-# A feed that is further behind has stopped, and waiting a few hours will not help.
-MOST_LATE_CLOSES = 3
 _EVENING_HOUR = 18
 
 

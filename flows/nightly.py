@@ -2,6 +2,7 @@
 
 import sys
 from datetime import date
+from functools import partial
 from pathlib import Path
 
 from prefect import flow
@@ -16,6 +17,7 @@ from eigenmart.flows.run_record import Run, open_run
 from eigenmart.flows.universe_night import UniverseNight
 from eigenmart.flows.workers import start_workers
 from eigenmart.settings.loading import load_settings
+from eigenmart.tasks.ingest.books.writer import kept_nights
 from eigenmart.warehouse import catalog, journal
 from eigenmart.warehouse.journal import Entry
 from eigenmart.warehouse.store import Scope
@@ -81,6 +83,7 @@ def _retire_removed_universes(run: Run) -> None:
             run.errors[name] = f"It is no longer in the settings, but stays until {unbuilt[0]} has been built."
             run.store.append("run_universes", row | {"status": "failed", "error": run.errors[name]})
         else:
+            kept = kept_nights(partial(run.store.read, scope=Scope(name)))
             for table in catalog.tables():
-                run.store.replace(table, None, Scope(name))
+                run.store.replace(table, kept.get(table), Scope(name))
             run.store.append("run_universes", row | {"status": "removed"})

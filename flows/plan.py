@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from graphlib import TopologicalSorter
 
+from eigenmart.tasks.books import BOOKS
 from eigenmart.tasks.clusters import CLUSTERS
 from eigenmart.tasks.code_digest import code_digest
 from eigenmart.tasks.coherence import COHERENCE
@@ -15,7 +16,7 @@ from eigenmart.tasks.risk import RISK
 from eigenmart.tasks.risk_model import RISK_MODEL
 from eigenmart.tasks.step import Step
 
-ANALYSES = [FEATURES, FACTORS, CLUSTERS, COHERENCE, RISK_MODEL, RESIDUALS, PORTFOLIOS, RISK]
+ANALYSES = [FEATURES, FACTORS, CLUSTERS, COHERENCE, RISK_MODEL, RESIDUALS, PORTFOLIOS, BOOKS, RISK]
 
 
 def upstream_of(step: Step) -> list[Step]:

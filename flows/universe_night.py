@@ -11,7 +11,7 @@ from prefect import get_run_logger
 from eigenmart.errors import TransientError
 from eigenmart.flows import plan
 from eigenmart.flows.failures import ends_the_run, explain_step_failure
-from eigenmart.flows.late_closes import MOST_LATE_CLOSES, last_due_day
+from eigenmart.flows.late_closes import last_due_day
 from eigenmart.flows.run_record import Run
 from eigenmart.prices.calendar import count_closes, trading_week
 from eigenmart.progress import progress
@@ -69,6 +69,7 @@ class UniverseNight:
             accepts_losses=run.accepts_losses,
             own_causes=own,
             changes=changes,
+            lateness_by_the_clock=self._lateness_by_the_clock,
         )
         if FIRST_BUILD in own:
             changes = Changes()
@@ -96,18 +97,17 @@ class UniverseNight:
                 subject=self._name,
                 after=self._tasks.values(),
             )
-        lateness = ingest.lateness or self._lateness_by_the_clock(market)
-        self._log_success(found, market.calendar.days[0], lateness)
+        self._log_success(found, market.calendar.days[0], ingest.lateness)
         run.warnings += [f"{self._name}: {warning}" for warning in ingest.warnings]
-        run.is_worth_retrying |= ingest.is_unfinished or 0 < lateness.n_closes <= MOST_LATE_CLOSES
+        run.is_worth_retrying |= ingest.is_unfinished or ingest.lateness.may_catch_up
 
-    def _lateness_by_the_clock(self, market: Market) -> Lateness:
+    def _lateness_by_the_clock(self, days: list[date]) -> Lateness:
         if self._settings.simulated:
             return Lateness(None, 0)
-        week = trading_week(market.calendar.days)
+        week = trading_week(days)
         due = last_due_day(datetime.now(UTC), self._run.settings.schedule.timezone, week)
         due = min(filter(None, (due, self._run.as_of, self._settings.end)))
-        return Lateness(due, count_closes(market.calendar.days[-1], due, week))
+        return Lateness(due, count_closes(days[-1], due, week))
 
     def _own_causes(self, step: Step) -> Causes:
         """Why all of its history must be computed, whatever has happened to its inputs."""

@@ -118,9 +118,7 @@ def _baskets(step: AnalysisContext, panel: Panel) -> dict[str, Basket]:
     """`all` and the sectors hold each day's members. A named basket holds what the user listed."""
     named = step.settings.coherence.baskets
     baskets: dict[str, Basket] = {ALL: (np.arange(len(panel.symbols)), panel.is_member)}
-    for (sector,), spells in (
-        step.read("sector_history").drop_nulls("sector").sort("sector").group_by("sector", maintain_order=True)
-    ):
+    for (sector,), spells in step.sector_spells().sort("sector").group_by("sector", maintain_order=True):
         columns, places = np.unique(pl.Series(panel.symbols).search_sorted(spells["symbol"]), return_inverse=True)
         is_in = np.zeros((len(panel.days), len(columns)), dtype=bool)
         for place, start, end in zip(places, spells["start_date"], spells["end_date"], strict=True):
@@ -184,7 +182,7 @@ COHERENCE = Step(
     name="coherence",
     work=compute_coherence,
     settings=("coherence",),
-    reads=(*PRICES, "memberships", "renames", "sector_history"),
+    reads=(*PRICES, "memberships", "renames", "sector_history.sector"),
     writes=("coherence", "coherence_signals"),
     lookback=lambda settings: max(settings.coherence.windows) + SPAN,
 )

@@ -97,6 +97,11 @@ class Lateness:
     checked_through: date | None  # the last day whose close was due
     n_closes: int  # how many of those are missing
 
+    @property
+    def may_catch_up(self) -> bool:
+        """A feed that is further behind has stopped, and waiting a few hours will not help."""
+        return 0 < self.n_closes <= 3
+
 
 @dataclass(kw_only=True)
 class IngestContext(StepContext):
@@ -106,7 +111,9 @@ class IngestContext(StepContext):
     changes: Changes  # for it to fill in
     accepts_losses: bool = False
     warnings: list[str] = field(default_factory=list)
-    lateness: Lateness | None = None  # if the source tells which closes are due
+    # Given the trading days, for a source that does not tell which closes are due.
+    lateness_by_the_clock: Callable[[list[date]], Lateness] = lambda _: Lateness(None, 0)
+    lateness: Lateness = Lateness(None, 0)  # for it to fill in
     is_unfinished: bool = False  # a rate limit has left downloads for a later run
 
     @property
@@ -147,6 +154,11 @@ class AnalysisContext(StepContext):
     @cached_property
     def _sector_history(self) -> pl.DataFrame:
         return self.read("sector_history")
+
+    def sector_spells(self) -> pl.DataFrame:
+        self.declaration.require_read("sector_history.sector")
+        columns = ["symbol", "start_date", "end_date", "sector"]
+        return self.store.read("sector_history", Scope(self.universe), columns).drop_nulls("sector")
 
     def latest_ticker(self, name: str) -> str:
         """For a symbol in the settings, which may go by an old one."""

@@ -30,7 +30,8 @@ def diff_tables(connection: DuckDBPyConnection, run_a: int, run_b: int) -> Itera
     stored = dict(connection.sql(read_sql("versions/history_columns")).fetchall())
     for name, declared in catalog.tables().items():
         if name in stored:  # a release of an older format lacks some tables and columns
-            table = replace(declared, columns=tuple(c for c in declared.columns if c.name in stored[name]))
+            columns = tuple(column for column in declared.columns if column.name in stored[name])
+            table = replace(declared, columns=columns, key=tuple(key for key in declared.key if key in stored[name]))
             query = read_sql("versions/diff").format(**sql_parts(table), **_diff_parts(table))
             for row in connection.sql(query, params={"a": run_a, "b": run_b}).fetchall():
                 yield TableDiff(name, *row)

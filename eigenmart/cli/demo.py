@@ -17,10 +17,14 @@ _SETTINGS = f"""{_SIGNATURE}
 prices = "simulated/prices.parquet"
 members = "simulated/members.csv"
 sectors = "simulated/sectors.csv"
-holdings = "simulated/holdings.csv"
 benchmark = "{BENCHMARK}"
 indicator_studies = ["TEC1"]
 simulated = true
+
+[universes.demo.holdings.holdings]
+file = "simulated/holdings.csv"
+nav = 5_000_000
+limits = {{ volatility = 0.25, position = 0.25 }}
 
 [clusters]
 n_clusters = 6

@@ -1,4 +1,4 @@
-"""Whether the last run went well and the data is fresh. Monitors call this often, so it imports little."""
+"""Whether the last run went well, the limits hold and the data is fresh. It imports little: monitors call it often."""
 
 import textwrap
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ from eigenmart.errors import UserError
 from eigenmart.prices.calendar import DAYS_TO_FIND_WEEK, count_closes, trading_week
 from eigenmart.warehouse import journal, releases
 from eigenmart.warehouse.journal import Entry
+from eigenmart.warehouse.migrations import stored_format
 from eigenmart.warehouse.sql_files import read_sql
 from eigenmart.words import count
 
@@ -23,7 +24,7 @@ Finding = tuple[str, bool]  # a line, and whether all is well with what it says
 def read_status(home: Path, today: date) -> tuple[str, bool]:
     findings: list[Finding] = []
     try:
-        for finding in chain(_runs(home), _universes(home, today), _link(home)):
+        for finding in chain(_runs(home), _limits(home), _universes(home, today), _link(home)):
             findings.append(finding)
     except (UserError, duckdb.Error) as error:
         findings.append((str(releases.unreadable(error) if isinstance(error, duckdb.Error) else error), False))
@@ -65,6 +66,15 @@ def _link(home: Path) -> Iterator[Finding]:
 
         if not is_locked(home):  # a run renames its release a moment before it links to it
             yield f"The link shows release {linked.name}, not {folders[-1].name}. `eigenmart run` mends that.", False
+
+
+def _limits(home: Path) -> Iterator[Finding]:
+    """A loss is over by the next day, and nothing can cure it, so only a limit fails."""
+    with releases.open_release(home) as connection:
+        has_books = stored_format(connection) > 1
+        alerts = connection.sql(read_sql("queries/books/open_alerts")).fetchall() if has_books else []
+    for universe, _, day, kind, _, description in alerts:
+        yield f"BREACH in {universe}, {day}: {description}", kind == "loss"
 
 
 def _universes(home: Path, today: date) -> Iterator[Finding]:

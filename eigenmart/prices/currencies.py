@@ -40,7 +40,7 @@ def main_unit(code: str) -> str:
 
 
 def unit_size(code: str) -> float:
-    return _FRACTIONS.get(code, (code, 1))[1]
+    return _FRACTIONS.get(code, (code, 1.0))[1]
 
 
 @dataclass(frozen=True)

@@ -103,10 +103,29 @@ def zone_of_exchange(name: str) -> str | None:
 
 
 def zone_of_symbol(symbol: str) -> str | None:
-    """From 7203.T, 7203 JP Equity or TYO:7203."""
-    if found := re.fullmatch(r".+\.(\w+)|\S+ (\w\w)(?: EQUITY| INDEX)?|(\w+):.+", symbol.upper()):
-        return _BY_SUFFIX.get(found[1]) or _BY_BLOOMBERG.get(found[2]) or _BY_NAME.get(found[3])
-    return None
+    return split_symbol(symbol)[1]
+
+
+def split_symbol(symbol: str) -> tuple[str, str | None]:
+    """The bare ticker and its market, from 7203.T, 7203 JP Equity, TYO:7203 or 7203:xtks."""
+    forms = (
+        (r"(?P<root>.+)\.(?P<mark>\w+)", _BY_SUFFIX),
+        (r"(?P<root>\S+)[ :](?P<mark>\w\w)(?: EQUITY| INDEX)?", _BY_BLOOMBERG),
+        (r"(?P<mark>\w+):(?P<root>.+)", _BY_NAME),
+        (r"(?P<root>.+):(?P<mark>X\w{3})", _BY_NAME),
+    )
+    for pattern, zones in forms:
+        if (found := re.fullmatch(pattern, symbol.upper())) and found["mark"] in zones:
+            return found["root"], zones[found["mark"]]
+    return symbol, None
+
+
+def with_suffix(ticker: str, time_zone: str) -> str:
+    """As Yahoo writes a market's tickers."""
+    if time_zone == NEW_YORK or time_zone not in _MARKETS:
+        return ticker
+    suffix = "SZ" if time_zone == "Asia/Shanghai" and ticker.startswith(("0", "3")) else _MARKETS[time_zone].suffixes[0]
+    return f"{ticker.zfill(4) if suffix == 'HK' else ticker}.{suffix}"
 
 
 def completed(listing: Listing) -> Listing:

@@ -122,5 +122,11 @@ def _is_news(bars: Bars, row: int, size: float) -> bool:
     return bool(_activity(bars, row) > _CALM_VOLUME * np.exp(size) or bars.high[row] > _CALM_RANGE * bars.low[row])
 
 
+def usual_split(ratio: float) -> float | None:
+    """The usual split that is within 3% of `ratio`, if any is."""
+    nearest = float(_USUAL_SPLITS[np.argmin(np.abs(_USUAL_SPLITS - ratio))])
+    return nearest if abs(ratio / nearest - 1) < 0.03 else None
+
+
 def ratio_words(split: float) -> str:
     return f"{split:.5g}-for-1" if split > 1 else f"1-for-{1 / split:.5g}"

@@ -1,6 +1,6 @@
 """Readers of users' files: prices, membership, sectors, holdings, overrides, renames and exchange rates."""
 
-from eigenmart.readers.holdings import Holdings, read_holdings
+from eigenmart.readers.holdings import Statement, read_holdings
 from eigenmart.readers.members import read_members
 from eigenmart.readers.overrides import read_overrides
 from eigenmart.readers.price_files import PriceFiles, read_prices
@@ -9,8 +9,8 @@ from eigenmart.readers.renames import read_renames
 from eigenmart.readers.sectors import read_sectors
 
 __all__ = [
-    "Holdings",
     "PriceFiles",
+    "Statement",
     "read_holdings",
     "read_members",
     "read_overrides",

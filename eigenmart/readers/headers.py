@@ -113,11 +113,13 @@ SECTORS: Names = {
 }
 HOLDINGS: Names = {
     "symbol": SYMBOL,
-    "date": "date, as of, as of date, holding date, position date, report date, datum, 日期",
+    "date": "as of, as of date, holding date, position date, report date, date, datum, 日期",
     "weight": "weight, weights, weighting, portfolio weight, weight pct, weight percent, allocation, "
-    "% of portfolio, % of account, percent of account, % of net assets, gewicht, 权重",
-    "value": "value, market value, current value, position value, mkt val, mkt value, notional, exposure, wert, 市值",
-    "shares": "shares, quantity, qty, shares held, units, position, anzahl, stück, 数量",
+    "% of portfolio, % of account, percent of account, % of acct, % of net assets, percent of net assets, % of nav, "
+    "percent of nav, pct of nav, % of net liq, % of fund, % of total, percent of portfolio, gewicht, 权重",
+    "value": "value, market value, current value, position value, mkt val, mkt value, total value, "
+    "market value local, local market value, notional, exposure, wert, kurswert, marktwert, 市值",
+    "shares": "shares, quantity, qty, shares held, number of shares, units, position, anzahl, stück, 数量",
     "side": "side, long/short, direction",
 }
 OVERRIDES: Names = {

@@ -96,6 +96,12 @@ def to_numbers(
     return numbers.fill_nan(None)
 
 
+def is_number(text: pl.Expr, mark: DecimalMark, suffixes: Mapping[str, str]) -> pl.Expr:
+    parts = _bare(text).str.replace(r"\)%$", "%)").str.extract_groups(_grammar(mark)).struct
+    is_balanced = (parts["sign"] + parts["closing"]).is_in(["", "+", "-", "()"])
+    return parts["digits"].str.contains(r"^\W?\d") & parts["suffix"].is_in(["", *suffixes]) & is_balanced
+
+
 def to_splits(body: Body, cells: pl.DataFrame, mark: DecimalMark) -> pl.Series:
     """New shares per old share, also where that is written 4:1 or 4/1. Null for 0 and 1, which mean no split."""
     if cells["cell"].dtype != pl.String:

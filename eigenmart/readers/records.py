@@ -33,8 +33,7 @@ class Records:
         """Null for an empty cell, and throughout when the file has no such column."""
         if role not in self.roles:
             return pl.Series(role, dtype=pl.String).clear(self.rows.height)
-        text = self.rows[str(self.roles[role])].cast(pl.String).str.replace_all(_INVISIBLE, "")
-        text = text.str.replace_all("\xa0", " ").str.strip_chars().replace("", None)
+        text = plain_text(self.rows[str(self.roles[role])])
         self.body.refuse_error_cells(self.rows["line"], text, self.roles[role])
         return text.alias(role)
 
@@ -62,6 +61,14 @@ class Records:
 
     def refuse_unnamed(self) -> None:
         self.refuse(self.symbols("symbol").is_null(), "symbol", "the symbol is missing. Fill it in, or delete the row.")
+
+
+def plain_text(cells: pl.Series) -> pl.Series:
+    """Without padding and what cannot be seen. Null for an empty cell."""
+    if not cells.count():
+        return cells.cast(pl.String)
+    text = cells.cast(pl.String).str.replace_all(_INVISIBLE, "").str.replace_all("\xa0", " ")
+    return text.str.strip_chars().replace("", None)
 
 
 def read_records(path: Path, names: Names, *needed: tuple[str, ...]) -> Records:

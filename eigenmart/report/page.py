@@ -49,7 +49,7 @@ def _universe(queries: ReportQueries, universe: Row, is_latest: bool) -> Univers
         coherence_section(queries),
         *study_sections(queries),
         portfolio_section(queries, universe),
-        risk_section(queries),
+        risk_section(queries, universe),
         issue_section(queries),
     ]
     headlines = [stat for section in sections for stat in section.headlines]

@@ -1,11 +1,15 @@
-"""The holdings' risk, the model's report card, and the most stretched residuals."""
+"""The books' risk, the model's report card, and the most stretched residuals."""
+
+from dataclasses import replace
 
 import polars as pl
 
-from eigenmart.report.blocks import Block, Chart, Notice, Row, Section, Stat, Stats, TableBlock
+from eigenmart.report.blocks import Block, Chart, Notice, Row, Section, Sentences, Stat, Stats, TableBlock
+from eigenmart.report.books import detail_lines
 from eigenmart.report.figures import signed_bars
 from eigenmart.report.formatting import MISSING, number, numbers
 from eigenmart.report.queries import ReportQueries
+from eigenmart.warehouse.migrations import stored_format
 from eigenmart.words import count, some
 
 _MOST_BARS = 12
@@ -13,23 +17,24 @@ _MOST_STRETCHED = 12
 _CONTRIBUTION = "Part of the forecast volatility, a year"
 
 
-def risk_section(queries: ReportQueries) -> Section:
+def risk_section(queries: ReportQueries, universe: Row) -> Section:
     forecasts = queries.frame("forecasts")
+    forecast_of = {row["portfolio"]: row for row in forecasts.filter("is_book").to_dicts()}
+    # Runs of format 1 have a forecast for their one book, and no `books`.
+    book_queries = replace(queries, folder="books")
+    books = book_queries.rows("today") if stored_format(queries.connection) > 1 else []
+    book_of = {book["portfolio"]: book for book in books if book["universe"] == universe["universe"]}
     blocks: list[Block] = []
     headlines = []
-    for holdings in forecasts.filter(portfolio="holdings").to_dicts():
-        blocks += _holdings_blocks(queries, holdings)
-        if holdings["volatility"] is not None:
-            detail, is_partial = "forecast, a year", holdings["n_uncovered"] > 0
-            detail += f"; {count(holdings['n_uncovered'], 'position')} left out" if is_partial else ""
-            value = number(holdings["volatility"], ".1%")
-            headlines.append(Stat("Holdings' volatility", value, detail, "warning" if is_partial else "plain"))
+    for name in sorted(forecast_of | book_of):
+        if book := book_of.get(name):
+            blocks.append(Sentences(f"Book {name}", "book_reconciliation", list(detail_lines(book_queries, book)), ""))
+        if forecast := forecast_of.get(name):
+            blocks += _book_blocks(queries.given(portfolio=name), forecast, universe["currency"])
+            headlines += [_headline(forecast)] if forecast["volatility"] is not None else []
     if not forecasts.is_empty():
-        blocks.append(
-            _report_card(
-                forecasts.join(queries.frame("report_card"), on="portfolio", how="left", maintain_order="left")
-            )
-        )
+        cards = forecasts.join(queries.frame("report_card"), on="portfolio", how="left", maintain_order="left")
+        blocks.append(_report_card(cards))
     if not (stretched := queries.frame("stretched", most=_MOST_STRETCHED)).is_empty():
         blocks.append(_stretched(stretched))
     return Section(
@@ -37,21 +42,34 @@ def risk_section(queries: ReportQueries) -> Section:
     )
 
 
-def _holdings_blocks(queries: ReportQueries, forecast: Row) -> list[Block]:
-    positions = queries.frame("risk_by_symbol")
+def _headline(forecast: Row) -> Stat:
+    name, n_left_out = forecast["portfolio"], forecast["n_uncovered"]
+    detail = "forecast, a year" + ", of its gross value" * forecast["is_of_gross"]
+    detail += f"; {count(n_left_out, 'position')} left out" if n_left_out else ""
+    title = "Holdings' volatility" if name == "holdings" else f"Volatility of {name}"
+    return Stat(title, number(forecast["volatility"], ".1%"), detail, "warning" if n_left_out else "plain")
+
+
+def _book_blocks(queries: ReportQueries, forecast: Row, currency: str | None) -> list[Block]:
+    positions, name = queries.frame("risk_by_symbol"), forecast["portfolio"]
     blocks: list[Block] = []
     if uncovered := [
         f"{row['symbol']} ({row['uncovered_reason']})" for row in positions.to_dicts() if row["uncovered_reason"]
     ]:
-        blocks.append(Notice(f"The holdings' forecast leaves out {some(uncovered, 8)}.", "warning"))
+        blocks.append(Notice(f"The forecast for {name} leaves out {some(uncovered, 8)}.", "warning"))
     if forecast["volatility"] is None:
         return blocks
+    if forecast["is_of_gross"]:
+        blocks.append(Notice(f"Every fraction below is of the gross value of {name}, not of its net value.", "warning"))
     level = number(100 * forecast["confidence"], ".3g") + "%"
+    amount = forecast["value_at_risk_amount"]
+    money = f"{number(amount, ',.0f')}{f' {currency}' * bool(currency)} in " if amount else ""
     stats = [
-        Stat("Volatility", number(forecast["volatility"], ".1%"), "of the holdings, a year"),
-        Stat("Value at risk", number(forecast["value_at_risk"], ".2%"), f"one day, at {level}"),
+        Stat("Volatility", number(forecast["volatility"], ".1%"), f"of {name}, a year"),
+        Stat("Value at risk", number(forecast["value_at_risk"], ".2%"), f"{money}one day, at {level}"),
         Stat("Expected shortfall", number(forecast["expected_shortfall"], ".2%"), "mean loss beyond that"),
         Stat("Beta", number(forecast["beta"]), "to the benchmark"),
+        Stat("Tracking error", number(forecast["tracking_error"], ".1%"), "to the benchmark, a year"),
         Stat("Effective bets", number(forecast["effective_bets"], ".1f"), f"in {count(len(positions), 'position')}"),
     ]
     blocks.append(Stats([stat for stat in stats if stat.value != MISSING]))
@@ -107,14 +125,14 @@ def _attribution(outcomes: pl.DataFrame) -> TableBlock:
         del sources["Uncovered"]
     columns = {"Last": [count(days, "day") for days in outcomes["n_days"]]}
     columns |= {title: numbers(outcomes[column], "+.2%") for title, column in sources.items()}
-    caption = "The holdings' daily returns before costs, summed."
+    caption = "The book's daily returns before costs, summed."
     return TableBlock("Where the return came from", "risk_outcomes", columns, tuple(sources), caption, is_half=True)
 
 
 def _report_card(portfolios: pl.DataFrame) -> TableBlock:
     rows = portfolios.to_dicts()
     columns = {
-        "Portfolio": portfolios["portfolio"].to_list(),
+        "Portfolio": [row["portfolio"] + " (of its gross value)" * row["is_of_gross"] for row in rows],
         "Volatility now": numbers(portfolios["volatility"], ".1%"),
         "Days graded": numbers(portfolios["n_days"], ",.0f"),
         "Breaches": numbers(portfolios["n_breaches"], ",.0f"),

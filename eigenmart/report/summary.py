@@ -9,6 +9,7 @@ from duckdb import DuckDBPyConnection
 
 from eigenmart.report.backtests import result_lines, survivor_lines
 from eigenmart.report.blocks import Row
+from eigenmart.report.books import book_lines
 from eigenmart.report.issues import issue_outcome
 from eigenmart.report.queries import ReportQueries
 from eigenmart.warehouse.past_runs import kept_runs
@@ -28,7 +29,8 @@ _POSSIBLE_SPLIT_CURE = "decide each in the overrides file, with its ratio as spl
 def summarize(home: Path) -> str:
     with open_release(home) as connection:
         queries = ReportQueries(connection, "summary")
-        lines = [line for universe in queries.rows("universes") for line in _universe_lines(queries, universe)]
+        lines = list(book_lines(connection))
+        lines += [line for universe in queries.rows("universes") for line in _universe_lines(queries, universe)]
         run_id = kept_runs(connection)[-1]
     return "\n".join([*lines, f"Run {run_id} is published in {home / DATABASE}"])
 
@@ -118,7 +120,8 @@ def _portfolios(queries: ReportQueries, universe: Row) -> Iterator[str]:
 
 
 def _problems(queries: ReportQueries) -> list[str]:
-    lines = [
+    lines = [f"the book {row['portfolio']} {row['trouble']}: see above" for row in queries.rows("troubled_books")]
+    lines += [
         f"{count(len(row['symbols']), 'symbol')} {_PROBLEM_WORDS[row['kind']]}: {some(row['symbols'], 5)}"
         for row in queries.rows("symbol_problems")
     ]

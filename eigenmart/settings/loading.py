@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from eigenmart.errors import UserError
+from eigenmart.settings.books import BookSettings, Limits
 from eigenmart.settings.home import require_settings
 from eigenmart.settings.ingest import DatabaseSource, ListingSettings
 from eigenmart.settings.operations import (
@@ -95,7 +96,7 @@ def _explain(problem: ErrorDetails, written: dict[str, Any]) -> str:
 
 def _as_written(location: list[str], written: dict[str, Any]) -> list[str]:
     """Point at the shared section where that, not the universe, holds the setting."""
-    if len(location) > 3 and location[0] == "universes":
+    if len(location) > 3 and location[0] == "universes" and location[2] in _SHARED_SECTIONS:
         universe, section, key = location[1:4]
         if key not in written["universes"][universe].get(section, {}):
             return location[2:]
@@ -107,6 +108,8 @@ def _keys_beside(location: list[str]) -> list[str]:
         return [*Settings.model_fields, *_SHARED_SECTIONS]
     if location[2:3] == ["listings"]:
         return list(ListingSettings.model_fields)
+    if location[2:3] == ["holdings"]:
+        return list((Limits if location[4:-1] else BookSettings).model_fields)
     model: type[BaseModel]
     model, path = (UniverseSettings, location[2:]) if location[0] == "universes" else (Settings, location)
     for part in path[:-1]:

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
 
 def _require_identifier(name: str) -> str:
@@ -16,3 +16,19 @@ VariableName = Annotated[str, AfterValidator(_require_identifier)]
 
 class SettingsSection(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+def column_map(*roles: str) -> BeforeValidator:
+    def check(columns: object) -> object:
+        if not isinstance(columns, dict):
+            raise ValueError('should be a table, such as { symbol = "Code" }')
+        for role, name in columns.items():
+            if role not in roles:
+                raise ValueError(f"{role} is not among {', '.join(roles)}")
+            if not (isinstance(name, str) or (type(name) is int and name >= 1)):
+                raise ValueError(f'{role} should be a header, a position from 1, or "" for none')
+            if name and list(columns.values()).count(name) > 1:
+                raise ValueError(f"the column {name} is given twice")
+        return columns
+
+    return BeforeValidator(check)

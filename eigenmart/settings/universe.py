@@ -1,15 +1,16 @@
 """What a universe's settings may hold, with their defaults."""
 
 from datetime import date
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from eigenmart.numerics import spectrum
 from eigenmart.prices.calendar import Interval
+from eigenmart.settings.books import Books, BookSettings, Limits
 from eigenmart.settings.ingest import Currency, ListingSettings, PriceSource, QualitySettings, YahooSettings
 from eigenmart.settings.risk import ResidualSettings, RiskSettings
-from eigenmart.settings.section import SettingsSection
+from eigenmart.settings.section import SettingsSection, column_map
 from eigenmart.signals.indicators import Average, Family, RangeAverage
 from eigenmart.structure.clustering import Distance, Linkage
 from eigenmart.structure.excess_coherence import Basis
@@ -23,22 +24,6 @@ def _sorted_distinct(values: list[int]) -> list[int]:
 
 def _as_list(value: object) -> object:
     return [value] if isinstance(value, str | dict) else value
-
-
-def _column_map(*roles: str) -> BeforeValidator:
-    def check(columns: object) -> object:
-        if not isinstance(columns, dict):
-            raise ValueError('should be a table, such as { symbol = "Code" }')
-        for role, name in columns.items():
-            if role not in roles:
-                raise ValueError(f"{role} is not among {', '.join(roles)}")
-            if not (isinstance(name, str) or (type(name) is int and name >= 1)):
-                raise ValueError(f'{role} should be a header, a position from 1, or "" for none')
-            if name and list(columns.values()).count(name) > 1:
-                raise ValueError(f"the column {name} is given twice")
-        return columns
-
-    return BeforeValidator(check)
 
 
 def _retention_rule(value: object) -> object:
@@ -58,9 +43,9 @@ PRICE_COLUMNS = (
     "symbol", "date", "time", "series", "id", "open", "high", "low", "close", "adj_close", "volume", "dividend",
     "split", "capital_gain", "return", "factor", "divisor", "previous_close", "currency", "exchange",
 )  # fmt: skip
-PriceColumns = Annotated[dict[str, str | int], _column_map(*PRICE_COLUMNS)]
+PriceColumns = Annotated[dict[str, str | int], column_map(*PRICE_COLUMNS)]
 MemberColumns = Annotated[
-    dict[str, str | int], _column_map("symbol", "start", "end", "date", "action", "added", "removed")
+    dict[str, str | int], column_map("symbol", "start", "end", "date", "action", "added", "removed")
 ]
 Strategy = Literal["eigen", "market", "equal", "min_variance", "fully_invested", "stat_arb"]
 
@@ -153,7 +138,7 @@ class UniverseSettings(SettingsSection):
     sectors: str | None = None
     benchmark: str | None = None
     indicator_studies: list[str] = []
-    holdings: str | None = None
+    holdings: Books = {}
     overrides: str | None = None
     renames: str | None = None
     currency: Currency | None = None
@@ -187,6 +172,31 @@ class UniverseSettings(SettingsSection):
     @property
     def is_yahoo(self) -> bool:
         return self.prices == ["yahoo"]
+
+    @property
+    def books_without_limits(self) -> dict[str, BookSettings]:
+        return {name: book.model_copy(update={"limits": Limits()}) for name, book in self.holdings.items()}
+
+    @property
+    def portfolio_names(self) -> list[str]:
+        """What a book's benchmark can name, besides a symbol."""
+        return [*self.holdings, *get_args(Strategy)]
+
+    @model_validator(mode="after")
+    def _check_books(self) -> Self:
+        for name, book in self.holdings.items():
+            limits, unused = book.limits, set(get_args(Strategy)).difference(self.portfolios.strategies)
+            faults = {
+                "needs a name that no strategy has": not name.strip() or name in get_args(Strategy),
+                "cannot be its own benchmark": book.benchmark == name,
+                f"has the benchmark {book.benchmark}, which is not in portfolios.strategies": book.benchmark in unused,
+                "needs a benchmark for its limit on beta or tracking error": (limits.beta or limits.tracking_error)
+                and not (book.benchmark or self.benchmark),
+                "needs the universe's `sectors` for its limit on sectors": limits.sector and not self.sectors,
+            }
+            if fault := next((words for words, holds in faults.items() if holds), None):
+                raise ValueError(f"the book {name} {fault}")
+        return self
 
     @model_validator(mode="after")
     def _check_source(self) -> Self:

@@ -12,6 +12,14 @@ alter table if exists history.universes add column currency varchar;
 alter table if exists history.prices add column fx_rate double;
 alter table if exists history.overrides add column final_return double;
 
+-- A universe had one book, and one in values or shares was measured against its gross value.
+alter table if exists history.holdings add column portfolio varchar default 'holdings';
+alter table if exists history.risk_forecasts add column account_value double;
+alter table if exists history.risk_forecasts add column is_of_gross boolean;
+alter table if exists history.risk_forecasts alter is_of_gross type boolean using gross_value is not null;
+alter table if exists history.risk_forecasts add column value_at_risk_amount double;
+alter table if exists history.risk_forecasts add column tracking_error double;
+
 -- Earlier runs correlated daily returns.
 alter table if exists history.factor_studies add column return_days integer default 1;
 alter table if exists history.coherence add column return_days integer default 1

@@ -2,7 +2,7 @@
 with bars as (
     select symbol, date, total_return, return_index
     from prices
-    where universe = $universe and symbol in (select symbol from holdings where universe = $universe)
+    where universe = $universe and symbol in (select underlying from book_positions where universe = $universe)
 )
 
 select

@@ -87,17 +87,6 @@ create table symbol_problems (
     primary key (universe, symbol, kind)
 );
 
--- The holdings file, as read.
-create table holdings (
-    universe varchar,
-    symbol varchar,
-    date date, -- Day from whose close the holding applies. Undated holdings carry the latest trading day.
-    is_dated boolean, -- Whether the file gave that date.
-    unit varchar, -- 'weight' (a fraction), 'value' (money) or 'shares'.
-    amount double, -- Size in that unit; negative for a short position.
-    primary key (universe, symbol, date)
-);
-
 -- The rows of the overrides file that name a stored bar or give a final return. Bars stay in prices as received.
 create table overrides (
     universe varchar,

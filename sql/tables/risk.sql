@@ -71,10 +71,10 @@ create table risk_daily_symbols (
 -- Each portfolio's risk on the next trading day, forecast at every close from what it then holds.
 create table risk_forecasts (
     universe varchar,
-    portfolio varchar, -- A strategy's name, or 'holdings'.
+    portfolio varchar, -- The name of a strategy or a book.
     date date,
     volatility double, -- Annualised, as a fraction of the account; null if no position is covered.
-    beta double, -- Forecast beta to the benchmark; null without one.
+    beta double, -- Forecast beta to the benchmark, which for a book is its own; null without one.
     confidence double, -- The level of the next two columns, such as 0.99.
     value_at_risk double, -- The one-day loss, as a positive fraction, that is passed with probability 1 - confidence.
     expected_shortfall double, -- The mean one-day loss when it is passed.
@@ -83,14 +83,18 @@ create table risk_forecasts (
     gross_weight double, -- Long plus short positions.
     uncovered_weight double, -- The part of gross_weight that the forecast leaves out.
     n_uncovered integer, -- Positions that it leaves out, also those whose weight is unknown.
-    gross_value double, -- For holdings in values or shares, the money that the fractions are of: long plus short.
+    gross_value double, -- A book's long plus short positions, in money; null if unknown.
+    account_value double, -- A book's net value, which the fractions are of; null if unknown.
+    is_of_gross boolean, -- True if a book's net value is unknown, so that the fractions are of gross_value.
+    value_at_risk_amount double, -- A book's value at risk in money; null if the book's size is unknown.
+    tracking_error double, -- Forecast volatility of the return less the benchmark's, annualised; null without one.
     primary key (universe, portfolio, date)
 );
 
 -- Each portfolio's forecast volatility by factor, on the dates of risk_models.
 create table risk_by_factor (
     universe varchar,
-    portfolio varchar, -- A strategy's name, or 'holdings'.
+    portfolio varchar, -- The name of a strategy or a book.
     date date,
     factor_id integer, -- As in risk_factors, or 0 for the specific risk of all positions.
     name varchar, -- The factor's name, or 'specific'.
@@ -102,7 +106,7 @@ create table risk_by_factor (
 -- Every position and its part in the forecast volatility, on the dates of risk_models.
 create table risk_by_symbol (
     universe varchar,
-    portfolio varchar, -- A strategy's name, or 'holdings'.
+    portfolio varchar, -- The name of a strategy or a book.
     date date,
     symbol varchar,
     weight double, -- Fraction of the account; null for shares that have no price.
@@ -115,7 +119,7 @@ create table risk_by_symbol (
 -- Each day's return on what was held at the close before: where it came from, and how it met that close's forecast.
 create table risk_outcomes (
     universe varchar,
-    portfolio varchar, -- A strategy's name, or 'holdings'.
+    portfolio varchar, -- The name of a strategy or a book.
     date date,
     total_return double, -- Before costs, as a fraction: factor_return + specific_return + uncovered_return.
     factor_return double, -- The part that came from all factors.

@@ -62,7 +62,12 @@ series as (
     union all
     select universe, 'portfolio', strategy, date, net_return, null from portfolio_returns where not is_ruined
     union all
-    select universe, 'portfolio', portfolio, date, total_return, null from risk_outcomes where portfolio = 'holdings'
+    select universe, 'portfolio', portfolio, date, total_return, null from risk_outcomes
+    where (universe, portfolio) not in (select distinct universe, strategy from portfolio_returns)
+),
+
+of_gross as (
+    select universe, portfolio as subject, date, ' of its gross value' as basis from book_returns where is_of_gross
 ),
 
 moves as (
@@ -100,16 +105,21 @@ select
             level - move,
             level
         )
-        when 'portfolio' then printf('Portfolio %s returned %+.2f%%', subject, 100 * move)
+        when 'portfolio' then printf('Portfolio %s returned %+.2f%%%s', subject, 100 * move, coalesce(basis, ''))
         when 'risk' then printf(
-            'Forecast volatility of portfolio %s went from %.1f%% to %.1f%%', subject, 100 * (level - move), 100 * level
+            'Forecast volatility of portfolio %s went from %.1f%% to %.1f%%%s',
+            subject,
+            100 * (level - move),
+            100 * level,
+            coalesce(basis, '')
         )
     end,
     move,
     usual,
     case when usual > 1e-12 then move / usual end
 from moves
-left join labels using (universe, kind, subject);
+left join labels using (universe, kind, subject)
+left join of_gross using (universe, subject, date);
 
 -- What happened on the latest day that has no size to measure.
 create view daily_events (
@@ -218,12 +228,12 @@ where study = 'returns'
             and earlier.date = latest.previous_day
     );
 
--- What changed since the trading day before: daily_moves and daily_events, with the most unusual first.
+-- What changed since the trading day before: the day's book_alerts, then daily_moves and daily_events, the most unusual first.
 create view daily_changes (
     universe,
     date,
-    rank, -- From 1. What is beyond noise comes first, by score over noise_level. An event counts as 1, or 0.5 if unsure.
-    kind, -- As in daily_moves and daily_events.
+    rank, -- From 1. After the books' alerts, what is beyond noise comes first, by score over noise_level. An event counts as 1, or 0.5 if unsure.
+    kind, -- 'breach' for a book's alert, or as in daily_moves and daily_events.
     subject, -- What changed.
     description, -- The change in words.
     change, -- As in daily_moves; null for an event.
@@ -254,6 +264,10 @@ changes as (
         universe, date, kind, subject, description, null, null, null, is_beyond_noise,
         case when is_beyond_noise then 1 else 0.5 end
     from daily_events
+    union all
+    select universe, date, 'breach', portfolio, description, null, null, null, true, severity
+    from book_alerts
+    where (universe, date) in (select universe, max(date) from trading_days group by universe)
 )
 
 select
@@ -261,7 +275,7 @@ select
     date,
     row_number() over (
         partition by universe
-        order by is_beyond_noise desc nulls last, round(strength, 9) desc, kind, subject, description
+        order by kind <> 'breach', is_beyond_noise desc nulls last, round(strength, 9) desc, kind, subject, description
     ),
     kind,
     subject,

@@ -45,11 +45,11 @@ from portfolio_drift
 anti join ruined using (universe, strategy, date)
 where is_rebalance and drift <> 0;
 
--- Each strategy's record after costs, overall and by calendar year, beside the benchmark's on the same days.
+-- Each strategy's record after costs and each book's, overall and by calendar year, beside its benchmark's on the same days.
 -- A benchmark's move across a gap counts in its return and drawdown, and in no daily statistic.
 create view performance (
     universe,
-    strategy,
+    strategy, -- The name of a strategy or a book.
     period, -- 'all', or a year.
     first_date, -- First day of the period.
     last_date, -- Last day of the period, or the day of ruin.
@@ -81,14 +81,35 @@ create view performance (
     benchmark_last_date, -- Last such day.
     comparable_return, -- The strategy's return between those two days: total_return, unless the benchmark starts late or stops.
     equal_weight_return, -- The return of the strategy equal over the period, as a yardstick; null unless it ran throughout.
-    days_per_year -- What the period is annualised by: its trading days over its length in years.
+    days_per_year, -- What the period is annualised by: its trading days over its length in years.
+    is_book, -- Whether it is one of your books. Their returns are those of their positions at each close, with no costs.
+    is_of_gross -- True if a book's net value is unknown on any of these days, so that returns are on its gross value.
 ) as
-with records as (
+with daily as (
+    select *, false as is_book, false as is_of_gross from portfolio_returns
+    union all by name
+    select
+        universe,
+        portfolio as strategy,
+        date,
+        greatest(total_return, -1) as net_return,
+        turnover,
+        leverage,
+        benchmark_return,
+        total_return <= -1 as is_ruined,
+        false as uses_survivors,
+        true as is_book,
+        is_of_gross
+    from book_returns
+    where total_return is not null
+),
+
+records as (
     select
         *,
         case when lag(benchmark_return, 1, 0) over by_date is not null then benchmark_return end as benchmark_daily,
-        row_number() over by_date = 1 as is_first_trade
-    from portfolio_returns
+        row_number() over by_date = 1 and not is_book as is_first_trade
+    from daily
     where not is_ruined or net_return <> 0
     window by_date as (partition by universe, strategy order by date)
 ),
@@ -106,8 +127,8 @@ living as (
         end as equal_return,
         -- A run of version 0.1.0 has no trading_weeks.
         1 / coalesce(trading_weeks.days_per_year, universes.days_per_year) as years,
-        n_priced / nullif(n_members, 0) as priced_share,
-        is_incomplete
+        case when not is_book then n_priced / nullif(n_members, 0) end as priced_share,
+        is_incomplete and not is_book as is_incomplete
     from records
     join universes using (universe)
     left join trading_weeks using (universe, date)
@@ -180,6 +201,8 @@ select
     benchmark_until as benchmark_last_date,
     product(1 + net_return) filter (where has_benchmark) - 1 as comparable_return,
     case when count(equal_return) = count(*) then product(1 + equal_return) - 1 end as equal_weight_return,
-    days_per_year
+    days_per_year,
+    bool_or(is_book),
+    bool_or(is_of_gross)
 from drawdowns
 group by universe, strategy, period, days_per_year, benchmark_from, benchmark_until;

@@ -18,7 +18,7 @@ join risk_factors as other using (universe, date);
 -- Each portfolio's forecast volatility by the clusters of the returns study.
 create view risk_by_cluster (
     universe,
-    portfolio, -- A strategy's name, or 'holdings'.
+    portfolio, -- The name of a strategy or a book.
     date,
     cluster_id, -- As in clusters; null for the positions that are in none, such as funds.
     n_positions, -- Positions in the cluster.
@@ -44,7 +44,7 @@ group by held.universe, held.portfolio, held.date, clusters.cluster_id;
 -- The groups of two or more positions that are really one trade.
 create view risk_trades (
     universe,
-    portfolio, -- A strategy's name, or 'holdings'.
+    portfolio, -- The name of a strategy or a book.
     date,
     trade, -- The group's riskiest position.
     symbols, -- Its positions, in alphabetical order.
@@ -71,7 +71,7 @@ having count(*) > 1;
 -- How good the forecasts have been for each portfolio, over its whole record.
 create view risk_report_card (
     universe,
-    portfolio, -- A strategy's name, or 'holdings'.
+    portfolio, -- The name of a strategy or a book.
     first_date, -- The first day graded.
     last_date, -- The last day graded.
     n_days, -- Days graded.
@@ -97,7 +97,7 @@ group by universe, portfolio;
 -- The same grades over each portfolio's last 252 graded days, from the first day that has that many.
 create view risk_rolling_bias (
     universe,
-    portfolio, -- A strategy's name, or 'holdings'.
+    portfolio, -- The name of a strategy or a book.
     date,
     bias, -- Standard deviation of return over forecast: 1 is right, and above 1 the risk was understated.
     n_breaches, -- Days that lost more than the value at risk.

@@ -11,6 +11,8 @@ import polars as pl
 from eigenmart.tasks.changes import SETTINGS
 from eigenmart.tasks.context import IngestContext, Lateness
 from eigenmart.tasks.ingest import daily_facts, facts
+from eigenmart.tasks.ingest.books.record import Night
+from eigenmart.tasks.ingest.books.writer import write_books
 from eigenmart.tasks.ingest.delistings import write_delistings
 from eigenmart.tasks.ingest.edits import READING, SELECTION, edited_settings
 from eigenmart.tasks.ingest.fingerprints import renew_fingerprints
@@ -55,7 +57,6 @@ def ingest(step: IngestContext) -> None:
             return reasons[0] if reasons else own_reasons.get(symbol, "corrected prices")
         return SETTINGS if edited.keys() & READING else "corrected prices"
 
-    share_prices = facts.share_prices(step, inputs)
     writer = PriceWriter(step, inputs, conversion, stored_until, cause_of_revision)
     writer.write(set() if reasons else unchanged - own_reasons.keys())
     review_lost_bars(step, received, inputs, writer.lost, edited)
@@ -67,11 +68,15 @@ def ingest(step: IngestContext) -> None:
     write_renames(step, inputs.roster.tickers, inputs.bars)
     write_delistings(step, inputs)
     facts.write_memberships(step, inputs, since=stored_until + timedelta(days=1))
-    facts.write_holdings(step, inputs)
-    facts.report_revalued_shares(step, inputs, share_prices)
     facts.write_problems(step, inputs, received.failures)
     if received.checked_through:
         step.lateness = _lateness(received, inputs, received.checked_through)
+    else:
+        step.lateness = step.lateness_by_the_clock(inputs.trading_days.tolist())
+    # While a close is late, tonight's positions are those of the close that is missing.
+    due_day = step.lateness.checked_through if step.lateness.may_catch_up else None
+    night = Night(inputs.trading_days, due_day or inputs.last_day, stored_until, step.settings.end)
+    write_books(step, inputs, conversion, night)
 
 
 def _receiving(step: IngestContext, edited: dict[str, Any]) -> AbstractContextManager[Received]:
@@ -103,20 +108,24 @@ INGEST = Step(
     work=ingest,
     settings=(
         *SELECTION,
+        "books_without_limits",
         "currency",
         "days_per_year",
         "decimal",
         "fx",
-        "holdings",
         "indicator_studies",
         "is_yahoo",
         "listings",
         "overrides",
+        "portfolio_names",
         "quality",
         "sectors",
         "simulated",
     ),
     writes=(
+        "book_positions",
+        "book_snapshots",
+        "books",
         "coverage",
         "data_issues",
         "delistings",

@@ -1,12 +1,10 @@
 """Writes the small tables that describe a universe, and finds what their changes mean for the analyses."""
 
-import math
 from datetime import date
 
 import numpy as np
 import polars as pl
 
-from eigenmart.prices.bars import JITTER
 from eigenmart.prices.exchanges import Listing
 from eigenmart.tasks.changes import SETTINGS
 from eigenmart.tasks.context import IngestContext
@@ -68,21 +66,6 @@ def _entries_and_exits(spells: list[tuple[str, date, date | None]]) -> set[tuple
     return entries | {(symbol, end, False) for symbol, _, end in spells if end}
 
 
-def write_holdings(step: IngestContext, inputs: Inputs) -> None:
-    last_day = inputs.last_day
-    rows = inputs.roster.holdings.with_columns(
-        pl.col("date").fill_null(last_day), is_dated=pl.col("date").is_not_null()
-    ).filter(pl.col("date") <= last_day)
-
-    def positions(holdings: pl.DataFrame) -> set[tuple[date, str, bool, str, float]]:
-        day = pl.when("is_dated").then("date").otherwise(last_day)
-        return set(holdings.select(day, "symbol", "is_dated", "unit", "amount").rows())
-
-    stored = positions(step.read("holdings"))
-    if step.write("holdings", rows):
-        step.changes.add("holdings", "holdings", min((row[0] for row in stored ^ positions(rows)), default=None))
-
-
 def write_problems(step: IngestContext, inputs: Inputs, failures: dict[str, str]) -> None:
     roster, members = inputs.roster, inputs.members
     problems = [(symbol, "failed", reason) for symbol, reason in failures.items()]
@@ -104,22 +87,3 @@ def write_problems(step: IngestContext, inputs: Inputs, failures: dict[str, str]
     past = [symbol for symbol, spells in inputs.spells.items() if (spells[-1][1] or date.min) > first_day]
     if lost := sorted(set(past) - inputs.bars.keys()):
         step.note(f"Past members with no prices, so history leans towards survivors: {some(lost, 3)}.")
-
-
-def share_prices(step: IngestContext, inputs: Inputs) -> dict[tuple[str, date], float | None]:
-    """What holdings in shares are valued at, by symbol and date, according to the stored prices."""
-    if "shares" not in inputs.roster.holdings["unit"]:
-        return {}
-    rows = step.query("holding_prices", since=date.min)
-    return {(symbol, day): price for symbol, day, price in rows.select("symbol", "date", "price").iter_rows()}
-
-
-def report_revalued_shares(step: IngestContext, inputs: Inputs, before: dict[tuple[str, date], float | None]) -> None:
-    """Other closes, or a later split, can change what shares were worth while every return stays the same."""
-    revalued = [
-        day
-        for (symbol, day), price in share_prices(step, inputs).items()
-        if not math.isclose(price or 0, before.get((symbol, day), price) or 0, rel_tol=2 * JITTER)
-    ]
-    cause = SETTINGS if SETTINGS in step.own_causes else "corrected prices"
-    step.changes.add("holdings", cause, min(revalued, default=None))

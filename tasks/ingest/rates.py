@@ -74,6 +74,15 @@ def settle_rates(step: IngestContext, inputs: Inputs, stored_until: date) -> Con
     return Conversion(listings, rates, {symbol for code in revised for symbol in by_currency[code]})
 
 
+def rates_of_currency(step: IngestContext, inputs: Inputs, conversion: Conversion, currency: str, days: Days) -> Floats:
+    """Also of one that no symbol is priced in, such as that of a book's cash. NaN where there is no rate."""
+    rates, home = conversion.rates.get(currency), inputs.listings.currency
+    if not rates and home and (step.settings.fx or step.settings.is_yahoo):
+        quotes = _quotes(step, inputs, {currency: []}, (days.min() - MAX_RATE_AGE).item())
+        rates = rates_into(main_unit(home), currency, quotes)
+    return (rates or _NO_RATES).on(days)
+
+
 def _is_yahoo(step: IngestContext) -> bool:
     return step.settings.fx == "yahoo" or (step.settings.is_yahoo and not step.settings.fx)
 

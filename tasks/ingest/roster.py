@@ -10,11 +10,13 @@ import polars as pl
 from eigenmart.errors import UserError
 from eigenmart.prices.renaming import Tickers
 from eigenmart.prices.trading_days import Spell, merge_spells
-from eigenmart.readers import read_holdings, read_members, read_overrides, read_sectors
+from eigenmart.readers import read_members, read_overrides, read_sectors
 from eigenmart.readers.overrides import VALUES
 from eigenmart.readers.sectors import GROUPINGS
 from eigenmart.readers.spelling import Speller
 from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.books.files import BookFile, read_books
+from eigenmart.tasks.ingest.names import Names
 from eigenmart.words import some
 
 
@@ -27,13 +29,13 @@ class Roster:
     benchmark: str | None
     studied: list[str]
     sectors: pl.DataFrame  # symbol, date (null when undated), name, sector, industry; in order of date
-    holdings: pl.DataFrame  # symbol, date (null when undated), unit, amount
+    books: dict[str, BookFile]
     overrides: pl.DataFrame  # symbol, date, close, split, final_return, note
     tickers: Tickers
 
     def extras(self, day: date) -> set[str]:
         """The symbols that need prices by `day`, members or not."""
-        held = self.holdings.filter(pl.col("date").fill_null(day) <= day)["symbol"]
+        held = (symbol for book in self.books.values() for symbol in book.symbols(day))
         return {*held, *self.studied, *([self.benchmark] if self.benchmark else [])}
 
     @property
@@ -51,42 +53,22 @@ class Roster:
         }
 
 
-@dataclass(frozen=True)
-class _Names:
-    """From a symbol as a small file writes it to the one that the tables have."""
-
-    spell: Speller
-    tickers: Tickers
-
-    def __call__(self, name: str, first: date | None = None, last: date | None = None) -> str:
-        return self.tickers.latest(self.spell(name), first, last)
-
-    def of(self, rows: pl.DataFrame, *days: str | pl.Expr) -> pl.DataFrame:
-        """`days` are the first, and perhaps the last, on which the symbol is meant. Adds `is_renamed`."""
-        spelled = rows["symbol"].replace({name: self.spell(name) for name in rows["symbol"].unique()})
-        concerned = [name for handover in self.tickers.handovers for name in handover.rename[1:]]
-        places = spelled.is_in(concerned).arg_true()
-        latest = [self.tickers.latest(*row) for row in rows.select(spelled, *days)[places].iter_rows()]
-        symbols = spelled.clone().scatter(places, pl.Series(latest, dtype=pl.String))
-        return rows.with_columns(symbols, is_renamed=symbols != spelled)
-
-
 def read_roster(step: IngestContext, spell: Speller, tickers: Tickers, priced: Collection[str] = ()) -> Roster:
     """`priced` are the symbols in the user's files."""
-    settings, names = step.settings, _Names(spell, tickers)
+    settings, names = step.settings, Names(spell, tickers)
     return Roster(
         symbols=settings.symbols and sorted(set(map(names, settings.symbols))),
         spells=_spells(step, settings.members, names, priced) if settings.members else None,
         benchmark=settings.benchmark and names(settings.benchmark),
         studied=list(map(names, settings.indicator_studies)),
         sectors=_sectors(step, names),
-        holdings=_holdings(step, names),
+        books=read_books(step, names, priced),
         overrides=_overrides(step, names),
         tickers=tickers,
     )
 
 
-def _spells(step: IngestContext, file: str, names: _Names, priced: Collection[str]) -> dict[str, list[Spell]]:
+def _spells(step: IngestContext, file: str, names: Names, priced: Collection[str]) -> dict[str, list[Spell]]:
     settings = step.settings
     rows = read_members(
         step.home / file,
@@ -105,7 +87,7 @@ def _spells(step: IngestContext, file: str, names: _Names, priced: Collection[st
     return {symbol: merge_spells(own) for symbol, own in spells.items()}
 
 
-def _sectors(step: IngestContext, names: _Names) -> pl.DataFrame:
+def _sectors(step: IngestContext, names: Names) -> pl.DataFrame:
     file = step.settings.sectors
     if not file:
         return pl.DataFrame(
@@ -120,16 +102,7 @@ def _sectors(step: IngestContext, names: _Names) -> pl.DataFrame:
     return rows.group_by("symbol", "date", maintain_order=True).agg(pl.col("name", *GROUPINGS).first(ignore_nulls=True))
 
 
-def _holdings(step: IngestContext, names: _Names) -> pl.DataFrame:
-    settings = step.settings
-    if not settings.holdings:
-        return pl.DataFrame(schema={"symbol": pl.String, "date": pl.Date, "amount": pl.Float64, "unit": pl.String})
-    held = read_holdings(step.home / settings.holdings, date_order=settings.date_order, decimal=settings.decimal)
-    rows = names.of(held.rows, "date").group_by("symbol", "date").agg(pl.col("amount").sum())
-    return rows.with_columns(unit=pl.lit(held.unit))
-
-
-def _overrides(step: IngestContext, names: _Names) -> pl.DataFrame:
+def _overrides(step: IngestContext, names: Names) -> pl.DataFrame:
     settings = step.settings
     if not settings.overrides:
         numbers = dict.fromkeys(VALUES, pl.Float64)

@@ -26,10 +26,11 @@ def write_sector_history(step: IngestContext, inputs: Inputs) -> pl.DataFrame:
 
     # A new symbol is a cause already.
     is_old = pl.col("symbol").is_in(sorted(inputs.bars.keys() & set(step.read("symbols", ["symbol"])["symbol"])))
-    now, before = (
-        set(own.filter(is_old).select("start_date", "symbol", *GROUPINGS).rows())
-        for own in (rows, step.read("sector_history"))
-    )
-    step.changes.add("sector_history", "sectors", min((row[0] for row in now ^ before), default=None))
+    both = rows.filter(is_old), step.read("sector_history").filter(is_old)
+    for grouping in GROUPINGS:
+        label = pl.col(grouping)
+        changes = (own.filter(label.ne_missing(label.shift().over("symbol"))) for own in both)
+        now, before = (set(own.select("start_date", "symbol", grouping).rows()) for own in changes)
+        step.changes.add(f"sector_history.{grouping}", "sectors", min((row[0] for row in now ^ before), default=None))
     step.write("sector_history", rows)
     return labelled.unique("symbol", keep="last").select("symbol", "name", *GROUPINGS)

@@ -1,4 +1,4 @@
-"""The risk step: the stored risk model, applied to the stored backtests and to the user's holdings."""
+"""The risk step: the stored risk model, applied to the stored backtests and to the user's books."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import polars as pl
 
 from eigenmart.tasks.batches import DateBatch
 from eigenmart.tasks.context import AnalysisContext
-from eigenmart.tasks.risk.books import HOLDINGS, read_books
+from eigenmart.tasks.risk.books import read_portfolios
 from eigenmart.tasks.risk.forecasts import ONE_TRADE_DAYS, ForecastOptions, risk_rows
 from eigenmart.tasks.risk.models import StoredModels
 from eigenmart.tasks.step import PRICES, Step
@@ -22,7 +22,7 @@ def forecast_risk(step: AnalysisContext) -> None:
     month_start = calendar.days[max(0, calendar.position(step.since) - 1)].replace(day=1)
     panel = step.panel(month_start)
     first_booked = panel.row(month_start)
-    books = read_books(step, panel.part(slice(first_booked, None)))
+    books = read_portfolios(step, panel.part(slice(first_booked, None)))
     split_days = frozenset(step.read("risk_models", ["date"], since=step.since)["date"])
     options = ForecastOptions(
         settings.confidence, settings.one_trade_correlation, step.days_per_year, step.benchmark, split_days
@@ -31,24 +31,36 @@ def forecast_risk(step: AnalysisContext) -> None:
     def arguments(batch: DateBatch) -> tuple[Any, ...]:
         first, stop = max(0, panel.row(batch.days[0]) - 1), panel.row(batch.days[-1]) + 1
         days = panel.days[first:stop]
-        held = {name: book.part(slice(first - first_booked, stop - first_booked)) for name, book in books.items()}
+        held = books.part(slice(first - first_booked, stop - first_booked))
         models = StoredModels.load(step.read, days[0], days[-1])
         return panel.part(slice(max(0, first - step.lookback), stop)), days, held, models, options
 
+    sizes = step.read(
+        "book_returns", ["portfolio", "date", "gross_value", "account_value", "is_of_gross"], since=month_start
+    )
     for batch, rows in step.map(risk_rows, step.date_batches(step.days(), _DAYS_PER_BATCH), arguments):
+        rows["risk_forecasts"] = [_in_money(forecasts, sizes) for forecasts in rows["risk_forecasts"]]
         step.write_batch(batch, rows, RISK.writes)
-    _note_uncovered(step)
+    if books.benchmarks:
+        _note_uncovered(step, list(books.benchmarks))
 
 
-def _note_uncovered(step: AnalysisContext) -> None:
-    latest = step.read("risk_by_symbol", since=step.calendar.days[-1], portfolio=HOLDINGS)
-    uncovered = latest.drop_nulls("uncovered_reason").sort(pl.col("weight").abs(), descending=True, maintain_order=True)
-    listed = [
-        f"{symbol} ({'unknown weight' if weight is None else f'{weight:.1%}'})"
-        for symbol, weight in uncovered.select("symbol", "weight").iter_rows()
-    ]
-    if listed:
-        step.note(f"The holdings' risk leaves out {some(listed, _NAMES_IN_NOTE)}. risk_by_symbol says why.")
+def _in_money(forecasts: pl.DataFrame, sizes: pl.DataFrame) -> pl.DataFrame:
+    return forecasts.join(sizes, on=["portfolio", "date"], how="left").with_columns(
+        pl.col("is_of_gross").fill_null(False),
+        value_at_risk_amount=pl.col("value_at_risk") * pl.coalesce("account_value", "gross_value"),
+    )
+
+
+def _note_uncovered(step: AnalysisContext, books: list[str]) -> None:
+    latest = step.read("risk_by_symbol", since=step.calendar.days[-1], portfolio=books).drop_nulls("uncovered_reason")
+    largest_first = latest.sort(pl.col("weight").abs(), descending=True, maintain_order=True)
+    for (name,), uncovered in largest_first.group_by("portfolio", maintain_order=True):
+        listed = [
+            f"{symbol} ({'unknown weight' if weight is None else f'{weight:.1%}'})"
+            for symbol, weight in uncovered.select("symbol", "weight").iter_rows()
+        ]
+        step.note(f"The risk of {name} leaves out {some(listed, _NAMES_IN_NOTE)}. risk_by_symbol says why.")
 
 
 RISK = Step(
@@ -57,7 +69,8 @@ RISK = Step(
     settings=("risk.confidence", "risk.one_trade_correlation"),
     reads=(
         *PRICES,
-        "holdings",
+        "book_returns",
+        "book_weights",
         "portfolio_fills",
         "portfolio_positions",
         "risk_daily_factors",

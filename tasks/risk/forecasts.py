@@ -14,7 +14,7 @@ from eigenmart.prices.panel import Panel
 from eigenmart.risk.measures import daily_volatility, effective_bets, split_risk, tail_multiples, trade_leaders
 from eigenmart.risk.model import MIN_REGRESSION_DAYS
 from eigenmart.tasks.context import RowsByTable
-from eigenmart.tasks.risk.books import Book, stacked_weights
+from eigenmart.tasks.risk.books import Portfolios
 from eigenmart.tasks.risk.models import MonthModels, StoredModels
 
 ONE_TRADE_DAYS = 126
@@ -41,24 +41,26 @@ class _Held:
 
 
 def risk_rows(
-    panel: Panel, days: list[date], books: dict[str, Book], stored: StoredModels, options: ForecastOptions
+    panel: Panel, days: list[date], books: Portfolios, stored: StoredModels, options: ForecastOptions
 ) -> RowsByTable:
     """`books` have a row for each of `days`, which are the panel's last."""
     rows: RowsByTable = defaultdict(list)
-    if not books:
+    if not books.weights:
         return rows
-    all_weights, unpriced = stacked_weights(books)
-    gross_values = np.array([book.gross_values for book in books.values()])
+    all_weights, unpriced = books.stacked(len(panel.symbols)), books.unpriced
+    usual_benchmark = np.broadcast_to(np.equal(panel.symbols, options.benchmark or ""), (len(days), len(panel.symbols)))
     symbols, first_row = pl.Series(panel.symbols + unpriced), panel.row(days[0])
     held_days = [days[row] for row in np.flatnonzero(all_weights.any(axis=(0, 2)))]
     for month in stored.by_month(panel, held_days, options.days_per_year):
         weights = all_weights[:, month.rows - first_row]
         is_covered = np.pad(month.models.is_covered, [(0, 0), (0, len(unpriced))]) & np.isfinite(weights)
-        held = _Held(list(books), symbols, weights, is_covered, np.nan_to_num(weights[..., : len(panel.symbols)]))
+        held = _Held(
+            list(books.weights), symbols, weights, is_covered, np.nan_to_num(weights[..., : len(panel.symbols)])
+        )
         volatilities = daily_volatility(month.models, held.priced)
 
-        forecasts = _forecasts(month, panel, held.priced, volatilities, options) | _sizes(held)
-        forecasts["gross_value"] = gross_values[:, month.rows - first_row]
+        benchmarks = [books.benchmarks.get(name, usual_benchmark)[month.rows - first_row] for name in held.portfolios]
+        forecasts = _forecasts(month, held.priced, np.array(benchmarks, float), volatilities, options) | _sizes(held)
         rows["risk_forecasts"].append(_daily_rows(held, month.days, forecasts))
         next_days = [panel.days[row + 1] for row in month.rows if row + 1 < len(panel.days)]
         if next_days:
@@ -82,18 +84,19 @@ def _daily_rows(held: _Held, dates: list[date], figures: dict[str, Floats]) -> p
 
 
 def _forecasts(
-    month: MonthModels, panel: Panel, weights: Floats, volatilities: Floats, options: ForecastOptions
+    month: MonthModels, weights: Floats, benchmarks: Floats, volatilities: Floats, options: ForecastOptions
 ) -> dict[str, Floats]:
     """Each result is (n_books, n_days), like `volatilities`."""
-    models, betas = month.models, np.full(volatilities.shape, np.nan)
-    if options.benchmark in panel.symbols:
-        benchmark = np.zeros(len(panel.symbols))
-        benchmark[panel.symbols.index(options.benchmark)] = 1
-        betas = np.vecdot(weights, models.covariances_with(benchmark)) / daily_volatility(models, benchmark) ** 2
+    models, annualised = month.models, np.sqrt([options.days_per_year[day] for day in month.days])
+    betas = np.vecdot(weights, models.covariances_with(benchmarks)) / daily_volatility(models, benchmarks) ** 2
+    betas[np.isnan(volatilities)] = np.nan
     at_risk, shortfall = tail_multiples(options.confidence)
     return {
-        "volatility": volatilities * np.sqrt([options.days_per_year[day] for day in month.days]),
-        "beta": np.where(volatilities > 0, betas, np.nan),
+        "volatility": volatilities * annualised,
+        "beta": betas,
+        "tracking_error": np.where(
+            np.isnan(betas), np.nan, np.sqrt(models.variance(weights - benchmarks)) * annualised
+        ),
         "value_at_risk": at_risk * volatilities,
         "expected_shortfall": shortfall * volatilities,
         "effective_bets": effective_bets(models, weights),

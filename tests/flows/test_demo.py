@@ -86,7 +86,9 @@ def test_performance_agrees_with_pandas(demo_home, period):
 
 def test_the_summary_is_short_and_says_that_the_prices_are_simulated(demo_home):
     summary = summarize(demo_home.path)
-    assert summary.startswith("demo (simulated prices): data through 2024-12-27, 47 members")
+    assert summary.startswith("Book holdings in demo, 2024-12-27: returned")
+    assert "limits used: position 88%" in summary
+    assert "\ndemo (simulated prices): data through 2024-12-27, 47 members" in summary
     assert "6 clusters and 6 factors in 47 symbols" in summary
     assert "survivors" not in summary
     assert len(summary.splitlines()) < 20

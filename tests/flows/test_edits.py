@@ -49,7 +49,7 @@ def test_a_new_basket_recomputes_coherence_alone(built):
 
 def test_a_step_that_reads_an_edited_one_inherits_the_cause(built):
     small.prepare(built, more="[risk]\nhalf_life = 60").run(NIGHTS[-1])
-    assert causes(built) == {step: ["settings"] for step in ("risk_model", "portfolios", "risk")}
+    assert causes(built) == {step: ["settings"] for step in ("risk_model", "portfolios", "books", "risk")}
 
 
 def test_new_code_that_changes_no_row_goes_no_further(built, monkeypatch):
@@ -100,17 +100,17 @@ def write_files(home):
         ({"indicator_studies": ["HEA1"], "factors.window": 100}, {"factors", "clusters"}),
         ({"coherence.basis": "prices"}, {"coherence"}),
         ({"risk.confidence": 0.95}, {"risk"}),
-        ({"risk.window": 126}, {"risk_model", "portfolios", "risk"}),
-        ({"residuals.n_factors": 2}, {"residuals", "portfolios"}),
-        ({"portfolios.cost_bps": 50}, {"portfolios"}),
-        ({"portfolios.strategies": ["eigen", "stat_arb"]}, {"residuals", "portfolios", "risk"}),
-        ({"portfolios.rebalance": "weekly"}, {"factors", "clusters", "risk_model", "portfolios", "risk"}),
-        ({"holdings": "other_holdings.csv"}, {"risk"}),
-        ({"prices": "scaled.parquet"}, {"risk"}),
+        ({"risk.window": 126}, {"risk_model", "portfolios", "books", "risk"}),
+        ({"residuals.n_factors": 2}, {"residuals", "portfolios", "books"}),
+        ({"portfolios.cost_bps": 50}, {"portfolios", "books"}),
+        ({"portfolios.strategies": ["eigen", "stat_arb"]}, {"residuals", "portfolios", "books", "risk"}),
+        ({"portfolios.rebalance": "weekly"}, {"factors", "clusters", "risk_model", "portfolios", "books", "risk"}),
+        ({"holdings": "other_holdings.csv"}, {"books", "risk"}),
+        ({"prices": "scaled.parquet"}, {"books", "risk"}),
         ({"sectors": "other_sectors.csv"}, {"factors", "coherence"}),
         ({"members": "other_members.csv"}, ALL - {"features"}),
         ({"members": None}, ALL - {"features"}),
-        ({"benchmark": "INDEX"}, {"portfolios", "risk"}),
+        ({"benchmark": "INDEX"}, {"portfolios", "books", "risk"}),
         ({"days_per_year": 260}, ALL - {"features", "coherence"}),
         ({"overrides": "overrides.csv"}, ALL),
         ({"symbols": [symbol for symbol in SYMBOLS if symbol != "ENE2"]}, ALL),

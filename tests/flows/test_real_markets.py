@@ -9,7 +9,6 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import plain
-import polars as pl
 import pytest
 from homes import Home
 from sklearn.metrics import adjusted_rand_score
@@ -211,16 +210,17 @@ def test_csi300_with_its_suspensions(real_data, tmp_path):
 
 @pytest.mark.parametrize("pair", [("GOOG", "GOOGL"), ("FOX", "FOXA"), ("NWS", "NWSA")])
 def test_us_share_classes_hedge_each_other_as_forecast(us, pair):
-    """Each month start's forecast, against the month's daily returns."""
+    """Twins have the same exposures, so the variance of their difference is the sum of their own."""
+    query = """
+        with hedged as (
+            select date, sum(if(symbol = $1, total_return, -total_return)) as gain, sum(specific_variance) as variance
+            from prices join risk_daily_symbols using (symbol, date) where symbol in ($1, $2) group by date
+        )
+        select lead(gain) over (order by date) / sqrt(variance / 252) from hedged where date >= '2020-01-01'
+    """
+    assert us.sql(query, *pair).to_series().std() == pytest.approx(1, abs=0.08)
     with eigenmart.open(us.path) as warehouse:
-        returns = warehouse.returns("us").select("date", hedged=pl.col(pair[0]) - pl.col(pair[1]))
-        starts = us.sql("select distinct fitted_on from risk_models where date >= '2020-01-01' order by 1")["fitted_on"]
-        scores = [
-            returns.filter(pl.col("date").is_between(start, stop, "right"))["hedged"]
-            / warehouse.risk_model("us", start).volatility({pair[0]: 1, pair[1]: -1})
-            for start, stop in pairwise(starts)
-        ]
-    assert pl.concat(scores).std() * 252**0.5 == pytest.approx(1, abs=0.15)
+        assert warehouse.risk_model("us").volatility({pair[0]: 1, pair[1]: -1}) < 0.06
 
 
 def test_us_minimum_variance_takes_no_competitor_for_a_sure_hedge(us):

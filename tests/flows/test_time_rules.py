@@ -58,8 +58,8 @@ def prepare(path):
 def case(request):
     """How to lay out a home, its nights, and the tables that stay empty."""
     if request.param == "one market":
-        return prepare, NIGHTS, {"fx_rates", "holidays", "overrides", "renames", "symbol_problems"}
-    return world.prepare_eventful, world.NIGHTS, {"indicator_duplicates"}
+        return prepare, NIGHTS, {"fx_rates", "holidays", "overrides", "renames", "symbol_problems", "book_limits"}
+    return world.prepare_eventful, world.NIGHTS, {"indicator_duplicates", "book_limits"}
 
 
 @pytest.fixture(scope="module")

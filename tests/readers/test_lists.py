@@ -79,29 +79,6 @@ def test_overrides_may_be_empty(save):
     }
 
 
-@pytest.mark.parametrize(
-    ("text", "unit", "amounts"),
-    [
-        ("symbol,weight\nA,5%\nSUM,(7%)\nTotal,-2%\n", "weight", [0.05, -0.07]),
-        ("symbol,weight\nA,0.625\nSUM,-0.375\n", "weight", [0.625, -0.375]),
-        ("Ticker;Weight (%)\nA;60,5\nSUM;39,5\n;100\n", "weight", [0.605, 0.395]),
-        ('Symbol,Qty\nA,100\nSUM,"(1,200)"\nA,50\n', "shares", [150, -1200]),
-        ('Name,Symbol,Qty,Market Value\na,A,1,"$1,200.50"\ns,SUM,-1,-$2.5K\nTotal,,,7\n', "value", [1200.5, -2500]),
-        ("symbol,weight,shares,side\nA,,10,Long\nSUM,,20,Short\n", "shares", [10, -20]),
-    ],
-)
-def test_holdings(save, text, unit, amounts):
-    holdings = read_holdings(save(text))
-    assert holdings.unit == unit
-    assert holdings.rows.schema == {"symbol": pl.String, "date": pl.Date, "amount": pl.Float64}
-    assert holdings.rows.rows() == [("A", None, pytest.approx(amounts[0])), ("SUM", None, pytest.approx(amounts[1]))]
-
-
-def test_lots_add_up_within_a_date(save):
-    text = "as of,symbol,shares\n2024-01-31,A,1\n2024-01-31,A,2\n2024-02-01,A,4\n"
-    assert read_holdings(save(text)).rows.rows() == [("A", JAN, 3), ("A", FEB, 4)]
-
-
 def test_each_reader_finds_its_own_sheet(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "x.xlsx") as book:
         for header, cell in (("Sector", "Banks"), ("Weight", 0.125)):
@@ -109,7 +86,7 @@ def test_each_reader_finds_its_own_sheet(tmp_path):
             sheet.write_row(0, 0, ["Symbol", header])
             sheet.write_row(1, 0, ["000001", cell])
     assert read_sectors(tmp_path / "x.xlsx").rows() == [("000001", None, None, "Banks", None)]
-    assert read_holdings(tmp_path / "x.xlsx").rows.rows() == [("000001", None, 0.125)]
+    assert read_holdings(tmp_path / "x.xlsx").lines.select("symbol", "weight").rows() == [("000001", 0.125)]
 
 
 @pytest.mark.parametrize(
@@ -143,7 +120,7 @@ def test_each_reader_finds_its_own_sheet(tmp_path):
         (read_holdings, "symbol;shares\nA;1.200\n", "decimal"),
         (read_holdings, "symbol,shares,side\nA,1,flat\n", "neither long nor short"),
         (read_holdings, "symbol,shares,date\nA,1,2024-01-31\nB,1,\n", "Date every row"),
-        (read_holdings, "symbol,weight\nA,60\nB,40\n", "add up to 100"),
+        (read_holdings, "symbol,weight\nA,30\nB,20\n", "add up to 50"),
         (read_holdings, "symbol,weight %\nA,0.6\nB,0.4\n", "percentages or fractions"),
     ],
 )

@@ -1,9 +1,6 @@
 """The risk tables, from the real flow. Each way of giving holdings is a universe of one shared run."""
 
-from bisect import bisect_left
 from datetime import date
-from functools import partial
-from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -11,8 +8,6 @@ import pytest
 from homes import Home, random_walks
 from numpy.testing import assert_allclose
 from scipy import stats
-
-from eigenmart.tasks.risk.books import holdings_book
 
 MEMBERS = [f"S{number}" for number in range(9)]
 OTHERS = [f"X{number}" for number in range(30)]
@@ -241,26 +236,6 @@ def test_dated_shares_are_the_shares_of_their_date_whether_or_not_closes_were_re
     assert weights == pytest.approx({"S2": long / (long + short), "S3": -short / (long + short)})
     forecast = holdings(built, "risk_forecasts", "shares")
     assert forecast.select("gross_value", "n_uncovered").row(0) == (pytest.approx(long + short), 1)
-
-
-def book_of(unit, amounts, *, is_dated, levels):
-    """A book of A and B over three days, on whose first, if dated, or last they cost 10 and 20."""
-    levels, row = np.array(levels), 0 if is_dated else 2
-    panel = SimpleNamespace(days=DAYS[:3], symbols=["A", "B"], levels=levels, row=partial(bisect_left, DAYS[:3]))
-    columns = {"symbol": ["A", "B"], "amount": amounts, "return_index": levels[row], "price": [10.0, 20.0]}
-    holdings = pl.DataFrame(columns | {"date": DAYS[row], "is_dated": is_dated, "unit": unit})
-    return holdings_book(holdings, pl.DataFrame(schema={"symbol": pl.String, "gone_on": pl.Date}), panel)
-
-
-def test_dated_weights_drift_beside_cash_and_end_when_the_account_is_gone():
-    book = book_of("weight", [0.5, -0.25], is_dated=True, levels=[[1.0, 2], [2, 2], [1, 20]])
-    assert_allclose(book.weights, [[0.5, -0.25], [1 / 1.5, -0.25 / 1.5], [0, 0]])
-
-
-def test_undated_shares_are_valued_at_each_of_the_latest_two_closes():
-    book = book_of("shares", [6.0, -2], is_dated=False, levels=[[1.0, 1], [1, 1], [2, 1]])
-    assert_allclose(book.weights, [[0, 0], [3 / 7, -4 / 7], [0.6, -0.4]])
-    assert_allclose(book.gross_values, [np.nan, 70, 100])
 
 
 def test_a_short_history_caps_the_window_and_a_shorter_one_says_why(built):

@@ -49,6 +49,7 @@ def test_every_past_run_is_intact_after_the_upgrade_and_no_result_moves(released
     assert released.sql("select version from warehouse_format").item() == migrations.format_version()
     for run in RUNS:
         assert_same_tables(shown(run), before[run], tolerance=1e-12)
+        assert released.sql(f"select distinct portfolio from holdings_at({run})").item() == "holdings"
     assert released.sql("select causes from run_universes where run_id = 5").item() == "code"
     assert released.sql("select sum(rows_retired)::int from run_steps where run_id = 5").item() == 0
     assert "u: settings in run 4" in describe_diff(released.path, 3, 5)

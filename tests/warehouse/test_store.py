@@ -74,9 +74,9 @@ def test_every_relations_past_is_what_it_showed_then(demo_home):
             shown = then.sql(f"from {name} order by all").pl()
             assert_frame_equal(later.sql(f"from {name}_at(1) order by all").pl(), shown)
             empty |= {name} if shown.is_empty() else set()
-    # The demo has nothing wrong with its data, a quiet last day, one market and no renaming.
+    # The demo has nothing wrong with its data, a quiet last day, one market, no renaming and no breach.
     quiet = {"daily_events", "data_issues", "new_factors", "overrides", "symbol_problems"}
-    assert empty <= quiet | {"fx_rates", "holidays", "renames"}
+    assert empty <= quiet | {"fx_rates", "holidays", "renames", "book_alerts", "limit_breaches"}
 
 
 def test_undo_takes_back_one_run_of_one_universe(connection):

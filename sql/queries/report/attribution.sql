@@ -1,8 +1,8 @@
--- The holdings' daily returns by source, summed over their last day, week, month and year.
+-- A book's daily returns by source, summed over its last day, week, month and year.
 with days as (
     select *, row_number() over (order by date desc) as age
     from risk_outcomes
-    where universe = $universe and portfolio = 'holdings'
+    where universe = $universe and portfolio = $portfolio
 )
 
 select distinct

@@ -1,6 +1,7 @@
 -- A warehouse that is still in format 1 lacks the columns of the second select, which adds no row.
 with records as (
-    select * from performance where universe = $universe and period = 'all'
+    select * from performance
+    where universe = $universe and period = 'all' and strategy in (select strategy from portfolio_returns)
     union all by name
     select
         null::bigint as incomplete_days,

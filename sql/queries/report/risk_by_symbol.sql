@@ -1,4 +1,4 @@
 select symbol, weight, contribution, uncovered_reason
 from risk_by_symbol
-where universe = $universe and portfolio = 'holdings' and date = $day
+where universe = $universe and portfolio = $portfolio and date = $day
 order by abs(contribution) desc, symbol

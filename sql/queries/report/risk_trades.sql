@@ -1,4 +1,4 @@
 select symbols, net_weight, contribution
 from risk_trades
-where universe = $universe and portfolio = 'holdings' and date = $day
+where universe = $universe and portfolio = $portfolio and date = $day
 order by contribution desc, trade

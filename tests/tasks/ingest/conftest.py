@@ -12,7 +12,7 @@ from prefect.context import SyncClientContext
 from eigenmart.errors import UserError
 from eigenmart.settings.universe import UniverseSettings
 from eigenmart.tasks.changes import CODE, SETTINGS, Changes
-from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.context import IngestContext, Lateness
 from eigenmart.tasks.ingest import INGEST
 from eigenmart.tasks.ingest.fingerprints import forget_fingerprints
 from eigenmart.warehouse import catalog, schema
@@ -34,7 +34,7 @@ class Desk(Home):
     def prices(self, bars):
         return self.write("prices.parquet", bars)
 
-    def night(self, as_of=None, is_upgraded=False, accepts_losses=False):
+    def night(self, as_of=None, is_upgraded=False, accepts_losses=False, lateness=None):
         settings = UniverseSettings(**self.options)
         self.run_id += 1
         store, has_changed = Store(self.connection, self.run_id), INGEST.settings_json(settings) != self.built_with
@@ -49,6 +49,7 @@ class Desk(Home):
             own_causes={cause: date.min for cause, holds in ((SETTINGS, has_changed), (CODE, is_upgraded)) if holds},
             changes=Changes(),
             accepts_losses=accepts_losses,
+            lateness_by_the_clock=lambda days: lateness or Lateness(None, 0),
         )
         try:
             INGEST.work(self.step)
@@ -57,7 +58,7 @@ class Desk(Home):
             forget_fingerprints(store, self.path.name)
             raise
         build = {"universe": self.path.name, "status": "completed", "settings": settings.model_dump_json()}
-        build["checked_through"] = self.step.lateness and self.step.lateness.checked_through
+        build["checked_through"] = self.step.lateness.checked_through
         store.append("run_universes", {"run_id": self.run_id, **build})
         self.built_with, causes = INGEST.settings_json(settings), self.step.changes.causes
         return SimpleNamespace(dirty_from=min(causes.values(), default=None), causes=list(causes))
@@ -66,9 +67,8 @@ class Desk(Home):
         return self.step.store.read(table, Scope(self.path.name, where=where), columns)
 
     def tables(self):
-        return {
-            name: self.read(name) for name, table in catalog.tables().items() if table.topic in ("prices", "listings")
-        }
+        topics = ("prices", "listings", "books")
+        return {name: self.read(name) for name, table in catalog.tables().items() if table.topic in topics}
 
     def twin(self, name="twin"):
         """A universe with the same files and settings, and no past."""

@@ -203,12 +203,12 @@ def test_bars_wait_for_half_of_the_members(desk):
     ],
 )
 def test_who_is_loaded_and_who_is_a_member(desk, options, loaded, members):
-    desk.prices(BARS).write("holdings.csv", "symbol,weight\nBRK.B,0.6\nCASH,0.4")
+    desk.prices(BARS).write("holdings.csv", "symbol,weight\nBRK.B,0.6\nCASH,0.3\nLOST,0.1")
     desk.configure(benchmark="SPY", holdings="holdings.csv", **options).night()
     assert desk.read("symbols")["symbol"].to_list() == loaded.split()
     assert desk.read("memberships")["symbol"].to_list() == members.split()
-    assert desk.read("holdings", "symbol", "date").rows() == [("BRK-B", DAYS[-1]), ("CASH", DAYS[-1])]
-    assert desk.read("symbol_problems", "symbol", "kind").rows() == [("CASH", "no_prices")]
+    assert desk.read("holdings", "symbol", "date").rows() == [("BRK-B", DAYS[-1]), ("LOST", DAYS[-1])]
+    assert desk.read("symbol_problems", "symbol", "kind").rows() == [("LOST", "no_prices")]
 
 
 def test_the_small_files_say_how_far_back_their_changes_reach(desk):

@@ -310,7 +310,7 @@ def test_members_are_respelled_and_forgotten_ones_do_not_count(desk, yahoo, retr
     desk.configure(symbols=None, members="members.csv", holdings="holdings.csv").night()
     next_night(desk, yahoo)
     assert desk.read("symbols")["symbol"].to_list() == ["BRK-B", "VOD.L"]
-    assert [symbol for symbol, _ in problems(desk)] == ["A#B", "CASH", "US0378331005"]
+    assert [symbol for symbol, _ in problems(desk)] == ["A#B", "US0378331005"]
     assert retry_waits == []
     assert "GONE0, GONE1, GONE2 and 1 more" in desk.step.notes[0]
     next_night(desk, yahoo, DAYS[82])

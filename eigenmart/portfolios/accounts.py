@@ -1,0 +1,153 @@
+"""Turns the lines of a statement into money, and into fractions of the account's net value.
+
+A line has a `weight`, a `value` or `shares`, or several of them. Rates take a currency to that of the results.
+"""
+
+import polars as pl
+
+_ACCOUNT = ["date", "account"]
+_KIND, _VALUE, _WEIGHT, _SHARES = (pl.col(name) for name in ("kind", "value", "weight", "shares"))
+_IS_HELD, _IS_DERIVATIVE = _KIND != "net_value", _KIND.is_in(["option", "future"])
+# No account is levered this much. A net value that says so is that of one share of a fund, or in thousands.
+MAX_LEVERAGE = 50
+_LEAST_NET_VALUE = 1000
+
+
+def in_money(lines: pl.DataFrame) -> pl.DataFrame:
+    """With `value` and `notional` in the currency of the results, from shares where the file gives no value.
+
+    Needs `close` (the underlying's, converted), `price_rate` and `value_rate` (of the currencies that the file names
+    or implies), and `own_rate` (of the line's or its listing's currency, with `own_unit` 0.01 for pence).
+    `is_value_sure` says that the file names the value's own currency, and `is_past` that the snapshot is.
+    """
+    units = _SHARES * pl.when(_IS_DERIVATIVE).then(pl.col("multiplier").fill_null(1)).otherwise(1)
+    price, close = pl.col("price") * pl.col("price_rate"), pl.when(_KIND != "option").then("close")
+    expected = units * pl.coalesce(pl.when(pl.col("currency").is_not_null()).then(price), close)
+
+    # Brokers give a foreign position's value in its currency or in the account's, and seldom say which.
+    def misfit(rate: pl.Expr) -> pl.Expr:
+        return (_VALUE * rate / expected).log().abs().fill_nan(None)
+
+    rate = pl.col("value_rate")
+    bar = pl.when(~pl.col("is_value_sure")).then((misfit(rate) / 3).fill_null(0.1).clip(upper_bound=0.1))
+    others = [pl.col("base_rate"), pl.col("own_rate"), pl.col("own_rate") / pl.col("own_unit")]
+    rate = pl.coalesce(*(pl.when(misfit(other) < bar).then(other) for other in others), rate)
+
+    # An old snapshot's own price is that of the shares of its day, which a later split may have changed.
+    gap = (price / close).log().abs()
+    is_other_share = pl.col("is_past") & (gap > 0.2) & ((gap - pl.lit(100).log()).abs() > 0.2)
+    each = (
+        pl.when(_KIND == "cash")
+        .then("value_rate")
+        .when(is_other_share)
+        .then(price)
+        .otherwise(pl.coalesce(close, price))
+    )
+    value = pl.when(_VALUE.is_not_null()).then(_VALUE * rate).otherwise(units * each)
+    underlying = pl.coalesce(
+        "close", pl.when(_KIND == "option").then(pl.col("strike") * pl.col("price_rate")).otherwise(price)
+    )
+    notional = pl.when(_KIND == "future").then(pl.coalesce(units * pl.coalesce(price, close), value))
+    return lines.with_columns(
+        # A future is settled every day, so it adds nothing to the account.
+        value=pl.when(_KIND == "future").then(0).otherwise(value),
+        weight=pl.when((_KIND != "future") | notional.is_null()).then("weight"),
+        notional=notional.when(_KIND == "option").then(units * underlying),
+        has_value=_VALUE.is_not_null(),
+    )
+
+
+def with_weights(lines: pl.DataFrame, nav: float | None, has_weights_by_account: bool) -> pl.DataFrame:
+    """With `weight` as a fraction of all accounts together, and each date's `account_value` and its source.
+
+    Where the net value cannot be known, values are divided by their gross sum, and `is_of_gross` is true.
+    """
+    lines = _with_implied_values(_pooled(lines, has_weights_by_account))
+    gross = _VALUE.abs().filter(_IS_HELD, _KIND != "cash").sum()
+    is_stated = ~_IS_HELD & (_VALUE.abs() >= _LEAST_NET_VALUE) & (_VALUE.abs() * MAX_LEVERAGE >= gross.over("date"))
+    has_cash = ((_KIND == "cash") & _VALUE.is_not_null()).any().over("date")
+    lines = lines.with_columns(
+        stated=_VALUE.filter(is_stated).first().over(_ACCOUNT),
+        whole=_VALUE.filter(is_stated, pl.col("account").is_null()).first().over("date"),
+        added=pl.when(has_cash, _WEIGHT.is_null().all().over(_ACCOUNT)).then(
+            _VALUE.filter(_IS_HELD).sum().over(_ACCOUNT)
+        ),
+        is_leading=_IS_HELD & pl.struct(*_ACCOUNT, _IS_HELD).is_first_distinct(),
+    ).filter(_IS_HELD)
+
+    own = pl.coalesce("stated", "implied", "added").filter("is_leading")
+    is_alone = (pl.col("is_leading").sum() == 1).over("date")
+    lines = lines.with_columns(
+        account_value=pl.coalesce(
+            pl.lit(nav, pl.Float64), "whole", pl.when(own.null_count() == 0).then(own.sum()).over("date")
+        ),
+        has_fractions=_WEIGHT.is_not_null().any().over("date"),
+    )
+    net, has_values = pl.col("account_value"), pl.col("has_value").any().over("date")
+    sources = {"file": pl.coalesce("whole", "stated"), "weights": pl.col("implied"), "lines": net}
+    source = pl.coalesce(
+        pl.when(own.is_not_null().any().over("date")).then(pl.lit(name)) for name, own in sources.items()
+    )
+    is_of_gross = net.is_null() & ~pl.col("has_fractions")
+    basis = pl.when(is_of_gross).then(gross.over("date")).otherwise(net)
+    # A fund's weights beside its share counts are the user's own weights, whatever the size of the user's account.
+    share = (
+        pl.when(is_alone, ~has_values | pl.col("implied").is_null())
+        .then(1)
+        .otherwise(pl.coalesce("implied", "stated") / net)
+    )
+    lines = lines.with_columns(
+        account_value_source=pl.when(net.is_not_null()).then(pl.lit("nav") if nav else source),
+        is_of_gross=is_of_gross,
+        basis=basis,
+        is_unscaled=_WEIGHT.is_not_null() & share.is_null(),
+        weight=pl.coalesce(_WEIGHT * share, _VALUE / basis).fill_nan(0),
+    )
+    # Files round their weights, so a value that agrees with its weight is the more exact.
+    basis = pl.col("basis")
+    agrees = (_VALUE / basis - _WEIGHT).abs() < 5e-4
+    return lines.with_columns(value=pl.when(agrees).then(_VALUE).otherwise(pl.coalesce(_WEIGHT * basis, _VALUE)))
+
+
+def with_exposures(lines: pl.DataFrame) -> pl.DataFrame:
+    """`underlying` stays only where the line can be modelled."""
+    at_stake = pl.when(_KIND == "option").then(pl.col("delta") * pl.col("notional")).otherwise("notional") / pl.col(
+        "basis"
+    )
+    is_modelled = pl.col("close").is_not_null() & ((_KIND != "option") | at_stake.is_not_null())
+    weight = pl.when(_KIND == "option", is_modelled).then(_WEIGHT.fill_null(0)).otherwise(_WEIGHT)
+    return lines.with_columns(
+        pl.when(is_modelled).then("underlying"),
+        weight=weight,
+        exposure=pl.when(is_modelled | (_KIND == "future")).then(pl.coalesce(at_stake, weight)).otherwise(weight),
+    )
+
+
+def _with_implied_values(lines: pl.DataFrame) -> pl.DataFrame:
+    """Each account's net value as its values over its weights, without the lines that disagree with most."""
+    lines = lines.with_columns(ratio=pl.when(_WEIGHT != 0, _VALUE * _WEIGHT > 0).then(_VALUE / _WEIGHT))
+    lines = lines.with_columns(
+        agrees=(pl.col("ratio") / pl.col("ratio").quantile(0.5, "lower").over(_ACCOUNT) - 1).abs() < 0.1
+    )
+    implied = (_VALUE.abs().filter("agrees").sum() / _WEIGHT.abs().filter("agrees").sum()).fill_nan(None)
+    total = _VALUE.filter(_IS_HELD, _WEIGHT.is_not_null()).sum()
+    is_whole = (total / implied - 1).abs() < 0.002
+    return lines.with_columns(implied=pl.when(is_whole).then(total).otherwise(implied).over(_ACCOUNT))
+
+
+def _pooled(lines: pl.DataFrame, has_weights_by_account: bool) -> pl.DataFrame:
+    """With no accounts on the dates whose weights are fractions of all accounts together."""
+    if has_weights_by_account or lines["account"].n_unique() == 1 or not lines["weight"].count():
+        return lines
+    accounts = (
+        _with_implied_values(lines).filter(_IS_HELD).group_by(_ACCOUNT).agg(_WEIGHT.sum(), pl.col("implied").first())
+    )
+    implied = pl.col("implied")
+    is_one_pool = ~((_WEIGHT - 1).abs() < 0.05).all() & (
+        pl.when(implied.count() > 1).then(implied.max() < 1.1 * implied.min()).otherwise(_WEIGHT.sum() <= 1.05)
+    )
+    pooled = accounts.group_by("date").agg(is_pooled=is_one_pool)
+    lines = lines.join(pooled, on="date", how="left", maintain_order="left")
+    # The accounts' own net values are then no denominators.
+    lines = lines.filter(_IS_HELD | ~pl.col("is_pooled") | pl.col("account").is_null())
+    return lines.with_columns(pl.when(~pl.col("is_pooled")).then("account"))

@@ -1,0 +1,125 @@
+"""The user's books in words, for the summary, the page and the notifications alike."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from duckdb import DuckDBPyConnection
+
+from eigenmart.report.blocks import Row
+from eigenmart.report.queries import ReportQueries
+from eigenmart.words import count, some
+
+# In trading days.
+_OLD_AFTER = 5
+_MOST_ALERTS = 10
+_SOURCES = {"nav": "from `nav`", "file": "as stated", "weights": "by its weights", "lines": "by its lines"}
+
+
+def open_alerts(connection: DuckDBPyConnection) -> list[Row]:
+    return ReportQueries(connection, "books").rows("open_alerts")
+
+
+def new_book_alerts(connection: DuckDBPyConnection, last_days: dict[str, date], known: list[Row]) -> list[Row]:
+    """What the last release did not show. `last_days` and `known`, its open alerts, are that release's."""
+    queries, found = ReportQueries(connection, "books"), []
+    told = {(row["universe"], row["portfolio"], row["kind"], row["subject"]) for row in known}
+    for (universe,) in queries.frame("today").select("universe").unique(maintain_order=True).iter_rows():
+        last_day = last_days.get(universe)
+        for row in queries.rows("alerts_since", universe=universe, day=last_day):
+            is_earlier = last_day is not None and row["started_on"] <= last_day
+            # Where tonight's close has just replaced a late one, a spell is shown as starting a day later.
+            is_same = (universe, row["portfolio"], row["kind"], row["subject"]) in told and (
+                is_earlier or (row["kind"] != "loss" and row["is_open"] and row["started_on"] == row["first_new_day"])
+            )
+            if not is_same and (row["is_open"] or not is_earlier):
+                found.append(row)
+    return found
+
+
+def alert_line(alert: Row) -> str:
+    return f"{alert['universe']}, {alert['date']}: {alert['description']}"
+
+
+def book_lines(connection: DuckDBPyConnection) -> Iterator[str]:
+    """Breaches first, and then each book."""
+    queries, alerts = ReportQueries(connection, "books"), open_alerts(connection)
+    yield from (f"BREACH in {alert_line(alert)}" for alert in alerts[:_MOST_ALERTS])
+    if len(alerts) > _MOST_ALERTS:
+        yield f"and {len(alerts) - _MOST_ALERTS:,} more in book_alerts"
+    for book in queries.rows("today"):
+        yield f"Book {book['portfolio']} in {book['universe']}, {book['last_day']}: {_headline(book)}"
+        yield from (f"  {line}" for line in detail_lines(queries, book))
+        yield ""
+
+
+def _headline(book: Row) -> str:
+    if not book["snapshot_on"]:
+        return "no positions yet"
+    parts = [] if book["total_return"] is None else [f"returned {book['total_return']:+z.2%}"]
+    if book["volatility"] is None:
+        parts.append("no risk forecast")
+    else:
+        money = f" ({_money(book, book['value_at_risk_amount'])})" if book["value_at_risk_amount"] else ""
+        parts += [f"volatility {book['volatility']:.1%}", f"value at risk {book['value_at_risk']:.2%}{money}"]
+    if book["tracking_error"] is not None:
+        parts.append(f"tracking error {book['tracking_error']:.1%} to {book['benchmark']}")
+    remarks = ["all as fractions of its GROSS value"] if book["is_of_gross"] else []
+    if book["uncovered_weight"]:
+        remarks.append(f"the risk leaves out positions of {book['uncovered_weight']:.1%}")
+    return "; ".join([", ".join(parts), *remarks])
+
+
+def detail_lines(queries: ReportQueries, book: Row) -> Iterator[str]:
+    if book["error"]:
+        yield f"NOT UPDATED. {book['error']}"
+    if not book["snapshot_on"]:
+        return
+    queries = queries.given(universe=book["universe"], portfolio=book["portfolio"])
+    yield _reconciliation(book, queries.rows("lines_apart", day=book["snapshot_on"]))
+    if book["is_of_gross"]:
+        yield "its net value is unknown, so a hedged book looks calmer than it is: set `nav`, or list its cash"
+    if book["age"] > _OLD_AFTER:
+        age = count(book["age"], "trading day")
+        if book["is_dated"]:
+            yield f"OLD: its snapshot is of {book['changed_on']}, {age} ago, and has drifted with prices since"
+        else:
+            yield f"OLD: its file has not changed since {book['changed_on']}, {age} ago"
+    limits = {row["limit_name"].replace("_", " "): row["used"] for row in queries.rows("limits", day=book["last_day"])}
+    if used := [f"{name} {share:.0%}" for name, share in limits.items() if share is not None]:
+        yield f"limits used: {', '.join(used)}"
+    if unknown := [name for name, share in limits.items() if share is None]:
+        yield f"limits NOT CHECKED, with nothing to measure them by: {', '.join(unknown)}"
+
+
+def _reconciliation(book: Row, apart: list[Row]) -> str:
+    size = book["snapshot_size"]
+
+    def amount(weight: float) -> str:
+        return f"{weight * size:z,.0f}" if size else f"{weight:z.1%}"
+
+    def named(line: Row) -> str:
+        if line["notional"] is not None:
+            return f"{line['symbol']}, notional {line['notional']:z,.0f}"
+        return f"{line['symbol']} " + ("of unknown size" if line["weight"] is None else f"{line['weight']:z.1%}")
+
+    if book["is_of_gross"]:
+        whole = f"gross value {_money(book, size or 0)}"
+    else:
+        whole = f"net value {_money(book, size)} {_SOURCES[book['account_value_source']]}" if size else "as weights"
+    parts = [f"long {amount(book['long_weight'])}", f"short {amount(book['short_weight'])}"]
+    if (cash := book["cash_weight"]) is not None:
+        # A name shows what was taken for cash, and a sum that the file's own cash does not explain.
+        remarks = [line["symbol"] for line in apart if line["kind"] == "cash" and line["symbol"].lower() != "cash"]
+        if (listed := book["listed_cash_weight"]) is not None and abs(listed - cash) > 0.005:
+            remarks = [f"the file lists {amount(listed)}{' as ' * bool(remarks)}{some(remarks, 2)}"]
+        parts.append(f"cash {amount(cash)}" + f" ({some(remarks, 2)})" * bool(remarks))
+    left_out = [named(line) for line in apart if line["kind"] != "cash"]
+    parts.append(
+        f"not modelled {amount(book['not_modelled_weight'])}" + f" ({some(left_out, 5, '; ')})" * bool(left_out)
+    )
+    day = f"on {book['snapshot_on']}, " if book["snapshot_on"] != book["last_day"] else ""
+    return f"{day}{whole}: {', '.join(parts)}"
+
+
+def _money(book: Row, amount: float) -> str:
+    return f"{amount:z,.0f} {book['currency'] or ''}".rstrip()

@@ -1,0 +1,91 @@
+-- The books in the settings.
+create table books (
+    universe varchar,
+    portfolio varchar, -- The book's name.
+    file varchar, -- The file that it was last read from.
+    error varchar, -- Why the latest run could not read it; null if it could. The book then stays as it was, and drifts.
+    primary key (universe, portfolio)
+);
+
+-- Each book's file, as read, without its cash. book_positions also has the books of earlier nights.
+create table holdings (
+    universe varchar,
+    symbol varchar,
+    date date, -- Day from whose close the holding applies. Undated holdings carry the latest trading day.
+    is_dated boolean, -- Whether the file gave that date.
+    unit varchar, -- 'weight' (a fraction), 'value' (money) or 'shares'.
+    amount double, -- Size in that unit; negative for a short position.
+    portfolio varchar, -- The book's name.
+    primary key (universe, portfolio, symbol, date)
+);
+
+-- Every state of a book that is known: those in its file, and those that the file had on earlier nights.
+create table book_snapshots (
+    universe varchar,
+    portfolio varchar, -- The book's name.
+    date date, -- The day that it describes: the file's, or else that of the last close that was due when it was read.
+    applies_from date, -- The trading day from whose close it is held; null if it is not used.
+    is_dated boolean, -- Whether the file gave that date.
+    is_kept boolean, -- Whether only the warehouse can know it. No recompute, prune or edit of the settings removes it.
+    changed_on date, -- The date of the first of a run of undated snapshots with the same amounts; else its own.
+    unit varchar, -- What the file gave: 'weight', 'value' or 'shares'.
+    currency varchar, -- The currency of its values; null if unknown.
+    account_value double, -- The account's net value; null if unknown.
+    account_value_source varchar, -- 'nav' (the setting), 'file', 'weights' (values over weights) or 'lines' (with cash).
+    gross_value double, -- Long plus short positions; null if no value is known.
+    is_of_gross boolean, -- True if the net value is unknown, so that weights are fractions of gross_value.
+    primary key (universe, portfolio, date)
+);
+
+-- The lines of each snapshot, with lots and accounts added up.
+create table book_positions (
+    universe varchar,
+    portfolio varchar, -- The book's name.
+    date date, -- As in book_snapshots.
+    kind varchar, -- 'security', 'cash', 'option', 'future' or 'other'.
+    symbol varchar, -- The ticker, or the line's name if it has none.
+    underlying varchar, -- The symbol whose returns it gets; null for cash, and for a line that is not modelled.
+    amount double, -- Size in the snapshot's unit; negative for a short position.
+    value double, -- Market value in the snapshot's currency; null if unknown.
+    weight double, -- That value as a fraction of the account.
+    exposure double, -- The same, but for an option its delta's worth of the underlying, and for a future its notional.
+    notional double, -- For an option or a future, the value of all that it is written on.
+    primary key (universe, portfolio, date, kind, symbol)
+);
+
+-- The limits in the settings.
+create table book_limits (
+    universe varchar,
+    portfolio varchar, -- The book's name.
+    limit_name varchar, -- 'volatility', 'value_at_risk', 'tracking_error', 'beta', 'position' or 'sector'.
+    bound double, -- The most that is allowed, long or short.
+    primary key (universe, portfolio, limit_name)
+);
+
+-- What each book and its benchmark hold at every close. Options and futures count under their underlying.
+create table book_weights (
+    universe varchar,
+    portfolio varchar, -- The book's name.
+    date date,
+    symbol varchar,
+    weight double, -- Fraction of the account; null for shares that have no price.
+    benchmark_weight double, -- Its weight in the book's benchmark.
+    primary key (universe, portfolio, date, symbol)
+);
+
+-- Each book's record, for every trading day from its first snapshot.
+create table book_returns (
+    universe varchar,
+    portfolio varchar, -- The book's name.
+    date date,
+    total_return double, -- The day's return on what was held at the close before; null on its first day.
+    benchmark varchar, -- The symbol, strategy or book that it is measured against.
+    benchmark_return double, -- The benchmark's return; null where it has none.
+    turnover double, -- Bought plus sold at this close, as a fraction of the account.
+    leverage double, -- Long plus short positions, as a multiple of the account.
+    unpriced_weight double, -- The part of leverage that has no prices, and so earns nothing here.
+    account_value double, -- The account's net value at this close; null if unknown.
+    gross_value double, -- Long plus short positions, in money; null if unknown.
+    is_of_gross boolean, -- True if the net value is unknown, so that fractions are of gross_value.
+    primary key (universe, portfolio, date)
+);

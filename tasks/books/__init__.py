@@ -1,0 +1,111 @@
+"""The books step: each book's weights and return on every day, beside its benchmark's. It needs no risk model."""
+
+import numpy as np
+import polars as pl
+
+from eigenmart.numerics.arrays import Floats
+from eigenmart.prices.panel import Panel
+from eigenmart.readers.spelling import speller
+from eigenmart.tasks.books.paths import BookPath, book_path, strategy_weights
+from eigenmart.tasks.context import AnalysisContext
+from eigenmart.tasks.step import PRICES, Step
+
+
+def follow_books(step: AnalysisContext) -> None:
+    books, calendar = step.settings.holdings, step.calendar
+    limits = [(name, *limit) for name, book in books.items() for limit in book.limits if limit[1] is not None]
+    step.write("book_limits", pl.DataFrame(limits, schema=["portfolio", "limit_name", "bound"], orient="row"))
+    # A day's return is earned on the weights of the day before.
+    month_start = calendar.days[max(0, calendar.position(step.since) - 1)].replace(day=1)
+    currency = step.read("universes")["currency"].item()
+    positions = step.query("held_positions", since=month_start, currency=currency) if books else pl.DataFrame()
+    weight_rows, return_rows = [], []
+    if positions.height:
+        panel, delistings = step.panel(month_start), step.query("held_delistings")
+        symbols = panel.symbols + sorted(set(positions["symbol"].drop_nulls()) - set(panel.symbols))
+        by_book = positions.partition_by("portfolio", as_dict=True)
+        paths = {str(name): book_path(own, delistings, panel, symbols) for (name,), own in by_book.items()}
+        for name, path in paths.items():
+            benchmark = books[name].benchmark or step.benchmark
+            weights, returns = _benchmark(step, benchmark, paths, panel, len(symbols))
+            keys = {"portfolio": pl.lit(name), "benchmark": pl.lit(benchmark, pl.String)}
+            weight_rows.append(_weight_rows(path, weights, panel, symbols).with_columns(**keys))
+            return_rows.append(_return_rows(path, returns, panel).with_columns(**keys))
+    step.write("book_weights", weight_rows, since=step.since)
+    step.write("book_returns", return_rows, since=step.since)
+
+
+def _earned(path: BookPath, panel: Panel) -> Floats:
+    """NaN on a day that follows none with a book."""
+    held = np.nan_to_num(path.weights[:-1, : len(panel.symbols)])
+    returns = np.where(path.is_held[:-1], np.vecdot(held, np.nan_to_num(panel.total_returns[1:])), np.nan)
+    return np.concatenate([[np.nan], returns])
+
+
+def _benchmark(
+    step: AnalysisContext, name: str | None, paths: dict[str, BookPath], panel: Panel, n_columns: int
+) -> tuple[Floats, Floats]:
+    """Its weights and its returns."""
+    weights, returns = np.zeros((len(panel.days), n_columns)), np.full(len(panel.days), np.nan)
+    if name in paths:
+        return np.nan_to_num(paths[name].weights), _earned(paths[name], panel)
+    if name in step.settings.portfolios.strategies:
+        weights[:, : len(panel.symbols)] = strategy_weights(step, panel).get(name, 0)
+        record = step.read("portfolio_returns", ["date", "net_return"], since=panel.days[0], strategy=name)
+        returns[[panel.row(day) for day in record["date"]]] = record["net_return"]
+    elif (
+        name
+        and name not in step.settings.holdings
+        and (symbol := step.latest_ticker(speller(panel.symbols)(name))) in panel.symbols
+    ):
+        column = panel.symbols.index(symbol)
+        weights[:, column] = np.isfinite(panel.levels[:, column])
+        returns = np.where(panel.is_on_holiday[:, column], 0, panel.total_returns[:, column])
+    return weights, returns
+
+
+def _weight_rows(path: BookPath, benchmark: Floats, panel: Panel, symbols: list[str]) -> pl.DataFrame:
+    rows, columns = cells = np.nonzero(((path.weights != 0) | (benchmark != 0)) & path.is_held[:, None])
+    keys = {"date": pl.Series(panel.days).gather(rows), "symbol": pl.Series(symbols).gather(columns)}
+    return pl.DataFrame(keys | {"weight": path.weights[cells], "benchmark_weight": benchmark[cells]})
+
+
+def _return_rows(path: BookPath, benchmark_returns: Floats, panel: Panel) -> pl.DataFrame:
+    weights, returns = np.nan_to_num(path.weights), _earned(path, panel)
+    growth = np.pad(
+        1 + np.nan_to_num(panel.total_returns), [(0, 0), (0, weights.shape[1] - len(panel.symbols))], constant_values=1
+    )
+    drifted = np.roll(weights, 1, axis=0) * growth / (1 + returns[:, None])
+    is_unpriced = np.pad(
+        np.isnan(panel.levels), [(0, 0), (0, weights.shape[1] - len(panel.symbols))], constant_values=True
+    )
+    columns = {
+        "date": panel.days,
+        "total_return": returns,
+        "benchmark_return": np.where(np.isnan(returns), np.nan, benchmark_returns),
+        "turnover": np.where(path.is_traded, np.nansum(np.abs(weights - drifted), axis=1), 0),
+        "leverage": np.abs(weights).sum(axis=1),
+        "unpriced_weight": np.abs(weights).sum(axis=1, where=is_unpriced),
+        "account_value": path.account_values,
+        "gross_value": path.gross_values,
+        "is_of_gross": path.is_of_gross,
+    }
+    return pl.DataFrame(columns).filter(path.is_held)
+
+
+BOOKS = Step(
+    name="books",
+    work=follow_books,
+    settings=("holdings", "portfolios.strategies"),
+    reads=(
+        *PRICES,
+        "book_positions",
+        "book_snapshots",
+        "portfolio_fills",
+        "portfolio_positions",
+        "portfolio_returns",
+        "renames",
+        "universes",
+    ),
+    writes=("book_limits", "book_weights", "book_returns"),
+)

@@ -1,0 +1,1 @@
+"""The user's books: each file is read, valued, and joined to what earlier nights have left."""

@@ -1,0 +1,101 @@
+"""Reads each book's file, and recalls what the warehouse knows of it. A bad file fails its own book alone."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+
+import polars as pl
+
+from eigenmart.errors import UserError
+from eigenmart.readers import Statement, read_holdings
+from eigenmart.settings.books import BookSettings
+from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.books.tickers import with_tickers
+from eigenmart.tasks.ingest.names import Names
+
+# A snapshot that is dated at most this long after the last close waits for the close of its own day.
+MOST_AHEAD = timedelta(days=7)
+
+
+@dataclass(frozen=True)
+class Record:
+    """One book's rows of book_snapshots and book_positions."""
+
+    snapshots: pl.DataFrame
+    positions: pl.DataFrame
+
+    def where(self, keep: pl.Expr) -> "Record":
+        snapshots = self.snapshots.filter(keep)
+        return Record(snapshots, self.positions.join(snapshots, on="date", how="semi"))
+
+
+@dataclass(frozen=True)
+class BookFile:
+    settings: BookSettings
+    statement: Statement | UserError
+    stored: Record
+    benchmark: str | None  # if it is a symbol
+
+    def symbols(self, day: date) -> set[str]:
+        """Those that need prices when the last close is that of `day`."""
+        held = self.stored.positions.select("date", "kind", "symbol", "underlying")
+        if isinstance(self.statement, Statement):
+            lines = self.statement.lines.with_columns(pl.col("date").fill_null(day))
+            is_due = pl.col("date") - MOST_AHEAD <= day
+            lines = lines.filter(is_due | ~is_due.any())
+            may_stay = pl.col("is_kept") | (pl.col("date") < lines["date"].min())
+            held = pl.concat([self.stored.where(may_stay).positions.select(held.columns), lines.select(held.columns)])
+        tickers = held.select(pl.coalesce("underlying", pl.when(kind="security").then("symbol"))).to_series()
+        return {*tickers.drop_nulls().unique(), *filter(None, [self.benchmark])}
+
+
+def read_books(step: IngestContext, names: Names, priced: Collection[str]) -> dict[str, BookFile]:
+    books = {}
+    for name, settings in step.settings.books_without_limits.items():
+        is_symbol = settings.benchmark and settings.benchmark not in step.settings.portfolio_names
+        benchmark = names(settings.benchmark) if settings.benchmark and is_symbol else None
+        try:
+            statement: Statement | UserError = _read(step, name, settings, names, priced)
+        except UserError as error:
+            statement = error
+        books[name] = BookFile(settings, statement, _stored(step, name, names), benchmark)
+    return books
+
+
+def _read(step: IngestContext, name: str, book: BookSettings, names: Names, priced: Collection[str]) -> Statement:
+    path = step.home / book.file
+    statement = read_holdings(
+        path,
+        account=book.account,
+        columns=book.columns,
+        date_order=step.settings.date_order,
+        decimal=step.settings.decimal,
+        priced=priced,
+        note=step.note_about(book.file),
+    )
+    lines = statement.lines.filter(pl.col("date").fill_null(date.min) <= (step.as_of or date.max))
+    if lines.is_empty():
+        step.note(f"The book {name} starts on {statement.lines['date'].min()!s}, after --as-of.")
+    return replace(statement, lines=with_tickers(lines, names, priced, path))
+
+
+def _stored(step: IngestContext, name: str, names: Names) -> Record:
+    """Under today's tickers. The stored ones were the latest when the last run ended."""
+    positions = step.read("book_positions", portfolio=name).drop("portfolio")
+    if positions.height:
+        last_day = step.read("trading_days")["date"].max()
+        symbols = {*positions["underlying"].drop_nulls(), *positions.filter(kind="security")["symbol"]}
+        latest = {symbol: names(symbol, last_day) for symbol in symbols}  # type: ignore[arg-type]
+        is_ticker = pl.col("kind") == "security"
+        positions = positions.with_columns(
+            pl.when(is_ticker).then(pl.col("symbol").replace(latest)).otherwise("symbol"),
+            pl.col("underlying").replace(latest),
+        )
+    return Record(step.read("book_snapshots", portfolio=name).drop("portfolio"), added_up(positions))
+
+
+def added_up(lines: pl.DataFrame) -> pl.DataFrame:
+    """As book_positions has them. A sum of unknown amounts is unknown."""
+    sizes = pl.col("amount", "value", "weight", "exposure", "notional")
+    by_position = lines.group_by("date", "kind", "symbol", maintain_order=True)
+    return by_position.agg(pl.col("underlying").first(), pl.when(sizes.count() > 0).then(sizes.sum()))
