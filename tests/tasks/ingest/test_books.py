@@ -9,6 +9,8 @@ from statements import EXPORTS, NET_VALUE, WEIGHTS, market
 
 from eigenmart.tasks.context import Lateness
 
+pytestmark = pytest.mark.slow
+
 BARS = market(130)
 DAYS = BARS["date"].unique().sort().to_list()
 TODAY = DAYS[-1]
