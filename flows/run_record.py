@@ -7,7 +7,7 @@ from datetime import date
 from pathlib import Path
 
 from eigenmart.flows.journaling import alerts_name, breaches_name
-from eigenmart.report.books import alert_line, new_book_alerts, open_alerts
+from eigenmart.report.breaches import alert_line, recent_alerts, untold
 from eigenmart.report.summary import new_alerts
 from eigenmart.settings.loading import Settings
 from eigenmart.tasks import notify
@@ -52,7 +52,7 @@ def open_run(home: Path, settings: Settings, as_of: date | None, accepts_losses:
         last_days = dict(store.query("stored_universes").iter_rows())
         run = Run(home, settings, as_of, accepts_losses, store, entry, last_days, notes=draft.base.repairs)
         _log_earlier_runs(run, draft.base)
-        known_breaches = open_alerts(draft.connection)
+        known_breaches = recent_alerts(draft.connection, last_days)
         yield run
         entry.status, entry.error = ("partial", "\n".join(run.problems)) if run.problems else ("completed", None)
         entry.finished_at = journal.now()
@@ -61,11 +61,11 @@ def open_run(home: Path, settings: Settings, as_of: date | None, accepts_losses:
         if settings.notify.alerts and (alerts := new_alerts(draft.connection, last_days)):
             message = notify.Message(f"Eigenmart: {count(len(alerts), 'coherence alert')}", "\n".join(alerts))
             notify.post(home, alerts_name(entry.run_id), message)
-        if breaches := new_book_alerts(draft.connection, last_days, known_breaches):
+        if breaches := untold(recent_alerts(draft.connection, last_days), known_breaches, last_days):
             title = f"Eigenmart: breach in {some(list(dict.fromkeys(row['portfolio'] for row in breaches)), 3)}"
             notify.post(home, breaches_name(entry.run_id), notify.Message(title, "\n".join(map(alert_line, breaches))))
         if past := [alert_line(row) for row in breaches if not row["is_open"]]:
-            run.notes.append(f"Breaches between this run and the last: {some(past, 5, '; ')}.")
+            run.notes.append(f"Breaches that are over, but new to this run: {some(past, 5, '; ')}.")
         run.notes += draft.publish()
 
 

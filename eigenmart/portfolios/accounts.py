@@ -1,60 +1,13 @@
-"""Turns the lines of a statement into money, and into fractions of the account's net value.
-
-A line has a `weight`, a `value` or `shares`, or several of them. Rates take a currency to that of the results.
-"""
+"""Turns a statement's lines into fractions of the account's net value. A line has a `weight`, a `value` or both."""
 
 import polars as pl
 
 _ACCOUNT = ["date", "account"]
-_KIND, _VALUE, _WEIGHT, _SHARES = (pl.col(name) for name in ("kind", "value", "weight", "shares"))
-_IS_HELD, _IS_DERIVATIVE = _KIND != "net_value", _KIND.is_in(["option", "future"])
+_KIND, _VALUE, _WEIGHT = pl.col("kind"), pl.col("value"), pl.col("weight")
+_IS_HELD = _KIND != "net_value"
 # No account is levered this much. A net value that says so is that of one share of a fund, or in thousands.
 MAX_LEVERAGE = 50
 _LEAST_NET_VALUE = 1000
-
-
-def in_money(lines: pl.DataFrame) -> pl.DataFrame:
-    """With `value` and `notional` in the currency of the results, from shares where the file gives no value.
-
-    Needs `close` (the underlying's, converted), `price_rate` and `value_rate` (of the currencies that the file names
-    or implies), and `own_rate` (of the line's or its listing's currency, with `own_unit` 0.01 for pence).
-    `is_value_sure` says that the file names the value's own currency, and `is_past` that the snapshot is.
-    """
-    units = _SHARES * pl.when(_IS_DERIVATIVE).then(pl.col("multiplier").fill_null(1)).otherwise(1)
-    price, close = pl.col("price") * pl.col("price_rate"), pl.when(_KIND != "option").then("close")
-    expected = units * pl.coalesce(pl.when(pl.col("currency").is_not_null()).then(price), close)
-
-    # Brokers give a foreign position's value in its currency or in the account's, and seldom say which.
-    def misfit(rate: pl.Expr) -> pl.Expr:
-        return (_VALUE * rate / expected).log().abs().fill_nan(None)
-
-    rate = pl.col("value_rate")
-    bar = pl.when(~pl.col("is_value_sure")).then((misfit(rate) / 3).fill_null(0.1).clip(upper_bound=0.1))
-    others = [pl.col("base_rate"), pl.col("own_rate"), pl.col("own_rate") / pl.col("own_unit")]
-    rate = pl.coalesce(*(pl.when(misfit(other) < bar).then(other) for other in others), rate)
-
-    # An old snapshot's own price is that of the shares of its day, which a later split may have changed.
-    gap = (price / close).log().abs()
-    is_other_share = pl.col("is_past") & (gap > 0.2) & ((gap - pl.lit(100).log()).abs() > 0.2)
-    each = (
-        pl.when(_KIND == "cash")
-        .then("value_rate")
-        .when(is_other_share)
-        .then(price)
-        .otherwise(pl.coalesce(close, price))
-    )
-    value = pl.when(_VALUE.is_not_null()).then(_VALUE * rate).otherwise(units * each)
-    underlying = pl.coalesce(
-        "close", pl.when(_KIND == "option").then(pl.col("strike") * pl.col("price_rate")).otherwise(price)
-    )
-    notional = pl.when(_KIND == "future").then(pl.coalesce(units * pl.coalesce(price, close), value))
-    return lines.with_columns(
-        # A future is settled every day, so it adds nothing to the account.
-        value=pl.when(_KIND == "future").then(0).otherwise(value),
-        weight=pl.when((_KIND != "future") | notional.is_null()).then("weight"),
-        notional=notional.when(_KIND == "option").then(units * underlying),
-        has_value=_VALUE.is_not_null(),
-    )
 
 
 def with_weights(lines: pl.DataFrame, nav: float | None, has_weights_by_account: bool) -> pl.DataFrame:
@@ -63,6 +16,7 @@ def with_weights(lines: pl.DataFrame, nav: float | None, has_weights_by_account:
     Where the net value cannot be known, values are divided by their gross sum, and `is_of_gross` is true.
     """
     lines = _with_implied_values(_pooled(lines, has_weights_by_account))
+    lines = _with_implied_values(_without_other_weights(lines, has_nav=bool(nav)))
     gross = _VALUE.abs().filter(_IS_HELD, _KIND != "cash").sum()
     is_stated = ~_IS_HELD & (_VALUE.abs() >= _LEAST_NET_VALUE) & (_VALUE.abs() * MAX_LEVERAGE >= gross.over("date"))
     has_cash = ((_KIND == "cash") & _VALUE.is_not_null()).any().over("date")
@@ -111,10 +65,9 @@ def with_weights(lines: pl.DataFrame, nav: float | None, has_weights_by_account:
 
 def with_exposures(lines: pl.DataFrame) -> pl.DataFrame:
     """`underlying` stays only where the line can be modelled."""
-    at_stake = pl.when(_KIND == "option").then(pl.col("delta") * pl.col("notional")).otherwise("notional") / pl.col(
-        "basis"
-    )
-    is_modelled = pl.col("close").is_not_null() & ((_KIND != "option") | at_stake.is_not_null())
+    at_stake = pl.col("notional") / pl.col("basis") * pl.when(_KIND == "option").then("delta").otherwise(1)
+    is_sized = (_KIND == "security") | at_stake.is_not_null() | ((_KIND == "future") & (_WEIGHT != 0))
+    is_modelled = pl.col("close").is_not_null() & is_sized
     weight = pl.when(_KIND == "option", is_modelled).then(_WEIGHT.fill_null(0)).otherwise(_WEIGHT)
     return lines.with_columns(
         pl.when(is_modelled).then("underlying"),
@@ -133,6 +86,22 @@ def _with_implied_values(lines: pl.DataFrame) -> pl.DataFrame:
     total = _VALUE.filter(_IS_HELD, _WEIGHT.is_not_null()).sum()
     is_whole = (total / implied - 1).abs() < 0.002
     return lines.with_columns(implied=pl.when(is_whole).then(total).otherwise(implied).over(_ACCOUNT))
+
+
+def _without_other_weights(lines: pl.DataFrame, has_nav: bool) -> pl.DataFrame:
+    """Some brokers' percentages are of each side, or of the positions without the cash. The values then count."""
+    is_cash, is_weighted = (_KIND == "cash") & _VALUE.is_not_null(), _WEIGHT.is_not_null()
+
+    def is_whole(weights: pl.Expr) -> pl.Expr:
+        return (weights.abs().sum() - 1).abs() < 0.02
+
+    disagrees = (pl.col("has_value") & ~pl.col("agrees") & (_WEIGHT.abs() > 0.01)).any()
+    is_net_known = has_nav | (~_IS_HELD | is_cash).any()
+    is_by_side = disagrees & (is_net_known | is_whole(_WEIGHT.filter(_KIND == "security", _WEIGHT > 0)))
+    leaves_out_cash = is_cash.any() & ~(is_cash & is_weighted).any() & is_whole(_WEIGHT) & pl.col("has_value").all()
+    are_values_sound = (_VALUE.is_not_null() & ~pl.col("is_currency_open")).filter(is_weighted).all()
+    lines = lines.with_columns(is_overruled=(are_values_sound & (is_by_side | leaves_out_cash)).over(_ACCOUNT))
+    return lines.with_columns(pl.when(~pl.col("is_overruled")).then("weight"))
 
 
 def _pooled(lines: pl.DataFrame, has_weights_by_account: bool) -> pl.DataFrame:

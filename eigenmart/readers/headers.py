@@ -118,7 +118,7 @@ HOLDINGS: Names = {
     "% of portfolio, % of account, percent of account, % of acct, % of net assets, percent of net assets, % of nav, "
     "percent of nav, pct of nav, % of net liq, % of fund, % of total, percent of portfolio, gewicht, 权重",
     "value": "value, market value, current value, position value, mkt val, mkt value, total value, "
-    "market value local, local market value, notional, exposure, wert, kurswert, marktwert, 市值",
+    "market value local, local market value, local value, notional, exposure, wert, kurswert, marktwert, 市值",
     "shares": "shares, quantity, qty, shares held, number of shares, units, position, anzahl, stück, 数量",
     "side": "side, long/short, direction",
 }

@@ -128,7 +128,7 @@ def no_header(path: Path, grids: list[Grid], names: Names, groups: list[tuple[st
     if not rows:
         return UserError(f"{path} is empty. It needs a header with the columns {wanted}.")
     header = max(rows, key=lambda row: len(candidates(row, names)))
-    missing = next(group for group in groups if not candidates(header, names).keys() & set(group))
+    missing = next((group for group in groups if not candidates(header, names).keys() & set(group)), groups[0])
     return UserError(
         f"{path} has no {' or '.join(missing)} column among {', '.join(header)[:120]!r}. "
         f"Add or rename columns so that the header has {wanted}."

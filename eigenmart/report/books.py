@@ -1,11 +1,11 @@
-"""The user's books in words, for the summary, the page and the notifications alike."""
+"""The user's books in words, for the summary and the page alike."""
 
 from collections.abc import Iterator
-from datetime import date
 
 from duckdb import DuckDBPyConnection
 
 from eigenmart.report.blocks import Row
+from eigenmart.report.breaches import alert_line
 from eigenmart.report.queries import ReportQueries
 from eigenmart.words import count, some
 
@@ -15,34 +15,10 @@ _MOST_ALERTS = 10
 _SOURCES = {"nav": "from `nav`", "file": "as stated", "weights": "by its weights", "lines": "by its lines"}
 
 
-def open_alerts(connection: DuckDBPyConnection) -> list[Row]:
-    return ReportQueries(connection, "books").rows("open_alerts")
-
-
-def new_book_alerts(connection: DuckDBPyConnection, last_days: dict[str, date], known: list[Row]) -> list[Row]:
-    """What the last release did not show. `last_days` and `known`, its open alerts, are that release's."""
-    queries, found = ReportQueries(connection, "books"), []
-    told = {(row["universe"], row["portfolio"], row["kind"], row["subject"]) for row in known}
-    for (universe,) in queries.frame("today").select("universe").unique(maintain_order=True).iter_rows():
-        last_day = last_days.get(universe)
-        for row in queries.rows("alerts_since", universe=universe, day=last_day):
-            is_earlier = last_day is not None and row["started_on"] <= last_day
-            # Where tonight's close has just replaced a late one, a spell is shown as starting a day later.
-            is_same = (universe, row["portfolio"], row["kind"], row["subject"]) in told and (
-                is_earlier or (row["kind"] != "loss" and row["is_open"] and row["started_on"] == row["first_new_day"])
-            )
-            if not is_same and (row["is_open"] or not is_earlier):
-                found.append(row)
-    return found
-
-
-def alert_line(alert: Row) -> str:
-    return f"{alert['universe']}, {alert['date']}: {alert['description']}"
-
-
 def book_lines(connection: DuckDBPyConnection) -> Iterator[str]:
     """Breaches first, and then each book."""
-    queries, alerts = ReportQueries(connection, "books"), open_alerts(connection)
+    queries = ReportQueries(connection, "books")
+    alerts = queries.rows("open_alerts")
     yield from (f"BREACH in {alert_line(alert)}" for alert in alerts[:_MOST_ALERTS])
     if len(alerts) > _MOST_ALERTS:
         yield f"and {len(alerts) - _MOST_ALERTS:,} more in book_alerts"

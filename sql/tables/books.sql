@@ -42,7 +42,7 @@ create table book_positions (
     universe varchar,
     portfolio varchar, -- The book's name.
     date date, -- As in book_snapshots.
-    kind varchar, -- 'security', 'cash', 'option', 'future' or 'other'.
+    kind varchar, -- 'security', 'cash', 'currency' (cash in another), 'option', 'future' or 'other'.
     symbol varchar, -- The ticker, or the line's name if it has none.
     underlying varchar, -- The symbol whose returns it gets; null for cash, and for a line that is not modelled.
     amount double, -- Size in the snapshot's unit; negative for a short position.

@@ -70,7 +70,10 @@ with measures as (
     union all
     select universe, portfolio, date, 'beta', 'all', beta from risk_forecasts
     union all
-    select universe, portfolio, date, 'position', symbol, weight from book_weights where weight <> 0
+    select universe, portfolio, date, 'position', symbol, weight
+    from book_weights
+    anti join (select universe, symbol from book_positions where kind = 'currency') using (universe, symbol)
+    where weight <> 0
     union all
     select universe, portfolio, date, 'sector', sector, sum(weight)
     from book_weights

@@ -164,6 +164,12 @@ def test_a_breach_is_first_is_sent_once_and_fails_status_while_it_lasts(desk, we
     assert "sector limit of 50%: Mills at 60.00%" in webhook[-1]["message"]
 
 
+def test_a_breach_that_a_late_file_brings_is_sent_once(desk, webhook):
+    desk.write("fund.csv", f"as of,symbol,weight\n{DAYS[-3]},ALDR,0.9\n{DAYS[-2]},ALDR,0.3\n").run()
+    desk.run()
+    assert [f"{DAYS[-3]}: Book fund is beyond its position limit" in sent["message"] for sent in webhook] == [True]
+
+
 def test_one_bad_file_fails_its_book_alone(desk):
     desk.write("prices.parquet", with_moves({})).write("fund.csv", "symbol,shares\nALDR,many\n")
     entry = desk.night()

@@ -94,6 +94,9 @@ def test_an_option_by_its_columns(save):
         ("date,symbol,weight\n2024-01-31,A,1\n2024-02-01,B,1\n", [JAN, FEB]),
         ("date,symbol,shares\n2024-01-31,A,1\n2024-02-01,B,4\n", [None, None]),
         ("date,symbol,weight\n2024-01-31,A,0.6\n2024-02-01,B,0.4\n", [None, None]),
+        ("date,symbol,weight\n2024-01-31,A,.5\n2024-01-31,B,-.5\n2024-02-01,C,.3\n", [JAN, JAN, FEB]),
+        ("symbol,weight\nA,1\n\nPrices as of 2024-01-31\n", [None]),
+        ("symbol,shares,purchase date\nA,1,2024-01-31\nA,1,\n", [None, None]),
         ("purchase date,symbol,shares\n2024-01-31,A,1\n2024-02-01,A,4\n", [None, None]),
         ("date,symbol,shares,cost\n2024-01-31,A,1,5\n2024-01-31,B,1,5\n2024-02-01,C,4,5\n", [None] * 3),
         ("as of,account,symbol,shares\n2024-01-31,X,A,1\n2024-02-01,Y,A,4\n", [FEB, FEB]),
@@ -133,3 +136,8 @@ def test_parquet(tmp_path):
 def test_what_is_in_doubt_is_refused(save, text, options, cause):
     with pytest.raises(UserError, match=cause):
         read_holdings(save(text), **options)
+
+
+def test_a_book_that_grows_from_one_position_is_no_list_of_purchases(save):
+    rows = "".join(f"2024-01-0{day},A,1\n" for day in (2, 3, 4, 5))
+    assert read_holdings(save(f"date,symbol,value\n{rows}2024-01-05,B,1\n")).lines["date"].n_unique() == 4

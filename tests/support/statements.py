@@ -30,6 +30,25 @@ EXPORTS = {
         "Symbol,Market Value\nLong positions\nALDR,3e6\nBRCH,2e6\nTotal long,5e6\nShort positions\nCEDR,2.5e6\n"
         "Balances\nCash & Equivalents,2.5e6\nTotal,5e6\n"
     ),
+    "a column of sides": "Symbol,L/S,Value\nALDR,L,3e6\nBRCH,L,2e6\nCEDR,S,2.5e6\nTotal Cash,,2.5e6\n",
+    "sums below": (
+        "Symbol,Value\nALDR,3e6\nBRCH,2e6\nSecurities Sold Short\nCEDR,2.5e6\nTotal Equity,2.5e6\nCash,3e6\n"
+        "Margin Loan,5e5\nLong Market Value,5e6\nGross Exposure,7.5e6\nPortfolio Value,5e6\n"
+    ),
+    "percentages of each side": (
+        "AUM,9e8\nNAV,5e6\nSymbol,Value,PercentOfNAV\nALDR,3e6,60\nBRCH,2e6,40\nCEDR,-2.5e6,100\n"
+    ),
+    "percentages of the gross value": (
+        "Ticker,Market Value,% of Portfolio\nALDR,3e6,40\nBRCH,2e6,26.67\nCEDR,-2.5e6,33.33\nCash,2.5e6,\n"
+    ),
+    "one net value for two custodians": (
+        "Account,Symbol,Value,Fund NAV\nX,ALDR,3e6,5e6\nY,BRCH,2e6,5e6\nY,CEDR,-2.5e6,5e6\n"
+    ),
+    "bonds and dividends": (
+        "Symbol,Description,Qty,Price\nALDR,,100000,30\nBRCH,,50000,40\nCEDR,,-50000,50\n"
+        "912828XB1,Treasury 2.5% 2030,2000000,100\nCash,,500000,\n\n"
+        "Recent dividends\nSymbol,Shares,Amount\nDGWD,100,15\n"
+    ),
     "suffixes": "symbol,value\nALDR US Equity,3e6\nBRCH UW,1e6\nNYSE:BRCH,1e6\nCEDR.O,-2.5e6\nUSD Curncy,2.5e6\n",
     "German": "Symbol;Anzahl;Kurswert\nALDR;100.000;3.000.000,00\nBRCH;50.000;2.000.000,00\n"
     "CEDR;-50.000;-2.500.000,00\nLiquidität;;2.500.000,00\n",
@@ -50,14 +69,14 @@ X2,Pension,BRCH,BIRCH FOODS,25000,$40.00,"$1,000,000.00",100.00%,Cash,
     "a table for each account": """\
 "Positions for all accounts"
 
-"Individual ...123"
+"College Fund ...123"
 "Symbol","Description","Qty (Quantity)","Price","Mkt Val (Market Value)","% of Acct (% of Account)","Security Type"
 "ALDR","ALDER MILLS","100,000","$30.00","$3,000,000.00","100%","Equity"
 "CEDR","CEDAR POWER","-50,000","$50.00","-$2,500,000.00","N/A","Equity"
 "Cash & Cash Investments","--","--","--","$2,500,000.00","83.33%","Cash and Money Market"
 "Account Total","--","--","--","$3,000,000.00","--","--"
 
-"Roth IRA ...456"
+"Stock Plan ...456"
 "Symbol","Description","Qty (Quantity)","Price","Mkt Val (Market Value)","% of Acct (% of Account)","Security Type"
 "BRCH","BIRCH FOODS","50,000","$40.00","$2,000,000.00","100%","Equity"
 "Account Total","--","--","--","$2,000,000.00","--","--"

@@ -24,7 +24,7 @@ from eigenmart.words import some
 _TEXTS = ("name", "account", "account_name", "exchange", "id", "asset_class", "level", "right", "expiry", "maturity")
 _COLUMNS = (
     "line", "date", "account", "kind", "symbol", "underlying", "name", "id", "exchange", "currency", "value_currency",
-    *UNITS, "price", "rate", "delta", "multiplier", "strike",
+    *UNITS, "price", "rate", "delta", "multiplier", "strike", "notional",
 )  # fmt: skip
 
 
@@ -66,20 +66,18 @@ def read_holdings(
 
     lines = with_kinds(lines, records, priced)
     lines = amounts.with_signs(records, lines)
-    is_dated = "date" in (columns or {}) or not snapshots.lists_purchases(records, unit, lines[unit])
-    if not is_dated:
-        note("its dates are taken for those of purchases, so it is one book. Head the dates of snapshots `as of`.")
+    is_dated = "date" in (columns or {}) or not snapshots.lists_purchases(records, unit, lines[unit], note)
     has_date_column = is_dated and bool(records.text("date").count())
     if has_date_column:
         lines = lines.with_columns(date=snapshots.snapshot_dates(records, lines, date_order, note))
     else:
-        lines = lines.with_columns(date=snapshots.title_dates_of(lines, balances.title_dates(remarks, date_order)))
+        titles = balances.title_dates([remark for remark in remarks if remark.line < tables[-1].line], date_order)
+        lines = lines.with_columns(date=snapshots.title_dates_of(lines, titles))
     lines = amounts.without_repeated_lots(lines)
     _refuse_incomplete(records, lines, unit)
-    lines = _settle_balances(amounts.as_fractions(records, lines), records)
-    _refuse_two_tables_of_one_position(lines, tables)
-
     has_accounts = bool(records.body.header[records.roles["account"]])
+    lines = balances.settle_balances(amounts.as_fractions(records, lines), has_accounts)
+    _refuse_two_tables_of_one_position(lines, tables)
     return Statement(
         (_of_account(lines, account, path) if account else lines).select(_COLUMNS),
         unit,
@@ -152,31 +150,6 @@ def _refuse_incomplete(records: Records, lines: pl.DataFrame, unit: str) -> None
     for role, (is_bad, what) in faults.items():
         for line in lines.filter(is_bad, pl.col("kind").is_in(["cash", "net_value"]).not_())["line"].head(1):
             raise records.body.problem(line, records.roles[role], f"{what}. Fill it in, or delete the row.")
-
-
-def _settle_balances(lines: pl.DataFrame, records: Records) -> pl.DataFrame:
-    """One net value for a date and account. Cash from a table of balances counts if the positions list none."""
-    kind, by = pl.col("kind"), ["date", "account"]
-    is_constant = pl.col("net_value").n_unique().over(by) == 1
-    in_column = lines.filter(~pl.col("is_stated")).filter(is_constant).unique(by, keep="first", maintain_order=True)
-    in_column = in_column.select(
-        "line",
-        *by,
-        "account_name",
-        value="net_value",
-        value_currency=pl.lit(""),
-        kind=pl.lit("net_value"),
-        symbol=pl.lit("NAV"),
-    )
-    lines = pl.concat([lines, in_column], how="diagonal").filter(~pl.all_horizontal(pl.col(*UNITS).is_null()))
-    is_balance = pl.col("is_stated").fill_null(True)
-    has_cash = ((kind == "cash") & ~is_balance).any().over("date")
-    is_first = pl.struct(*by, "kind").is_first_distinct()
-    stated = lines.filter(is_balance, (kind == "net_value") | ~has_cash).filter(is_first)
-    # A lone footer stands under the last heading, but is the whole book's.
-    if not records.body.header[records.roles["account"]]:
-        stated = stated.with_columns(pl.when(pl.len().over("date", "kind") > 1).then("account"))
-    return pl.concat([lines.filter(~is_balance), stated])
 
 
 def _refuse_two_tables_of_one_position(lines: pl.DataFrame, tables: list[Table]) -> None:

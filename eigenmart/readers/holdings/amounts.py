@@ -12,10 +12,11 @@ from eigenmart.readers.holdings.names import UNITS
 from eigenmart.readers.numbers import MAGNITUDES, NO_VALUE, PERCENT, DecimalMark, find_mark, is_number, to_numbers
 from eigenmart.readers.records import Records
 
-NUMBERS = (*UNITS, "price", "rate", "net_value", "delta", "position_delta", "multiplier", "strike")
+NUMBERS = (*UNITS, "price", "rate", "net_value", "delta", "position_delta", "multiplier", "strike", "notional")
 # Bare weights that add up to more than this are far likelier to be percentages than leverage.
 _MAX_GROSS_WEIGHT = 10
 _SIDES = {"long": False, "l": False, "buy": False, "short": True, "s": True, "sell": True}
+_CURRENCY = rf"([A-Z]{{1,2}}\$|[€£¥₹₩]|{CURRENCIES})"
 _SIGNS = {"HK$": "HKD", "C$": "CAD", "CA$": "CAD", "A$": "AUD", "AU$": "AUD", "R$": "BRL", "₹": "INR", "₩": "KRW"}
 
 
@@ -39,34 +40,56 @@ def read_numbers(records: Records, unit: str, decimal: DecimalMark | None) -> li
 
 
 def read_currencies(records: Records) -> list[pl.Series]:
-    """That of the line's price, and that of its value where the header or the cell itself says."""
-    sign = records.text("value").str.extract(rf"([A-Z]{{1,2}}\$|[€£¥₹₩]|{CURRENCIES})")
+    """That of the line's price, and those of its value and net value where a header, a label or the cell says."""
+    balances = records.text("symbol").set(records.text("kind").is_null(), None)
+    signs = [own.str.extract(_CURRENCY) for own in (records.text("value"), balances)]
     in_header = records.rows[str(records.roles["value_currency"])]
-    named = [filled(records, "currency"), sign.fill_null(in_header).alias("value_currency")]
+    of_net_value = re.search(_CURRENCY, records.body.header[records.roles["net_value"]])
+    named = [
+        filled(records, "currency"),
+        signs[0].fill_null(signs[1]).fill_null(in_header).alias("value_currency"),
+        pl.Series("net_value_currency", [of_net_value[0] if of_net_value else ""] * len(in_header)),
+    ]
     return [own.replace({t: _SIGNS.get(t) or currency_code(t) for t in own.drop_nulls().unique()}) for own in named]
 
 
 def with_signs(records: Records, lines: pl.DataFrame) -> pl.DataFrame:
-    """A side, a heading or a negative count makes every amount of its line negative."""
-    side = filled(records, "side").str.to_lowercase()
+    """A side, a heading or one negative amount makes every amount of its line negative."""
+    side, kind = filled(records, "side").str.to_lowercase(), pl.col("kind")
     is_odd = ~side.is_in(list(_SIDES)) & ~lines["kind"].is_in(["cash", "net_value"])
     records.refuse(is_odd, "side", "this is neither long nor short. Write one of those.")
-    is_under_shorts = records.text("heading").str.contains(r"(?i)^shorts?( positions| equities| stocks?| sales)?:?$")
-    is_short = side.replace_strict(_SIDES, default=False) | is_under_shorts.fill_null(False) & (lines["kind"] != "cash")
-    is_short |= (lines["shares"] < 0).fill_null(False)
-    is_short &= lines["kind"] != "net_value"
-    return lines.with_columns(pl.when(is_short).then(-pl.col(unit).abs()).otherwise(unit).alias(unit) for unit in UNITS)
+    heading = records.text("heading")
+    is_under_shorts = heading.str.contains(r"(?i)\bshorts?\b") & ~heading.str.contains(
+        r"(?i)long|short.(term|dur|dated)"
+    )
+    is_short = pl.any_horizontal(
+        pl.lit(side.replace_strict(_SIDES, default=False)),
+        pl.lit(records.text("position_type").str.contains("(?i)^(s|short)$")) & (kind != "cash"),
+        pl.lit(is_under_shorts) & (kind != "cash"),
+        (kind == "cash") & pl.col("symbol").str.contains(r"(?i)margin (loan|debit)|debit balance"),
+        pl.col("shares") < 0,
+        # A future's value may be only its gain.
+        (pl.min_horizontal("value", "weight") < 0) & (kind != "future"),
+    ) & (kind != "net_value")
+    sizes = (*UNITS, "notional")
+    return lines.with_columns(pl.when(is_short).then(-pl.col(name).abs()).otherwise(name).alias(name) for name in sizes)
 
 
 def without_repeated_lots(lines: pl.DataFrame) -> pl.DataFrame:
     """Where a position has a line of its own beside its lots. A lot may leave its symbol to the line above."""
     is_lot = pl.col("level").str.contains("(?i)lot").fill_null(False) | pl.col("is_acquired")
-    may_inherit = is_lot & pl.col("name").is_null()
-    lines = lines.with_columns(pl.when(may_inherit).then(pl.col("symbol").forward_fill()).otherwise("symbol"))
+    lines = lines.with_columns(inherits=is_lot & pl.col("symbol").is_null())
+    taken = pl.col("kind", "symbol", "underlying")
+    lines = lines.with_columns(
+        pl.when(~pl.col("inherits")).then(taken).forward_fill().over(pl.col("inherits").not_().cum_sum())
+    )
     position, size = ["date", "account", "symbol"], pl.coalesce("shares", "value", "weight")
     in_lots, in_summary = (size.filter(rows).sum().over(position) for rows in (is_lot, ~is_lot))
-    is_summed = pl.col("level").is_not_null() | ((in_lots - in_summary).abs() <= 0.005 * in_summary.abs())
-    return lines.filter(~(is_lot & (~is_lot).any().over(position) & is_summed))
+    # One lot with a date and one without may as well be two equal purchases.
+    is_summed = ((in_lots - in_summary).abs() <= 0.005 * in_summary.abs()) & (
+        pl.col("inherits") | (is_lot.sum().over(position) > 1)
+    )
+    return lines.filter(~(is_lot & (~is_lot).any().over(position) & (pl.col("level").is_not_null() | is_summed)))
 
 
 def as_fractions(records: Records, lines: pl.DataFrame) -> pl.DataFrame:

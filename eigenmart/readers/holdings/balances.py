@@ -9,17 +9,19 @@ import polars as pl
 
 from eigenmart.prices.currencies import currency_code
 from eigenmart.readers.dates import DateOrder, parse_stamp
+from eigenmart.readers.holdings.names import UNITS
 from eigenmart.readers.holdings.tables import CELLS, NUMBER, Table
 
 NET_VALUE = (
     r"(?i)^(net liq(uidation|uidating)?( value)?|net (account|asset) value|(total )?account value|account total|"
-    r"(total )?net assets|net equity|total equity|(fund )?nav|aum)( ?\(\w*\W?\)| \W)?:?$"
+    r"(total )?net assets|net equity|(fund )?nav|aum)( ?\(\w*\W?\)| \W)?:?$"
 )
-_CASH = re.compile(r"(total |ending |net )?cash( balance| value)?:?", re.IGNORECASE)
+CASH_BALANCE = r"(?i)^(total |ending |net )?cash( balance| value| total)?:?$"
 _BASE = re.compile(r"(base|account|reporting) currency:?", re.IGNORECASE)
 _AS_OF = re.compile(
     r"\bas (of|at)\b|\b(period|stichtag)\b|^date\b|(statement|report|valuation|position|holdings?) date", re.IGNORECASE
 )
+_OTHER_FACTS = re.compile(r"rating|ratio|yield|return|inception|\bare as\b", re.IGNORECASE)
 _DAY = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}|[^\W\d]{3,9}\.?[ -]\d\d?,?[ -]\d{4}|\d\d? [^\W\d]{3,9},? \d{4}")
 # Balances and titles stand at the top of their tables.
 _ROWS_SEARCHED = 50
@@ -59,6 +61,8 @@ def title_dates(remarks: list[Remark], order: DateOrder | None) -> dict[int, dat
     found = {}
     for line, table, cells in remarks:
         text = " ".join(filter(None, cells))
+        if _OTHER_FACTS.search(text):
+            continue
         if (not table or table.is_tagged or not table.header) and _AS_OF.search(text) and (days := _DAY.findall(text)):
             readings = {own: stamp.day for own in ("dmy", "mdy") if (stamp := parse_stamp(days[-1], own))}
             if day := readings.popitem()[1] if len(set(readings.values())) == 1 else readings.get(order or ""):
@@ -78,9 +82,43 @@ def balances(remarks: list[Remark]) -> Iterator[Balance]:
         amount = cells[(current or numbers)[0]]
         if named:
             yield from [Balance(line, account, "net_value", header[named[0]], cells[named[0]])] * (label != "Total")
-        elif re.match(NET_VALUE, label):
+        elif re.match(NET_VALUE, label) or label.lower().rstrip(":") == "total equity":
             yield Balance(line, account, "net_value", label, amount)
         elif label in ("Total", "Ending Value") and re.match(NET_VALUE, title.removeprefix("Change in ")):
             yield Balance(line, account, "net_value", title, amount)
-        elif _CASH.fullmatch(label):
+        elif re.match(CASH_BALANCE, label):
             yield Balance(line, account, "cash", label, amount)
+
+
+def settle_balances(lines: pl.DataFrame, has_account_column: bool) -> pl.DataFrame:
+    """One net value for a date and account. Cash from a table of balances counts if the positions list none."""
+    kind, by = pl.col("kind"), ["date", "account"]
+    lines = pl.concat([lines, _net_values_in_a_column(lines.filter(~pl.col("is_stated")))], how="diagonal")
+    lines = lines.filter(~pl.all_horizontal(pl.col(*UNITS).is_null()))
+    has_cash = ((kind == "cash") & ~pl.col("is_stated")).any().over("date")
+    stated = lines.filter("is_stated", (kind == "net_value") | ~has_cash)
+    # Assets under management may be those of the whole firm.
+    stated = stated.sort(pl.col("symbol").str.contains("(?i)^aum"), maintain_order=True).unique(
+        [*by, "kind"], keep="first"
+    )
+    if not has_account_column:  # a lone footer stands under the last heading, but is the whole book's
+        stated = stated.with_columns(pl.when(pl.len().over("date", "kind") > 1).then("account"))
+    return pl.concat([lines.filter(~pl.col("is_stated")), stated.sort("line")])
+
+
+def _net_values_in_a_column(lines: pl.DataFrame) -> pl.DataFrame:
+    """The same on every line of an account, unlike the price of a fund's share. One for all accounts is their total."""
+    net, by = pl.col("net_value"), ["date", "account"]
+    is_constant = (net.n_unique().over(by) == 1) & ((pl.len().over("date") > 1) | pl.col("shares").is_null())
+    is_shared = (net.n_unique() == 1).over("date") & (pl.col("account").n_unique() > 1).over("date")
+    rows = lines.filter(is_constant).with_columns(pl.when(~is_shared).then("account")).unique(by, keep="first")
+    return rows.select(
+        "line",
+        *by,
+        "account_name",
+        value=net,
+        value_currency="net_value_currency",
+        kind=pl.lit("net_value"),
+        symbol=pl.lit("NAV"),
+        is_stated=True,
+    )

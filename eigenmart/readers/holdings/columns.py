@@ -9,7 +9,7 @@ import polars as pl
 from eigenmart.errors import UserError
 from eigenmart.readers.grids import Body
 from eigenmart.readers.headers import CURRENCIES
-from eigenmart.readers.holdings.balances import NET_VALUE, Balance
+from eigenmart.readers.holdings.balances import CASH_BALANCE, NET_VALUE, Balance
 from eigenmart.readers.holdings.names import POSITIONS, UNITS
 from eigenmart.readers.holdings.tables import CELLS, NUMBER, Table
 from eigenmart.readers.numbers import NO_VALUE
@@ -21,7 +21,14 @@ ROLES = [*POSITIONS, "value_currency", "heading", "kind"]
 _CURRENCY_IN_HEADER = re.compile(rf"\b({CURRENCIES})\b|[$€£]")
 # Total Return Swap is no total.
 _PRODUCT = r"(?i)\s\w+ .*\b(swap|fund|index|trust|etf)\b"
-_ASSET_CLASS = r"(?i)equit|stock|share|option|etf|fund|bond|fixed|cash|future|^long|^short|position|holding|as of"
+_ASSET_CLASS = (
+    r"(?i)as of|^(\W*\b(equit(y|ies)|stocks?|shares|options?|etfs?|funds?|bonds?|fixed|income|cash|futures?|longs?|"
+    r"shorts?|positions|holdings|common|preferred|mutual|securities|sold|and|other|us|international)\b)+\W*$"
+)
+_SUM = (
+    r"(?i)^((total|net|gross|long|short|portfolio|market) )+(value|exposure|equity|assets|investments):?$|"
+    r"^(buying power|excess liquidity):?$"
+)
 
 
 def to_records(tables: list[Table], balances: Sequence[Balance]) -> Records:
@@ -78,6 +85,7 @@ def _by_role(table: Table, is_one_of_several: bool) -> pl.DataFrame:
     is_net_value = (label.str.contains(NET_VALUE) & (is_empty("shares") | (label != "NAV"))).fill_null(False)
     is_stray = (
         symbol.str.contains(rf"{TOTAL}|(?i)\S (sub)?total:?$")
+        | (pl.coalesce("symbol", "name", "label").str.contains(_SUM) & is_empty("price"))
         | (is_empty("symbol", "price") & pl.col("has_total") & ~pl.col("name").str.contains(_PRODUCT).fill_null(False))
         | (is_empty(*UNITS) & (symbol.is_null() | symbol.str.contains(r"^\S+: |\s\p{Ll}+\s.*\s")))
         | pl.col("label").str.contains("^```|^# ")
@@ -86,17 +94,19 @@ def _by_role(table: Table, is_one_of_several: bool) -> pl.DataFrame:
     title = heading.fill_null(f"line {table.line}") if is_one_of_several and not table.is_tagged else nothing
     title = pl.when(~title.str.contains(_ASSET_CLASS)).then(title)
     account = pl.coalesce("account", pl.when(heading.str.contains(r"(?i)^account\b")).then(heading), title)
-    rows = rows.with_columns(account=account, kind=pl.when(is_net_value).then(pl.lit("net_value")))
-    stated = rows.filter(is_net_value).select(
+    is_cash_total = label.str.contains(CASH_BALANCE) & label.str.contains("(?i)total")
+    kind = pl.when(is_net_value).then(pl.lit("net_value")).when(is_cash_total).then(pl.lit("cash"))
+    rows = rows.with_columns(account=account, kind=kind)
+    stated = rows.drop_nulls("kind").select(
         "line",
         "date",
         "account",
         "kind",
         symbol=label,
         value=pl.when(is_empty("value")).then("first_number").otherwise("value"),
-        value_currency=pl.lit(""),
+        value_currency=pl.lit("" if currency in (None, "LOCAL") else currency),
     )
-    held = rows.filter(~is_net_value, ~is_stray.fill_null(False))
+    held = rows.filter(pl.col("kind").is_null(), ~is_stray.fill_null(False))
     return pl.concat([held, stated], how="diagonal").select("line", *ROLES)
 
 

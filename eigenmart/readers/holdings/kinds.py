@@ -72,19 +72,23 @@ def with_kinds(lines: pl.DataFrame, records: Records, priced: Collection[str]) -
     }
     lines = lines.with_columns(kind=pl.coalesce("kind", *(pl.when(own).then(pl.lit(k)) for k, own in kinds.items())))
     kind, label = pl.col("kind"), pl.coalesce(symbol, name)
+    # A bond is counted by its face value, and priced in percent of that.
+    has_no_ticker = symbol.is_null() | has(symbol, r"^([A-Z]{2})?\w{8}\d{1,2}$")
+    is_bond = pl.col("maturity").is_not_null() | (
+        has_no_ticker & (has(asset_class, "(?i)bond|fixed") | has(name, r"\d%"))
+    )
     lines = lines.with_columns(
+        price=pl.col("price") / pl.when(is_bond, kind != "cash").then(100).otherwise(1),
         value_currency=pl.coalesce("value_currency", pl.when(kind == "cash", is_currency).then(symbol)),
-        symbol=pl.when(kind == "other", symbol.is_not_null()).then(symbol + " (" + _what() + ")").otherwise(label),
+        symbol=pl.when(kind == "other", symbol.is_not_null())
+        .then(pl.format("{} ({})", symbol, pl.coalesce("maturity", asset_class)))
+        .otherwise(label),
         underlying=pl.when(kind.is_in(["security", "future"])).then(symbol),
     )
     if not (lines["kind"] == "option").any():
         return lines
     options = _with_terms(lines.filter(kind == "option"), records)
     return pl.concat([lines.filter(kind != "option"), options.select(lines.columns)]).sort("line", maintain_order=True)
-
-
-def _what() -> pl.Expr:
-    return pl.coalesce("maturity", "asset_class")
 
 
 def _with_terms(options: pl.DataFrame, records: Records) -> pl.DataFrame:

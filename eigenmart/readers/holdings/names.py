@@ -6,11 +6,15 @@ UNITS = ("weight", "value", "shares")
 
 POSITIONS: Names = {
     **HOLDINGS,
+    "symbol": HOLDINGS["symbol"] + ", symbol/isin, symbol/cusip",
+    "notional": "notional value, notional, notional amount",
+    "position_type": "l/s, position type, type",
     "base_value": "market value base, base market value, value base, base value, value in base, "
     "position value in base, market value base currency, market value in base currency, mkt val base",
     "price": "last price, close price, closing price, current price, market price, mark price, share price, mark, "
     "last, close, price, kurs",
-    "name": NAME + ", description, security description, investment name, holding, holding name, issuer, bezeichnung",
+    "name": NAME
+    + ", description, security description, investment name, holding, holding name, issuer, product, bezeichnung",
     "account": "account number, account no, account id, client account id, account, acct, account name, "
     "portfolio, portfolio name, fund, konto, depot",
     "account_name": "account name, account alias, account type",

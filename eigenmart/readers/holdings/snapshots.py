@@ -8,25 +8,33 @@ import polars as pl
 from eigenmart.readers.dates import DateOrder
 from eigenmart.readers.headers import squeeze
 from eigenmart.readers.records import Records
+from eigenmart.words import some
 
 _BARE_HEADERS = ("date", "datum", "日期")
 
 
-def lists_purchases(records: Records, unit: str, amounts: pl.Series) -> bool:
+def lists_purchases(records: Records, unit: str, amounts: pl.Series, note: Callable[[str], None]) -> bool:
     """Under a bare `Date`, snapshots repeat their symbols, and each is a whole book."""
     rows = pl.DataFrame([records.text("date"), records.text("symbol"), amounts.alias("amount")]).drop_nulls("date")
     is_bare = squeeze(records.body.header[records.roles["date"]]) in _BARE_HEADERS
     if not is_bare or rows["date"].n_unique() < 2 or rows["symbol"].n_unique() < 2:
         return False
-    days = rows.group_by("date", maintain_order=True).agg("symbol", pl.col("amount").sum())
-    n_kept = days.select(pl.col("symbol").list.set_intersection(pl.col("symbol").shift()).list.len().sum()).item()
-    is_disjoint = n_kept < (rows.height - len(days["symbol"][0])) / 2
-    if is_disjoint and records.text("cost").count():
-        return True
+    symbols = pl.col("symbol")
+    days = rows.group_by("date", maintain_order=True).agg(symbols, gross=pl.col("amount").abs().sum())
+    days = days.with_columns(size=symbols.list.len(), n_kept=symbols.list.set_intersection(symbols.shift()).list.len())
+    is_disjoint = days["n_kept"].sum() < days["size"][1:].sum() / 2
     if unit == "weight":
-        total, largest = days["amount"].sum(), days["amount"].to_numpy().max()
-        return is_disjoint and any(total <= 1.02 * whole and 0.02 * whole < largest < 0.9 * whole for whole in (1, 100))
-    return bool((days["symbol"].list.len() == 1).sum() >= 0.75 * days.height)
+        total, largest = days["gross"].sum(), days["gross"].to_numpy().max()
+        is_one_book = is_disjoint and any(total <= 1.02 * whole < 50 * largest < 45 * whole for whole in (1, 100))
+    else:
+        is_carried_over = days.filter(pl.col("size") > 1)["n_kept"].sum() > 0
+        is_one_book = (days["size"] == 1).sum() >= 0.75 * days.height and not is_carried_over
+    if is_one_book or (is_disjoint and records.text("cost").count()):
+        note("its dates are taken for those of purchases, so it is one book. Head the dates of snapshots `as of`.")
+        return True
+    if is_disjoint:
+        note("each date is taken for a whole book, though few symbols recur. Head the dates of purchases `acquired`.")
+    return False
 
 
 def snapshot_dates(
@@ -42,6 +50,9 @@ def snapshot_dates(
     if days.drop_nulls().n_unique() > 1 and by_account.height > 1 and (by_account["date"] == 1).all():
         note(f"its accounts have different dates, and count as one book on the last, {days.max()!s}.")
         days = days.clear(len(days)).fill_null(days.max())
+    last_days = pl.DataFrame([days, lines["account"]]).drop_nulls().group_by("account").agg(pl.col("date").max())
+    if ended := sorted(last_days.filter(pl.col("date") < days.max())["account"]):
+        note(f"accounts that have no lines on its last date, {days.max()!s}, count as closed: {some(ended)}.")
     # A balance in the title is that of the newest snapshot.
     return days.fill_null(days.max())
 

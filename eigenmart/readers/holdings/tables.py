@@ -14,14 +14,18 @@ from eigenmart.readers.holdings.names import POSITIONS, UNITS
 from eigenmart.readers.records import MAX_ROWS, plain_text
 from eigenmart.readers.symbols import to_symbols
 
-NUMBER = r"^\W*([A-Z]{1,3}\W*)?\d[\d.,' ]*\W*([A-Za-z]{1,3}|万|亿)?\W*$"
+NUMBER = r"^\W*([A-Z]{1,3}\W*)?\d[\d.,' ]*([eE][-+]?\d+)?\W*([A-Za-z]{1,3}|万|亿)?\W*$"
 CELLS = pl.selectors.digit()
 # A table far down a statement may be wider than those in its first rows.
 _SPARE_COLUMNS, _MOST_STATEMENT_ROWS = 40, 100_000
+_SIDES = r"(?i)^(long|short)s?$"
 # Unlike a heading, this is a position that lacks its amount.
 _TICKER = r"^([A-Z0-9^][A-Z0-9^=./& -]{0,7}|[a-z]{1,5}|\S+ [A-Z]{2}( Equity)?|\w+[.-]\w+)$"
 _POSITIONS = re.compile(r"open positions|^positions|holdings", re.IGNORECASE)
-_OTHER = re.compile(r"\b(trades|transactions|orders|activity|history|closed|realized|watch ?list)\b", re.IGNORECASE)
+_OTHER = re.compile(
+    r"\b(trades|transactions|orders|activity|history|closed|realized|watch ?list|dividends|performance)\b",
+    re.IGNORECASE,
+)
 _LOTS = re.compile(r"\blots?\b", re.IGNORECASE)
 
 
@@ -56,7 +60,7 @@ def split_tables(grid: Grid, columns: ColumnMap) -> tuple[list[Table], pl.DataFr
         return [Table(grid, 0, "", grid.top[0], _roles(grid.top[0], columns), rows)], rows.select("line", "heading")[:0]
 
     n_cells, first = pl.sum_horizontal(CELLS.is_not_null()), pl.coalesce(CELLS)
-    is_heading = (n_cells == 1) & ~first.str.contains(f"{_TICKER}|{NUMBER}")
+    is_heading = (n_cells == 1) & (first.str.contains(_SIDES) | ~first.str.contains(f"{_TICKER}|{NUMBER}"))
     rows = rows.with_columns(
         heading=pl.when(is_heading).then(first), follows_gap=(n_cells <= 1).shift().fill_null(True)
     )
@@ -68,7 +72,7 @@ def split_tables(grid: Grid, columns: ColumnMap) -> tuple[list[Table], pl.DataFr
     for line, heading, follows_gap, *cells in wordy.select("line", "heading", "follows_gap", CELLS).iter_rows():
         header = [cell or "" for cell in cells[: max(i for i, cell in enumerate(cells) if cell) + 1]]
         table = Table(grid, line, heading or "", header, _roles(header, columns), rows)
-        if "header" in (tags := [cell.lower() for cell in header[:2]]):
+        if len(header) > 2 and "header" in (tags := [cell.lower() for cell in header[:2]]):
             starts.append(replace(table, title=header[1 - tags.index("header")], is_tagged=True))
         elif not starts[-1].is_tagged and (table.has_amounts or (follows_gap and _is_header(table))):
             starts.append(table)
@@ -99,6 +103,7 @@ def _roles(header: list[str], columns: ColumnMap) -> dict[str, list[int]]:
     taken = {i for found in given.values() for i in found}
     wholes = ("value", "net_value", "account")
     names = ["weight" if "%" in cell and role_of(cell, POSITIONS) in wholes else cell for cell in header]
+    names = ["cusip" if "#" in name and role_of(name, POSITIONS) == "name" else name for name in names]
     found = candidates(["" if i in taken else name for i, name in enumerate(names)], POSITIONS)
     found = {role: own for role, own in found.items() if role not in columns}
     return found | {role: own for role, own in given.items() if own}
@@ -119,7 +124,9 @@ def _cut(table: Table, end: int) -> Table:
 
 def position_tables(tables: list[Table]) -> list[Table]:
     """Those that list what is held, and not what was traded or earned."""
-    found = [table for table in tables if table.has_amounts and "action" not in table.roles]
+    found = [
+        table for table in tables if table.has_amounts and ("action" not in table.roles or "weight" in table.roles)
+    ]
     # Each rule applies only if it leaves something.
     for is_likelier in (
         lambda table: table.is_tagged and _POSITIONS.search(table.title),

@@ -1,6 +1,7 @@
 """Reads each book's file, and recalls what the warehouse knows of it. A bad file fails its own book alone."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
@@ -43,10 +44,22 @@ class BookFile:
             lines = self.statement.lines.with_columns(pl.col("date").fill_null(day))
             is_due = pl.col("date") - MOST_AHEAD <= day
             lines = lines.filter(is_due | ~is_due.any())
-            may_stay = pl.col("is_kept") | (pl.col("date") < lines["date"].min())
+            may_stay = pl.col("is_kept") | pl.col("is_nightly") | (pl.col("date") < lines["date"].min())
             held = pl.concat([self.stored.where(may_stay).positions.select(held.columns), lines.select(held.columns)])
         tickers = held.select(pl.coalesce("underlying", pl.when(kind="security").then("symbol"))).to_series()
         return {*tickers.drop_nulls().unique(), *filter(None, [self.benchmark])}
+
+
+@contextmanager
+def failing_alone(file: str) -> Iterator[None]:
+    """A layout that trips the reader must not cost the universe its night."""
+    try:
+        yield
+    except (pl.exceptions.PolarsError, ValueError, LookupError, TypeError) as error:
+        cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
+        raise UserError(
+            f"{file} is not understood ({cause}). Save it with plain columns of symbol and value."
+        ) from error
 
 
 def read_books(step: IngestContext, names: Names, priced: Collection[str]) -> dict[str, BookFile]:
@@ -55,7 +68,8 @@ def read_books(step: IngestContext, names: Names, priced: Collection[str]) -> di
         is_symbol = settings.benchmark and settings.benchmark not in step.settings.portfolio_names
         benchmark = names(settings.benchmark) if settings.benchmark and is_symbol else None
         try:
-            statement: Statement | UserError = _read(step, name, settings, names, priced)
+            with failing_alone(settings.file):
+                statement: Statement | UserError = _read(step, name, settings, names, priced)
         except UserError as error:
             statement = error
         books[name] = BookFile(settings, statement, _stored(step, name, names), benchmark)
@@ -80,7 +94,7 @@ def _read(step: IngestContext, name: str, book: BookSettings, names: Names, pric
 
 
 def _stored(step: IngestContext, name: str, names: Names) -> Record:
-    """Under today's tickers. The stored ones were the latest when the last run ended."""
+    """Under today's tickers, and with `is_nightly` on a dated snapshot that was some night's whole file."""
     positions = step.read("book_positions", portfolio=name).drop("portfolio")
     if positions.height:
         last_day = step.read("trading_days")["date"].max()
@@ -91,7 +105,9 @@ def _stored(step: IngestContext, name: str, names: Names) -> Record:
             pl.when(is_ticker).then(pl.col("symbol").replace(latest)).otherwise("symbol"),
             pl.col("underlying").replace(latest),
         )
-    return Record(step.read("book_snapshots", portfolio=name).drop("portfolio"), added_up(positions))
+    nightly = step.query("ingest/nightly_snapshot", portfolio=name)["date"]
+    snapshots = step.read("book_snapshots", portfolio=name).drop("portfolio")
+    return Record(snapshots.with_columns(is_nightly=pl.col("date").is_in(nightly.implode())), added_up(positions))
 
 
 def added_up(lines: pl.DataFrame) -> pl.DataFrame:

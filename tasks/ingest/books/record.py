@@ -48,24 +48,25 @@ def dated(statement: Statement, night: Night, note: Callable[[str], None]) -> St
 
 
 def joined(stored: Record, fresh: Record, night: Night, is_same_file: bool, note: Callable[[str], None]) -> Record:
-    """An undated snapshot is kept for good, and so is a dated one once the file has moved on to later dates."""
+    """A night's book is kept for good, and so is any snapshot from before the first that its file now has."""
+    newest, is_superseded = fresh.snapshots["date"].max(), pl.lit(False)
+    is_correction = stored.snapshots.filter(_date == newest, _date < night.last_day).height > 0
     if night.end and stored.where(pl.col("is_kept") & (_date > night.end)).snapshots.height:
         # Tonight's book is not that of a day that `end` has gone back to.
-        fresh, is_superseded = fresh.where(pl.col("is_dated")), pl.lit(False)
+        fresh = fresh.where(pl.col("is_dated"))
         if fresh.snapshots.is_empty():
             return stored
-    else:
-        is_superseded = (_date >= night.last_day) & (_date >= fresh.snapshots["date"].max())
+    elif not is_correction:
+        is_superseded = (_date >= night.last_day) & (_date >= newest)
     days = fresh.snapshots["date"]
     others = stored.where(~_date.is_in(days.implode()) & ~is_superseded)
-    is_recent = _date + MOST_AHEAD >= night.stored_until
-    stays = pl.col("is_kept") | ((_date < days.min()) & (is_recent | is_same_file))
-    if is_same_file and len(gone := others.where(~stays).snapshots["date"]):
-        note(f"it no longer has the snapshots of {some(list(map(str, gone)), 3)}. Earlier runs still show them.")
-    kept = others.where(stays)
+    stays = pl.col("is_kept") | pl.col("is_nightly") | ((_date < days.min()) & is_same_file)
+    if len(gone := others.where(~stays).snapshots["date"]):
+        note(f"it lacks the stored snapshots of {some(list(map(str, gone)), 3)}. Only earlier runs still show them.")
+    kept, was_kept = others.where(stays), _date.is_in(stored.snapshots.filter("is_kept")["date"].implode())
     snapshots = [
         kept.snapshots.with_columns(is_kept=True),
-        fresh.snapshots.with_columns(is_kept=~pl.col("is_dated"), changed_on=_changed_on(kept, fresh)),
+        fresh.snapshots.with_columns(is_kept=was_kept | ~pl.col("is_dated"), changed_on=_changed_on(kept, fresh)),
     ]
     return Record(
         pl.concat(snapshots, how="diagonal_relaxed"),

@@ -1,5 +1,6 @@
 """Finds the price source's symbol for a broker's: DKNG for DKNG UW, and 7203.T for a 7203 that is in yen."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection
 from pathlib import Path
@@ -21,16 +22,24 @@ def with_tickers(lines: pl.DataFrame, names: Names, priced: Collection[str], pat
         by_root[root].append((symbol, completed(Listing(None, zone))))
     spell_root, is_priced = speller(by_root), set(priced).__contains__
 
+    has_currencies = lines.drop_nulls("underlying")["currency"].drop_nulls().n_unique() > 1
+    # Index funds write BRK.B as BRKB.
+    unmarked = {re.sub(r"\W", "", root): root for root in by_root if re.fullmatch(r"[A-Z]+\W[A-Z]", root)}
+
     def find(written: str, exchange: str | None, currency: str | None) -> str:
         root, zone = split_symbol(written)
         if zone and is_priced(names.spell(written)):
             return written
         on_exchange = zone_of_exchange(exchange) if exchange else None
         if not priced:
-            # The euro has many exchanges.
-            zone = zone or on_exchange or (completed(Listing(currency)).time_zone if root.isdigit() else None)
+            # A currency that all lines have may be the account's, and the euro has many exchanges.
+            is_telling = currency not in (None, "USD") and (has_currencies or root.isdigit())
+            if is_telling and currency == "EUR" and not (zone or on_exchange):
+                return f"{written} (EUR)"
+            zone = zone or on_exchange or (completed(Listing(currency)).time_zone if is_telling else None)
             return with_suffix(root, zone) if zone and (zone == NEW_YORK or "." not in written) else written
-        return _among(by_root[spell_root(root)], written, root, zone, zone or on_exchange, currency)
+        listed = by_root.get(spell_root(root)) or by_root.get(unmarked.get(root, ""), [])
+        return _among(listed, written, root, zone, zone or on_exchange, currency)
 
     wanted = lines.select(by).drop_nulls("underlying").unique()
     wanted = wanted.with_columns(ticker=pl.Series([find(*row) for row in wanted.iter_rows()], dtype=pl.String))

@@ -8,13 +8,14 @@ import numpy as np
 import polars as pl
 
 from eigenmart.errors import UserError
-from eigenmart.portfolios.accounts import MAX_LEVERAGE, in_money, with_exposures, with_weights
-from eigenmart.prices.currencies import main_unit, unit_size
-from eigenmart.prices.restated import is_restated
-from eigenmart.prices.splits import usual_split
+from eigenmart.portfolios.accounts import MAX_LEVERAGE, with_exposures, with_weights
+from eigenmart.portfolios.line_values import in_money
+from eigenmart.prices.currencies import main_unit
 from eigenmart.readers import Statement
 from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.books.currencies import own_currency, with_currencies, with_rates
 from eigenmart.tasks.ingest.books.files import BookFile, Record, added_up
+from eigenmart.tasks.ingest.books.share_counts import refuse_hidden_splits, with_closes, with_counts_after_splits
 from eigenmart.tasks.ingest.inputs import Inputs
 from eigenmart.tasks.ingest.rates import Conversion, rates_of_currency
 from eigenmart.words import some
@@ -34,150 +35,48 @@ def value_statement(
     first_day: date = min([*before.snapshots["date"], *lines["date"].unique()])
     symbols = lines["underlying"].drop_nulls().unique().to_list()
     prices = step.query("ingest/held_prices", symbols=symbols, since=first_day - _OLDEST_CLOSE)
-    lines = _with_closes(lines, prices)
+    lines = with_closes(lines, prices)
     if unit == "shares":
-        _refuse_hidden_splits(step, inputs, lines, file)
-        lines = _with_counts_after_splits(lines, before, prices, note)
+        refuse_hidden_splits(step, inputs, lines, file)
+        lines = with_counts_after_splits(lines, before, prices, note)
 
-    currency = inputs.listings.currency or _own_currency(statement)
-    lines = in_money(
-        _with_rates(lines, statement, inputs, currency, partial(rates_of_currency, step, inputs, conversion))
-    )
-    _note_other_prices(lines, note)
+    currency = inputs.listings.currency or own_currency(statement)
+    lines = with_currencies(lines, statement.base_currency, currency, inputs.listings.by_symbol)
+    lines = in_money(with_rates(lines, currency, inputs.last_day, partial(rates_of_currency, step, inputs, conversion)))
     lines = with_exposures(with_weights(lines, book.settings.nav, statement.has_weights_by_account))
     _refuse_unknown_sizes(lines, currency, file)
+    _note_doubts(lines, currency, note)
 
     # The model has no returns for a currency alone.
-    is_foreign_cash = (pl.col("kind") == "cash") & (pl.col("value_unit") != main_unit(currency or "")).fill_null(False)
+    is_foreign_cash = (pl.col("kind") == "cash") & ~pl.col("value_unit").is_in([currency, main_unit(currency or "")])
     lines = lines.with_columns(
         amount=unit,
-        kind=pl.when(is_foreign_cash).then(pl.lit("other")).otherwise("kind"),
+        kind=pl.when(is_foreign_cash).then(pl.lit("currency")).otherwise("kind"),
         symbol=pl.when(is_foreign_cash).then("cash in " + pl.col("value_unit")).otherwise("symbol"),
     )
     held = pl.col("value").filter(pl.col("kind") != "cash")
     snapshots = lines.group_by("date").agg(
         pl.col("is_dated", "account_value", "account_value_source", "is_of_gross").first(),
-        gross_value=pl.when(held.count() > 0).then(held.abs().sum()),
+        gross_value=pl.when(pl.col("basis").first().is_not_null()).then(held.abs().sum()),
     )
     return Record(snapshots.with_columns(unit=pl.lit(unit), currency=pl.lit(currency, pl.String)), added_up(lines))
 
 
-def _with_closes(lines: pl.DataFrame, prices: pl.DataFrame) -> pl.DataFrame:
-    closes = prices.rename({"symbol": "underlying"})
-    return lines.sort("date").join_asof(closes, on="date", by="underlying", check_sortedness=False)
-
-
-def _refuse_hidden_splits(step: IngestContext, inputs: Inputs, lines: pl.DataFrame, file: str) -> None:
-    counted = lines.filter("is_past", pl.col("price").is_null(), pl.col("close").is_not_null(), kind="security")
-    lists_splits = step.settings.is_yahoo or any((bars.split > 0).any() for bars in inputs.bars.values())
-    decided = set(inputs.roster.overrides.drop_nulls("split")["symbol"])
-    for symbol, days in [] if lists_splits else counted.group_by("underlying", maintain_order=True).agg("date").rows():
-        bars = inputs.bars[symbol][inputs.bars[symbol].is_priced]
-        # Later closes are restated for fewer splits, so the first day tells.
-        row = int(np.searchsorted(bars.date, np.datetime64(days[0]), "right")) - 1
-        if symbol not in decided and is_restated(bars.close, row):
-            raise UserError(
-                f"{file} counts the shares of {symbol} on {days[0]}, but the closes of those days were not traded: "
-                "they look restated for a later split or dividend, which the prices do not list. Add a column of "
-                f"values or prices, or give {symbol}'s split in the overrides file, with 1 if there was none."
-            )
-
-
-def _with_counts_after_splits(
-    lines: pl.DataFrame, before: Record, prices: pl.DataFrame, note: Callable[[str], None]
-) -> pl.DataFrame:
-    """An undated count that is the same on both sides of a split was not brought up to date."""
-    if lines["is_dated"].any() or before.snapshots["unit"].to_list() != ["shares"]:
-        return lines
-    then = _with_closes(before.positions.filter(kind="security"), prices)
-    now = (
-        lines.filter(kind="security")
-        .group_by("underlying")
-        .agg(pl.col("shares").sum(), pl.col("close", "return_index").first())
-    )
-    both = then.select("underlying", "amount", "value", index_then="return_index").join(now, on="underlying")
-    ratio = pl.col("value") * pl.col("return_index") / pl.col("index_then") / (pl.col("shares") * pl.col("close"))
-    ratios = (
-        both.filter(pl.col("amount") == pl.col("shares"), pl.col("shares") != 0)
-        .select("underlying", ratio)
-        .drop_nulls()
-    )
-    splits = {symbol: split for symbol, moved in ratios.iter_rows() if (split := usual_split(moved))}
-    if splits:
-        listed = some([f"{symbol} by {split:g}" for symbol, split in sorted(splits.items())])
-        note(f"counts that are as they were before a split are multiplied: {listed}. Bring them up to date.")
-    by_symbol = pl.col("underlying").replace_strict(splits, default=1, return_dtype=pl.Float64)
-    return lines.with_columns(pl.col("close") * pl.when(kind="security").then(by_symbol).otherwise(1))
-
-
-def _own_currency(statement: Statement) -> str | None:
-    """For a universe whose prices name none."""
-    named = statement.lines.select(pl.coalesce(pl.col("value_currency").replace(["", "LOCAL"], None), "currency"))
-    codes = [main_unit(code) for code in named.to_series().drop_nulls()]
-    return statement.base_currency or (
-        "USD" if "USD" in codes else max(sorted(set(codes)), key=codes.count, default=None)
-    )
-
-
-def _with_rates(
-    lines: pl.DataFrame, statement: Statement, inputs: Inputs, home: str | None, rates_of: Callable[..., np.ndarray]
-) -> pl.DataFrame:
-    base = statement.base_currency or home
-    listed = {symbol: own.currency for symbol, own in inputs.listings.by_symbol.items()}
-    listing = pl.col("underlying").replace_strict(listed, default=None, return_dtype=pl.String)
-    own, home_code = pl.coalesce("currency", listing), pl.lit(base, pl.String)
-    stated = pl.col("value_currency").replace("¥", "CNY" if home == "CNY" else "JPY")
-    lines = lines.with_columns(
-        own=own.fill_null(home_code),
-        base=home_code,
-        value_unit=pl.when(stated == "LOCAL")
-        .then(own)
-        .when(stated == "")
-        .then(home_code)
-        .otherwise(pl.coalesce(stated, "currency"))
-        .fill_null(home_code),
-        is_value_sure=stated.is_not_null(),
-    )
-    days = lines["date"].clip(upper_bound=inputs.last_day).to_numpy()
-    codes = {code for role in ("own", "base", "value_unit") for code in lines[role].drop_nulls()}
-    rates = {
-        code: unit_size(code)
-        / unit_size(home or "")
-        * (1.0 if main_unit(code) == main_unit(home or "") else rates_of(main_unit(code), days))
-        for code in codes
-    }
-
-    def rate_of(role: str) -> pl.Expr:
-        known = [pl.when(pl.col(role) == code).then(pl.lit(rate)).fill_nan(None) for code, rate in rates.items()]
-        # The broker's own rate is for the line's currency, and serves where the universe has none.
-        own_rate = pl.when(pl.col(role) == pl.col("currency"), pl.lit(base == home)).then("rate")
-        return pl.coalesce(pl.when(pl.col(role).is_null()).then(1.0), *known, own_rate)
-
-    return lines.with_columns(
-        value_rate=rate_of("value_unit"),
-        base_rate=rate_of("base"),
-        own_rate=rate_of("own"),
-        price_rate=rate_of("own"),
-        own_unit=pl.col("own").replace_strict(
-            {code: unit_size(code) for code in codes}, default=1, return_dtype=pl.Float64
-        ),
-    )
-
-
-def _note_other_prices(lines: pl.DataFrame, note: Callable[[str], None]) -> None:
-    """The surest sign that a ticker means another company or another currency to the broker."""
-    gap = (pl.col("value") / pl.col("shares") / pl.col("close")).abs().log().abs()
+def _note_doubts(lines: pl.DataFrame, currency: str | None, note: Callable[[str], None]) -> None:
+    if lines["is_overruled"].any():
+        note("its percentages are not of the whole account, so its values count.")
+    if unsaid := lines.filter("is_currency_open", ~pl.col("has_fractions"))["symbol"].unique().sort().to_list():
+        note(f"nothing names the currency of the values of {some(unsaid)}, so they are taken to be in {currency}.")
+    # The surest sign that a ticker means another company or another currency to the broker.
+    price = pl.col("value") / pl.col("shares")
+    gap = (price / pl.col("close")).abs().log().abs()
     odd = lines.filter("has_value", ~pl.col("is_past"), gap > np.log(_MOST_PRICE_GAP), gap.is_finite(), kind="security")
-    if odd.height:
-        listed = some(
-            [
-                f"{row['symbol']} at {row['value'] / row['shares']:,.2f}, not {row['close']:,.2f}"
-                for row in odd.to_dicts()
-            ],
-            3,
-            "; ",
-        )
-        note(f"it values shares far from their last close: {listed}. Check that each is the same security.")
+    listed = [
+        f"{symbol} at {own:,.2f}, not {close:,.2f}"
+        for symbol, own, close in odd.select("symbol", price, "close").rows()
+    ]
+    if listed:
+        note(f"it values shares far from their last close: {some(listed, 3, '; ')}. Check their tickers.")
 
 
 def _refuse_unknown_sizes(lines: pl.DataFrame, currency: str | None, file: str) -> None:
@@ -194,6 +93,18 @@ def _refuse_unknown_sizes(lines: pl.DataFrame, currency: str | None, file: str) 
         raise UserError(
             f"{file} gives weights for each of several accounts, and no values that say how large each is. "
             "Add a column of values, or make a book of each with `account`."
+        )
+    is_yen_like = pl.col("is_currency_open") & (pl.col("own_rate") < 0.2) & ~pl.col("has_fractions")
+    is_most = pl.col("value").abs().filter(is_yen_like).sum() > pl.col("value").abs().sum() / 2
+    is_unweighted = pl.col("weight").is_null() & pl.col("value").is_not_null() & (pl.col("kind") != "cash")
+    for line, code in lines.filter(is_yen_like, is_most.over("date")).select("line", "own").head(1).rows():
+        raise UserError(
+            f"{file}, line {line} has a value that may be in {code} or in {currency}. "
+            f"Add a column of currencies or of shares, or head the values value ({currency})."
+        )
+    for line in lines.filter(is_unweighted)["line"].head(1):
+        raise UserError(
+            f"{file}, line {line} has no weight, and nothing says how large the account is. Give it one, or set `nav`."
         )
     for day, net, gross in (
         lines.group_by("date").agg(pl.col("account_value").first(), pl.col("weight").abs().sum()).rows()

@@ -9,7 +9,7 @@ import polars as pl
 from eigenmart.errors import UserError
 from eigenmart.readers.spelling import nearest
 from eigenmart.tasks.context import IngestContext
-from eigenmart.tasks.ingest.books.files import Record
+from eigenmart.tasks.ingest.books.files import Record, failing_alone
 from eigenmart.tasks.ingest.books.record import Night, dated, joined, with_first_days
 from eigenmart.tasks.ingest.books.valuation import value_statement
 from eigenmart.tasks.ingest.inputs import Inputs
@@ -56,20 +56,21 @@ def _tonights_record(
     if isinstance(book.statement, UserError):
         raise book.statement
     if book.benchmark and book.benchmark not in inputs.bars:
-        raise UserError(
-            f"Its benchmark, {book.benchmark}, is no book, no strategy and no symbol with prices. "
+        step.warn(
+            f"The benchmark of {name}, {book.benchmark}, is no book, no strategy and no symbol with prices. "
             f"The nearest symbol is {nearest(book.benchmark, inputs.bars)}."
         )
     if book.statement.lines.is_empty():
         return book.stored
     note = step.note_about(book.settings.file)
-    fresh = value_statement(step, inputs, conversion, book, dated(book.statement, night, note))
+    with failing_alone(book.settings.file):
+        fresh = value_statement(step, inputs, conversion, book, dated(book.statement, night, note))
     record = joined(book.stored, fresh, night, is_same_file, note)
     newest, newest_kept = (own.snapshots["date"].max() for own in (fresh, record))
     if newest != newest_kept and not night.end:
         step.warn(
             f"{book.settings.file} is dated {newest!s}, but an earlier night's book is of {newest_kept!s}, "
-            f"and stays today's for {name}. Export the positions again."
+            f"and stays today's for {name}. Unless it is a correction, export the positions again."
         )
     _write_holdings(step, name, fresh, night)
     return record

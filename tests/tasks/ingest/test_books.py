@@ -81,6 +81,17 @@ def test_what_is_not_modelled_counts_in_the_net_value(desk):
 def test_a_future_counts_by_its_notional_and_adds_nothing_to_the_account(desk):
     load(desk, "symbol,type,qty,mult,value\nALDR,Stock,100,,3000\nELMW,Future,-2,50,-1000\nUSD,Cash,,,2000\n")
     assert exposures(desk) == {"ALDR": 0.6, "ELMW": -0.2}
+    load(
+        desk,
+        "symbol,type,qty,price,value,notional\nALDR,Stock,100,30,3000,3000\nELMW,Futures,-2,10,0,-1000\n",
+        nav=5000,
+    )
+    assert exposures(desk) == {"ALDR": 0.6, "ELMW": -0.2}
+
+
+def test_a_mistyped_benchmark_costs_no_night(desk):
+    assert "nearest symbol is ELMW" in load(desk, "symbol,weight\nALDR,1\n", benchmark="ELM").step.warnings[0]
+    assert history(desk) == [(TODAY, "ALDR")]
 
 
 @pytest.mark.parametrize(
@@ -91,7 +102,7 @@ def test_a_future_counts_by_its_notional_and_adds_nothing_to_the_account(desk):
         ("symbol,value\nALDR,3e6\n", {"nav": 5000}, "in whole units"),
         ("symbol,currency,value\nALDR,JPY,300000\nBRCH,USD,8000\n", {}, "line 2 is in JPY, and there is no rate"),
         ("symbol,name,value\nALDR,Alder Mills,1\nALDR,Alderney Rail,2\n", {}, "lines 2 and 3 have two securities"),
-        ("symbol,weight\nALDR,1\n", {"benchmark": "ELM"}, "nearest symbol is ELMW"),
+        ("symbol,weight,shares\nALDR,0.5,\nBRCH,,100\n", {}, "line 3 has no weight"),
     ],
 )
 def test_a_book_that_cannot_be_right_fails_alone_and_stays_as_it_was(desk, text, book, cause):
@@ -143,11 +154,21 @@ class TestCurrencies:
         held = dict(desk.read("book_positions", "underlying", "value").iter_rows())
         assert held == pytest.approx({symbol: dollars[symbol] for symbol in ("TA.T", "LA.L", "NB")})
 
+    @pytest.mark.parametrize(
+        "text", ["NAV (JPY),15e6\nsymbol,value (JPY)\nTA.T,3e6", "symbol,value (EUR)\nTA.T,2e4\nNAV,1e5"]
+    )
+    def test_a_stated_net_value_is_converted_too(self, desk, text):
+        assert exposures(load(desk, text)) == pytest.approx({"TA.T": 0.2})
+
+    def test_a_value_that_may_be_in_yen_is_told_or_refused(self, desk):
+        assert "TA.T, so they are taken to be in USD" in said(load(desk, "symbol,value\nTA.T,2e4\nNB,8e4"))
+        assert "line 2 has a value that may be in JPY or in USD" in said(load(desk, "symbol,value\nTA.T,3e6\nNB,8e4"))
+
     def test_foreign_cash_is_converted_and_named(self, desk):
         load(desk, "symbol,value\nNB,1000\nEUR,1000\nUSD,500\n")
         euros = 1000 * self.WORLD.rates["USD"][-1]
         assert snapshot(desk, "account_value") == (pytest.approx(1500 + euros),)
-        assert desk.read("book_positions", "symbol", kind="other").item() == "cash in EUR"
+        assert desk.read("book_positions", "symbol", kind="currency").item() == "cash in EUR"
 
     def test_two_companies_under_one_ticker_are_told_apart_by_their_exchanges(self, desk):
         load(desk, "ticker,name,exchange,weight\nLA,Lime,London,0.5\nLA,Larch,NYSE,0.3\n")
@@ -222,8 +243,22 @@ def test_a_dated_file_that_is_overwritten_keeps_its_past_and_an_older_one_is_tol
         load(desk, f"date,symbol,weight\n{day},{symbol},1\n")
     assert history(desk) == [(DAYS[50], "ALDR"), (DAYS[-9], "BRCH"), (DAYS[-5], "CEDR")]
     load(desk, f"date,symbol,weight\n{DAYS[40]},DGWD,1\n")
-    assert f"no longer has the snapshots of {DAYS[-5]}" in said(desk)
-    assert f"an earlier night's book is of {DAYS[-9]}" in desk.step.warnings[0]
+    assert (DAYS[-5], "CEDR") in history(desk)
+    assert f"an earlier night's book is of {DAYS[-5]}" in desk.step.warnings[0]
+
+
+def test_neither_a_correction_nor_a_new_file_name_loses_a_night(desk):
+    for night, file in ((DAYS[-30], "may.csv"), (DAYS[-2], "june.csv"), (TODAY, "june.csv")):
+        desk.write(file, f"as of,symbol,weight\n{night},ALDR,1\n").configure(holdings=file).night(night)
+    desk.write("june.csv", f"as of,symbol,weight\n{DAYS[-30]},BRCH,1\n").night()
+    assert history(desk) == [(DAYS[-30], "BRCH"), (DAYS[-2], "ALDR"), (TODAY, "ALDR")]
+
+
+def test_yahoo_is_asked_for_each_line_on_its_own_exchange(desk, yahoo):
+    yahoo.list(BARS)
+    desk.configure(prices="yahoo", symbols=["ALDR", "BRCH"])
+    load(desk, "symbol,currency,weight\nALDR UW,USD,0.4\nCEDR,GBP,0.3\nDGWD,EUR,0.2\n700,HKD,0.1\n", TODAY)
+    assert desk.read("holdings")["symbol"].to_list() == ["0700.HK", "ALDR", "CEDR.L", "DGWD (EUR)"]
 
 
 @pytest.mark.parametrize("n_days", [1, 400])

@@ -1,0 +1,1 @@
+select distinct universe from books order by universe
