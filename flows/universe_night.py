@@ -78,7 +78,7 @@ class UniverseNight:
         market = Market(self._store, self._name)
         # Some rows are kept for the latest two days only, so a step that runs at all goes back that far.
         latest = min(self._stored_days[-2:] + market.calendar.days[-2:])
-        for step in plan.ordered_analyses():
+        for step in filter(self._is_needed, plan.ordered_analyses()):
             own = self._own_causes(step)
             found = merged([found, own])
             if causes := merged([own, changes.seen_by(step)]):
@@ -109,11 +109,20 @@ class UniverseNight:
         due = min(filter(None, (due, self._run.as_of, self._settings.end)))
         return Lateness(due, count_closes(days[-1], due, week))
 
+    def _is_needed(self, step: Step) -> bool:
+        settings = step.settings_json(self._settings)
+        return step.is_wanted(self._settings) or self._last_steps.get(step.name, {}).get("settings") not in (
+            None,
+            settings,
+        )
+
     def _own_causes(self, step: Step) -> Causes:
         """Why all of its history must be computed, whatever has happened to its inputs."""
         if not self._stored_days:
             return {FIRST_BUILD: date.min}
         last = self._last_steps.get(step.name, {})
+        if not last and SETTINGS in self._causes.get(INGEST, {}):  # an edit has turned it on
+            return {SETTINGS: date.min}
         has_changed = {
             SETTINGS: last.get("settings") not in (None, step.settings_json(self._settings)),
             CODE: last.get("code_digest") != code_digest(step),

@@ -29,8 +29,9 @@ _POSSIBLE_SPLIT_CURE = "decide each in the overrides file, with its ratio as spl
 def summarize(home: Path) -> str:
     with open_release(home) as connection:
         queries = ReportQueries(connection, "summary")
-        lines = list(book_lines(connection))
-        lines += [line for universe in queries.rows("universes") for line in _universe_lines(queries, universe)]
+        universes = queries.rows("universes")
+        lines = list(book_lines(connection)) if any(row["has_books"] for row in universes) else []
+        lines += [line for universe in universes for line in _universe_lines(queries, universe)]
         run_id = kept_runs(connection)[-1]
     return "\n".join([*lines, f"Run {run_id} is published in {home / DATABASE}"])
 
@@ -62,7 +63,7 @@ def _universe_lines(queries: ReportQueries, universe: Row) -> Iterator[str]:
             "Coherence": _coherence(queries),
             "Structure": _structure(queries),
             "Portfolios": _portfolios(queries, universe),
-            "Problems": _problems(queries),
+            "Problems": _problems(queries, universe),
             "Notes": dict.fromkeys(line for row in queries.rows("notes") for line in row["note"].splitlines()),
         }
         for title, lines in sections.items():
@@ -119,8 +120,9 @@ def _portfolios(queries: ReportQueries, universe: Row) -> Iterator[str]:
     yield from survivor_lines(page_queries, performance)
 
 
-def _problems(queries: ReportQueries) -> list[str]:
-    lines = [f"the book {row['portfolio']} {row['trouble']}: see above" for row in queries.rows("troubled_books")]
+def _problems(queries: ReportQueries, universe: Row) -> list[str]:
+    troubled = queries.rows("troubled_books") if universe["has_books"] else []
+    lines = [f"the book {row['portfolio']} {row['trouble']}: see above" for row in troubled]
     lines += [
         f"{count(len(row['symbols']), 'symbol')} {_PROBLEM_WORDS[row['kind']]}: {some(row['symbols'], 5)}"
         for row in queries.rows("symbol_problems")

@@ -6,9 +6,10 @@ import polars as pl
 from eigenmart.numerics.arrays import Floats
 from eigenmart.prices.panel import Panel
 from eigenmart.readers.spelling import speller
-from eigenmart.tasks.books.paths import BookPath, book_path, strategy_weights
+from eigenmart.tasks.books.paths import BookPath, book_path
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.step import PRICES, Step
+from eigenmart.tasks.strategy_weights import strategy_weights
 
 
 def follow_books(step: AnalysisContext) -> None:
@@ -108,4 +109,5 @@ BOOKS = Step(
         "universes",
     ),
     writes=("book_limits", "book_weights", "book_returns"),
+    is_wanted=lambda settings: bool(settings.holdings),
 )

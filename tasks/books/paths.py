@@ -1,7 +1,7 @@
-"""What each strategy and each book holds at every close."""
+"""What a book holds at every close."""
 
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from itertools import pairwise
 from typing import Any
 
@@ -9,9 +9,7 @@ import numpy as np
 import polars as pl
 
 from eigenmart.numerics.arrays import Bools, Floats, Ints
-from eigenmart.portfolios.drift import drifted_weights
 from eigenmart.prices.panel import Panel
-from eigenmart.tasks.context import AnalysisContext
 
 
 @dataclass(frozen=True)
@@ -24,17 +22,6 @@ class BookPath:
     is_of_gross: Bools
     account_values: Floats  # NaN where unknown
     gross_values: Floats
-
-
-def strategy_weights(step: AnalysisContext, panel: Panel) -> dict[str, Floats]:
-    """The panel's first day must be a month's start."""
-    first_day = panel.days[0]
-    opening = step.read("portfolio_positions", since=first_day, until=first_day)
-    snapshots = pl.concat([opening, step.read("portfolio_fills", since=first_day + timedelta(days=1))])
-    return {
-        strategy: drifted_weights(panel.weights_by_row(own), panel.total_returns)
-        for (strategy,), own in snapshots.group_by("strategy", maintain_order=True)
-    }
 
 
 def book_path(positions: pl.DataFrame, delistings: pl.DataFrame, panel: Panel, symbols: list[str]) -> BookPath:

@@ -7,8 +7,8 @@ import polars as pl
 
 from eigenmart.numerics.arrays import Floats
 from eigenmart.prices.panel import Panel
-from eigenmart.tasks.books.paths import strategy_weights
 from eigenmart.tasks.context import AnalysisContext
+from eigenmart.tasks.strategy_weights import strategy_weights
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import small
 from homes import Home, built_once, copy_of
 from statements import EXPORTS, NET_VALUE, WEIGHTS, market
 from webhook import webhook_fixture  # noqa: F401
@@ -168,6 +169,20 @@ def test_a_breach_that_a_late_file_brings_is_sent_once(desk, webhook):
     desk.write("fund.csv", f"as of,symbol,weight\n{DAYS[-3]},ALDR,0.9\n{DAYS[-2]},ALDR,0.3\n").run()
     desk.run()
     assert [f"{DAYS[-3]}: Book fund is beyond its position limit" in sent["message"] for sent in webhook] == [True]
+
+
+def test_the_step_runs_only_while_there_are_books(built):
+    def causes(more):
+        run = (
+            small.prepare(built, more=more)
+            .write("book.csv", f"as of,symbol,weight\n{DAYS[9]},A,1\n")
+            .run(small.NIGHTS[-1])
+        )
+        return built.sql("select cause from run_causes where step = 'books' and run_id = ?", run)["cause"].to_list()
+
+    assert causes('holdings = "book.csv"') == causes("") == ["settings", "holdings"]
+    assert causes("portfolios.cost_bps = 9") == []
+    assert built.sql("from book_returns").is_empty()
 
 
 def test_one_bad_file_fails_its_book_alone(desk):

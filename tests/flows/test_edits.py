@@ -49,7 +49,7 @@ def test_a_new_basket_recomputes_coherence_alone(built):
 
 def test_a_step_that_reads_an_edited_one_inherits_the_cause(built):
     small.prepare(built, more="[risk]\nhalf_life = 60").run(NIGHTS[-1])
-    assert causes(built) == {step: ["settings"] for step in ("risk_model", "portfolios", "books", "risk")}
+    assert causes(built) == {step: ["settings"] for step in ("risk_model", "portfolios", "risk")}
 
 
 def test_new_code_that_changes_no_row_goes_no_further(built, monkeypatch):
@@ -101,7 +101,7 @@ def write_files(home):
         ({"coherence.basis": "prices"}, {"coherence"}),
         ({"risk.confidence": 0.95}, {"risk"}),
         ({"risk.window": 126}, {"risk_model", "portfolios", "books", "risk"}),
-        ({"residuals.n_factors": 2}, {"residuals", "portfolios", "books"}),
+        ({"residuals.n_factors": 2}, {"residuals", "portfolios"}),
         ({"portfolios.cost_bps": 50}, {"portfolios", "books"}),
         ({"portfolios.strategies": ["eigen", "stat_arb"]}, {"residuals", "portfolios", "books", "risk"}),
         ({"portfolios.rebalance": "weekly"}, {"factors", "clusters", "risk_model", "portfolios", "books", "risk"}),
@@ -111,7 +111,7 @@ def write_files(home):
         ({"members": "other_members.csv"}, ALL - {"features"}),
         ({"members": None}, ALL - {"features"}),
         ({"benchmark": "INDEX"}, {"portfolios", "books", "risk"}),
-        ({"days_per_year": 260}, ALL - {"features", "coherence"}),
+        ({"days_per_year": 260}, ALL - {"features", "coherence", "books"}),
         ({"overrides": "overrides.csv"}, ALL),
         ({"symbols": [symbol for symbol in SYMBOLS if symbol != "ENE2"]}, ALL),
         ({"start": DAYS[30]}, ALL),
@@ -128,8 +128,10 @@ def test_an_edit_and_its_undoing_each_equal_a_fresh_build(tmp_path, edits, expec
     assert recomputed(edited) == expected
     assert "corrected prices" not in edited.sql("select cause from run_causes")["cause"]
 
-    configure(edited, {}).run()
-    assert_same_tables(edited.tables(), base.tables())
+    # Undoing an edit of an analysis is one more such edit. Undoing one of the inputs must also bring rows back.
+    if not any("." in key for key in edits):
+        configure(edited, {}).run()
+        assert_same_tables(edited.tables(), base.tables())
 
 
 @pytest.mark.slow

@@ -74,12 +74,15 @@ def test_headline_numbers_equal_sql(report, demo):
     assert stats["Clusters"] == (str(n_clusters), f"in {n_symbols} symbols")
     assert stats["Trades due"][0] == str(demo.sql("select count(*) from latest_trades where is_pending").item())
     assert stats["Holdings' volatility"][0] == f"{risk['volatility']:.1%}"
-    assert stats["Value at risk"] == (f"{risk['value_at_risk']:.2%}", "one day, at 99%")
+    assert stats["Value at risk"] == (
+        f"{risk['value_at_risk']:.2%}",
+        f"{risk['value_at_risk'] * 5e6:,.0f} in one day, at 99%",
+    )
     assert stats["Expected shortfall"][0] == f"{risk['expected_shortfall']:.2%}"
 
 
 def test_equity_curves_and_drawdowns_agree_with_the_performance_view(report, demo):
-    performance = demo.sql("from performance where period = 'all'")
+    performance = demo.sql("from performance where period = 'all' and not is_book")
     shown = {row[0]: row for row in report.rows("Performance")}
     traces = report.traces("Equity and drawdown")
     assert len(performance) == 4

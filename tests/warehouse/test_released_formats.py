@@ -9,7 +9,7 @@ from homes import Home, assert_same_tables
 import eigenmart
 from eigenmart.cli.versions import describe_diff
 from eigenmart.report.writing import write_report
-from eigenmart.warehouse import migrations
+from eigenmart.warehouse import catalog, migrations
 
 RUNS = [1, 2, 3, 4]
 
@@ -50,6 +50,9 @@ def test_every_past_run_is_intact_after_the_upgrade_and_no_result_moves(released
     for run in RUNS:
         assert_same_tables(shown(run), before[run], tolerance=1e-12)
         assert released.sql(f"select distinct portfolio from holdings_at({run})").item() == "holdings"
-    assert released.sql("select causes from run_universes where run_id = 5").item() == "code"
-    assert released.sql("select sum(rows_retired)::int from run_steps where run_id = 5").item() == 0
+    assert released.sql("select causes from run_universes where run_id = 5").item() == "code, holdings"
+    now, results = shown(5), catalog.tables().keys() & before[4].keys()
+    assert_same_tables({name: now[name] for name in results}, {name: before[4][name] for name in results}, 1e-9)
+    assert released.sql("select sum(rows_retired)::int from run_steps where run_id = 5 and step <> 'risk'").item() == 0
+    assert released.sql("select n_days from performance where is_book and period = 'all'").item() > 0
     assert "u: settings in run 4" in describe_diff(released.path, 3, 5)

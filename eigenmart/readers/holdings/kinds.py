@@ -61,12 +61,15 @@ def with_kinds(lines: pl.DataFrame, records: Records, priced: Collection[str]) -
     is_option = terms["root"].is_not_null() | has(
         asset_class, "(?i)^((equity|index|stock).*)?(opt(ions?)?|call|put)s?$"
     )
+    is_option |= name.str.extract_groups(_OPTION).struct["root"].eq_missing(symbol) & symbol.is_not_null()
     is_option |= has(pl.col("right"), "(?i)^[cp]") | (pl.col("strike") > 0).fill_null(False)
     is_other = symbol.is_null() | pl.col("maturity").is_not_null() | has(asset_class, "(?i)warrant|swap|forward")
+    # These pay the move of their notional, as a future does.
+    is_on_shares = has(asset_class, "(?i)^cfds?$|^(equity|total return) swaps?$") & pl.col("shares").is_not_null()
     kinds = {
         "option": is_option,
         "cash": is_cash,
-        "future": has(asset_class, "(?i)^fut(ures?)?$") & symbol.is_not_null(),
+        "future": (has(asset_class, "(?i)^fut(ures?)?$") | is_on_shares) & symbol.is_not_null(),
         "other": is_other,
         "security": pl.lit(True),
     }
@@ -78,6 +81,7 @@ def with_kinds(lines: pl.DataFrame, records: Records, priced: Collection[str]) -
         has_no_ticker & (has(asset_class, "(?i)bond|fixed") | has(name, r"\d%"))
     )
     lines = lines.with_columns(
+        multiplier=pl.coalesce("multiplier", pl.when(is_on_shares).then(1)),
         price=pl.col("price") / pl.when(is_bond, kind != "cash").then(100).otherwise(1),
         value_currency=pl.coalesce("value_currency", pl.when(kind == "cash", is_currency).then(symbol)),
         symbol=pl.when(kind == "other", symbol.is_not_null())

@@ -21,7 +21,8 @@ select
     coalesce(n_members, 0) as n_members,
     is_simulated,
     benchmark,
-    days_per_year
+    days_per_year,
+    universe in (select universe from books) as has_books
 from run_universes
 left join days using (universe)
 left join members using (universe)

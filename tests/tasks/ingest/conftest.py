@@ -67,8 +67,9 @@ class Desk(Home):
         return self.step.store.read(table, Scope(self.path.name, where=where), columns)
 
     def tables(self):
-        topics = ("prices", "listings", "books")
-        return {name: self.read(name) for name, table in catalog.tables().items() if table.topic in topics}
+        """Without the nights' books, which a fresh load cannot know."""
+        names = [name for name, table in catalog.tables().items() if table.topic in ("prices", "listings")]
+        return {name: self.read(name) for name in (*names, "holdings")}
 
     def twin(self, name="twin"):
         """A universe with the same files and settings, and no past."""

@@ -89,6 +89,11 @@ def test_a_future_counts_by_its_notional_and_adds_nothing_to_the_account(desk):
     assert exposures(desk) == {"ALDR": 0.6, "ELMW": -0.2}
 
 
+def test_a_swap_counts_by_its_shares_and_an_option_by_its_description(desk):
+    lines = "ALDR,,Equity Swap,-100,40,\nBRCH,BRCH Dec 18 2020 40 Put,,1,200,-0.5\nCash,,,,4800,\n"
+    assert exposures(load(desk, f"symbol,description,type,qty,value,delta\n{lines}")) == {"ALDR": -0.6, "BRCH": -0.4}
+
+
 def test_a_mistyped_benchmark_costs_no_night(desk):
     assert "nearest symbol is ELMW" in load(desk, "symbol,weight\nALDR,1\n", benchmark="ELM").step.warnings[0]
     assert history(desk) == [(TODAY, "ALDR")]
