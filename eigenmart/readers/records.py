@@ -15,7 +15,7 @@ from eigenmart.readers.symbols import TOTAL, to_symbols
 
 MAX_ROWS = 5_000_000
 # A sentence or a "Source: ..." where a symbol belongs.
-_REMARK = r"^\S+: |\s\p{Ll}+\s.*\s"
+REMARK = r"^\S+: |\s\p{Ll}+\s.*\s"
 # The two joiners are part of the spelling in some scripts.
 _INVISIBLE = r"[\p{Cc}\p{Cf}--[\s\u200c\u200d]]"
 
@@ -105,7 +105,7 @@ def to_records(body: Body, roles: dict[str, int]) -> Records:
     others = [pl.col(str(column)).cast(pl.String) for column in roles.values() if column != roles["symbol"]]
     says_nothing = pl.all_horizontal(cell.str.strip_chars().fill_null("") == "" for cell in others)
     is_stray = (
-        (says_nothing & symbol.str.contains(_REMARK).fill_null(True))
+        (says_nothing & symbol.str.contains(REMARK).fill_null(True))
         | (symbol == body.header[roles["symbol"]])
         | symbol.str.contains(TOTAL)
         | (symbol.is_null() & pl.any_horizontal(pl.lit(False), texts.str.contains(TOTAL)))

@@ -22,6 +22,7 @@ JAN, FEB = date(2024, 1, 31), date(2024, 2, 1)
         ('Symbol,Qty\nA,100\nSUM,"(1,200)"\nA,50\n', "shares", [100, -1200, 50]),
         ('Name,Symbol,Qty,Market Value\na,A,1,"$1,200.50"\ns,SUM,-1,-$2.5K\nTotal,,,7\n', "value", [1200.5, -2500]),
         ("symbol,weight,shares,side\nA,,10,Long\nSUM,,20,Short\n", "shares", [10, -20]),
+        ("symbol,weight,value\n,%,USD\nA,5%,1\n", "weight", [0.05]),
         ("symbol,shares\nNA,1\nsymbol,shares\nB,2\nB Total,2\nSource: a broker\n", "shares", [1, 2]),
     ],
 )

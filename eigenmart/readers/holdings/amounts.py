@@ -11,6 +11,7 @@ from eigenmart.readers.headers import CURRENCIES
 from eigenmart.readers.holdings.names import UNITS
 from eigenmart.readers.numbers import MAGNITUDES, NO_VALUE, PERCENT, DecimalMark, find_mark, is_number, to_numbers
 from eigenmart.readers.records import Records
+from eigenmart.readers.symbols import to_symbols
 
 NUMBERS = (*UNITS, "price", "rate", "net_value", "delta", "position_delta", "multiplier", "strike", "notional")
 # Bare weights that add up to more than this are far likelier to be percentages than leverage.
@@ -46,7 +47,7 @@ def read_currencies(records: Records) -> list[pl.Series]:
     in_header = records.rows[str(records.roles["value_currency"])]
     of_net_value = re.search(_CURRENCY, records.body.header[records.roles["net_value"]])
     named = [
-        filled(records, "currency"),
+        to_symbols(filled(records, "currency")).str.strip_suffix("."),
         signs[0].fill_null(signs[1]).fill_null(in_header).alias("value_currency"),
         pl.Series("net_value_currency", [of_net_value[0] if of_net_value else ""] * len(in_header)),
     ]

@@ -13,7 +13,7 @@ from eigenmart.readers.holdings.balances import CASH_BALANCE, NET_VALUE, Balance
 from eigenmart.readers.holdings.names import POSITIONS, UNITS
 from eigenmart.readers.holdings.tables import CELLS, NUMBER, Table
 from eigenmart.readers.numbers import NO_VALUE
-from eigenmart.readers.records import Records
+from eigenmart.readers.records import REMARK, Records
 from eigenmart.readers.symbols import TOTAL, to_symbols
 
 # `value_currency` is the one that the header names, or "" for the account's own, or LOCAL for the line's.
@@ -87,7 +87,8 @@ def _by_role(table: Table, is_one_of_several: bool) -> pl.DataFrame:
         symbol.str.contains(rf"{TOTAL}|(?i)\S (sub)?total:?$")
         | (pl.coalesce("symbol", "name", "label").str.contains(_SUM) & is_empty("price"))
         | (is_empty("symbol", "price") & pl.col("has_total") & ~pl.col("name").str.contains(_PRODUCT).fill_null(False))
-        | (is_empty(*UNITS) & (symbol.is_null() | symbol.str.contains(r"^\S+: |\s\p{Ll}+\s.*\s")))
+        | (is_empty(*UNITS) & symbol.str.contains(REMARK))
+        | (symbol.is_null() & ~pl.any_horizontal(pl.col(*UNITS).str.contains(r"\d|^#").fill_null(False)))
         | pl.col("label").str.contains("^```|^# ")
     )
     # Tables of one layout are accounts, unless their titles are kinds of asset.
