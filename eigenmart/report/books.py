@@ -40,8 +40,9 @@ def _headline(book: Row) -> str:
     if book["tracking_error"] is not None:
         parts.append(f"tracking error {book['tracking_error']:.1%} to {book['benchmark']}")
     remarks = ["all as fractions of its GROSS value"] if book["is_of_gross"] else []
-    if book["uncovered_weight"]:
-        remarks.append(f"the risk leaves out positions of {book['uncovered_weight']:.1%}")
+    if book["n_uncovered"]:
+        left_out = count(book["n_uncovered"], "position")
+        remarks.append(f"the risk leaves out {left_out}, {book['uncovered_weight']:.1%} of the account")
     return "; ".join([", ".join(parts), *remarks])
 
 

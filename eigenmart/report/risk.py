@@ -29,8 +29,9 @@ def risk_section(queries: ReportQueries, universe: Row) -> Section:
     for name in sorted(forecast_of | book_of):
         if book := book_of.get(name):
             blocks.append(Sentences(f"Book {name}", "book_reconciliation", list(detail_lines(book_queries, book)), ""))
+            headlines += [Stat(f"Book {name}", "Not updated", "see Risk", "warning")] if book["error"] else []
         if forecast := forecast_of.get(name):
-            blocks += _book_blocks(queries.given(portfolio=name), forecast, universe["currency"])
+            blocks += _book_blocks(queries.given(portfolio=name), forecast, (book or universe)["currency"])
             headlines += [_headline(forecast)] if forecast["volatility"] is not None else []
     if not forecasts.is_empty():
         cards = forecasts.join(queries.frame("report_card"), on="portfolio", how="left", maintain_order="left")

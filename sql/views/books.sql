@@ -61,7 +61,13 @@ create view limit_usage (
     bound, -- The most that is allowed, either way.
     is_of_gross -- True if the net value is unknown, so that fractions are of the gross value.
 ) as
-with measures as (
+with
+-- The day before an undated book's first night is only assumed.
+first_days as (
+    select universe, portfolio, min(applies_from) as first_day from book_snapshots group by universe, portfolio
+),
+
+measures as (
     select universe, portfolio, date, 'volatility' as limit_name, 'all' as subject, volatility as value from risk_forecasts
     union all
     select universe, portfolio, date, 'value_at_risk', 'all', value_at_risk from risk_forecasts
@@ -86,7 +92,8 @@ select universe, portfolio, date, limit_name, subject, value, bound, is_of_gross
 from measures
 join book_limits using (universe, portfolio, limit_name)
 join book_returns using (universe, portfolio, date)
-where value is not null;
+join first_days using (universe, portfolio)
+where value is not null and date >= first_day;
 
 -- Every close at which a book was beyond one of the limits that the settings now have.
 create view limit_breaches (
@@ -185,7 +192,7 @@ select
         replace(limit_name, '_', ' '),
         case limit_name when 'beta' then printf('%g', bound) else printf('%g%%', 100 * bound) end,
         case when limit_name in ('position', 'sector') then subject || ' at ' else '' end,
-        case limit_name when 'beta' then printf('%.2f', value) else printf('%.2f%%', 100 * value) end,
+        case limit_name when 'beta' then printf('%.3g', value) else printf('%.4g%%', 100 * value) end,
         case when is_of_gross then ' on its gross value' else '' end,
         case when started_on < date then ', since ' || started_on else '' end
     )

@@ -57,7 +57,7 @@ def _note_uncovered(step: AnalysisContext, books: list[str]) -> None:
     largest_first = latest.sort(pl.col("weight").abs(), descending=True, maintain_order=True)
     for (name,), uncovered in largest_first.group_by("portfolio", maintain_order=True):
         listed = [
-            f"{symbol} ({'unknown weight' if weight is None else f'{weight:.1%}'})"
+            f"{symbol} ({'unknown weight' if weight is None else f'{weight:z.1%}'})"
             for symbol, weight in uncovered.select("symbol", "weight").iter_rows()
         ]
         step.note(f"The risk of {name} leaves out {some(listed, _NAMES_IN_NOTE)}. risk_by_symbol says why.")

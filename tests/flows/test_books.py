@@ -162,7 +162,7 @@ def test_a_breach_is_first_is_sent_once_and_fails_status_while_it_lasts(desk, we
 
     desk.settings(SETTINGS.replace("sector = 1.1", "sector = 0.5")).run(LATER[2])
     assert desk.sql("select step from run_steps where run_id = 6")["step"].to_list() == ["ingest", "books"]
-    assert "sector limit of 50%: Mills at 60.00%" in webhook[-1]["message"]
+    assert "sector limit of 50%: Mills at 60%" in webhook[-1]["message"]
 
 
 def test_a_breach_that_a_late_file_brings_is_sent_once(desk, webhook):

@@ -29,6 +29,7 @@ select
     forecast.value_at_risk,
     forecast.value_at_risk_amount,
     forecast.uncovered_weight,
+    forecast.n_uncovered,
     forecast.tracking_error,
     coalesce(snapshots.currency, universes.currency) as currency,
     snapshots.date as snapshot_on,
