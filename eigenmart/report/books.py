@@ -54,7 +54,7 @@ def detail_lines(queries: ReportQueries, book: Row) -> Iterator[str]:
     queries = queries.given(universe=book["universe"], portfolio=book["portfolio"])
     yield _reconciliation(book, queries.rows("lines_apart", day=book["snapshot_on"]))
     if book["is_of_gross"]:
-        yield "its net value is unknown, so a hedged book looks calmer than it is: set `nav`, or list its cash"
+        yield "its net value is unknown, so cash and leverage are ignored: set `nav`, or list its cash"
     if book["age"] > _OLD_AFTER:
         age = count(book["age"], "trading day")
         if book["is_dated"]:

@@ -83,7 +83,7 @@ def with_kinds(lines: pl.DataFrame, records: Records, priced: Collection[str]) -
     lines = lines.with_columns(
         multiplier=pl.coalesce("multiplier", pl.when(is_on_shares).then(1)),
         price=pl.col("price") / pl.when(is_bond, kind != "cash").then(100).otherwise(1),
-        value_currency=pl.coalesce("value_currency", pl.when(kind == "cash", is_currency).then(symbol)),
+        value_currency=pl.coalesce("value_currency", pl.when(kind == "cash", is_currency).then(symbol.str.head(3))),
         symbol=pl.when(kind == "other", symbol.is_not_null())
         .then(pl.format("{} ({})", symbol, pl.coalesce("maturity", asset_class)))
         .otherwise(label),

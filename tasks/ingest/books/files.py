@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from textwrap import shorten
 
 import polars as pl
 
@@ -56,7 +57,7 @@ def failing_alone(file: str) -> Iterator[None]:
     try:
         yield
     except (pl.exceptions.PolarsError, ValueError, LookupError, TypeError) as error:
-        cause = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"
+        cause = shorten(f"{type(error).__name__}: {error}", 160)
         raise UserError(
             f"{file} is not understood ({cause}). Save it with plain columns of symbol and value."
         ) from error
