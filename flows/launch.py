@@ -1,7 +1,9 @@
 """Starts Prefect for the commands that run the flow. Its server boots while the heavy imports go on."""
 
+import signal
 import sys
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from datetime import date
 from pathlib import Path
 
@@ -24,13 +26,14 @@ def run_night(home: Path, as_of: date | None, *, accept_losses: bool = False, re
         try:
             require_settings(home)
             with progress("starting Prefect"), quick_imports():
-                configure_prefect()
-                start_server(home)
-                from eigenmart.settings.loading import load_settings
+                with _stops_held_back():
+                    configure_prefect()
+                    start_server(home)
+                    from eigenmart.settings.loading import load_settings
 
-                load_settings(home)  # a typo should not have to wait for Prefect
-                from eigenmart.flows.nightly import nightly
-                from eigenmart.flows.plan import digest_code
+                    load_settings(home)  # a typo should not have to wait for Prefect
+                    from eigenmart.flows.nightly import nightly
+                    from eigenmart.flows.plan import digest_code
 
                 digest_code()
                 stack.enter_context(copied_ahead(home))
@@ -45,6 +48,21 @@ def run_night(home: Path, as_of: date | None, *, accept_losses: bool = False, re
             entry.add_error(explain(failure))
             print(f"{explain(failure)} The release stands.", file=sys.stderr)
     return entry
+
+
+@contextmanager
+def _stops_held_back() -> Iterator[None]:
+    """An interrupt in the middle of an import can leave its lock held, and the notification then waits for good."""
+    arrived: list[int] = []
+    stops = (signal.SIGINT, signal.SIGTERM)
+    handlers = [signal.signal(stop, lambda number, _: arrived.append(number)) for stop in stops]
+    try:
+        yield
+    finally:
+        for stop, handler in zip(stops, handlers, strict=True):
+            signal.signal(stop, handler)
+    for number in arrived[:1]:
+        signal.raise_signal(number)
 
 
 def run_schedule(home: Path) -> None:

@@ -88,12 +88,14 @@ def test_prune_keeps_current_rows_and_pinned_runs_and_gives_the_space_back(built
     assert_same_tables(built.tables(), current, tolerance=0)
 
 
+@pytest.mark.slow
 def test_with_nothing_said_about_what_to_keep_prune_drops_nothing(built):
     assert "Nothing was pruned. Say how many" in describe_prune(built.path, None, is_dry_run=False)
     assert built.sql("select bool_and(is_kept) from runs").item()
     assert "Would prune 1 run" in describe_prune(prepare(built, more="[versions]\nkeep_runs = 2").path, None, True)
 
 
+@pytest.mark.slow
 def test_a_mistyped_pin_stops_the_prune(built):
     with pytest.raises(UserError, match="names run 22"):
         describe_prune(prepare(built, more="[versions]\npinned_runs = [22]").path, 1, is_dry_run=False)

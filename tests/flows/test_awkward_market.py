@@ -110,4 +110,8 @@ def test_an_edit_to_a_member_without_prices_reaches_the_backtests(market, tmp_pa
     home = copy_of(market, tmp_path).write("members.csv", MEMBERS.replace("2020-07-01", "2021-07-01"))
     home.run("2022-12-30")
     assert home.sql("select max(date) from portfolio_returns where uses_survivors").item() == date(2021, 6, 30)
-    assert home.sql("select step from run_steps where run_id = 2")["step"].to_list() == ["ingest", "portfolios"]
+    assert home.sql("select step from run_steps where run_id = 2")["step"].to_list() == [
+        "ingest",
+        "portfolios",
+        "books",
+    ]

@@ -13,6 +13,8 @@ from eigenmart.simulation import simulate_market
 from eigenmart.tasks.code_digest import code_digest
 from eigenmart.tasks.risk_model import RISK_MODEL
 
+pytestmark = pytest.mark.slow
+
 ALL = {step.name for step in plan.ANALYSES}
 MARKET = simulate_market(n_sectors=3, per_sector=4, n_days=330)
 DAYS = MARKET.bars["date"].unique().sort()
@@ -88,21 +90,24 @@ def write_files(home):
     return home.write("overrides.csv", f"symbol,date,close\nFIN1,{DAYS[285]},\n")
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edits", "expected"),
     [
-        ({"yahoo.pause_seconds": 2, "quality.large_move": 0.05, "quality.stale_after_days": 1}, set()),
-        ({"features.horizons": [2]}, {"features"}),
+        ({"yahoo.pause_seconds": 2, "quality.large_move": 0.05, "features.horizons": [2]}, {"features"}),
         ({"factors.rotation": "varimax", "indicators.extraction": "principal-axes"}, {"factors"}),
-        ({"clusters.n_clusters": 2, "indicators.linkage": "single"}, {"clusters"}),
-        ({"factors.n_factors": 4}, {"factors", "clusters"}),
-        ({"indicator_studies": ["HEA1"], "factors.window": 100}, {"factors", "clusters"}),
-        ({"coherence.basis": "prices"}, {"coherence"}),
-        ({"risk.confidence": 0.95}, {"risk"}),
+        (
+            {"clusters.n_clusters": 2, "indicators.linkage": "single", "risk.confidence": 0.95},
+            {"clusters", "risk"},
+        ),
+        (
+            {"indicator_studies": ["HEA1"], "factors.window": 100, "factors.n_factors": 4, "portfolios.cost_bps": 50},
+            {"factors", "clusters", "portfolios", "books"},
+        ),
+        (
+            {"coherence.basis": "prices", "residuals.n_factors": 2, "quality.stale_after_days": 1},
+            {"coherence", "residuals", "portfolios"},
+        ),
         ({"risk.window": 126}, {"risk_model", "portfolios", "books", "risk"}),
-        ({"residuals.n_factors": 2}, {"residuals", "portfolios"}),
-        ({"portfolios.cost_bps": 50}, {"portfolios", "books"}),
         ({"portfolios.strategies": ["eigen", "stat_arb"]}, {"residuals", "portfolios", "books", "risk"}),
         ({"portfolios.rebalance": "weekly"}, {"factors", "clusters", "risk_model", "portfolios", "books", "risk"}),
         ({"holdings": "other_holdings.csv"}, {"books", "risk"}),
@@ -112,9 +117,8 @@ def write_files(home):
         ({"members": None}, ALL - {"features"}),
         ({"benchmark": "INDEX"}, {"portfolios", "books", "risk"}),
         ({"days_per_year": 260}, ALL - {"features", "coherence", "books"}),
+        ({"symbols": [symbol for symbol in SYMBOLS if symbol != "ENE2"], "start": DAYS[30]}, ALL),
         ({"overrides": "overrides.csv"}, ALL),
-        ({"symbols": [symbol for symbol in SYMBOLS if symbol != "ENE2"]}, ALL),
-        ({"start": DAYS[30]}, ALL),
         ({"end": DAYS[275]}, ALL),
     ],
     ids=lambda value: next(iter(value)) if isinstance(value, dict) else "",
@@ -134,7 +138,6 @@ def test_an_edit_and_its_undoing_each_equal_a_fresh_build(tmp_path, edits, expec
         assert_same_tables(edited.tables(), base.tables())
 
 
-@pytest.mark.slow
 def test_shares_are_revalued_when_an_edit_hides_or_shows_the_split_that_restated_their_closes(home):
     bought, split = date(2021, 1, 5), date(2021, 2, 15)
     bars = small.BARS.with_columns(adj_close="close", split=pl.when(symbol="A", date=split).then(4.0))

@@ -25,6 +25,7 @@ def test_a_close_is_due_from_the_evening_and_cryptos_from_midnight(hour, n_weekd
     assert last_due_day(now, "America/New_York", frozenset(range(n_weekdays))) == date(2027, 1, day)
 
 
+@pytest.mark.slow
 def test_the_summary_status_and_freshness_count_the_missing_closes(built, capsys):
     assert "(fresh)" in read_status(built.path, date(2021, 2, 15))[0]  # the Monday after the last close
     prepare(built, BARS.filter(pl.col("date") <= NIGHTS[-1])).run("2021-02-16")

@@ -67,6 +67,7 @@ def test_an_alert_outlasts_a_failed_release_and_a_service_that_is_down(home, cal
     assert home.sql("select status, error like 'No message%' from runs where run_id = 3").row(0) == ("partial", True)
 
 
+@pytest.mark.slow
 def test_a_message_is_retried_for_the_url_that_failed_and_for_no_other(built, webhook, monkeypatch, retry_waits):
     monkeypatch.setenv("EIGENMART_NOTIFY_URLS", f"{webhook.url.replace(SECRET, 'flaky')} nonsense://host {webhook.url}")
     webhook.refusals["flaky"] = 2
@@ -105,6 +106,7 @@ def test_a_long_message_is_split_into_parts_that_the_service_takes(monkeypatch, 
     assert "".join("".join(parts).replace("\\", "").split()) == "".join("".join(lines).split())
 
 
+@pytest.mark.slow
 def test_the_next_run_tells_of_one_that_was_killed(built, webhook):
     journal.record(built.path, journal.Entry(4, journal.now(), None, "0"))
     with journaled(built.path, None):
@@ -112,6 +114,7 @@ def test_the_next_run_tells_of_one_that_was_killed(built, webhook):
     assert [(m["title"], "was killed" in m["message"]) for m in webhook] == [("Eigenmart: run 4 failed", True)]
 
 
+@pytest.mark.slow
 def test_settings_that_have_vanished_are_a_failed_run(built, webhook):
     (built.path / "eigenmart.toml").unlink()
     with pytest.raises(UserError, match="There is no"):

@@ -41,7 +41,7 @@ class BookFile:
     def symbols(self, day: date) -> set[str]:
         """Those that need prices when the last close is that of `day`."""
         held = self.stored.positions.select("date", "kind", "symbol", "underlying")
-        if isinstance(self.statement, Statement):
+        if isinstance(self.statement, Statement) and self.statement.lines.height:
             lines = self.statement.lines.with_columns(pl.col("date").fill_null(day))
             is_due = pl.col("date") - MOST_AHEAD <= day
             lines = lines.filter(is_due | ~is_due.any())

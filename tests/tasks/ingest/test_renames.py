@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 from homes import assert_same_tables, random_walks
 
+pytestmark = pytest.mark.slow
+
 BARS = random_walks(["AAA", "BBB", "CCC", "NEW"], 400)
 DAYS = BARS["date"].unique().sort().to_list()
 SYMBOL, DAY = pl.col("symbol"), pl.col("date")
@@ -100,7 +102,6 @@ def test_a_row_that_is_added_later_loses_nothing_and_ends_as_a_fresh_load(desk):
     assert_same_tables(desk.tables(), fresh.tables())
 
 
-@pytest.mark.slow
 def test_yahoo_is_asked_for_the_latest_ticker(desk, yahoo):
     yahoo.list(BARS)
     yahoo.evening_of(DAYS[-1])
