@@ -110,11 +110,11 @@ class UniverseNight:
         return Lateness(due, count_closes(days[-1], due, week))
 
     def _is_needed(self, step: Step) -> bool:
-        settings = step.settings_json(self._settings)
-        return step.is_wanted(self._settings) or self._last_steps.get(step.name, {}).get("settings") not in (
-            None,
-            settings,
-        )
+        return step.is_wanted(self._settings) or self._is_edited(step)
+
+    def _is_edited(self, step: Step) -> bool:
+        last_settings = self._last_steps.get(step.name, {}).get("settings")
+        return last_settings not in (None, step.settings_json(self._settings))
 
     def _own_causes(self, step: Step) -> Causes:
         """Why all of its history must be computed, whatever has happened to its inputs."""
@@ -124,7 +124,7 @@ class UniverseNight:
         if not last and SETTINGS in self._causes.get(INGEST, {}):  # an edit has turned it on
             return {SETTINGS: date.min}
         has_changed = {
-            SETTINGS: last.get("settings") not in (None, step.settings_json(self._settings)),
+            SETTINGS: self._is_edited(step),
             CODE: last.get("code_digest") != code_digest(step),
         }
         return {cause: date.min for cause, changed in has_changed.items() if changed}

@@ -40,19 +40,19 @@ def relabel(grid: Grid, columns: ColumnMap, names: Names) -> Relabelled:
     labels = ["" if role_of(cell, names) in given else cell for cell in header]
     for role in positions:
         # A name may repeat, once for each symbol.
-        for column in _named(header, columns[role]):
+        for column in columns_named(header, columns[role]):
             labels[column] = names[role].split(",")[0]
     return Relabelled(replace(grid, top=[*grid.top[:i], labels, *grid.top[i + 1 :]]), positions, i, header)
 
 
-def _named(header: list[str], name: str | int) -> list[int]:
+def columns_named(header: list[str], name: str | int) -> list[int]:
     if isinstance(name, int):
         return [name - 1] if name <= len(header) else []
     return [column for column, cell in enumerate(header) if cell and cell.casefold() == name.strip().casefold()]
 
 
 def _positions(header: list[str], columns: ColumnMap) -> dict[str, int]:
-    return {role: found[0] for role, name in columns.items() if (found := _named(header, name))}
+    return {role: found[0] for role, name in columns.items() if (found := columns_named(header, name))}
 
 
 def refuse_unmatched(setting: str, columns: ColumnMap, found: Collection[str], source: str) -> None:

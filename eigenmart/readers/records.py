@@ -84,18 +84,25 @@ def read_records(path: Path, names: Names, *needed: tuple[str, ...]) -> Records:
 def find_body(grids: list[Grid], names: Names, groups: list[tuple[str, ...]]) -> Body | None:
     found = [body for grid in grids if (body := _find_body(grid, names, groups))]
     if len(found) > 1:
-        first, second = (body.grid.sheet or body.grid.path for body in found[:2])
-        raise UserError(
-            f"{found[0].grid.path} has such a table on both {first} and {second}. "
-            "Save the right sheet as a file of its own."
-        )
+        raise on_two_sheets(found[0].grid, found[1].grid)
     return found[0] if found else None
+
+
+def on_two_sheets(one: Grid, other: Grid) -> UserError:
+    return UserError(
+        f"{one.path} has such a table on both {one.sheet or one.path} and {other.sheet or other.path}. "
+        "Save the right sheet as a file of its own."
+    )
+
+
+def refuse_too_many_rows(grid: Grid) -> None:
+    if grid.height > MAX_ROWS:
+        raise UserError(f"{grid.path} is over the limit of {MAX_ROWS:,} rows. Check that it is the right file.")
 
 
 def to_records(body: Body, roles: dict[str, int]) -> Records:
     """Without empty rows, repeated headers, totals and remarks."""
-    if body.grid.height > MAX_ROWS:
-        raise UserError(f"{body.grid.path} is over the limit of {MAX_ROWS:,} rows. Check that it is the right file.")
+    refuse_too_many_rows(body.grid)
     columns = [str(column) for column in range(len(body.header))]
     empty = pl.DataFrame(schema={"line": pl.UInt32, **dict.fromkeys(columns, pl.String)})
     rows = pl.concat(list(body.batches(range(len(columns)))) or [empty])

@@ -6,12 +6,11 @@ from itertools import pairwise
 
 import polars as pl
 
-from eigenmart.errors import UserError
-from eigenmart.readers.column_map import ColumnMap
+from eigenmart.readers.column_map import ColumnMap, columns_named
 from eigenmart.readers.grids import Grid, reading
 from eigenmart.readers.headers import candidates, choose, role_of
 from eigenmart.readers.holdings.names import POSITIONS, UNITS
-from eigenmart.readers.records import MAX_ROWS, plain_text
+from eigenmart.readers.records import on_two_sheets, plain_text, refuse_too_many_rows
 from eigenmart.readers.symbols import to_symbols
 
 NUMBER = r"^\W*([A-Z]{1,3}\W*)?\d[\d.,' ]*([eE][-+]?\d+)?\W*([A-Za-z]{1,3}|万|亿)?\W*$"
@@ -52,8 +51,7 @@ class Table:
 
 def split_tables(grid: Grid, columns: ColumnMap) -> tuple[list[Table], pl.DataFrame]:
     """The tables, and the line and text of each heading or remark that has a row to itself."""
-    if grid.height > MAX_ROWS:
-        raise UserError(f"{grid.path} is over the limit of {MAX_ROWS:,} rows. Check that it is the right file.")
+    refuse_too_many_rows(grid)
     rows = _all_cells(grid)
     if grid.is_typed:
         rows = rows.with_columns(heading=pl.lit(None, pl.String))
@@ -95,11 +93,7 @@ def _all_cells(grid: Grid) -> pl.DataFrame:
 
 
 def _roles(header: list[str], columns: ColumnMap) -> dict[str, list[int]]:
-    given = {
-        role: [i for i, cell in enumerate(header) if name in (i + 1, cell) or cell.casefold() == str(name).casefold()]
-        for role, name in columns.items()
-        if name
-    }
+    given = {role: columns_named(header, name) for role, name in columns.items()}
     taken = {i for found in given.values() for i in found}
     wholes = ("value", "net_value", "account")
     names = ["weight" if "%" in cell and role_of(cell, POSITIONS) in wholes else cell for cell in header]
@@ -137,8 +131,5 @@ def position_tables(tables: list[Table]) -> list[Table]:
         found = list(filter(is_likelier, found)) or found
     for one, other in pairwise(found):
         if one.grid is not other.grid:
-            raise UserError(
-                f"{one.grid.path} has such a table on both {one.grid.sheet or one.grid.path} and "
-                f"{other.grid.sheet or other.grid.path}. Save the right sheet as a file of its own."
-            )
+            raise on_two_sheets(one.grid, other.grid)
     return found
