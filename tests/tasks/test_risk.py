@@ -9,6 +9,8 @@ from homes import Home, random_walks
 from numpy.testing import assert_allclose
 from scipy import stats
 
+pytestmark = pytest.mark.slow
+
 MEMBERS = [f"S{number}" for number in range(9)]
 OTHERS = [f"X{number}" for number in range(30)]
 WALKS = random_walks([*MEMBERS, *OTHERS, "NEW"], 540)

@@ -9,6 +9,8 @@ from eigenmart.errors import UserError
 from eigenmart.readers.spelling import yahoo_spelling
 from eigenmart.tasks.ingest import price_writer
 
+pytestmark = pytest.mark.slow
+
 BARS = random_walks(["AAA", "BBB", "BRK-B", "SPY"], 100).with_columns(pl.col("close").round(2))
 DAYS = BARS["date"].unique().sort().to_list()
 symbol, day, close = pl.col("symbol"), pl.col("date"), pl.col("close")
@@ -50,7 +52,6 @@ def messy_market(seed):
     return pl.concat(frames).fill_nan(None)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_nights_on_a_growing_file_equal_one_run_and_a_run_as_of_then(desk, seed, monkeypatch):
     monkeypatch.setattr(price_writer, "BATCH_BARS", 500)
