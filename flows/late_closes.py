@@ -8,18 +8,17 @@ from prefect import get_client
 from prefect.context import FlowRunContext
 from prefect.states import Scheduled
 
-from eigenmart.prices.calendar import Week
+from eigenmart.prices.calendar import Week, last_evening
 from eigenmart.settings.operations import ScheduleSettings
 
 RETRY_AFTER = timedelta(hours=2)
-_EVENING_HOUR = 18
 
 
 def last_due_day(now: datetime, timezone: str, week: Week) -> date:
     """Files say nothing of their exchange's hours, so a day's close is due from the evening. Crypto's ends in UTC."""
     if len(week) == 7:
         return now.astimezone(UTC).date() - timedelta(days=1)
-    return (now.astimezone(ZoneInfo(timezone)) - timedelta(hours=_EVENING_HOUR)).date()
+    return last_evening(now, timezone)
 
 
 def schedule_retry(home: Path, settings: ScheduleSettings, n_retries: int) -> str | None:

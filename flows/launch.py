@@ -29,9 +29,11 @@ def run_night(home: Path, as_of: date | None, *, accept_losses: bool = False, re
                 with _stops_held_back():
                     configure_prefect()
                     start_server(home)
+                    from eigenmart.flows.waiting_books import set_books_aside
                     from eigenmart.settings.loading import load_settings
 
-                    load_settings(home)  # a typo should not have to wait for Prefect
+                    # Neither a typo nor tonight's positions should have to wait for Prefect.
+                    set_books_aside(home, load_settings(home), as_of)
                     from eigenmart.flows.nightly import nightly
                     from eigenmart.flows.plan import digest_code
 

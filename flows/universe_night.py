@@ -13,6 +13,7 @@ from eigenmart.flows import plan
 from eigenmart.flows.failures import ends_the_run, explain_step_failure
 from eigenmart.flows.late_closes import last_due_day
 from eigenmart.flows.run_record import Run
+from eigenmart.flows.waiting_books import WaitingFiles
 from eigenmart.prices.calendar import count_closes, trading_week
 from eigenmart.progress import progress
 from eigenmart.settings.universe import UniverseSettings
@@ -31,7 +32,10 @@ Context = TypeVar("Context", bound=StepContext)
 
 
 class UniverseNight:
-    def __init__(self, run: Run, workers: Workers, name: str, settings: UniverseSettings) -> None:
+    def __init__(
+        self, run: Run, workers: Workers, name: str, settings: UniverseSettings, waiting_books: WaitingFiles
+    ) -> None:
+        self._waiting_books = waiting_books
         self._run, self._workers, self._name, self._settings = run, workers, name, settings
         self._store = Store(run.store.connection, run.store.run_id)
         self._stored_days: list[date] = self._store.read("trading_days", Scope(name))["date"].to_list()
@@ -67,6 +71,7 @@ class UniverseNight:
             home=run.home,
             as_of=run.as_of,
             accepts_losses=run.accepts_losses,
+            waiting_books=self._waiting_books,
             own_causes=own,
             changes=changes,
             lateness_by_the_clock=self._lateness_by_the_clock,

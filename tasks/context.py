@@ -110,6 +110,7 @@ class IngestContext(StepContext):
     own_causes: Causes  # why all bars must be cleaned: a first build, or a change to its settings or code
     changes: Changes  # for it to fill in
     accepts_losses: bool = False
+    waiting_books: dict[str, dict[date, Path]] = field(default_factory=dict)  # files that failed nights set aside
     warnings: list[str] = field(default_factory=list)
     # Given the trading days, for a source that does not tell which closes are due.
     lateness_by_the_clock: Callable[[list[date]], Lateness] = lambda _: Lateness(None, 0)

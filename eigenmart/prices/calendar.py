@@ -4,15 +4,17 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 Interval = Literal["daily", "weekly", "monthly", "quarterly", "semiannual", "annual"]
 Week = frozenset[int]  # the weekdays on which a market trades; Monday is 0
 
 MONDAY_TO_FRIDAY: Week = frozenset(range(5))
 DAYS_TO_FIND_WEEK = 63
+_EVENING_HOUR = 18
 _USUAL_YEARS = {5: 252, 7: 365}
 
 _PERIOD_OF: dict[Interval, Callable[[date], object]] = {
@@ -83,3 +85,7 @@ def _week_start(day: date, week: Week) -> date:
     """A week starts on Monday, unless the market opens it on the Saturday or Sunday before."""
     first = 0 if len(week) == 7 or 6 not in week else 5 if 5 in week else 6
     return day - timedelta(days=(day.weekday() - first) % 7)
+
+
+def last_evening(now: datetime, timezone: str) -> date:
+    return (now.astimezone(ZoneInfo(timezone)) - timedelta(hours=_EVENING_HOUR)).date()

@@ -5,21 +5,30 @@ import numpy as np
 from eigenmart.numerics.arrays import Bools, Floats
 
 _BARS_COMPARED = 20
+# A split of two for one leaves half of the closes in whole cents.
+_WHOLE_SHARE = 0.75
 # Closes that are in whole cents this many times running are not so by chance.
 _TELLING_BARS = 4
 # A reverse split multiplies every close by its ratio.
 _REVERSE_RATIOS = (3, 4, 5, 7)
 
 
-def is_restated(closes: Floats, row: int) -> bool:
-    """`closes` are all that a symbol has. False where they never were in cents, and so show nothing."""
+def ends_in_cents(closes: Floats) -> bool:
+    return len(closes) >= _TELLING_BARS and bool(_in_steps(closes[-_TELLING_BARS:], 1).all())
+
+
+def has_restated_closes(closes: Floats) -> bool:
+    """Whether its first closes show that they were not traded, as its last were."""
+    return ends_in_cents(closes) and _in_steps(closes[:_BARS_COMPARED], 1).mean() < _WHOLE_SHARE
+
+
+def looks_traded(closes: Floats, row: int) -> bool:
+    """`closes` are all that a symbol has."""
     then, now = closes[max(0, row - _BARS_COMPARED + 1) : row + 1], closes[-_BARS_COMPARED:]
-    if len(then) < _TELLING_BARS or not _in_steps(closes[-_TELLING_BARS:], 1).all():
-        return False
-    if _in_steps(then, 1).mean() < 0.75:
-        return not _in_steps(closes[row : row + _TELLING_BARS], 1).all()
+    if _in_steps(then, 1).mean() < _WHOLE_SHARE:
+        return bool(_in_steps(closes[row : row + _TELLING_BARS], 1).all())
     is_varied = len(np.unique(then)) >= _BARS_COMPARED / 2
-    return is_varied and any(_in_steps(then, n).all() and not _in_steps(now, n).all() for n in _REVERSE_RATIOS)
+    return not (is_varied and any(_in_steps(then, n).all() and not _in_steps(now, n).all() for n in _REVERSE_RATIOS))
 
 
 def _in_steps(closes: Floats, n_ticks: int) -> Bools:

@@ -36,6 +36,7 @@ class BookSettings(SettingsSection):
     account: Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)] | None = None
     nav: Annotated[float, Field(gt=0)] | None = None
     start: date | None = None
+    splits_checked: bool = False
     benchmark: str | None = None
     limits: Limits = Limits()
     columns: Annotated[dict[str, str | int], column_map(*_BOOK_COLUMNS)] | None = None

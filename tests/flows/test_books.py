@@ -11,6 +11,7 @@ from webhook import webhook_fixture  # noqa: F401
 
 import eigenmart
 from eigenmart.cli.status import read_status
+from eigenmart.errors import UserError
 from eigenmart.report.summary import summarize
 from eigenmart.report.writing import write_report
 from eigenmart.warehouse.prune import prune
@@ -21,6 +22,7 @@ BARS = market(300)
 DAYS = BARS["date"].unique().sort().to_list()
 TODAY = DAYS[-1]
 LATER = [day.item() for day in np.busday_offset(np.datetime64(TODAY), [1, 2, 3, 4])]
+SECTORS = "symbol,sector\nALDR,Mills\nBRCH,Mills\nCEDR,Power\n"
 SETTINGS = """
     features = {windows = [5], horizons = []}
     coherence.windows = [20]
@@ -46,7 +48,7 @@ def build(home):
     home.settings(SETTINGS).write("prices.parquet", BARS).write("fund.csv", EXPORTS["shares and cash"])
     home.write("values.csv", "symbol,value\nALDR,3e6\nBRCH,2e6\nCEDR,-2.5e6\n")
     home.write("model.csv", f"date,symbol,weight\n{DAYS[200]},ALDR,0.5\n{DAYS[200]},CEDR,-0.25\n")
-    home.write("sectors.csv", "symbol,sector\nALDR,Mills\nBRCH,Mills\nCEDR,Power\n").run()
+    home.write("sectors.csv", SECTORS).run()
 
 
 @pytest.fixture
@@ -112,8 +114,15 @@ def test_a_record_against_a_strategy_equals_buying_and_holding(desk):
 
 def test_a_file_that_is_overwritten_grows_a_record_that_outlasts_a_recompute_and_prune(desk):
     desk.write("prices.parquet", with_moves({"ALDR": 0.01, "BRCH": 0.0, "CEDR": 0.0}, {"DGWD": 0.02}, {"BRCH": -0.01}))
-    for day, symbol in zip(LATER, ("DGWD", "BRCH", "CEDR"), strict=False):
-        desk.write("fund.csv", f"symbol,value\n{symbol},500\nCash,500\n").run(day)
+    desk.write("fund.csv", "symbol,value\nDGWD,500\nCash,500\n").run(LATER[0])
+    # The second night fails, and an --as-of that is refused must not refile the first.
+    desk.write("fund.csv", "symbol,value\nBRCH,500\nCash,500\n").write("sectors.csv", "")
+    for day in (LATER[1], TODAY):
+        with pytest.raises(UserError):
+            desk.run(day)
+    desk.write("fund.csv", "symbol,value\nCEDR,500\nCash,500\n").write("sectors.csv", SECTORS).run(LATER[2])
+    assert f"night of {LATER[1]}, which failed, were set aside" in summarize(desk.path)
+    assert not list(desk.path.glob("releases/waiting/*/*/*"))
 
     def check():
         returns = desk.sql("select total_return from risk_outcomes where portfolio = 'fund' order by date")

@@ -126,6 +126,11 @@ def test_parquet(tmp_path):
     ("text", "options", "cause"),
     [
         ("symbol,action,shares\nA,Buy,1\nA,Sell,1\n", {}, "so it lists trades"),
+        (
+            "date,symbol,shares\n2024-01-31,A,1\n2024-01-31,B,1\n2024-02-01,C,4\n",
+            {},
+            "a whole book or a day's purchases",
+        ),
         ("symbol,value\nA,1\nB,1,200\n", {}, "line 3 has more cells"),
         ("symbol,value\nA,1\n\nsymbol,qty\nA,3\n", {}, "line 2 and 5 list A in two tables"),
         ("symbol,value\nCASH,1\n", {"priced": ["CASH"]}, "line 2.*may be cash, or the stock"),

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 import polars as pl
@@ -41,6 +42,7 @@ class Statement:
     base_currency: str | None
     has_date_column: bool  # otherwise its dates, if any, are those of its titles
     has_weights_by_account: bool  # the header says so
+    possible_days: list[date]  # the readings of a title that does not tell day from month
 
 
 def read_holdings(
@@ -68,11 +70,14 @@ def read_holdings(
     lines = amounts.with_signs(records, lines)
     is_dated = "date" in (columns or {}) or not snapshots.lists_purchases(records, unit, lines[unit], note)
     has_date_column = is_dated and bool(records.text("date").count())
+    possible_days: list[date] = []
     if has_date_column:
         lines = lines.with_columns(date=snapshots.snapshot_dates(records, lines, date_order, note))
     else:
         titles = balances.title_dates([remark for remark in remarks if remark.line < tables[-1].line], date_order)
-        lines = lines.with_columns(date=snapshots.title_dates_of(lines, titles))
+        sure = {line: days[0] for line, days in titles.items() if len(days) == 1}
+        lines = lines.with_columns(date=snapshots.title_dates_of(lines, sure))
+        possible_days = [] if sure else [day for days in titles.values() for day in days]
     lines = amounts.without_repeated_lots(lines)
     _refuse_incomplete(records, lines, unit)
     has_accounts = bool(records.body.header[records.roles["account"]])
@@ -84,6 +89,7 @@ def read_holdings(
         balances.base_currency(remarks),
         has_date_column,
         has_weights_by_account=has_accounts and "acc" in records.body.header[records.roles["weight"]].lower(),
+        possible_days=possible_days,
     )
 
 

@@ -56,8 +56,8 @@ def base_currency(remarks: list[Remark]) -> str | None:
     return next((currency_code(cells[1]) for cells in filled if len(cells) > 1 and _BASE.fullmatch(cells[0])), None)
 
 
-def title_dates(remarks: list[Remark], order: DateOrder | None) -> dict[int, date]:
-    """By line. Of a period, the end. One that does not tell day from month is passed over."""
+def title_dates(remarks: list[Remark], order: DateOrder | None) -> dict[int, list[date]]:
+    """By line. Of a period, the end. One that does not tell day from month has both readings."""
     found = {}
     for line, table, cells in remarks:
         text = " ".join(filter(None, cells))
@@ -65,8 +65,8 @@ def title_dates(remarks: list[Remark], order: DateOrder | None) -> dict[int, dat
             continue
         if (not table or table.is_tagged or not table.header) and _AS_OF.search(text) and (days := _DAY.findall(text)):
             readings = {own: stamp.day for own in ("dmy", "mdy") if (stamp := parse_stamp(days[-1], own))}
-            if day := readings.popitem()[1] if len(set(readings.values())) == 1 else readings.get(order or ""):
-                found[line] = day
+            if readings:
+                found[line] = [readings[order]] if order in readings else sorted(set(readings.values()))
     return found
 
 

@@ -5,6 +5,7 @@ from datetime import date
 
 import polars as pl
 
+from eigenmart.errors import UserError
 from eigenmart.readers.dates import DateOrder
 from eigenmart.readers.headers import squeeze
 from eigenmart.readers.records import Records
@@ -32,6 +33,12 @@ def lists_purchases(records: Records, unit: str, amounts: pl.Series, note: Calla
     if is_one_book or (is_disjoint and records.text("cost").count()):
         note("its dates are taken for those of purchases, so it is one book. Head the dates of snapshots `as of`.")
         return True
+    # Weights that are no one book, and short positions, were not bought one after another.
+    if is_disjoint and unit != "weight" and not (rows["amount"] < 0).any():
+        raise UserError(
+            f"{records.body.grid.path}: few symbols recur from date to date, so each date may be a whole book or a day's "
+            "purchases. Head that column `as of` for the first, or `acquired` for the second."
+        )
     if is_disjoint:
         note("each date is taken for a whole book, though few symbols recur. Head the dates of purchases `acquired`.")
     return False

@@ -1,9 +1,11 @@
 """Reads each book's file, and recalls what the warehouse knows of it. A bad file fails its own book alone."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import partial
+from pathlib import Path
 from textwrap import shorten
 
 import polars as pl
@@ -37,6 +39,7 @@ class BookFile:
     statement: Statement | UserError
     stored: Record
     benchmark: str | None  # if it is a symbol
+    waiting: dict[date, Statement | UserError]  # the files of nights that failed
 
     def symbols(self, day: date) -> set[str]:
         """Those that need prices when the last close is that of `day`."""
@@ -47,7 +50,12 @@ class BookFile:
             lines = lines.filter(is_due | ~is_due.any())
             may_stay = pl.col("is_kept") | pl.col("is_nightly") | (pl.col("date") < lines["date"].min())
             held = pl.concat([self.stored.where(may_stay).positions.select(held.columns), lines.select(held.columns)])
-        tickers = held.select(pl.coalesce("underlying", pl.when(kind="security").then("symbol"))).to_series()
+        waited = [own.lines.select(held.columns) for own in self.waiting.values() if isinstance(own, Statement)]
+        tickers = (
+            pl.concat([held, *waited])
+            .select(pl.coalesce("underlying", pl.when(kind="security").then("symbol")))
+            .to_series()
+        )
         return {*tickers.drop_nulls().unique(), *filter(None, [self.benchmark])}
 
 
@@ -68,30 +76,39 @@ def read_books(step: IngestContext, names: Names, priced: Collection[str]) -> di
     for name, settings in step.settings.books_without_limits.items():
         is_symbol = settings.benchmark and settings.benchmark not in step.settings.portfolio_names
         benchmark = names(settings.benchmark) if settings.benchmark and is_symbol else None
-        try:
-            with failing_alone(settings.file):
-                statement: Statement | UserError = _read(step, name, settings, names, priced)
-        except UserError as error:
-            statement = error
-        books[name] = BookFile(settings, statement, _stored(step, name, names), benchmark)
+        read = partial(_read, step, settings, names, priced)
+        statement = read(step.home / settings.file, step.note_about(settings.file))
+        waiting = {day: read(path, lambda _: None) for day, path in step.waiting_books.get(name, {}).items()}
+        books[name] = BookFile(settings, statement, _stored(step, name, names), benchmark, waiting)
     return books
 
 
-def _read(step: IngestContext, name: str, book: BookSettings, names: Names, priced: Collection[str]) -> Statement:
-    path = step.home / book.file
-    statement = read_holdings(
-        path,
-        account=book.account,
-        columns=book.columns,
-        date_order=step.settings.date_order,
-        decimal=step.settings.decimal,
-        priced=priced,
-        note=step.note_about(book.file),
-    )
-    lines = statement.lines.filter(pl.col("date").fill_null(date.min) <= (step.as_of or date.max))
-    if lines.is_empty():
-        step.note(f"The book {name} starts on {statement.lines['date'].min()!s}, after --as-of.")
-    return replace(statement, lines=with_tickers(lines, names, priced, path))
+def _read(
+    step: IngestContext,
+    book: BookSettings,
+    names: Names,
+    priced: Collection[str],
+    path: Path,
+    note: Callable[[str], None],
+) -> Statement | UserError:
+    order, decimal = step.settings.date_order, step.settings.decimal
+    try:
+        with failing_alone(book.file):
+            statement = read_holdings(
+                path,
+                account=book.account,
+                columns=book.columns,
+                date_order=order,
+                decimal=decimal,
+                priced=priced,
+                note=note,
+            )
+            lines = statement.lines.filter(pl.col("date").fill_null(date.min) <= (step.as_of or date.max))
+            if lines.is_empty():
+                note(f"it starts on {statement.lines['date'].min()!s}, after --as-of.")
+            return replace(statement, lines=with_tickers(lines, names, priced, path))
+    except UserError as error:
+        return error
 
 
 def _stored(step: IngestContext, name: str, names: Names) -> Record:

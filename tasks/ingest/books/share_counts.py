@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from eigenmart.errors import UserError
-from eigenmart.prices.restated import is_restated
+from eigenmart.prices.restated import ends_in_cents, has_restated_closes, looks_traded
 from eigenmart.prices.splits import usual_split
 from eigenmart.tasks.context import IngestContext
-from eigenmart.tasks.ingest.books.files import Record
+from eigenmart.tasks.ingest.books.files import BookFile, Record
 from eigenmart.tasks.ingest.inputs import Inputs
 from eigenmart.words import some
 
@@ -19,20 +19,46 @@ def with_closes(lines: pl.DataFrame, prices: pl.DataFrame) -> pl.DataFrame:
     return lines.sort("date").join_asof(closes, on="date", by="underlying", check_sortedness=False)
 
 
-def refuse_hidden_splits(step: IngestContext, inputs: Inputs, lines: pl.DataFrame, file: str) -> None:
-    counted = lines.filter("is_past", pl.col("price").is_null(), pl.col("close").is_not_null(), kind="security")
-    lists_splits = step.settings.is_yahoo or any((bars.split > 0).any() for bars in inputs.bars.values())
-    decided = set(inputs.roster.overrides.drop_nulls("split")["symbol"])
-    for symbol, days in [] if lists_splits else counted.group_by("underlying", maintain_order=True).agg("date").rows():
-        bars = inputs.bars[symbol][inputs.bars[symbol].is_priced]
+def with_traded_closes(step: IngestContext, inputs: Inputs, book: BookFile, lines: pl.DataFrame) -> pl.DataFrame:
+    """A past count needs the close of its own day, which the source may have restated for a split without a word."""
+    if step.settings.is_yahoo or any((bars.split > 0).any() for bars in inputs.bars.values()):
+        return lines
+    decided = inputs.roster.overrides.drop_nulls("split")["symbol"].implode()
+    is_open = pl.col("is_past") & (pl.col("kind") == "security") & pl.col("price").is_null()
+    is_open &= pl.col("close").is_not_null() & ~pl.col("underlying").is_in(decided)
+    stored = book.stored.where(pl.col("unit") == "shares").positions.filter(pl.col("amount") != 0, kind="security")
+    known = stored.group_by("date", "underlying").agg(stored_close=(pl.col("value") / pl.col("amount")).first())
+    lines = lines.join(known, on=["date", "underlying"], how="left", maintain_order="left")
+    if not book.settings.splits_checked:
+        _refuse_doubtful(step, inputs, lines.filter(is_open, pl.col("stored_close").is_null()), book.settings.file)
+    ratios = lines.select(pl.when(is_open).then(pl.col("stored_close") / pl.col("close"))).to_series()
+    splits = {ratio: usual_split(ratio) or 1.0 for ratio in ratios.drop_nulls().round(3).unique()}
+    return lines.with_columns(close=pl.col("close") * ratios.round(3).replace_strict(splits, default=1.0))
+
+
+def _refuse_doubtful(step: IngestContext, inputs: Inputs, counted: pl.DataFrame, file: str) -> None:
+    if counted.is_empty():
+        return
+    closes = {symbol: bars.close[bars.is_priced] for symbol, bars in inputs.bars.items()}
+    if not any(map(ends_in_cents, closes.values())):  # coins, currencies or index levels, which do not split
+        return
+    # A source that has left a split in its closes, or does not round what it restates, hides nothing in whole cents.
+    is_telling = any(map(has_restated_closes, closes.values()))
+    is_telling = is_telling or step.read("data_issues", ["symbol"], kind="unlisted_split").height > 0
+    for symbol, day in counted.group_by("underlying", maintain_order=True).agg(pl.col("date").min()).rows():
+        bars = inputs.bars[symbol]
         # Later closes are restated for fewer splits, so the first day tells.
-        row = int(np.searchsorted(bars.date, np.datetime64(days[0]), "right")) - 1
-        if symbol not in decided and is_restated(bars.close, row):
-            raise UserError(
-                f"{file} counts the shares of {symbol} on {days[0]}, but the closes of those days were not traded: "
-                "they look restated for a later split or dividend, which the prices do not list. Add a column of "
-                f"values or prices, or give {symbol}'s split in the overrides file, with 1 if there was none."
-            )
+        row = int(np.searchsorted(bars.date[bars.is_priced], np.datetime64(day), "right")) - 1
+        if not looks_traded(closes[symbol], row):
+            cause = "the closes of those days were not traded: they look restated for a later split or dividend"
+        elif not is_telling:
+            cause = "nothing shows whether those closes were restated for a later split"
+        else:
+            continue
+        raise UserError(
+            f"{file} counts the shares of {symbol} on {day}, but {cause}, and the prices list no splits. Add a column "
+            "of values or prices. Or put any later splits in the overrides file, and set splits_checked = true."
+        )
 
 
 def with_counts_after_splits(

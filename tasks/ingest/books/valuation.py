@@ -15,7 +15,7 @@ from eigenmart.readers import Statement
 from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest.books.currencies import own_currency, with_currencies, with_rates
 from eigenmart.tasks.ingest.books.files import BookFile, Record, added_up
-from eigenmart.tasks.ingest.books.share_counts import refuse_hidden_splits, with_closes, with_counts_after_splits
+from eigenmart.tasks.ingest.books.share_counts import with_closes, with_counts_after_splits, with_traded_closes
 from eigenmart.tasks.ingest.inputs import Inputs
 from eigenmart.tasks.ingest.rates import Conversion, rates_of_currency
 from eigenmart.words import some
@@ -26,10 +26,15 @@ _MOST_PRICE_GAP = 1.5
 
 
 def value_statement(
-    step: IngestContext, inputs: Inputs, conversion: Conversion, book: BookFile, statement: Statement
+    step: IngestContext,
+    inputs: Inputs,
+    conversion: Conversion,
+    book: BookFile,
+    statement: Statement,
+    note: Callable[[str], None],
 ) -> Record:
     """Every line has its date by now, and `is_dated`."""
-    file, note, unit = book.settings.file, step.note_about(book.settings.file), statement.unit
+    file, unit = book.settings.file, statement.unit
     lines = statement.lines.with_columns(is_past=pl.col("is_dated") & (pl.col("date") < inputs.last_day))
     before = book.stored.where(pl.col("date") < lines["date"].min()).where(pl.col("date") == pl.col("date").max())
     first_day: date = min([*before.snapshots["date"], *lines["date"].unique()])
@@ -37,8 +42,7 @@ def value_statement(
     prices = step.query("ingest/held_prices", symbols=symbols, since=first_day - _OLDEST_CLOSE)
     lines = with_closes(lines, prices)
     if unit == "shares":
-        refuse_hidden_splits(step, inputs, lines, file)
-        lines = with_counts_after_splits(lines, before, prices, note)
+        lines = with_counts_after_splits(with_traded_closes(step, inputs, book, lines), before, prices, note)
 
     currency = inputs.listings.currency or own_currency(statement)
     lines = with_currencies(lines, statement.base_currency, currency, inputs.listings.by_symbol)

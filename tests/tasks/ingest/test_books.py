@@ -199,6 +199,21 @@ class TestSplits:
         load(desk.configure(overrides=None), f"date,symbol,shares,price\n{self.BOUGHT},ALDR,100,{self.CLOSE}\n")
         assert desk.read("book_positions", "value", symbol="ALDR").item() == pytest.approx(100 * self.CLOSE)
 
+    def test_rounded_closes_show_nothing_so_the_user_must_vouch_for_them(self, desk):
+        book = f"date,symbol,shares\n{self.BOUGHT},ALDR,400\n{self.BOUGHT},BRCH,1\n"
+        load(desk.prices(self.RESTATED.with_columns(pl.col("close").round(2))), book)
+        assert "nothing shows whether those closes were restated" in desk.step.warnings[0]
+        desk.write("fixes.csv", f"symbol,date,split\nALDR,{self.SPLIT},10\n").configure(overrides="fixes.csv")
+        assert "shares of BRCH" in load(desk, book).step.warnings[0]
+        value = load(desk, book, splits_checked=True).read("book_positions", "value", symbol="ALDR").item()
+        assert value == pytest.approx(400 * self.CLOSE, rel=1e-3)
+
+    def test_a_count_that_was_valued_on_its_own_night_keeps_that_value(self, desk):
+        load(desk.prices(self.TRADED.filter(DAY <= self.BOUGHT)), f"as of,symbol,shares\n{self.BOUGHT},ALDR,400\n")
+        desk.prices(self.RESTATED.with_columns(pl.col("close").round(2))).night()
+        assert desk.step.warnings == []
+        assert desk.read("book_positions", "value").item() == pytest.approx(400 * self.CLOSE, rel=1e-3)
+
     def test_counts_from_after_are_taken(self, desk):
         assert exposures(load(desk.prices(self.RESTATED), f"date,symbol,shares\n{self.SPLIT},ALDR,400\n")) == {
             "ALDR": 1
@@ -272,6 +287,12 @@ def test_a_file_dated_after_the_last_close_is_todays_book(desk, n_days):
     assert history(desk) == [(TODAY, "ALDR")]
     assert "is taken for today's book" in said(desk)
     assert history(load(desk, "symbol,weight\nBRCH,1\n")) == [(TODAY, "BRCH")]
+
+
+def test_a_title_that_does_not_tell_day_from_month_is_of_these_days_or_refused(desk):
+    text = "Positions as of 06/07/2020\nsymbol,weight\nALDR,1\n"
+    assert "may be 2020-06-07 or 2020-07-06" in load(desk, text, date(2020, 5, 1)).step.warnings[0]
+    assert history(load(desk, text, date(2020, 6, 10))) == [(date(2020, 6, 8), "ALDR")]
 
 
 def test_a_late_close_does_not_give_yesterday_tonights_book(desk):
