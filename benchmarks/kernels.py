@@ -82,6 +82,7 @@ def _our_features(bars: pl.DataFrame) -> list[pl.DataFrame]:
         *[has_bar] * 3,
         never,
         never,
+        levels,
         np.zeros(len(symbols)),
     )
     return feature_tables(panel, date.min, list(plain_script.FEATURE_WINDOWS), [], None)[0]

@@ -12,37 +12,42 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from itertools import product
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from benchmarks.risk_peers import PEERS
+from benchmarks.risk_books import CLOSE_PAIRS, Facts, graded
+from benchmarks.risk_peers import PEERS, WEIGHTED_PEERS
 from eigenmart.flows.launch import run_night
 from eigenmart.portfolios.backtest import walk_forward
 from eigenmart.prices.panel import Panel
-from eigenmart.risk.measures import tail_multiples
-from eigenmart.settings.risk import RiskSettings
 from eigenmart.tasks.market import Market
-from eigenmart.tasks.risk.models import StoredModels
+from eigenmart.tasks.stored_models import StoredModels
 from eigenmart.warehouse.releases import current_release, open_release
 from eigenmart.warehouse.store import Scope, Store
 
 SETTINGS = """
 [universes.us]
-prices = ['{data}/us/prices.parquet', '{data}/us/benchmarks.parquet']
+prices = ['{data}/us/prices.parquet', 'funds.parquet']
 members = '{data}/us/sp500_membership.csv'
 benchmark = "SPY"
+portfolios.strategies = ["equal", "eigen", "min_variance", "stat_arb"]
 
 [universes.csi300]
 prices = '{data}/csi300/prices.parquet'
 members = '{data}/csi300/membership.csv'
-
-[portfolios]
-strategies = ["equal", "eigen", "min_variance", "stat_arb"]
+portfolios.strategies = ["equal", "eigen", "min_variance", "stat_arb"]
 """
+SMALL_UNIVERSE = """
+[universes.us{size}]
+prices = '{data}/us/prices.parquet'
+symbols = {symbols}
+portfolios.strategies = ["equal", "min_variance"]
+"""
+SMALL_SIZES = (50, 150)
 PERIODS = {
     "us": {
         "2010-2024": (date(2010, 1, 1), date.max),
@@ -50,10 +55,10 @@ PERIODS = {
         "2018-2024": (date(2018, 1, 1), date.max),
     },
     "csi300": {"2016-2018": (date.min, date.max)},
+    **{f"us{size}": {"2010-2024": (date(2010, 1, 1), date.max)} for size in SMALL_SIZES},
 }
 # Our window, and a shorter one in case the peers, which weigh all days alike, do better with it.
 PEER_WINDOWS = (504, 252)
-N_RANDOM_BOOKS = 100
 ANNUALISED = 252**0.5
 
 
@@ -95,6 +100,8 @@ def compare_min_variance(built: Built) -> None:
     z_scores = built.read("risk_outcomes", portfolio="min_variance").select("date", "z_score")
     records = [ours.join(z_scores, on="date").with_columns(name=pl.lit("min_variance"))]
     for (peer, estimate), longest in product(PEERS.items(), PEER_WINDOWS):
+        if peer in WEIGHTED_PEERS and longest < max(PEER_WINDOWS):
+            continue
         name = f"{peer}, {longest} days"
         targets, forecasts = {}, np.full(len(panel.days), np.nan)
         for row, (columns, length) in samples.items():
@@ -119,29 +126,18 @@ def compare_min_variance(built: Built) -> None:
     )
 
 
-def grade_forecasts(built: Built) -> None:
-    """The strategies as the warehouse graded them, and books of random weights that are drawn anew each month."""
-    panel, settings, random = built.panel, RiskSettings(), np.random.default_rng(0)
+def grade_forecasts(built: Built, facts: Facts) -> None:
+    """The strategies as the warehouse graded them, and the books of `risk_books.py`."""
     outcomes = built.read("risk_outcomes").select("date", "z_score", "is_breach", name="portfolio")
-    days, z_scores = [], []
-    stored = StoredModels.load(built.read, panel.days[0], panel.days[-1])
     days_per_year = dict(built.read("trading_weeks").select("date", "days_per_year").iter_rows())
-    for month in stored.by_month(panel, panel.days[:-1], days_per_year):
-        books = random.standard_normal((N_RANDOM_BOOKS, 1, len(panel.symbols))) * month.is_fitted
-        earned = np.vecdot(books, np.nan_to_num(panel.total_returns[month.rows + 1]))
-        days += [panel.days[row + 1] for row in month.rows]
-        z_scores += list((earned / month.models.variance(books) ** 0.5).T)
-    randoms = pl.DataFrame({"date": pl.Series(days).gather(np.arange(len(days)).repeat(N_RANDOM_BOOKS))}).with_columns(
-        z_score=np.ravel(z_scores),
-        is_breach=np.ravel(z_scores) < -tail_multiples(settings.confidence)[0],
-        name=pl.lit("random long-short"),
-    )
-    built.show(
-        "next-day forecasts",
-        pl.concat([outcomes, randoms]),
-        bias=pl.col("z_score").std(),
-        breach_rate=pl.col("is_breach").mean(),
-    )
+    months = StoredModels.load(built.read, built.panel.days[:-1]).by_month(built.panel.symbols, days_per_year)
+    rows = pl.concat([outcomes, graded(built.panel, months, facts)])
+    built.show("next-day forecasts", rows, bias=pl.col("z_score").std(), breach_rate=pl.col("is_breach").mean())
+
+
+def grade_horizons(built: Built) -> None:
+    query = "select * exclude (universe) from risk_horizon_report_card where universe = ? order by all"
+    print(f"\n{built.universe}: the whole record\n{built.store.connection.sql(query, params=[built.universe]).pl()}")
 
 
 def grade_stat_arb(built: Built) -> None:
@@ -152,9 +148,27 @@ def grade_stat_arb(built: Built) -> None:
     built.show("Sharpe ratio", rows, before_costs=sharpe("gross_return"), after_costs=sharpe("net_return"))
 
 
+def read_facts(data: Path) -> Facts:
+    labels = pl.read_csv(data / "us/sp500_constituents_2024-03.csv")
+    values = pl.read_parquet(data / "us/as_traded_2021_2024.parquet").drop_nulls("market_cap")
+    return Facts(
+        sectors=dict(labels.select("Symbol", "GICS Sector").iter_rows()),
+        industries=dict(labels.select("Symbol", "GICS Sub-Industry").iter_rows()),
+        market_values={day: dict(own.select("symbol", "market_cap").rows()) for (day,), own in values.group_by("date")},
+    )
+
+
 def build(data: Path, home: Path) -> None:
     home.mkdir(parents=True, exist_ok=True)
-    (home / "eigenmart.toml").write_text(SETTINGS.format(data=data.resolve()), encoding="utf-8")
+    funds = pl.read_parquet(data / "us/funds_and_adrs.parquet").filter(pl.col("symbol").is_in(["RSP", "SPY", "XLE"]))
+    funds.select("symbol", "date", close="adj_close").write_parquet(home / "funds.parquet")
+    settings, paired = SETTINGS.format(data=data.resolve()), list(chain(*CLOSE_PAIRS))
+    priced = set(pl.read_parquet(data / "us/prices.parquet", columns=["symbol"])["symbol"])
+    others = sorted(priced & read_facts(data).sectors.keys() - set(paired))
+    for size in SMALL_SIZES:
+        symbols = paired + np.random.default_rng(size).choice(others, size - len(paired), replace=False).tolist()
+        settings += SMALL_UNIVERSE.format(size=size, data=data.resolve(), symbols=symbols)
+    (home / "eigenmart.toml").write_text(settings, encoding="utf-8")
     run_night(home, None)
 
 
@@ -176,9 +190,11 @@ def main() -> None:
             store = Store(connection, run_id=0)
             markets = {name: Built(store, name, Market(store, name).panel(0)) for name in PERIODS}
             for built in markets.values():
-                compare_min_variance(built)
-                grade_forecasts(built)
+                grade_forecasts(built, read_facts(arguments.data))
+            for built in (markets["us"], markets["csi300"]):
+                grade_horizons(built)
                 grade_stat_arb(built)
+                compare_min_variance(built)
 
 
 if __name__ == "__main__":

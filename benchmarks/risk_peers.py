@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from skfolio.moments import DenoiseCovariance
+from skfolio.moments import DenoiseCovariance, GeodesicShrinkageCovariance, RegimeAdjustedEWCovariance
 from sklearn.covariance import LedoitWolf
 
 from eigenmart.numerics.arrays import Floats
@@ -39,8 +39,24 @@ def denoised(returns: Floats) -> Floats:
     return covariance
 
 
+def geodesic(returns: Floats) -> Floats:
+    """Of three shrinkages and two targets, the best on US dates before 2018."""
+    covariance: Floats = GeodesicShrinkageCovariance(shrinkage=0.3, target="diagonal").fit(returns).covariance_
+    return covariance
+
+
+def regime_adjusted(returns: Floats) -> Floats:
+    """By default its correlations have a half-life of 40 days, which does far worse with hundreds of symbols."""
+    covariance: Floats = RegimeAdjustedEWCovariance(corr_half_life=252).fit(returns).covariance_
+    return covariance
+
+
+# It weighs the days itself, so a shorter window would not help it.
+WEIGHTED_PEERS = ("skfolio regime-adjusted",)
 PEERS: dict[str, Callable[[Floats], Floats]] = {
     "Ledoit-Wolf nonlinear shrinkage": nonlinear_shrinkage,
     "skfolio denoised": denoised,
+    "skfolio geodesic": geodesic,
+    "skfolio regime-adjusted": regime_adjusted,
     "scikit-learn Ledoit-Wolf": lambda returns: LedoitWolf(store_precision=False).fit(returns).covariance_,
 }

@@ -15,8 +15,9 @@ from eigenmart.tasks.residuals import RESIDUALS
 from eigenmart.tasks.risk import RISK
 from eigenmart.tasks.risk_model import RISK_MODEL
 from eigenmart.tasks.step import Step
+from eigenmart.tasks.stress import STRESS
 
-ANALYSES = [FEATURES, FACTORS, CLUSTERS, COHERENCE, RISK_MODEL, RESIDUALS, PORTFOLIOS, BOOKS, RISK]
+ANALYSES = [FEATURES, FACTORS, CLUSTERS, COHERENCE, RISK_MODEL, RESIDUALS, PORTFOLIOS, BOOKS, RISK, STRESS]
 
 
 def upstream_of(step: Step) -> list[Step]:

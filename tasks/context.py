@@ -172,6 +172,12 @@ class AnalysisContext(StepContext):
         return self.market.benchmark
 
     @property
+    def foreign_currencies(self) -> list[str | None]:
+        """Each symbol's, or None where it is the universe's own."""
+        self.declaration.require_read("symbols.currency")
+        return self.market.foreign_currencies
+
+    @property
     def days_per_year(self) -> dict[date, int]:
         """What each trading day's figures are annualised by."""
         self.declaration.require_read("trading_weeks")

@@ -9,6 +9,7 @@ import polars as pl
 from eigenmart.numerics.arrays import Bools, Floats
 from eigenmart.numerics.windows import carry_forward
 from eigenmart.prices.calendar import Calendar
+from eigenmart.prices.currencies import main_unit
 from eigenmart.prices.delistings import GONE_AFTER_DAYS
 from eigenmart.prices.exchanges import closing_hour
 from eigenmart.prices.panel import Panel
@@ -29,7 +30,10 @@ class Market:
         self._holidays = store.read("holidays", self._scope)
         years = store.read("trading_weeks", self._scope, ["date", "days_per_year"])
         self.days_per_year: dict[date, int] = dict(years.iter_rows())
-        self.benchmark: str | None = store.read("universes", self._scope)["benchmark"].item()
+        facts = store.read("universes", self._scope).row(0, named=True)
+        self.benchmark: str | None = facts["benchmark"]
+        home, units = main_unit(facts["currency"] or ""), (main_unit(own or "") for own in symbols["currency"])
+        self.foreign_currencies = [unit if unit and unit != home else None for unit in units]
 
     def panel(self, first_position: int) -> Panel:
         # A holiday is judged by the session before it, which may lie before the panel.
@@ -43,7 +47,7 @@ class Market:
         bars = self._store.query("panel", universe=universe, since=days[0])
         cells = bars["day_number"].to_numpy(), bars["symbol_number"].to_numpy()
 
-        def dense(values: pl.Series, empty: float | bool) -> np.ndarray:
+        def dense(values: pl.Series, empty: float | bool | np.float32) -> np.ndarray:
             array = np.full((len(days), len(self.symbols)), empty)
             array[cells] = values.to_numpy()
             return array
@@ -72,6 +76,7 @@ class Market:
             is_member=self._membership(days) & ~np.isnan(levels),
             is_on_holiday=is_on_holiday,
             is_gone=self._apply_delistings(days, total_returns, levels),
+            dollar_volumes=dense(bars["dollar_volume"], np.float32("nan")),
             closing_hours=np.array([closing_hour(zone) for zone in self._time_zones], dtype=float),
         )
 

@@ -10,6 +10,10 @@ from eigenmart.warehouse.quoting import quote_name, quote_text
 _FORMULA = r"^([\t\r]|\s*[=+\-@])"
 
 
+def as_inert(text: str) -> str:
+    return re.sub(_FORMULA, r"'\1", text)
+
+
 def as_inert_text(rows: DuckDBPyRelation) -> DuckDBPyRelation:
     """Every column as text, with an apostrophe before each name or text value that starts like a formula."""
     columns = []
@@ -17,6 +21,5 @@ def as_inert_text(rows: DuckDBPyRelation) -> DuckDBPyRelation:
         value = f"#{position}::varchar"
         if kind.id in ("varchar", "enum", "blob", "union", "variant"):
             value = f"regexp_replace({value}, {quote_text(_FORMULA)}, '''\\1')"
-        header = re.sub(_FORMULA, r"'\1", name)
-        columns.append(f"{value} as {quote_name(header)}")
+        columns.append(f"{value} as {quote_name(as_inert(name))}")
     return rows.project(", ".join(columns))

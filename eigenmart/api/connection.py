@@ -8,15 +8,19 @@ from typing import Any, Self
 
 import polars as pl
 
+from eigenmart.api.book import Book, Day, as_date
+from eigenmart.api.book_day import load_book_day
 from eigenmart.api.stored_model import StoredRiskModel, load_risk_model
 from eigenmart.errors import UserError
 from eigenmart.numerics.long_form import as_matrix
 from eigenmart.numerics.observations import dated_frame
+from eigenmart.warehouse.migrations import stored_format
 from eigenmart.warehouse.past_runs import show_run
 from eigenmart.warehouse.quoting import quote_name
 from eigenmart.warehouse.read_only import allow_spilling, require_one_read, without_ending
 from eigenmart.warehouse.releases import open_release
 from eigenmart.warehouse.sql_files import read_sql
+from eigenmart.words import some
 
 
 def open(home: str | os.PathLike[str] | None = None, run: int | None = None) -> "Warehouse":
@@ -47,7 +51,7 @@ class Warehouse:
 
     @property
     def universes(self) -> list[str]:
-        return self._query("universes")["universe"].to_list()
+        return self._query("api/universes")["universe"].to_list()
 
     def sql(self, query: str, parameters: Sequence[Any] | Mapping[str, Any] | None = None) -> pl.DataFrame:
         """One read-only query. `parameters` fill in its `?` or `$name` placeholders."""
@@ -68,7 +72,7 @@ class Warehouse:
         A day with no usable close is null. The next close's return includes the move across that gap, as a holder
         earns it. With `across_gaps=False` that return is null too, as it is in the analyses.
         """
-        rows = self._query("returns", universe=self._known(universe), across_gaps=across_gaps)
+        rows = self._query("api/returns", universe=self._known(universe), across_gaps=across_gaps)
         days, symbols, returns = as_matrix(rows, "date", "symbol", "total_return")
         return dated_frame(days, dict(zip(symbols, returns.T, strict=True)))
 
@@ -77,22 +81,37 @@ class Warehouse:
 
         A day is left out unless its close and the one `horizon` days later were both observed.
         """
-        horizons = self._query("horizons", universe=self._known(universe))["horizon_days"].to_list()
+        horizons = self._query("api/horizons", universe=self._known(universe))["horizon_days"].to_list()
         if horizon not in horizons:
             raise UserError(
                 f"{universe} has forward returns for the horizons {horizons}, and not {horizon!r}. "
                 "Add it to features.horizons, and run again."
             )
-        rows = self._query("training_rows", universe=universe, horizon=horizon)
+        rows = self._query("api/training_rows", universe=universe, horizon=horizon)
         features = ["momentum", "volatility", "zscore"]
         wide = rows.pivot("window_days", index=["symbol", "date", "forward_return"], values=features)
         names = [f"{feature}_{days}" for feature in features for days in rows["window_days"].unique().sort()]
         return wide.select("symbol", "date", *names, "forward_return").sort("date", "symbol")
 
-    def risk_model(self, universe: str, date: datetime.date | str | None = None) -> StoredRiskModel:
+    def risk_model(self, universe: str, date: Day | None = None) -> StoredRiskModel:
         """The model at the last close on or before `date`, by default the latest."""
-        day = datetime.date.fromisoformat(date) if isinstance(date, str) else date or datetime.date.max
-        return load_risk_model(self._query, self._known(universe), day)
+        return load_risk_model(self._query, self._known(universe), as_date(date or datetime.date.max))
+
+    def book(self, name: str | None = None, universe: str | None = None, date: Day | None = None) -> Book:
+        """A book or a strategy at that close, to ask what-if of. With no name, the only book, or else one of cash."""
+        if stored_format(self._connection) == 1:
+            raise UserError("The warehouse is from an earlier version. Run a night with this one first.")
+        universes = [self._known(universe)] if universe else self.universes
+        known = self._query("api/portfolios").filter(pl.col("universe").is_in(universes))
+        found = known.filter(pl.col("portfolio") == name if name else "is_book").select("universe", "portfolio").rows()
+        if name and not found:
+            names = some(sorted(set(known["portfolio"])), 20)
+            raise UserError(f"There is no book or strategy {name!r}. There are: {names or 'none'}.")
+        choices: list[tuple[Any, ...]] = found or [(own, None) for own in universes]
+        if len(choices) > 1:
+            listed = [f"{portfolio} in {own}" if portfolio else own for own, portfolio in choices]
+            raise UserError(f"Name the book, or its universe. It may be {some(listed, 20)}.")
+        return Book.of(load_book_day(self._query, choices[0][0], choices[0][1], as_date(date or datetime.date.max)))
 
     def _known(self, universe: str) -> str:
         if universe not in self.universes:
@@ -100,5 +119,5 @@ class Warehouse:
         return universe
 
     def _query(self, name: str, **parameters: Any) -> pl.DataFrame:
-        rows: pl.DataFrame = self._connection.sql(read_sql(f"queries/api/{name}"), params=parameters).pl()
+        rows: pl.DataFrame = self._connection.sql(read_sql(f"queries/{name}"), params=parameters).pl()
         return rows

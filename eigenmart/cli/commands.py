@@ -30,6 +30,7 @@ Home = Annotated[
     ),
 ]
 RunOption = Annotated[int | None, typer.Option("--run", help="An earlier run, in place of the latest.")]
+Format = Annotated[Literal["table", "csv", "json"], typer.Option("--format")]
 HERE = Path()
 PARTIAL = 3
 
@@ -123,12 +124,47 @@ def status(home: Home = HERE) -> None:
 def sql(
     query: Annotated[str, typer.Argument(help="A read-only query.")],
     home: Home = HERE,
-    output: Annotated[Literal["table", "csv", "json"], typer.Option("--format")] = "table",
+    output: Format = "table",
 ) -> None:
     """Query the warehouse."""
     from eigenmart.cli.query import print_query
 
     print_query(home, query, output)
+
+
+@app.command()
+def risk(
+    book: Annotated[str | None, typer.Argument(help="A book or a strategy. By default, the only book.")] = None,
+    home: Home = HERE,
+    universe: Annotated[str | None, typer.Option(help="Where several have that book.")] = None,
+    day: Annotated[str | None, typer.Option("--date", help="An earlier close, such as 2024-03-08.")] = None,
+    shares: Annotated[list[str] | None, typer.Option(help="A trade, such as AAPL=100. May be repeated.")] = None,
+    value: Annotated[list[str] | None, typer.Option(help="A trade in money, such as AAPL=-50000.")] = None,
+    weight: Annotated[list[str] | None, typer.Option(help="A trade as a weight, such as AAPL=2%.")] = None,
+    replay: Annotated[list[str] | None, typer.Option(help="A past period, such as 2020-02-19..2020-03-23.")] = None,
+    shock: Annotated[
+        list[str] | None, typer.Option(help="A symbol's or a theme's move, such as Energy=-10%. Several apply at once.")
+    ] = None,
+    since: Annotated[
+        str | None, typer.Option(help="Explain the return and the change in risk since this close.")
+    ] = None,
+    covariance: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Only write the covariance matrix, to a .csv or .parquet file.")
+    ] = None,
+    output: Format = "table",
+) -> None:
+    """Explain a book's risk, and try trades and scenarios on it. Nothing is stored."""
+    from eigenmart.api.connection import Warehouse
+    from eigenmart.cli.risk import Question, answer, title, write_covariance
+    from eigenmart.cli.sections import print_sections
+
+    with Warehouse(home) as warehouse:
+        if covariance:
+            print(write_covariance(warehouse, universe, day, covariance))
+        else:
+            held = warehouse.book(book, universe, day)
+            question = Question(shares or [], value or [], weight or [], replay or [], shock or [], since)
+            print_sections(title(held), answer(held, question), output)
 
 
 @app.command()

@@ -26,6 +26,10 @@ file = "simulated/holdings.csv"
 nav = 5_000_000
 limits = {{ volatility = 0.25, position = 0.25 }}
 
+[scenarios]
+first_half_2022 = {{ from = 2022-01-03, to = 2022-06-30 }}
+tech_falls = {{ shocks = {{ Technology = -0.15 }} }}
+
 [clusters]
 n_clusters = 6
 """

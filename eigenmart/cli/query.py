@@ -54,7 +54,7 @@ def _streamed(connection: DuckDBPyConnection, rows: DuckDBPyRelation) -> Iterato
     return chain(list(islice(stream, 1)), stream)
 
 
-class _UnixLines:
+class UnixLines:
     """With `lineterminator="\\n"`, csv would leave a carriage return unquoted, where it starts a new row."""
 
     def write(self, line: str) -> None:
@@ -63,7 +63,7 @@ class _UnixLines:
 
 def _print_csv(connection: DuckDBPyConnection, rows: DuckDBPyRelation) -> None:
     text = as_inert_text(rows)
-    csv.writer(_UnixLines()).writerows(chain([text.columns], _streamed(connection, text)))
+    csv.writer(UnixLines()).writerows(chain([text.columns], _streamed(connection, text)))
 
 
 def _print_json(connection: DuckDBPyConnection, rows: DuckDBPyRelation) -> None:
@@ -99,4 +99,8 @@ def _cell(value: str | float | None) -> str:
         return "NULL"
     if isinstance(value, float):
         return f"{value:.2f}".rstrip("0").rstrip(".") if 1e4 <= abs(value) < 1e15 else f"{value:.6g}"
-    return _CONTROL_CHARACTER.sub(lambda found: repr(found[0])[1:-1], value)
+    return printable(value)
+
+
+def printable(text: str) -> str:
+    return _CONTROL_CHARACTER.sub(lambda found: repr(found[0])[1:-1], text)

@@ -1,6 +1,6 @@
 """Arrays as long-form rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,3 +30,11 @@ def as_matrix(rows: pl.DataFrame, row_key: str, column_key: str, value: str) -> 
     row_labels, column_labels = (rows[key].unique().sort().to_list() for key in (row_key, column_key))
     values = rows.sort(row_key, column_key)[value].to_numpy()
     return row_labels, column_labels, values.reshape(len(row_labels), len(column_labels))
+
+
+def by_symbol(symbols: Sequence[str], rows: pl.DataFrame, column: str, missing: float) -> Floats:
+    """That column of `rows`, in the order of `symbols`. A null is NaN, and rows of other symbols are passed over."""
+    places = rows["symbol"].cast(pl.Enum(symbols), strict=False).to_physical()
+    values = np.full(len(symbols), missing, dtype=float)
+    values[places.drop_nulls().to_numpy()] = rows[column].filter(places.is_not_null()).cast(pl.Float64).to_numpy()
+    return values

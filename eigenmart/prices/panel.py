@@ -50,6 +50,7 @@ class Panel:
     is_member: Bools  # from its first observed close on
     is_on_holiday: Bools  # its market is closed, and it was observed at the last close there
     is_gone: Bools  # delisted
+    dollar_volumes: Floats  # in the universe's currency, and in single precision
     closing_hours: Floats  # (n_symbols,), in UTC
 
     @property

@@ -10,13 +10,13 @@ from typing import Literal
 import polars as pl
 
 from eigenmart.errors import UserError
+from eigenmart.prices.spelling import speller
 from eigenmart.readers.column_map import ColumnMap, refuse_unmatched, relabel
 from eigenmart.readers.dates import DateOrder, is_date, is_plain_date, is_written_date
 from eigenmart.readers.grids import Body, Grid, open_grids
 from eigenmart.readers.headers import CHANGES, MEMBERS, Names, candidates, choose, role_of
 from eigenmart.readers.member_changes import ALWAYS, SPELLS, is_list_of_changes, read_changes, read_snapshots
 from eigenmart.readers.records import Records, find_body, no_header, to_records
-from eigenmart.readers.spelling import speller
 from eigenmart.words import some
 
 EndMeaning = Literal["first day out", "last day in"]

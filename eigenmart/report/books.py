@@ -12,6 +12,7 @@ from eigenmart.words import count, some
 # In trading days.
 _OLD_AFTER = 5
 _MOST_ALERTS = 10
+_MOST_SCENARIOS = 3
 _SOURCES = {"nav": "from `nav`", "file": "as stated", "weights": "by its weights", "lines": "by its lines"}
 
 
@@ -66,6 +67,8 @@ def detail_lines(queries: ReportQueries, book: Row) -> Iterator[str]:
         yield f"limits used: {', '.join(used)}"
     if unknown := [name for name, share in limits.items() if share is None]:
         yield f"limits NOT CHECKED, with nothing to measure them by: {', '.join(unknown)}"
+    if worst := queries.rows("scenarios", day=book["last_day"])[:_MOST_SCENARIOS]:
+        yield "worst scenarios: " + ", ".join(f"{row['scenario']} {row['total_return']:+z.1%}" for row in worst)
 
 
 def _reconciliation(book: Row, apart: list[Row]) -> str:

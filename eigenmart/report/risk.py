@@ -1,5 +1,6 @@
 """The books' risk, the model's report card, and the most stretched residuals."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
@@ -93,6 +94,8 @@ def _book_blocks(queries: ReportQueries, forecast: Row, currency: str | None) ->
             "Weights are in brackets. A bar below zero is a hedge.",
         ),
     ]
+    if stored_format(queries.connection) > 1:
+        blocks += _in_words(queries)
     if not (outcomes := queries.frame("attribution")).is_empty():
         blocks.append(_attribution(outcomes))
     if not (trades := queries.frame("risk_trades")).is_empty():
@@ -104,6 +107,24 @@ def _book_blocks(queries: ReportQueries, forecast: Row, currency: str | None) ->
         caption = "Positions that move together, with their part of the volatility."
         blocks.append(TableBlock("Really one trade", "risk_trades", columns, tuple(columns)[1:], caption, is_half=True))
     return blocks
+
+
+def _in_words(queries: ReportQueries) -> Iterator[Block]:
+    if not (themes := queries.frame("risk_by_theme")).is_empty():
+        names = [
+            row["theme"] if row["exposure"] is None else f"{row['theme']} ({number(row['exposure'])})"
+            for row in themes.to_dicts()
+        ]
+        caption = "Exposures are in brackets. The bars sum to the volatility."
+        yield _contributions("Risk by theme", "risk_by_theme", names, themes["contribution"], caption)
+    if not (scenarios := replace(queries, folder="books").frame("scenarios")).is_empty():
+        columns = {
+            "Scenario": scenarios["scenario"].to_list(),
+            "Return": numbers(scenarios["total_return"], "+.1%"),
+            "Weight estimated": numbers(scenarios["estimated_weight"], ".0%"),
+        }
+        caption = "What today's positions would return. Where a return is not known, it is the model's expectation."
+        yield TableBlock("Scenarios", "stress_results", columns, tuple(columns)[1:], caption, is_half=True)
 
 
 def _contributions(title: str, source: str, names: list[str], parts: pl.Series, caption: str) -> Chart:
@@ -139,7 +160,7 @@ def _report_card(portfolios: pl.DataFrame) -> TableBlock:
         "Breaches": numbers(portfolios["n_breaches"], ",.0f"),
         "Expected": numbers(portfolios["expected_breaches"], ",.1f"),
         "Bias": numbers(portfolios["bias"]),
-        "Verdict": [_verdict(row["bias"], row["n_days"]) for row in rows],
+        "Verdict": [_verdict(row["bias"], row["n_days"]) + _breach_verdict(row) for row in rows],
     }
     caption = (
         "Bias is the standard deviation of return over forecast, and should be 1. "
@@ -157,6 +178,11 @@ def _verdict(bias: float | None, n_days: int) -> str:
     if abs(bias - 1) <= max(0.1, (2 / n_days) ** 0.5):
         return "about right"
     return "understates the risk" if bias > 1 else "overstates the risk"
+
+
+def _breach_verdict(card: Row) -> str:
+    verdict = card.get("breach_verdict")  # format 1 has none
+    return f"; breaches are {verdict}" if card["bias"] and verdict not in (None, "as expected") else ""
 
 
 def _stretched(scores: pl.DataFrame) -> TableBlock:

@@ -35,7 +35,10 @@ are diagonal. Daily means are taken to be zero, since estimating them adds more 
 5. Closes at different hours. The correlations in 1 are then of overlapping five-day returns, which divides T by 3.4.
    In 3, each series of squares is scaled to the variance that its five-day sums have in the window.
 
-6. Twins get a factor of their own: see `links.py`.
+6. Specific risks are not all independent. A fund is looked through to the members that it seems to hold
+   (`replicas.py`), and twins (`twins.py`) and groups of competitors (`links.py`) get a factor of their own.
+
+7. Books that are sorted by a style get the risk that the rest has been missing for them (`style_factors.py`).
 
 The sources describe the effects. The split in 3 and the choice of s in 4 are Eigenmart's own, and the constants were
 chosen on S&P 500 members before 2018.
@@ -48,98 +51,109 @@ chosen on S&P 500 members before 2018.
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array, dok_array
 
-from eigenmart.numerics.arrays import Bools, Floats
-from eigenmart.numerics.lags import MIN_HOURS_APART, SPAN, independent_share, overlapping_sums, span_for, trailing_sums
-from eigenmart.numerics.spectrum import noise_edge
+from eigenmart.numerics.arrays import Bools, Floats, Ints
+from eigenmart.numerics.lags import MIN_HOURS_APART, SPAN, span_for
 from eigenmart.numerics.windows import MIN_SYMBOLS, decay_weights, exclusion_reasons
-from eigenmart.risk.links import with_links
-from eigenmart.risk.model import MIN_REGRESSION_DAYS, DailyModels, RiskModel
+from eigenmart.risk.eigenfactors import Eigenfactors, fit_factors
+from eigenmart.risk.links import Link, group_links, least_correlation, nearest_columns, specific_scores
+from eigenmart.risk.model import MIN_REGRESSION_DAYS, DailyModels, RiskModel, Ties
+from eigenmart.risk.regression import regressed_exposures
+from eigenmart.risk.replicas import are_funds, replicate
+from eigenmart.risk.style_factors import with_style_factors
+from eigenmart.risk.twins import twin_links
 from eigenmart.risk.variances import (
     FAST_FACTOR_HALF_LIFE,
-    FAST_SPECIFIC_HALF_LIFE,
-    TINY,
     blended_averages,
     lasting_squares,
+    least_specific,
+    specific_variances,
 )
 
-MAX_FACTORS = 30
-DAYS_PER_REGRESSOR = 10
-
-DAY_SCALE_POWER = 0.75
-MAX_SCORE = 5.0
 HOLDOUT_DAYS = 63
 MAX_BETA_SHRINKAGE = 0.75
-MAX_RECLASSIFIED_SHARE = 0.9
-# Duplicated symbols have no specific risk, and an optimiser would lever their difference without limit.
-MIN_SPECIFIC_SHARE = 1e-3
+# An outsider's nearest member is picked from many, so it takes more than a group does.
+_NEAREST_MEMBER_MARGIN = 1.5
 
 
-@dataclass(frozen=True)
-class _Eigenfactors:
-    """Eigenportfolios: `returns @ weights` are the factors' returns. Both arrays are (n_symbols, n_factors).
+@dataclass
+class _Fit:
+    """The common factors, and what each symbol has been given so far. Rows of days start with the window's first."""
 
-    The shares are a[k], the part of a factor's squared return that is common risk.
-    """
-
-    weights: Floats
+    factors: Eigenfactors
+    is_fitted: Bools
+    n_window: int
+    half_life: float
+    spans: Ints  # the days that each symbol's returns are added up over
+    members: Floats  # their returns, with the gaps filled
+    factor_returns: Floats
+    factor_variances: Floats  # from the window's last day, like `specific`
     exposures: Floats
-    in_window_share: Floats
-    later_share: Floats
-    span: int  # days in the returns that they were fitted on
+    net_weights: Floats  # of the members that stand for it. Its beta is shrunk as theirs, so a bond fund gets none
+    residuals: Floats
+    specific: Floats
+
+    @property
+    def decay(self) -> Floats:
+        return decay_weights(self.n_window, self.half_life)
+
+    def scores(self, span: int) -> Floats:
+        return specific_scores(self.residuals, self.is_fitted, self.decay, span)
+
+    def regress(self, columns: Ints, returns: Floats) -> None:
+        """Give those symbols the exposures and the specific risk of `returns`, which has a column for each."""
+        for span in np.unique(self.spans[columns]).tolist():
+            is_own = self.spans[columns] == span
+            exposures, residuals, squares = regressed_exposures(
+                returns[:, is_own], self.factor_returns, self.factors, self.n_window, self.half_life, span
+            )
+            own = columns[is_own]
+            self.exposures[own], self.residuals[:, own] = exposures, residuals[: self.n_window]
+            self.net_weights[own] = exposures @ self.factors.weights.sum(axis=0)
+            self.specific[:, own] = specific_variances(squares, exposures, self.factor_variances, self.half_life)
 
 
 def daily_models(
-    returns: Floats, n_window: int, is_fitted: Bools, *, half_life: float = 126, closing_hours: Floats | None = None
+    returns: Floats,
+    n_window: int,
+    is_fitted: Bools,
+    *,
+    half_life: float = 126,
+    closing_hours: Floats | None = None,
 ) -> DailyModels:
     """The models at the close of day `n_window - 1` and of each later day in `returns`.
 
     The factors come from the first `n_window` days of the symbols in `is_fitted`: at least `MIN_SYMBOLS`,
     which vary and have few gaps. Any other symbol gets its exposures by regression if the window holds
     `MIN_REGRESSION_DAYS` of its returns. No model depends on a day after its own.
-
-    The first factor is the market, and the last is low beta against high beta.
     """
     hours = np.zeros(len(is_fitted)) if closing_hours is None else closing_hours
-    members, span = returns.compress(is_fitted, axis=1), span_for(hours[is_fitted])
-    factors, filled = _fit_factors(members, n_window, half_life, span)
-    factor_returns = filled @ factors.weights
-    factor_variances, member_specific = _variances(members, factor_returns, factors, n_window, half_life)
-
-    window = returns[:n_window]
+    window, span = returns[:n_window], span_for(hours[is_fitted])
+    held_out = _holdout_returns(window, is_fitted, half_life, span)
+    fit = _fit_members(returns, n_window, is_fitted, half_life, span)
+    fit.spans[np.abs(hours - hours[is_fitted].mean()) >= MIN_HOURS_APART] = SPAN
     has_moved = (np.abs(window) > 0).any(axis=0)
-    is_regressed = ~is_fitted & has_moved & (np.isfinite(window).sum(axis=0) >= MIN_REGRESSION_DAYS)
-    exposures = np.zeros((len(is_fitted), factor_returns.shape[1]))
-    specific = np.zeros((len(factor_variances), len(is_fitted)))
-    exposures[is_fitted], specific[:, is_fitted] = factors.exposures, member_specific
-    spans = np.where(np.abs(hours - hours[is_fitted].mean()) >= MIN_HOURS_APART, SPAN, span)
-    for own_span in np.unique(spans[is_regressed]).tolist():
-        chosen = is_regressed & (spans == own_span)
-        exposures[chosen], own = _regressed_exposures(
-            returns[:, chosen], factor_returns, factors, n_window, half_life, own_span
-        )
-        specific[:, chosen] = _specific_variances(own, exposures[chosen], factor_variances, half_life)
+    outsiders = np.flatnonzero(~is_fitted & has_moved & (np.isfinite(window).sum(axis=0) >= MIN_REGRESSION_DAYS))
+    fit.regress(outsiders, returns[:, outsiders])
+    shrinkages = _beta_shrinkages(fit, held_out)
 
-    # A regressed symbol is shrunk as the portfolio of members that replicates it, so that a bond fund gets no beta.
-    net_weights = np.where(is_fitted, 1, exposures @ factors.weights.sum(axis=0))
-    average_beta = factors.exposures[:, 0].mean()
-    low_beta = average_beta * net_weights - exposures[:, 0]
+    is_fund = are_funds(window[:, outsiders], fit.residuals[:, outsiders], fit.decay, int(is_fitted.sum()))
+    may_be_twin = fit.specific.copy()
+    may_be_twin[:, outsiders[is_fund]] = 0
+    floors = least_specific(fit.exposures, fit.factor_variances)
+    twins = twin_links(returns, may_be_twin, is_fitted, hours, half_life, floors)
+    is_single = fit.specific[0] > 0
+    for link, means in twins:
+        fit.exposures[link.columns] = np.outer(link.exposures, means @ fit.exposures[link.columns])
+        fit.net_weights[link.columns] = link.exposures * (means @ fit.net_weights[link.columns])
+        is_single[link.columns] = False
+    replicas = _look_through(fit, returns, outsiders[is_fund], outsiders[~is_fund & is_single[outsiders]])
+    # Apart, so that no outsider changes a member's model.
+    links = [link for link, _ in twins] + _groups(fit, is_single & is_fitted) + _groups(fit, is_single & ~is_fitted)
 
-    min_variance = RiskModel(exposures, factor_variances[0], specific[0]).min_variance_weights(is_fitted)
-    held_out = _holdout_returns(members[:n_window], half_life, span)
-    out_of_sample = np.r_[held_out, filled[n_window:] @ min_variance[is_fitted]]
-    squares = lasting_squares(out_of_sample[:, None], len(held_out), half_life, span)
-    realised = blended_averages(squares, len(specific), FAST_FACTOR_HALF_LIFE, half_life)[:, 0]
-    predicted = factor_variances @ (min_variance @ exposures) ** 2 + specific @ min_variance**2
-    sensitivity = factor_variances[:, 0] * (average_beta**2 - (min_variance @ exposures[:, 0]) ** 2)
-    shrinkages = np.divide(realised - predicted, sensitivity, out=np.zeros(len(sensitivity)), where=sensitivity > 0)
-
-    # The shrinkage changes neither the variance of equal weights nor, by much, which portfolio has the least.
-    shrinkages = shrinkages.clip(0, MAX_BETA_SHRINKAGE)
-    low_beta_variances = factor_variances[:, 0] * shrinkages * (1 - shrinkages)
-    variances = np.column_stack([factor_variances, low_beta_variances])
-    models = DailyModels(np.column_stack([exposures, low_beta]), shrinkages, variances, specific)
-    return with_links(models, returns, is_fitted, hours, half_life, _least_specific(exposures, factor_variances))
+    models = _assembled(fit, shrinkages, links, replicas)
+    return with_style_factors(models, returns, is_fitted, half_life, span)
 
 
 def fit_model(returns: Floats, *, half_life: float = 126) -> RiskModel:
@@ -154,143 +168,108 @@ def fit_model(returns: Floats, *, half_life: float = 126) -> RiskModel:
     return daily_models(returns, len(returns), is_fitted, half_life=half_life)[0]
 
 
-def _leading_components(scores: Floats, count: int) -> tuple[Floats, Floats]:
-    """The largest eigenvalues of `scores.T @ scores`, and their vectors as columns.
-
-    Randomised subspace iteration (Halko et al., 2009), which is exact for up to `count + 10` symbols.
-    Beyond that, only components close to the noise are approximate. The random start combines days, not symbols,
-    so the result does not depend on the symbols' order.
-    """
-    basis = scores.T @ np.random.default_rng(0).standard_normal((len(scores), count + 10))
-    for _ in range(2):
-        basis = np.linalg.qr(scores.T @ (scores @ basis))[0]
-    projected = scores @ basis
-    values, vectors = np.linalg.eigh(projected.T @ projected)
-    return values[::-1][:count], basis @ vectors[:, ::-1][:, :count]
-
-
-def _fit_factors(returns: Floats, n_window: int, half_life: float, span: int) -> tuple[_Eigenfactors, Floats]:
-    """The factors of the first `n_window` days, and all of `returns` with the gaps filled."""
-    n_symbols = returns.shape[1]
-    decay = decay_weights(n_window, half_life)
-    filled, volatilities = _fill_gaps(returns, decay)
-
-    # Volatile days are scaled down and outliers clipped, or a few crashes would determine the factors.
-    scores: Floats = filled[:n_window] / volatilities
-    day_scales = np.sqrt(np.einsum("ij,ij->i", scores, scores) / n_symbols).clip(min=0.1)
-    scores /= day_scales[:, None] ** DAY_SCALE_POWER
-    scores.clip(-MAX_SCORE, MAX_SCORE, out=scores)
-    scores *= np.sqrt(decay)[:, None]
-    scores = overlapping_sums(scores, span)
-    norms = np.sqrt(np.einsum("ij,ij->j", scores, scores))
-    scores /= norms
-    values, vectors = _leading_components(scores, min(MAX_FACTORS, max(1, n_symbols // 2)))
-
-    effective_days = independent_share(span) / float(decay @ decay)
-    edge = noise_edge(values[0], n_symbols, effective_days)
-    n_factors = max(1, int((values > edge).sum()))
-    values, vectors = values[:n_factors], vectors[:, :n_factors]
-    noise = max((n_symbols - values.sum()) / (n_symbols - n_factors), 0)
-    common = np.maximum(values - noise * (1 + n_symbols / effective_days), 0.01 * values)
-
-    # The market is net long, and every other factor is signed so that its exposures skew positive.
-    signs = np.where(np.r_[vectors[:, 0].sum(), (vectors[:, 1:] ** 3).sum(axis=0)] < 0, -1, 1)
-    scales = (volatilities * norms)[:, None]
-    units = signs * np.sqrt(((vectors * scales) ** 2).mean(axis=0))
-    weights, exposures = vectors / scales * units, vectors * scales / units
-    return _Eigenfactors(weights, exposures, common / values, common / (common + noise), span), filled
-
-
-def _fill_gaps(returns: Floats, decay: Floats) -> tuple[Floats, Floats]:
-    """`returns` with beta times the market's return in each gap, and the volatilities over the window.
-
-    As a zero, a gap would make a suspended stock look like a diversifier.
-    """
-    window = slice(len(decay))
-    with_gaps = np.flatnonzero(np.isnan(returns.sum(axis=0)))
-    is_gap = np.isnan(returns[:, with_gaps])
-    filled = returns.copy()
-    filled[:, with_gaps] = observed = np.where(is_gap, 0, returns[:, with_gaps])
-    variances = decay @ filled[window] ** 2
-    variances[with_gaps] /= decay @ ~is_gap[window]
-
-    market = filled @ variances**-0.5 / np.maximum(returns.shape[1] - is_gap.sum(axis=1), 1)
-    weighted = decay * market[window]
-    betas = weighted @ observed[window] / np.maximum((weighted * market[window]) @ ~is_gap[window], 1e-12)
-    filled[:, with_gaps] += is_gap * np.outer(market, betas)
-    return filled, np.sqrt(variances)
-
-
-def _regressed_exposures(
-    returns: Floats, factor_returns: Floats, factors: _Eigenfactors, n_window: int, half_life: float, span: int
-) -> tuple[Floats, Floats]:
-    """The exposures of symbols outside the fit, and their squared residuals.
-
-    Factor returns are measured with noise, which attenuates a slope b[k] by a[k] and would understate what an index
-    fund hedges. The exposure b[k] sqrt((1 + q (1 / a[k] - 1)) / a[k]) is fully corrected at q = 1. The common variance
-    that this adds is taken from the residual variance, so q is the most, up to 1, that leaves a tenth of that.
-    """
-    slopes = _regress(returns[:n_window], factor_returns[:n_window], half_life, span)
-    squares = lasting_squares(returns - factor_returns @ slopes.T, n_window, half_life, span)
-    decay = decay_weights(n_window, half_life)
-    residual_variances = decay @ np.nan_to_num(squares[:n_window]) / (decay @ np.isfinite(squares[:n_window]))
-
-    noise_ratios = 1 / factors.in_window_share - 1
-    factor_squares = lasting_squares(factor_returns[:n_window], n_window, half_life, factors.span)
-    needed = slopes**2 @ (noise_ratios * (decay @ factor_squares))
-    reclassified = np.minimum(needed, MAX_RECLASSIFIED_SHARE * residual_variances)
-    corrections = (reclassified / np.maximum(needed, TINY))[:, None] * noise_ratios
-    exposures = slopes * np.sqrt((1 + corrections) / factors.in_window_share)
-    return exposures, squares * (1 - reclassified / np.maximum(residual_variances, TINY))
-
-
-def _regress(returns: Floats, factor_returns: Floats, half_life: float, span: int) -> Floats:
-    """Exposures by weighted least squares. A short history is regressed on the leading factors only."""
-    n_factors = factor_returns.shape[1]
-    returns, factor_returns = trailing_sums(returns, span), trailing_sums(factor_returns, span)
-    is_observed = np.isfinite(returns)
-    n_regressors = is_observed.sum(axis=0) * independent_share(span) // DAYS_PER_REGRESSOR
-    weighted = factor_returns * decay_weights(len(returns), half_life)[:, None]
-    products = (weighted[:, :, None] * factor_returns[:, None, :]).reshape(len(returns), -1)
-    is_used = np.arange(n_factors) < n_regressors[:, None]
-    systems = (is_observed.T @ products).reshape(-1, n_factors, n_factors)
-    # A tiny ridge gives a slope of 0 to the factors that are left out, or that never moved.
-    ridge = 1e-12 * products.sum(axis=0).max() * np.eye(n_factors)
-    systems = systems * is_used[:, :, None] * is_used[:, None, :] + ridge
-    moments = np.where(is_observed, returns, 0).T @ weighted * is_used
-    exposures: Floats = np.linalg.solve(systems, moments[:, :, None])[:, :, 0]
-    return exposures
-
-
-def _variances(
-    returns: Floats, factor_returns: Floats, factors: _Eigenfactors, n_window: int, half_life: float
-) -> tuple[Floats, Floats]:
-    """Factor variances and the members' specific variances, with a row for each day from the window's last."""
-    is_in_window = np.arange(len(returns))[:, None] < n_window
-    shares = np.where(is_in_window, factors.in_window_share, factors.later_share)
-    squares = lasting_squares(factor_returns, n_window, half_life, factors.span)
-    common = blended_averages(squares * shares, len(returns) - n_window + 1, FAST_FACTOR_HALF_LIFE, half_life)
-    own = lasting_squares(returns - factor_returns @ factors.exposures.T, n_window, half_life, factors.span)
+def _fit_members(returns: Floats, n_window: int, is_fitted: Bools, half_life: float, span: int) -> _Fit:
+    members = returns.compress(is_fitted, axis=1)
+    factors, filled = fit_factors(members, n_window, half_life, span)
+    factor_returns, n_days = filled @ factors.weights, len(returns) - n_window + 1
+    shares = factors.shares(len(returns), n_window)
+    squares = lasting_squares(factor_returns, n_window, half_life, span)
+    common = blended_averages(squares * shares, n_days, FAST_FACTOR_HALF_LIFE, half_life)
+    own = lasting_squares(members - factor_returns @ factors.exposures.T, n_window, half_life, span)
     own += (squares * (1 - shares)) @ factors.exposures.T**2
-    return common, _specific_variances(own, factors.exposures, common, half_life)
+
+    exposures, residuals, specific = (np.zeros((rows, len(is_fitted))) for rows in (len(common.T), n_window, n_days))
+    exposures[:, is_fitted] = factors.exposures.T
+    # With the part of each factor's move that counts as specific.
+    taken = factor_returns[:n_window] * (1 - np.sqrt(1 - factors.in_window_share))
+    residuals[:, is_fitted] = members[:n_window] - taken @ factors.exposures.T
+    specific[:, is_fitted] = specific_variances(own, factors.exposures, common, half_life)
+    return _Fit(
+        factors=factors,
+        is_fitted=is_fitted,
+        n_window=n_window,
+        half_life=half_life,
+        spans=np.full(len(is_fitted), span),
+        members=filled,
+        factor_returns=factor_returns,
+        factor_variances=common,
+        exposures=exposures.T,
+        net_weights=is_fitted.astype(float),
+        residuals=residuals,
+        specific=specific,
+    )
 
 
-def _specific_variances(squares: Floats, exposures: Floats, factor_variances: Floats, half_life: float) -> Floats:
-    averages = blended_averages(squares, len(factor_variances), FAST_SPECIFIC_HALF_LIFE, half_life)
-    return np.maximum(averages, _least_specific(exposures, factor_variances))
+def _beta_shrinkages(fit: _Fit, held_out: Floats) -> Floats:
+    """They change neither the variance of equal weights nor, by much, which portfolio has the least."""
+    exposures, specific, span = fit.factors.exposures, fit.specific[:, fit.is_fitted], fit.factors.span
+    min_variance = _min_variance_weights(fit)
+    out_of_sample = np.r_[held_out, fit.members[fit.n_window :] @ min_variance]
+    squares = lasting_squares(out_of_sample[:, None], len(held_out), fit.half_life, span)
+    realised = blended_averages(squares, len(specific), FAST_FACTOR_HALF_LIFE, fit.half_life)[:, 0]
+    predicted = fit.factor_variances @ (min_variance @ exposures) ** 2 + specific @ min_variance**2
+    sensitivity = fit.factor_variances[:, 0] * (exposures[:, 0].mean() ** 2 - (min_variance @ exposures[:, 0]) ** 2)
+    shrinkages = np.divide(realised - predicted, sensitivity, out=np.zeros(len(sensitivity)), where=sensitivity > 0)
+    return np.asarray(shrinkages.clip(0, MAX_BETA_SHRINKAGE))
 
 
-def _least_specific(exposures: Floats, factor_variances: Floats) -> Floats:
-    return MIN_SPECIFIC_SHARE * factor_variances @ exposures.T**2
+def _min_variance_weights(fit: _Fit) -> Floats:
+    """Of the members, at the window's end and without the ties."""
+    specific = fit.specific[0, fit.is_fitted]
+    return RiskModel.plain(fit.factors.exposures, fit.factor_variances[0], specific).min_variance_weights()
 
 
-def _holdout_returns(window: Floats, half_life: float, span: int) -> Floats:
+def _holdout_returns(window: Floats, is_fitted: Bools, half_life: float, span: int) -> Floats:
     """What the minimum-variance portfolio of the window's earlier days returned on its last days."""
     n_fitted = len(window) - min(HOLDOUT_DAYS, len(window) // 4)
-    window = window.compress((np.abs(window[:n_fitted]) > 0).any(axis=0), axis=1)
-    if window.shape[1] < MIN_SYMBOLS:
+    is_fitted = is_fitted & (np.abs(window[:n_fitted]) > 0).any(axis=0)
+    if is_fitted.sum() < MIN_SYMBOLS:
         return np.zeros(1)
-    factors, filled = _fit_factors(window, n_fitted, half_life, span)
-    factor_returns = filled[:n_fitted] @ factors.weights
-    common, specific = _variances(window[:n_fitted], factor_returns, factors, n_fitted, half_life)
-    return filled[n_fitted:] @ RiskModel(factors.exposures, common[0], specific[0]).min_variance_weights()
+    fit = _fit_members(window, n_fitted, is_fitted, half_life, span)
+    return fit.members[n_fitted:] @ _min_variance_weights(fit)
+
+
+def _look_through(fit: _Fit, returns: Floats, funds: Ints, others: Ints) -> csr_array:
+    """The replicas of `funds`, and of those `others` that move with one member. Both are fitted again."""
+    members, decay, n_symbols = np.flatnonzero(fit.is_fitted), fit.decay, len(fit.is_fitted)
+    cells, remainders = [], []
+    for fund in funds:
+        weights, remainder = replicate(returns[:, fund], fit.members, decay, int(fit.spans[fund]))
+        cells += [(fund, members[place], weights[place]) for place in np.flatnonzero(weights)]
+        remainders.append(remainder)
+    if len(others):
+        scores = fit.scores(fit.factors.span)
+        nearest, correlations = nearest_columns(scores[:, others], scores[:, members])
+        is_near = correlations >= _NEAREST_MEMBER_MARGIN * least_correlation(len(members), decay, fit.factors.span)
+        others, nearest = others[is_near], nearest[is_near]
+        slopes = correlations[is_near] * np.sqrt(fit.specific[0, others] / fit.specific[0, members[nearest]])
+        cells += zip(others, members[nearest], slopes, strict=True)
+        remainders += list((returns[:, others] - fit.members[:, nearest] * slopes).T)
+    if not cells:
+        return Ties.none(n_symbols).replicas
+    rows, columns, weights = map(np.array, zip(*cells, strict=True))
+    replicas = csr_array((weights, (rows, columns)), shape=(n_symbols, n_symbols))
+    fit.regress(np.r_[funds, others], np.column_stack(remainders))
+    fit.exposures += replicas @ fit.exposures
+    fit.net_weights += replicas @ fit.net_weights
+    return replicas
+
+
+def _groups(fit: _Fit, is_candidate: Bools) -> list[Link]:
+    columns = np.flatnonzero(is_candidate & (np.abs(fit.residuals) > 0).any(axis=0))
+    if len(columns) < 2:
+        return []
+    span = int(fit.spans[columns].max())
+    scores = fit.scores(span)[:, columns]
+    return group_links(columns, scores, fit.specific, least_correlation(len(columns), fit.decay, span))
+
+
+def _assembled(fit: _Fit, shrinkages: Floats, links: list[Link], replicas: csr_array) -> DailyModels:
+    low_beta = fit.factors.exposures[:, 0].mean() * fit.net_weights - fit.exposures[:, 0]
+    variances = np.column_stack([fit.factor_variances, fit.factor_variances[:, 0] * shrinkages * (1 - shrinkages)])
+    link_exposures, link_variances = dok_array((len(low_beta), len(links))), np.zeros((len(shrinkages), len(links)))
+    for number, link in enumerate(links):
+        link_exposures[link.columns, number] = link.exposures
+        fit.specific[:, link.columns], link_variances[:, number] = link.specific_variances, link.variances
+    ties, exposures = Ties(csr_array(link_exposures), replicas), np.column_stack([fit.exposures, low_beta])
+    return DailyModels(exposures, shrinkages, variances, fit.specific, link_variances, ties)

@@ -1,18 +1,31 @@
-"""Builds risk models from the rows that store them."""
+"""Builds risk models and themes from the rows that store them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
 from eigenmart.numerics.arrays import Floats, Ints
 from eigenmart.numerics.long_form import as_matrix
-from eigenmart.risk.model import DailyModels
+from eigenmart.risk.model import DailyModels, Ties, times
+from eigenmart.risk.themes import KINDS, Themes
+from eigenmart.risk.variances import TINY
+
+
+@dataclass(frozen=True)
+class FitRows:
+    """One day's rows of the tables that hold for a whole month."""
+
+    n_common: int  # the factors that come before the links
+    exposures: pl.DataFrame  # symbol, factor_id, exposure
+    replicas: pl.DataFrame  # symbol, member, weight
 
 
 def models_from_rows(
     symbols: Sequence[str],
-    exposures: pl.DataFrame,
+    fit: FitRows,
     shrinkages: Floats,
     factors: pl.DataFrame,
     specifics: pl.DataFrame,
@@ -20,19 +33,41 @@ def models_from_rows(
 ) -> DailyModels:
     """The models of some days of one month, over the sorted `symbols`. One that has no rows is not covered.
 
-    `exposures` (symbol, factor_id, exposure) are of one day, and `shrinkages` are each day's less that day's.
-    `factors` (date, factor_id, variance) and `specifics` (date, symbol, specific_variance) are annualised,
-    by one `days_per_year` or by a column of shape (n_days, 1).
+    `shrinkages` are each day's less that of the day of `fit`. `factors` (date, factor_id, variance) and `specifics`
+    (date, symbol, specific_variance) are annualised, by one `days_per_year` or by a column of shape (n_days, 1).
     """
-    known = pl.Series(symbols)
-    days, factor_ids, factor_variances = as_matrix(factors, "date", "factor_id", "variance")
-    dense_exposures = np.zeros((len(known), len(factor_ids)))
-    cells = known.search_sorted(exposures["symbol"]).to_numpy(), exposures["factor_id"].to_numpy() - 1
-    dense_exposures[cells] = exposures["exposure"].to_numpy()
-    specific = np.zeros((len(days), len(known)))
-    cells = (
-        pl.Series(days).search_sorted(specifics["date"]).to_numpy(),
-        known.search_sorted(specifics["symbol"]).to_numpy(),
-    )
-    specific[cells] = specifics["specific_variance"].to_numpy()
-    return DailyModels(dense_exposures, shrinkages, factor_variances / days_per_year, specific / days_per_year)
+    known = pl.Series(symbols, dtype=pl.String)
+    days, factor_ids, variances = as_matrix(factors, "date", "factor_id", "variance")
+    rows, columns = _places(known, fit.exposures["symbol"]), fit.exposures["factor_id"].to_numpy() - 1
+    values, is_link = fit.exposures["exposure"].to_numpy(), columns >= fit.n_common
+    exposures = np.zeros((len(known), fit.n_common))
+    exposures[rows[~is_link], columns[~is_link]] = values[~is_link]
+
+    # The tables show a symbol with all that it has through its replica, which the model keeps apart.
+    holders, held = _places(known, fit.replicas["symbol"]), _places(known, fit.replicas["member"])
+    replicas = csr_array((fit.replicas["weight"].to_numpy(), (holders, held)), shape=(len(known), len(known)))
+    is_own = is_link & ~(np.isin(rows, holders) & np.isin(columns, columns[np.isin(rows, held)]))
+    shape = len(known), len(factor_ids) - fit.n_common
+    links = csr_array((values[is_own], (rows[is_own], columns[is_own] - fit.n_common)), shape=shape)
+    total = np.zeros((len(days), len(known)))
+    cells = _places(pl.Series(days), specifics["date"]), _places(known, specifics["symbol"])
+    total[cells] = specifics["specific_variance"].to_numpy()
+    specific = np.where(total > 0, (total - times(total, csr_array(replicas.power(2).T))).clip(min=TINY), 0)
+
+    common, linked = np.hsplit(variances / days_per_year, [fit.n_common])
+    return DailyModels(exposures, shrinkages, common, specific / days_per_year, linked, Ties(links, replicas))
+
+
+def themes_from_rows(symbols: Sequence[str], exposures: pl.DataFrame, members: pl.DataFrame) -> Themes:
+    """Of a month's start: `exposures` (symbol, kind, theme, exposure), and `members` (symbol, volatility)."""
+    known = pl.Series(symbols, dtype=pl.String)
+    themes = exposures.select("kind", "theme").unique().sort(pl.col("kind").cast(pl.Enum(KINDS)), "theme")
+    cells = exposures.join(themes.with_row_index("column"), on=["kind", "theme"])
+    dense, volatilities = np.zeros((len(known), len(themes))), np.full(len(known), np.nan)
+    dense[_places(known, cells["symbol"]), cells["column"].to_numpy()] = cells["exposure"].to_numpy()
+    volatilities[_places(known, members["symbol"])] = members["volatility"].to_numpy()
+    return Themes.regressed(themes.rows(), dense, volatilities)
+
+
+def _places(ordered: pl.Series, values: pl.Series) -> Ints:
+    return ordered.search_sorted(values).to_numpy().astype(np.int64)

@@ -1,100 +1,90 @@
-"""Twins, such as two share classes or a share and its ADR, share their specific risk. Each group gets a factor.
+"""Competitors share risks that are too narrow for a common factor. Each such group gets a factor of its own, a link.
 
-With x[i] a twin's leverage, mostly 1, the company's return c is the mean of r[i] / x[i]. Its exposures B and its
-specific variance D are the means of B[i] / x[i] and D[i] / x[i]^2, over the twins that are members if any is.
-What parts n twins is u[i] = r[i] - x[i] c. With M the model's moving average, they get
-
-    B'[i] = x[i] B
-    D'[i] = M(u[i]^2) n / (n - 1)
-
-and the group's factor, with exposures x, has what that leaves of D.
+The groups come from average linkage on the correlations C of specific returns. A symbol's loading l[i] is its mean
+correlation with the rest of its group, over the root of the group's mean, so that l[i] l[j] is near C[i, j].
+The link takes the share l[i]^2 of its specific variance.
 """
 
+from typing import NamedTuple
+
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from eigenmart.numerics.arrays import Bools, Floats, Ints
-from eigenmart.numerics.lags import MIN_HOURS_APART, are_apart
-from eigenmart.numerics.windows import decay_weights, standardize
-from eigenmart.risk.model import DailyModels
-from eigenmart.risk.variances import FAST_SPECIFIC_HALF_LIFE, blended_averages, lasting_squares
+from eigenmart.numerics.lags import independent_share
+from eigenmart.risk.eigenfactors import day_scales, tamed_scores
+from eigenmart.risk.variances import TINY
 
-# The gap between two closes of one company does not last, and still looks like risk over five days.
-LINK_SPAN = 10
-# Chosen on ADRs and their home lines, and on the share classes in the S&P 500.
-MIN_CORRELATION, MIN_CORRELATION_APART = 0.95, 0.85
-# Two index funds can correlate as much through the factors alone.
-MIN_SHARED_SPECIFIC_RISK = 0.5
-# A third listing joins a pair if it correlates nearly as well.
-_SLACK = 0.02
-# A smaller difference in volatility is chance, which an optimiser would bet on.
-_LEVERED = 1.25
-# In a crash, a weak company passes for a levered copy of a strong one, and an optimiser would short it as a hedge.
-_MIN_CORRELATION_LEVERED = 0.99
-_DAYS_COMPARED, _DAYS_COMPARED_APART = 126, 252
-_SYMBOLS_AT_ONCE = 1000
+MIN_CORRELATION = 0.2
+_MAX_SHARE = 0.95
+_SYMBOLS_AT_ONCE = 250
+# Among fewer, a pair's own large moves would pass for a volatile day.
+_MEMBERS_TO_SCALE_DAYS = 20
 
 
-def with_links(
-    models: DailyModels, returns: Floats, is_fitted: Bools, closing_hours: Floats, half_life: float, floors: Floats
-) -> DailyModels:
-    """`returns` holds the window, then each later day of `models`. `floors` are the least specific variances."""
-    n_days = len(models.shrinkages)
-    n_window = len(returns) - n_days + 1
-    covered = np.flatnonzero(models.specific_variances[0] > 0)
-    exposures, specific = models.exposures.copy(), models.specific_variances.copy()
-    links, link_exposures, link_variances = [], [], []
-    for group in find_twins(returns[:n_window, covered], closing_hours[covered]):
-        twins = covered[group]
-        span = LINK_SPAN if are_apart(closing_hours[twins]) else 1
-        own = np.where(np.isnan(returns[:, twins]).any(axis=1, keepdims=True), np.nan, returns[:, twins])
-        scores, sizes = standardize(own[:n_window], decay_weights(n_window, half_life), span)
-        is_levered = sizes.max() > _LEVERED * sizes.min()
-        if is_levered and (scores.T @ scores).min() < _MIN_CORRELATION_LEVERED:
-            continue
-        sizes = sizes / sizes.mean() if is_levered else np.ones(len(twins))
-        apart = own - sizes * (own / sizes).mean(axis=1, keepdims=True)
-        squares = lasting_squares(apart, n_window, half_life, span) * len(twins) / (len(twins) - 1)
-        after = np.maximum(blended_averages(squares, n_days, FAST_SPECIFIC_HALF_LIFE, half_life), floors[:, twins])
-
-        leads = is_fitted[twins] | ~is_fitted[twins].any()
-        means = leads / leads.sum() / sizes
-        before, shared = specific[:, twins] @ (means / sizes), (specific[:, twins] - after) @ (means / sizes)
-        if shared[0] >= MIN_SHARED_SPECIFIC_RISK * before[0]:
-            exposures[twins], specific[:, twins] = np.outer(sizes, means @ exposures[twins]), after
-            links.append(twins)
-            link_exposures.append(np.bincount(twins, sizes, minlength=len(is_fitted)))
-            link_variances.append(shared.clip(min=0))
-    return DailyModels(
-        np.column_stack([exposures[:, :-1], *link_exposures, exposures[:, -1]]),
-        models.shrinkages,
-        np.column_stack([models.factor_variances[:, :-1], *link_variances, models.factor_variances[:, -1]]),
-        specific,
-        links,
-    )
+class Link(NamedTuple):
+    columns: Ints
+    exposures: Floats
+    variances: Floats  # for each day
+    specific_variances: Floats  # (n_days, n_columns): what it leaves them
 
 
-def find_twins(returns: Floats, closing_hours: Floats) -> list[Ints]:
-    """The groups of columns that are each other's nearest neighbours, and close enough to be one company."""
-    span, n_days = (LINK_SPAN, _DAYS_COMPARED_APART) if are_apart(closing_hours) else (1, _DAYS_COMPARED)
-    returns, n_symbols = returns[-n_days:], len(closing_hours)
-    symbols = np.flatnonzero(np.fmax.reduce(returns, axis=0) > np.fmin.reduce(returns, axis=0))
-    nearest, correlations = _nearest(standardize(returns[:, symbols], span=span)[0].astype(np.float32))
-    is_apart = np.abs(closing_hours[symbols] - closing_hours[symbols[nearest]]) >= MIN_HOURS_APART
-    is_close = correlations >= np.where(is_apart, MIN_CORRELATION_APART, MIN_CORRELATION)
-    twins = np.flatnonzero(is_close & (correlations >= correlations[nearest] - _SLACK))
-    edges = coo_array((np.ones(len(twins)), (symbols[twins], symbols[nearest[twins]])), shape=(n_symbols, n_symbols))
-    labels = connected_components(edges, directed=False)[1]
-    return [np.flatnonzero(labels == label) for label in np.flatnonzero(np.bincount(labels) > 1)]
+def specific_scores(residuals: Floats, is_member: Bools, decay: Floats, span: int) -> Floats:
+    """Z, such that Z'Z holds the correlations of the window's `residuals`. The members say which days were volatile."""
+    standardized = np.nan_to_num(residuals)
+    standardized /= np.sqrt(decay @ standardized**2 + TINY)
+    has_enough = is_member.sum() >= _MEMBERS_TO_SCALE_DAYS
+    scales = day_scales(standardized[:, is_member]) if has_enough else np.ones(len(decay))
+    return tamed_scores(standardized, scales, decay, span)[0]
 
 
-def _nearest(z: np.ndarray) -> tuple[Ints, Floats]:
+def least_correlation(n_symbols: int, decay: Floats, span: int) -> float:
+    """In a short window, the best of many neighbours reaches more than `MIN_CORRELATION` by chance."""
+    return max(MIN_CORRELATION, float(np.sqrt(2 * np.log(n_symbols + 1) * (decay @ decay) / independent_share(span))))
+
+
+def group_links(columns: Ints, scores: Floats, specific: Floats, least: float) -> list[Link]:
+    """`scores` are those of `columns`, and `specific` (n_days, n_symbols) is of all symbols."""
+    links = []
+    for group in average_linkage(scores, least):
+        own, before = scores[:, group], specific[:, columns[group]]
+        correlations = (own.sum(axis=1) @ own - 1) / (len(group) - 1)
+        loadings = (correlations / np.sqrt(correlations.mean())).clip(0, np.sqrt(_MAX_SHARE))
+        exposures = loadings * np.sqrt(before[0])
+        variances = (np.sqrt(before / before[0]).mean(axis=1) * exposures.mean()) ** 2
+        links.append(Link(columns[group], exposures / exposures.mean(), variances, before * (1 - loadings**2)))
+    return links
+
+
+def average_linkage(scores: Floats, least: float) -> list[Ints]:
+    """The groups of columns that average linkage has joined at a correlation of `least`.
+
+    The mean correlation between two groups is the product of their mean scores, so no N x N matrix is needed.
+    Groups that are each other's nearest can be joined in any order, and one with no neighbour will never get one.
+    """
+    groups, means, done = [[column] for column in range(scores.shape[1])], scores, []
+    while len(groups) > 1:
+        nearest, correlations = nearest_columns(means)
+        places, is_open = np.arange(len(groups)), correlations >= least
+        is_paired = is_open & (nearest[nearest] == places)
+        done += [groups[place] for place in places[~is_open]]
+        firsts, waiting = places[is_paired & (places < nearest)], places[is_open & ~is_paired]
+        if not len(firsts):  # only ties, which rounding has broken in a circle, can still be waiting
+            groups = [groups[place] for place in waiting]
+            break
+        sizes, seconds = np.array(list(map(len, groups))), nearest[firsts]
+        share = sizes[firsts] / (sizes[firsts] + sizes[seconds])
+        means = np.column_stack([share * means[:, firsts] + (1 - share) * means[:, seconds], means[:, waiting]])
+        groups = [groups[a] + groups[b] for a, b in zip(firsts, seconds, strict=True)] + [groups[i] for i in waiting]
+    return sorted((np.sort(group) for group in done + groups if len(group) > 1), key=lambda group: group[0])
+
+
+def nearest_columns(scores: Floats, among: Floats | None = None) -> tuple[Ints, Floats]:
     """Each column's most correlated other, and that correlation. In blocks, so that no N x N matrix is formed."""
-    nearest, correlations = np.zeros(z.shape[1], dtype=np.int64), np.zeros(z.shape[1])
-    for start in range(0, z.shape[1], _SYMBOLS_AT_ONCE):
+    nearest, correlations = np.zeros(scores.shape[1], dtype=np.int64), np.zeros(scores.shape[1])
+    for start in range(0, scores.shape[1], _SYMBOLS_AT_ONCE):
         rows = slice(start, start + _SYMBOLS_AT_ONCE)
-        block = z[:, rows].T @ z
-        np.fill_diagonal(block[:, rows], -1)
+        block = scores[:, rows].T @ (scores if among is None else among)
+        if among is None:
+            np.fill_diagonal(block[:, rows], -1)
         nearest[rows], correlations[rows] = block.argmax(axis=1), block.max(axis=1)
     return nearest, correlations

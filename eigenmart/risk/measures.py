@@ -3,17 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
 from scipy.special import entr, poch, stdtrit
 
-from eigenmart.numerics.arrays import Floats, Ints
-from eigenmart.numerics.windows import standardize
+from eigenmart.numerics.arrays import Floats
 from eigenmart.risk.model import RiskModel
 
 # Of 4, 5 and 6, the best match to the breaches at 95% and 99% on S&P 500 members before 2018.
 DEGREES_OF_FREEDOM = 5
-MAX_COMPARED_POSITIONS = 200
+# Brings the breaches of equal weights to 1% on the same dates.
+MARKET_SKEW = 0.1
 
 
 @dataclass(frozen=True)
@@ -35,25 +33,32 @@ def daily_volatility(model: RiskModel, weights: Floats) -> Floats:
 
 def split_risk(model: RiskModel, weights: Floats) -> RiskSplit:
     """Euler's split: each position times the derivative of volatility with respect to it."""
-    volatility, exposures = daily_volatility(model, weights), model.exposures_of(weights)
+    volatility, (shared, specific) = daily_volatility(model, weights), model.variance_parts(weights)
     return RiskSplit(
-        exposures,
-        by_factor=exposures**2 * model.factor_variances / volatility[..., None],
-        specific=np.vecdot(weights**2, model.specific_variances) / volatility,
+        model.exposures_of(weights),
+        by_factor=shared / volatility[..., None],
+        specific=specific.sum(axis=-1) / volatility,
         by_symbol=weights * model.covariances_with(weights) / volatility[..., None],
     )
 
 
 def effective_bets(model: RiskModel, weights: Floats) -> Floats:
-    """How many equal, independent risks would be as diversified (Meucci, 2009).
+    """How many equal, independent risks would be as diversified. It is the least of three counts, and at least 1.
 
-    It is the exponential of the entropy of the variance's shares, over the factors and each symbol's own risk.
+    The first is of the model's uncorrelated sources of risk (Meucci, 2009), of which one stock has several.
+    The second is of the positions, each by its own variance, and the third is the squared diversification ratio
+    (Choueifaty and Coignard, 2008), which sees that copies are one bet.
     """
-    common = model.exposures_of(weights) ** 2 * model.factor_variances
-    parts = np.concatenate([common, weights**2 * model.specific_variances], axis=-1)
-    total = parts.sum(axis=-1, keepdims=True)
-    bets: Floats = np.exp(entr(parts / np.where(total > 0, total, np.nan)).sum(axis=-1))
+    parts, alone = np.concatenate(model.variance_parts(weights), axis=-1), weights**2 * model.variances
+    ratio = np.sqrt(alone).sum(axis=-1) / daily_volatility(model, weights)
+    bets: Floats = np.minimum(np.minimum(_count(parts), _count(alone)), ratio**2).clip(min=1)
     return bets
+
+
+def _count(variances: Floats) -> Floats:
+    total = variances.sum(axis=-1, keepdims=True)
+    count: Floats = np.exp(entr(variances / np.where(total > 0, total, np.nan)).sum(axis=-1))
+    return count
 
 
 def tail_multiples(confidence: float) -> tuple[float, float]:
@@ -66,22 +71,31 @@ def tail_multiples(confidence: float) -> tuple[float, float]:
     return float(quantile * scale), float(shortfall * scale)
 
 
-def trade_leaders(returns: Floats, sizes: Floats, min_correlation: float, span: int = 1) -> Ints:
-    """For each position, the largest of the group that it forms one trade with: itself, if it stands alone.
+def tail_losses(model: RiskModel, weights: Floats, confidence: float) -> tuple[Floats, Floats]:
+    """One day's value at risk and expected shortfall.
 
-    Every pair in a group has at least `min_correlation`, of either sign, in `returns` (n_days, n_positions).
-    These are the plain correlations, of sums over `span` days, since a close pair is too small to make a factor.
-    Only the `MAX_COMPARED_POSITIONS` largest `sizes` are compared.
+    Markets fall faster than they rise, so the loss beyond one standard deviation grows with a book's correlation to it.
     """
-    leaders = np.arange(len(sizes))
-    varies = np.fmax.reduce(returns, axis=0) > np.fmin.reduce(returns, axis=0)
-    # Rounded, so that equal positions keep their order.
-    by_size = np.argsort(-sizes.round(10), kind="stable")
-    compared = by_size[varies[by_size]][:MAX_COMPARED_POSITIONS]
-    if len(compared) > 1:
-        scores, _ = standardize(returns[:, compared], span=span)
-        distances = squareform((1 - np.abs(scores.T @ scores)).clip(min=0), checks=False)
-        groups = fcluster(linkage(distances, "complete"), 1 - min_correlation, "distance")
-        _, firsts, group_numbers = np.unique(groups, return_index=True, return_inverse=True)
-        leaders[compared] = compared[firsts[group_numbers]]
-    return leaders
+    volatility = daily_volatility(model, weights)
+    correlation = model.exposures_of(weights)[..., 0] * np.sqrt(model.factor_variances[..., 0]) / volatility
+    stretch = 1 + MARKET_SKEW * correlation.clip(min=0)
+    at_risk, shortfall = (volatility * (1 + (multiple - 1) * stretch) for multiple in tail_multiples(confidence))
+    return at_risk, shortfall
+
+
+def forecast_figures(
+    model: RiskModel, weights: Floats, benchmark: Floats, confidence: float, days_per_year: Floats | float
+) -> dict[str, Floats]:
+    """As `risk_forecasts` names them. Beta and tracking error are NaN unless the benchmark is covered."""
+    volatility, annualised = daily_volatility(model, weights), np.sqrt(days_per_year)
+    betas = np.vecdot(weights, model.covariances_with(benchmark)) / daily_volatility(model, benchmark) ** 2
+    betas = np.where(np.isnan(volatility), np.nan, betas)
+    at_risk, shortfall = tail_losses(model, weights, confidence)
+    return {
+        "volatility": volatility * annualised,
+        "beta": betas,
+        "tracking_error": np.where(np.isnan(betas), np.nan, np.sqrt(model.variance(weights - benchmark)) * annualised),
+        "value_at_risk": at_risk,
+        "expected_shortfall": shortfall,
+        "effective_bets": effective_bets(model, weights),
+    }

@@ -10,6 +10,10 @@ FAST_FACTOR_HALF_LIFE = 10
 FAST_SPECIFIC_HALF_LIFE = 42
 FAST_SHARE = 0.75
 TINY = 1e-300
+# Duplicated symbols have no specific risk, and an optimiser would lever their difference without limit.
+MIN_SPECIFIC_SHARE = 1e-3
+# Keeps a fund that its replica matches exactly among the covered, through the rounding of stored variances too.
+_LEAST_VARIANCE = 1e-10
 
 
 def blended_averages(squares: Floats, n_last: int, fast_half_life: float, slow_half_life: float) -> Floats:
@@ -37,3 +41,12 @@ def lasting_squares(returns: Floats, n_window: int, half_life: float, span: int)
     lasting = (overlapping_sums(window * np.sqrt(decay)[:, None], span) ** 2).sum(axis=0)
     squares: Floats = returns**2 * lasting / np.maximum(decay @ window**2, TINY)
     return squares
+
+
+def specific_variances(squares: Floats, exposures: Floats, factor_variances: Floats, half_life: float) -> Floats:
+    averages = blended_averages(squares, len(factor_variances), FAST_SPECIFIC_HALF_LIFE, half_life)
+    return np.maximum(averages, least_specific(exposures, factor_variances))
+
+
+def least_specific(exposures: Floats, factor_variances: Floats) -> Floats:
+    return MIN_SPECIFIC_SHARE * factor_variances @ exposures.T**2 + _LEAST_VARIANCE

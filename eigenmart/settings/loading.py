@@ -25,7 +25,8 @@ from eigenmart.settings.universe import UniverseSettings
 
 # Sections that stand at the top for every universe, or under one universe for that one alone.
 _SHARED_SECTIONS = [
-    name for name, field in UniverseSettings.model_fields.items() if isinstance(field.default, SettingsSection)
+    *(name for name, field in UniverseSettings.model_fields.items() if isinstance(field.default, SettingsSection)),
+    "scenarios",
 ]
 
 
@@ -108,6 +109,8 @@ def _keys_beside(location: list[str]) -> list[str]:
         return [*Settings.model_fields, *_SHARED_SECTIONS]
     if location[2:3] == ["listings"]:
         return list(ListingSettings.model_fields)
+    if location[2:3] == ["scenarios"]:
+        return ["from", "to", "shocks"]
     if location[2:3] == ["holdings"]:
         return list((Limits if location[4:-1] else BookSettings).model_fields)
     model: type[BaseModel]

@@ -12,6 +12,7 @@ class RiskSettings(SettingsSection):
     half_life: Annotated[float, Field(ge=42)] = 126
     confidence: Annotated[float, Field(ge=0.9, le=0.999)] = 0.99
     one_trade_correlation: Annotated[float, Field(gt=0, lt=1)] = 0.7
+    crises: bool = True
 
 
 class ResidualSettings(SettingsSection):

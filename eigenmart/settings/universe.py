@@ -10,6 +10,7 @@ from eigenmart.prices.calendar import Interval
 from eigenmart.settings.books import Books, BookSettings, Limits
 from eigenmart.settings.ingest import Currency, ListingSettings, PriceSource, QualitySettings, YahooSettings
 from eigenmart.settings.risk import ResidualSettings, RiskSettings
+from eigenmart.settings.scenarios import CRISES, Scenario
 from eigenmart.settings.section import SettingsSection, column_map
 from eigenmart.signals.indicators import Average, Family, RangeAverage
 from eigenmart.structure.clustering import Distance, Linkage
@@ -168,6 +169,7 @@ class UniverseSettings(SettingsSection):
     portfolios: PortfolioSettings = PortfolioSettings()
     risk: RiskSettings = RiskSettings()
     residuals: ResidualSettings = ResidualSettings()
+    scenarios: dict[str, Scenario] = {}
 
     @property
     def is_yahoo(self) -> bool:
@@ -176,6 +178,11 @@ class UniverseSettings(SettingsSection):
     @property
     def books_without_limits(self) -> dict[str, BookSettings]:
         return {name: book.model_copy(update={"limits": Limits()}) for name, book in self.holdings.items()}
+
+    @property
+    def all_scenarios(self) -> dict[str, Scenario]:
+        """A crisis means nothing to made-up prices."""
+        return (CRISES if self.risk.crises and not self.simulated else {}) | self.scenarios
 
     @property
     def portfolio_names(self) -> list[str]:

@@ -22,4 +22,8 @@ alter table if exists history.risk_forecasts add column tracking_error double;
 
 -- Earlier runs correlated daily returns.
 alter table if exists history.factor_studies add column return_days integer default 1;
-alter table if exists history.coherence add column return_days integer default 1
+alter table if exists history.coherence add column return_days integer default 1;
+
+-- Earlier runs had only the market, components and low beta, and named them so.
+alter table if exists history.risk_factors add column kind varchar;
+alter table if exists history.risk_factors alter kind type varchar using regexp_replace(name, ' \d+$', '')

@@ -11,7 +11,14 @@ numbered_symbols as (
     where universe = $universe
 )
 
-select day_number, symbol_number, total_return, return_index, is_observed, coalesce(spans_gap, false) as spans_gap
+select
+    day_number,
+    symbol_number,
+    total_return,
+    return_index,
+    is_observed,
+    coalesce(spans_gap, false) as spans_gap,
+    try_cast(case when is_observed then volume * close * coalesce(fx_rate, 1) end as float) as dollar_volume
 from history.prices
 join days using (date)
 join numbered_symbols using (symbol)

@@ -5,7 +5,7 @@ create table risk_models (
     fitted_on date, -- The month start whose window gave the factors. Variances are as of date.
     window_days integer, -- Days in that window; fewer than the setting while history is short.
     n_symbols integer, -- Members that shaped the factors.
-    n_factors integer, -- Factors, counting the market and low beta.
+    n_factors integer, -- Factors of every kind.
     primary key (universe, date)
 );
 
@@ -14,12 +14,13 @@ create table risk_factors (
     universe varchar,
     date date,
     factor_id integer, -- 1 is the market. Other ids hold for one month, and are not those of factor_loadings.
-    name varchar, -- 'market', 'component 2', ..., one of twins such as 'shared by 7203.T, TM', or 'low beta'.
+    name varchar, -- Such as 'market', 'Energy against Utilities', 'style: momentum', 'low beta' or 'shared by MA, V'.
     variance double, -- Forecast variance of the factor's return on the next day, annualised.
+    kind varchar, -- 'market', 'component', 'style', 'low beta', or 'link' for one that a few symbols share.
     primary key (universe, date, factor_id)
 );
 
--- Each covered symbol's sensitivity to each factor. A factor of twins has rows only for them.
+-- Each covered symbol's sensitivity to each factor. A link has rows only for those that share it.
 create table risk_exposures (
     universe varchar,
     date date,
@@ -39,6 +40,16 @@ create table risk_symbols (
     volatility double, -- Its total forecast volatility, annualised.
     min_variance_weight double, -- Its weight in the fully invested portfolio of least variance; null if it may not enter.
     primary key (universe, date, symbol)
+);
+
+-- The members whose specific risk a symbol outside the fit shares: those that a fund seems to hold, or a competitor.
+create table risk_replicas (
+    universe varchar,
+    date date,
+    symbol varchar,
+    member varchar, -- A symbol that shaped the factors.
+    weight double, -- How much of it. The two symbols' covariance gains this times the member's specific variance.
+    primary key (universe, date, symbol, member)
 );
 
 -- Every day that has a risk model. Within a month, only the variances and the shrinkage of betas move.
@@ -91,7 +102,7 @@ create table risk_forecasts (
     primary key (universe, portfolio, date)
 );
 
--- Each portfolio's forecast volatility by factor, on the dates of risk_models.
+-- Each portfolio's forecast volatility by factor, on the dates of risk_models. A link that it lacks has no row.
 create table risk_by_factor (
     universe varchar,
     portfolio varchar, -- The name of a strategy or a book.

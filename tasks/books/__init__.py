@@ -5,7 +5,7 @@ import polars as pl
 
 from eigenmart.numerics.arrays import Floats
 from eigenmart.prices.panel import Panel
-from eigenmart.readers.spelling import speller
+from eigenmart.prices.spelling import speller
 from eigenmart.tasks.books.paths import BookPath, book_path
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.step import PRICES, Step

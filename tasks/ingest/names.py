@@ -6,7 +6,7 @@ from datetime import date
 import polars as pl
 
 from eigenmart.prices.renaming import Tickers
-from eigenmart.readers.spelling import Speller
+from eigenmart.prices.spelling import Speller
 
 
 @dataclass(frozen=True)

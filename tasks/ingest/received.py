@@ -9,10 +9,10 @@ import polars as pl
 from eigenmart.errors import UserError
 from eigenmart.prices.bars import Bars, Days
 from eigenmart.prices.exchanges import Listing
+from eigenmart.prices.spelling import nearest, speller
 from eigenmart.readers import read_prices
 from eigenmart.readers.databases import query_duckdb, query_postgres, select_all
 from eigenmart.readers.price_files import MAX_BARS
-from eigenmart.readers.spelling import nearest, speller
 from eigenmart.settings.ingest import DatabaseSource
 from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest.columns import by_symbol, to_bars

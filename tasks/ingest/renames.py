@@ -7,10 +7,10 @@ import polars as pl
 
 from eigenmart.prices.bars import Bars
 from eigenmart.prices.renaming import Rename, Tickers, apply_renames
+from eigenmart.prices.spelling import Speller
 from eigenmart.prices.trading_days import Spell
 from eigenmart.prices.twins import find_successors, find_twins
 from eigenmart.readers import read_renames
-from eigenmart.readers.spelling import Speller
 from eigenmart.tasks.context import IngestContext
 from eigenmart.words import some
 

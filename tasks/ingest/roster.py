@@ -9,11 +9,11 @@ import polars as pl
 
 from eigenmart.errors import UserError
 from eigenmart.prices.renaming import Tickers
+from eigenmart.prices.spelling import Speller
 from eigenmart.prices.trading_days import Spell, merge_spells
 from eigenmart.readers import read_members, read_overrides, read_sectors
 from eigenmart.readers.overrides import VALUES
 from eigenmart.readers.sectors import GROUPINGS
-from eigenmart.readers.spelling import Speller
 from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest.books.files import BookFile, read_books
 from eigenmart.tasks.ingest.names import Names

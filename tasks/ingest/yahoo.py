@@ -10,9 +10,9 @@ from eigenmart.errors import TransientError, UserError
 from eigenmart.prices.bars import Bars
 from eigenmart.prices.exchanges import Listing
 from eigenmart.prices.revisions import common_rows
+from eigenmart.prices.spelling import yahoo_spelling
 from eigenmart.prices.splicing import continues, ending_at_close, has_other_past, splice, with_stored_returns
 from eigenmart.prices.trading_days import LISTED_FOR_DAYS
-from eigenmart.readers.spelling import yahoo_spelling
 from eigenmart.tasks.batches import batched
 from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest import yahoo_client

@@ -8,8 +8,8 @@ from eigenmart.tasks.batches import DateBatch
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.risk.books import read_portfolios
 from eigenmart.tasks.risk.forecasts import ONE_TRADE_DAYS, ForecastOptions, risk_rows
-from eigenmart.tasks.risk.models import StoredModels
 from eigenmart.tasks.step import PRICES, Step
+from eigenmart.tasks.stored_models import MODEL_TABLES, StoredModels
 from eigenmart.words import some
 
 _DAYS_PER_BATCH = 504
@@ -32,7 +32,7 @@ def forecast_risk(step: AnalysisContext) -> None:
         first, stop = max(0, panel.row(batch.days[0]) - 1), panel.row(batch.days[-1]) + 1
         days = panel.days[first:stop]
         held = books.part(slice(first - first_booked, stop - first_booked))
-        models = StoredModels.load(step.read, days[0], days[-1])
+        models = StoredModels.load(step.read, days)
         return panel.part(slice(max(0, first - step.lookback), stop)), days, held, models, options
 
     sizes = step.read(
@@ -69,20 +69,24 @@ RISK = Step(
     settings=("risk.confidence", "risk.one_trade_correlation"),
     reads=(
         *PRICES,
+        *MODEL_TABLES,
         "book_returns",
         "book_weights",
         "portfolio_fills",
         "portfolio_positions",
-        "risk_daily_factors",
-        "risk_daily_models",
-        "risk_daily_symbols",
-        "risk_exposures",
-        "risk_factors",
         "risk_models",
-        "risk_symbols",
         "trading_weeks",
         "universes.benchmark",
     ),
-    writes=("risk_forecasts", "risk_outcomes", "risk_by_factor", "risk_by_symbol"),
+    writes=(
+        "risk_forecasts",
+        "risk_outcomes",
+        "risk_by_factor",
+        "risk_by_symbol",
+        "risk_by_theme",
+        "attribution",
+        "attribution_by_symbol",
+        "theme_returns",
+    ),
     lookback=lambda _: ONE_TRADE_DAYS,
 )

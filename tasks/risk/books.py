@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from eigenmart.numerics.arrays import Floats
+from eigenmart.numerics.arrays import Floats, Ints
 from eigenmart.prices.panel import Panel
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.strategy_weights import strategy_weights
@@ -25,10 +25,10 @@ class Portfolios:
         )
         return Portfolios(weights, benchmarks, self.unpriced)
 
-    def stacked(self, n_symbols: int) -> Floats:
-        """(n_portfolios, n_days, n_columns)."""
+    def stacked(self, rows: Ints, n_symbols: int) -> Floats:
+        """(n_portfolios, n_rows, n_columns)."""
         width = n_symbols + len(self.unpriced)
-        return np.array([np.pad(own, [(0, 0), (0, width - own.shape[1])]) for own in self.weights.values()])
+        return np.array([np.pad(own[rows], [(0, 0), (0, width - own.shape[1])]) for own in self.weights.values()])
 
 
 def read_portfolios(step: AnalysisContext, panel: Panel) -> Portfolios:

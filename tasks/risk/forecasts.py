@@ -7,15 +7,18 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from eigenmart.numerics.arrays import Bools, Floats
+from eigenmart.numerics.arrays import Floats, Ints
 from eigenmart.numerics.lags import span_for
 from eigenmart.numerics.long_form import long_rows, with_keys
 from eigenmart.prices.panel import Panel
-from eigenmart.risk.measures import daily_volatility, effective_bets, split_risk, tail_multiples, trade_leaders
+from eigenmart.risk.measures import daily_volatility, forecast_figures, split_risk
 from eigenmart.risk.model import MIN_REGRESSION_DAYS
+from eigenmart.risk.trades import trade_leaders
 from eigenmart.tasks.context import RowsByTable
 from eigenmart.tasks.risk.books import Portfolios
-from eigenmart.tasks.risk.models import MonthModels, StoredModels
+from eigenmart.tasks.risk.held import Held
+from eigenmart.tasks.risk.themes import attribution_rows, risk_by_theme, theme_returns
+from eigenmart.tasks.stored_models import MonthModels, StoredModels
 
 ONE_TRADE_DAYS = 126
 
@@ -29,44 +32,34 @@ class ForecastOptions:
     split_days: frozenset[date]  # on which risk is split by factor and by symbol
 
 
-@dataclass(frozen=True)
-class _Held:
-    """Arrays are (n_books, n_days, n_symbols), for the days of one month's models."""
-
-    portfolios: list[str]
-    symbols: pl.Series  # the panel's, then those with no prices
-    weights: Floats  # NaN where unknown
-    is_covered: Bools
-    priced: Floats  # the known weights of the panel's symbols
-
-
 def risk_rows(
     panel: Panel, days: list[date], books: Portfolios, stored: StoredModels, options: ForecastOptions
 ) -> RowsByTable:
     """`books` have a row for each of `days`, which are the panel's last."""
     rows: RowsByTable = defaultdict(list)
-    if not books.weights:
-        return rows
-    all_weights, unpriced = books.stacked(len(panel.symbols)), books.unpriced
-    usual_benchmark = np.broadcast_to(np.equal(panel.symbols, options.benchmark or ""), (len(days), len(panel.symbols)))
-    symbols, first_row = pl.Series(panel.symbols + unpriced), panel.row(days[0])
-    held_days = [days[row] for row in np.flatnonzero(all_weights.any(axis=(0, 2)))]
-    for month in stored.by_month(panel, held_days, options.days_per_year):
-        weights = all_weights[:, month.rows - first_row]
-        is_covered = np.pad(month.models.is_covered, [(0, 0), (0, len(unpriced))]) & np.isfinite(weights)
-        held = _Held(
-            list(books.weights), symbols, weights, is_covered, np.nan_to_num(weights[..., : len(panel.symbols)])
-        )
-        volatilities = daily_volatility(month.models, held.priced)
-
-        benchmarks = [books.benchmarks.get(name, usual_benchmark)[month.rows - first_row] for name in held.portfolios]
-        forecasts = _forecasts(month, held.priced, np.array(benchmarks, float), volatilities, options) | _sizes(held)
-        rows["risk_forecasts"].append(_daily_rows(held, month.days, forecasts))
-        next_days = [panel.days[row + 1] for row in month.rows if row + 1 < len(panel.days)]
+    for month in stored.by_month(panel.symbols, options.days_per_year):
+        day_rows = np.array([panel.row(day) for day in month.days])
+        next_days = [panel.days[row + 1] for row in day_rows if row + 1 < len(panel.days)]
+        # The figures for the day after the panel's last are only padding.
+        next_rows = np.minimum(day_rows + 1, len(panel.days) - 1)
+        earned = np.nan_to_num(panel.total_returns[next_rows])
         if next_days:
-            outcomes = _outcomes(month, panel, held.priced, volatilities, options)
-            rows["risk_outcomes"].append(_daily_rows(held, next_days, outcomes))
-
+            rows["theme_returns"].append(theme_returns(month.themes, next_days, earned))
+        if not books.weights:
+            continue
+        held = _held(books, month, panel, day_rows, panel.row(days[0]), options.benchmark)
+        years = np.array([options.days_per_year[day] for day in month.days])
+        figures = forecast_figures(month.models, held.priced, held.benchmarks, options.confidence, years)
+        tables = {
+            "risk_forecasts": held.daily_rows(month.days, figures | _sizes(held)),
+            "risk_by_theme": risk_by_theme(month, held, years, figures["tracking_error"]),
+        }
+        if next_days:
+            outcomes = _outcomes(month, held.priced, earned, panel.returns[next_rows], figures["value_at_risk"])
+            tables["risk_outcomes"] = held.daily_rows(next_days, outcomes)
+            tables |= attribution_rows(month.themes, held, next_days, earned)
+        for table, frame in tables.items():
+            rows[table].append(frame)
         for number, day in enumerate(month.days):
             if day in options.split_days:
                 for table, frame in _splits(month, number, panel, held, options).items():
@@ -76,34 +69,24 @@ def risk_rows(
     return rows
 
 
-def _daily_rows(held: _Held, dates: list[date], figures: dict[str, Floats]) -> pl.DataFrame:
-    """A row wherever a book holds something. `dates` label the month's days, from its first."""
-    books, days = np.nonzero(held.weights[:, : len(dates)].any(axis=-1))
-    keys = {"portfolio": pl.Series(held.portfolios)[books], "date": pl.Series(dates)[days]}
-    return pl.DataFrame(keys | {name: values[books, days] for name, values in figures.items()})
+def _held(books: Portfolios, month: MonthModels, panel: Panel, rows: Ints, first_row: int, usual: str | None) -> Held:
+    n_priced, names, places = len(panel.symbols), list(books.weights), rows - first_row
+    weights = books.stacked(places, n_priced)
+    usual_benchmark = np.equal(panel.symbols, usual or "") & np.isfinite(panel.levels[rows])
+    benchmarks = [books.benchmarks[name][places] if name in books.benchmarks else usual_benchmark for name in names]
+    return Held(
+        portfolios=names,
+        is_book=np.array([name in books.benchmarks for name in names]),
+        symbols=pl.Series(panel.symbols + books.unpriced),
+        rows=rows,
+        weights=weights,
+        is_covered=np.pad(month.models.is_covered, [(0, 0), (0, len(books.unpriced))]) & np.isfinite(weights),
+        priced=np.nan_to_num(weights[..., :n_priced]),
+        benchmarks=np.array(benchmarks, float),
+    )
 
 
-def _forecasts(
-    month: MonthModels, weights: Floats, benchmarks: Floats, volatilities: Floats, options: ForecastOptions
-) -> dict[str, Floats]:
-    """Each result is (n_books, n_days), like `volatilities`."""
-    models, annualised = month.models, np.sqrt([options.days_per_year[day] for day in month.days])
-    betas = np.vecdot(weights, models.covariances_with(benchmarks)) / daily_volatility(models, benchmarks) ** 2
-    betas[np.isnan(volatilities)] = np.nan
-    at_risk, shortfall = tail_multiples(options.confidence)
-    return {
-        "volatility": volatilities * annualised,
-        "beta": betas,
-        "tracking_error": np.where(
-            np.isnan(betas), np.nan, np.sqrt(models.variance(weights - benchmarks)) * annualised
-        ),
-        "value_at_risk": at_risk * volatilities,
-        "expected_shortfall": shortfall * volatilities,
-        "effective_bets": effective_bets(models, weights),
-    }
-
-
-def _sizes(held: _Held) -> dict[str, Floats]:
+def _sizes(held: Held) -> dict[str, Floats]:
     known = np.nan_to_num(held.weights)
     return {
         "net_weight": known.sum(axis=-1),
@@ -114,15 +97,13 @@ def _sizes(held: _Held) -> dict[str, Floats]:
 
 
 def _outcomes(
-    month: MonthModels, panel: Panel, weights: Floats, volatilities: Floats, options: ForecastOptions
+    month: MonthModels, weights: Floats, earned: Floats, returns: Floats, at_risk: Floats
 ) -> dict[str, Floats]:
-    """Each book's return on the next day, and its parts. The figures of the panel's last day are only padding."""
-    models, next_rows = month.models, np.minimum(month.rows + 1, len(panel.days) - 1)
-    earned = np.nan_to_num(panel.total_returns[next_rows])
-    by_factor = models.exposures_of(weights) * models.factor_returns(panel.returns[next_rows], month.is_fitted)
+    """Each portfolio's return on the next day, and its parts. `returns` leave out the moves across gaps."""
+    models = month.models
+    by_factor = models.exposures_of(weights) * models.factor_returns(returns, month.is_fitted)
     covered = np.vecdot(weights, earned * models.is_covered)
-    z_scores = covered / volatilities
-    at_risk, _ = tail_multiples(options.confidence)
+    z_scores = covered / daily_volatility(models, weights)
     return {
         "total_return": np.vecdot(weights, earned),
         "factor_return": by_factor.sum(axis=-1),
@@ -130,15 +111,15 @@ def _outcomes(
         "specific_return": covered - by_factor.sum(axis=-1),
         "uncovered_return": np.vecdot(weights, earned * ~models.is_covered),
         "z_score": z_scores,
-        "is_breach": np.where(np.isnan(z_scores), np.nan, z_scores < -at_risk),
+        "is_breach": np.where(np.isnan(z_scores), np.nan, covered < -at_risk),
     }
 
 
 def _splits(
-    month: MonthModels, number: int, panel: Panel, held: _Held, options: ForecastOptions
+    month: MonthModels, number: int, panel: Panel, held: Held, options: ForecastOptions
 ) -> dict[str, pl.DataFrame]:
     """The rows of risk_by_factor and risk_by_symbol for one of the month's days."""
-    model, row, weights = month.models[number], month.rows[number], held.weights[:, number]
+    model, row, weights = month.models[number], held.rows[number], held.weights[:, number]
     is_counted = held.is_covered[:, number] & (weights != 0)
     split, annualised = split_risk(model, held.priced[:, number]), np.sqrt(options.days_per_year[month.days[number]])
     portfolios, has_risk = pl.Series(held.portfolios), is_counted.any(axis=1)
@@ -147,7 +128,7 @@ def _splits(
         {"factor_id": np.arange(len(month.factor_names) + 1), "name": ["specific", *month.factor_names]},
         exposure=np.insert(split.exposures, 0, np.nan, axis=1)[has_risk],
         contribution=np.column_stack([split.specific, split.by_factor])[has_risk] * annualised,
-    )
+    ).filter((pl.col("factor_id") <= model.exposures.shape[1]) | (pl.col("exposure") != 0))
 
     contributions, trades = np.full((2, *weights.shape), np.nan)
     recent, own_risks = panel.returns[row - ONE_TRADE_DAYS + 1 : row + 1], np.sqrt(model.variances)

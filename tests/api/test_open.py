@@ -113,7 +113,7 @@ def test_an_earlier_run_reads_as_it_did(warehouse, demo_home, monkeypatch):
         (lambda warehouse: warehouse.training_set("demo", horizon=7), r"horizons \[1, 5, 21\], and not 7"),
         (lambda warehouse: warehouse.risk_model("demo", date(2021, 3, 1)), "The first is of 2022-01-03"),
         (lambda warehouse: warehouse.risk_model("demo").volatility({"TEC1": 1, "AAPL": 1}), "not cover.*: AAPL"),
-        (lambda warehouse: warehouse.risk_model("demo").volatility({"TEC1": 1}, horizon=10), "horizon must be 1"),
+        (lambda warehouse: warehouse.risk_model("demo").volatility({"TEC1": 1}, horizon=22), "from 1 to 21"),
         (lambda warehouse: warehouse.risk_model("demo").covariance(["AAPL"]), "not cover.*: AAPL"),
         (lambda warehouse: warehouse.sql("copy runs to 'runs.csv'"), "read-only"),
         (lambda warehouse: eigenmart.open(warehouse.home, run=9), "Run 9 is unknown"),

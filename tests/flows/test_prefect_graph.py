@@ -12,7 +12,7 @@ from small import BARS
 pytestmark = pytest.mark.slow
 
 NAME = "it's {odd} 100%"
-ANALYSES = {"features", "factors", "clusters", "coherence", "risk_model", "residuals", "portfolios", "risk"}
+ANALYSES = {"features", "factors", "clusters", "coherence", "risk_model", "residuals", "portfolios", "risk", "stress"}
 
 
 def test_each_step_is_a_task_with_its_dependencies_its_notes_and_its_row_counts(home):
@@ -35,6 +35,7 @@ def test_each_step_is_a_task_with_its_dependencies_its_notes_and_its_row_counts(
         "ingest": set(),
         "portfolios": {"ingest", "risk_model", "residuals"},
         "risk": {"ingest", "risk_model", "portfolios"},
+        "stress": {"ingest", "risk_model", "risk"},
         "checks": {"ingest", *ANALYSES},
     }
     assert len({task_key for key, _, task_key, *_ in runs if key in steps}) == len(steps)

@@ -70,7 +70,7 @@ def test_the_stored_fills_drift_into_the_backtests_weights(leverage):
     targets = {3: [0.4, 0.3, -0.2, 0.5], 40: [0, 0.5, 0.5, 0], 300: [0, 0, 0, 0]}
     backtest = walk_forward(returns, {row: leverage * np.array(weights) for row, weights in targets.items()})
     days = [date(2020, 1, 1) + timedelta(n) for n in range(len(returns))]
-    panel = Panel(days, list("ABCD"), *[returns] * 8, np.zeros(4))
+    panel = Panel(days, list("ABCD"), *[returns] * 9, np.zeros(4))
     fills = fill_rows(Walk(panel, backtest, 4, is_first_trade=True))
     assert (backtest.nav[-1] == 0) == (leverage > 1)
     assert fills["date"].n_unique() <= 4

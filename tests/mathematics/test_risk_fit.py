@@ -5,10 +5,13 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.linalg import subspace_angles
+from scipy.spatial.distance import squareform
 from sklearn.covariance import LedoitWolf
 
 from eigenmart.risk.fit import daily_models, fit_model
+from eigenmart.risk.links import average_linkage
 from eigenmart.risk.model import RiskModel
 
 
@@ -21,7 +24,11 @@ def plant(n_symbols, n_days=504, *, n_factors=4, seed=0):
     own = random.uniform(0.008, 0.016, n_symbols)
     factor_returns = random.normal(size=(n_days, n_factors)) * volatilities
     returns = factor_returns @ exposures.T + random.normal(size=(n_days, n_symbols)) * own
-    return RiskModel(exposures, volatilities**2, own**2), returns
+    return RiskModel.plain(exposures, volatilities**2, own**2), returns
+
+
+def groups_of(models):
+    return models.ties.links.T.tolil().rows.tolist()
 
 
 def everyone(returns):
@@ -31,8 +38,9 @@ def everyone(returns):
 @pytest.mark.parametrize("n_factors", [2, 4, 7])
 def test_planted_factors_are_recovered(n_factors):
     truth, returns = plant(200, n_factors=n_factors)
-    model = fit_model(returns)
-    components = model.exposures[:, :-1]  # the last is low beta
+    models = daily_models(returns, 504, everyone(returns))
+    model = models[0]
+    components = model.exposures[:, : -1 - len(models.style_names)]  # the last is low beta
     assert components.shape[1] == n_factors
     assert np.cos(subspace_angles(components, truth.exposures)).min() > 0.97
     assert np.median(model.specific_variances / truth.specific_variances) == pytest.approx(1, abs=0.05)
@@ -107,15 +115,14 @@ def test_outsiders_get_exposures_by_regression_and_change_no_member():
     assert np.sqrt(model.variances[102]) == pytest.approx(0.001, rel=0.2)
 
 
-# Specific risks are independent, so the model cannot see that a fund holds the very members that it hedges.
-@pytest.mark.parametrize(("n_in_fund", "most"), [(300, 1.15), (24, 1.4)])
-def test_an_index_hedge_is_credited_in_a_small_universe(n_in_fund, most):
+@pytest.mark.parametrize("n_in_fund", [300, 24])
+def test_an_index_hedge_is_credited_in_a_small_universe(n_in_fund):
     truth, returns = plant(300, 2000, n_factors=1)
     returns = np.column_stack([returns[:, :8], returns[:, :n_in_fund].mean(axis=1)])
     model = daily_models(returns, 2000, np.arange(9) < 8, half_life=1000)[0]
     hedged = np.r_[np.full(8, 1 / 8), -1]
     looked_through = (np.arange(300) < 8) / 8 - (np.arange(300) < n_in_fund) / n_in_fund
-    assert 0.9 < np.sqrt(model.variance(hedged) / truth.variance(looked_through)) < most
+    assert 0.9 < np.sqrt(model.variance(hedged) / truth.variance(looked_through)) < 1.15
 
 
 def test_a_suspension_does_not_make_a_stock_look_safe():
@@ -159,7 +166,7 @@ def test_a_second_share_class_hedges_the_first(is_member):
         truth, returns = plant(100, seed=seed)
         second = returns[:, 0] + np.random.default_rng([seed, 1]).normal(0, 0.0015, 504)
         models = daily_models(np.column_stack([returns, second]), 504, np.r_[[True] * 100, is_member])
-        assert [twins.tolist() for twins in models.links] == [[0, 100]]
+        assert groups_of(models)[0] == [0, 100]
         return models[0].variance(np.r_[1, np.zeros(99), -1]) / 0.0015**2, models[0].variances[0] / truth.variances[0]
 
     hedged, alone = np.sqrt(np.mean([forecasts(seed) for seed in range(10)], axis=0))
@@ -167,9 +174,60 @@ def test_a_second_share_class_hedges_the_first(is_member):
     assert alone == pytest.approx(1, abs=0.1)
 
 
-@pytest.mark.parametrize(("own_share", "links"), [(0.02, [[0, 100]]), (0.25, [])])
-def test_a_levered_fund_is_a_twin_and_a_riskier_competitor_is_not(own_share, links):
+@pytest.mark.parametrize(("own_share", "is_twin"), [(0.02, True), (0.25, False)])
+def test_a_levered_fund_is_a_twin_and_a_riskier_competitor_is_not(own_share, is_twin):
     _, returns = plant(100, seed=0)
     other = 2 * (returns[:, 0] + np.random.default_rng(1).normal(0, own_share * returns[:, 0].std(), 504))
     models = daily_models(np.column_stack([returns, other]), 504, np.full(101, True))
-    assert [twins.tolist() for twins in models.links] == links
+    assert (np.ptp(models.exposures[100, :4] / models.exposures[0, :4]) < 1e-9) == is_twin
+
+
+def test_groups_are_those_of_scipys_average_linkage():
+    random = np.random.default_rng(0)
+    scores = random.normal(size=(200, 40)) @ (random.uniform(size=(40, 150)) < 0.04) + random.normal(size=(200, 150))
+    scores /= np.linalg.norm(scores, axis=0)
+    labels = fcluster(linkage(squareform(1 - scores.T @ scores, checks=False), "average"), 0.8, "distance")
+    expected = sorted(np.flatnonzero(labels == label).tolist() for label in np.flatnonzero(np.bincount(labels) > 1))
+    assert len(expected) > 20
+    assert [group.tolist() for group in average_linkage(scores, 0.2)] == expected
+
+
+@pytest.mark.parametrize("members", [(True, True), (True, False), (False, False)])
+def test_close_competitors_hedge_each_other(members):
+    def forecast(seed):
+        _, returns = plant(100, seed=seed)
+        random = np.random.default_rng([seed, 1])
+        pair = returns[:, :1] + random.normal(0, 0.008, (504, 2))
+        models = daily_models(np.column_stack([returns[:, 1:], pair]), 504, np.r_[[True] * 99, members])
+        return models[0].variance(np.r_[np.zeros(99), 1, -1]) / (2 * 0.008**2)
+
+    assert np.sqrt(np.mean([forecast(seed) for seed in range(5)])) == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize(("is_drifting", "side"), [(True, 1), (False, 1), (False, -1)])
+def test_a_fund_is_hedged_by_the_members_that_it_holds(is_drifting, side):
+    _, members = plant(60, 505)
+    sizes = np.r_[np.linspace(1, 8, 30), np.zeros(30)] * (
+        np.cumprod(1 + members, axis=0) if is_drifting else np.ones((505, 1))
+    )
+    weights = side * sizes / sizes.sum(axis=1, keepdims=True)
+    fund = np.vecdot(weights[:-1], members[1:]) + np.random.default_rng(1).normal(0, 0.0006, 504)
+    model = daily_models(np.column_stack([members[1:], fund]), 504, np.arange(61) < 60)[0]
+    assert np.sqrt(model.variance(np.r_[weights[-1], -1])) == pytest.approx(0.0006, rel=0.15)
+    assert model.variances[60] == pytest.approx(model.variance(np.r_[weights[-1], 0]), rel=0.05)
+
+
+def test_winners_against_losers_get_the_risk_that_is_planted_in_them():
+    """The exposure to this factor is the last half year's rank, so no fixed exposure can describe it."""
+    random, n_days, n_symbols = np.random.default_rng(0), 504 + 30 * 21, 100
+    returns, books = 0.01 * (random.normal(size=(n_days, 1)) + random.normal(size=(n_days, n_symbols))), {}
+    for start in range(126, n_days, 21):
+        books[start] = returns[start - 126 : start].sum(axis=0).argsort().argsort() / (n_symbols - 1) - 0.5
+        returns[start : start + 21] += 0.006 * random.normal(size=(21, 1)) * books[start]
+    z_scores = []
+    for start in range(504, n_days, 21):
+        models = daily_models(returns[start - 504 : start + 20], 504, everyone(returns))[:]
+        z_scores += list(
+            returns[start : start + 21] @ books[start] / np.sqrt(models.variance(np.tile(books[start], (21, 1))))
+        )
+    assert np.std(z_scores) == pytest.approx(1, abs=0.08)

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 from next_night import next_night
 from polars.testing import assert_frame_equal
+from scipy import stats
 
 from eigenmart.report.backtests import result_lines
 from eigenmart.report.queries import ReportQueries
@@ -335,3 +336,17 @@ def test_a_factor_that_the_latest_study_lacks_is_not_current(planted):
     planted.add("factor_studies", study="returns", date=date(2023, 3, 15))
     planted.add("factors", study="returns", date=date(2023, 3, 15), factor_id=3, is_provisional=True)
     assert planted.sql("from new_factors").is_empty()
+
+
+@pytest.mark.parametrize(
+    ("breaches", "verdict"),
+    [([9, 120, 250], "as expected"), ([], "too few"), ([9, 10, 11], "bunched"), (range(0, 300, 25), "too many")],
+)
+def test_the_report_card_tests_the_count_and_the_bunching_of_breaches(planted, breaches, verdict):
+    hits = np.isin(range(300), breaches)
+    planted.add("risk_outcomes", portfolio="p", date=DAYS, z_score=1.0, is_breach=hits, confidence=0.99)
+    card = planted.sql("select count_statistic, bunching_statistic, breach_verdict from risk_report_card")[0]
+    count = 2 * (stats.binom.logpmf(hits.sum(), 300, hits.mean()) - stats.binom.logpmf(hits.sum(), 300, 0.01))
+    pairs = stats.contingency.crosstab(hits[:-1], hits[1:]).count
+    bunching = stats.chi2_contingency(pairs, correction=False, lambda_="log-likelihood").statistic
+    assert card == (pytest.approx(count, abs=1e-9), pytest.approx(bunching), verdict)

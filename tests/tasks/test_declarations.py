@@ -83,7 +83,7 @@ def test_an_upgrade_changes_the_digests_of_the_steps_whose_code_it_changes(tmp_p
         ("report/overview.py", "Overview", "Summary"),
         ("settings/operations.py", "4200", "4201"),
         ("prices/cleaning.py", '"""Decides', '# A comment.\n"""Settles'),
-        ("risk/fit.py", "MAX_FACTORS = 30", "\n\nMAX_FACTORS = (30)  # at most"),
+        ("risk/eigenfactors.py", "MAX_FACTORS = 30", "\n\nMAX_FACTORS = (30)  # at most"),
         ("sql/queries/panel.sql", "-- Bars on trading days", "-- Días\n\n-- Bars"),
     )
     assert after(

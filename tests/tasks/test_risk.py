@@ -50,6 +50,7 @@ def with_splits(bars):
 def built(tmp_path_factory):
     home = Home(tmp_path_factory.mktemp("risk")).write("prices.parquet", with_splits(BARS))
     settings = "features = {windows = [5], horizons = []}\ncoherence.windows = [20]\n"
+    settings += "scenarios = {fall.shocks.S1 = -0.1, oil.shocks.Energy = -0.1}\n"
     settings += f"[universes.young]\nprices = 'prices.parquet'\nsymbols = {MEMBERS}\nend = {DAYS[200]}\n"
     for name, text in HOLDINGS.items():
         home.write(f"{name}.csv", text)
@@ -84,8 +85,15 @@ def test_the_stored_model_gives_every_forecast_in_sql(built):
             join risk_factor_covariance c using (universe, date)
             where c.factor_id = a.factor_id and c.other_factor_id = b.factor_id group by all
         ), own as (
-            select universe, portfolio, date, sum(weight ^ 2 * specific_variance) as variance
-            from risk_by_symbol join risk_symbols using (universe, date, symbol) group by all
+            select universe, portfolio, date, sum(variance) as variance from (
+                select universe, portfolio, date, weight ^ 2 * specific_variance as variance
+                from risk_by_symbol join risk_symbols using (universe, date, symbol)
+                union all
+                select universe, portfolio, date, 2 * fund.weight * replica.weight * held.weight * specific_variance
+                from risk_by_symbol fund join risk_replicas replica using (universe, date, symbol)
+                join (select * rename (symbol as member) from risk_by_symbol) held using (universe, portfolio, date, member)
+                join (select * rename (symbol as member) from risk_symbols) using (universe, date, member)
+            ) group by all
         )
         select portfolio, volatility, sqrt(common.variance + own.variance) as worked_out
         from common join own using (universe, portfolio, date) join risk_forecasts using (universe, portfolio, date)
@@ -186,16 +194,40 @@ def test_a_book_with_nothing_covered_has_unknown_risk(built):
     assert holdings(built, "risk_outcomes", "values").select("z_score", "is_breach").row(0) == (None, None)
 
 
-def test_tail_losses_and_bets_follow_from_the_stored_model(built):
+def test_tail_losses_follow_from_the_stored_model(built):
     forecast = holdings(built, "risk_forecasts", "weights").row(0, named=True)
-    losses = stats.t(5, scale=forecast["volatility"] / 252**0.5 / stats.t(5).std())
+    market = holdings(built, "risk_by_factor", "weights").filter(name="market")["contribution"].item()
+    stretch, daily = 1 + 0.1 * np.sqrt(market / forecast["volatility"]), forecast["volatility"] / 252**0.5
+    losses = stats.t(5, loc=daily * (1 - stretch), scale=daily * stretch / stats.t(5).std())
     assert forecast["value_at_risk"] == pytest.approx(losses.ppf(0.99))
     assert forecast["expected_shortfall"] == pytest.approx(losses.expect(lb=losses.ppf(0.99), conditional=True))
+    assert holdings(built, "risk_forecasts", "values", SOLD)["effective_bets"].item() == 1
 
-    common = holdings(built, "risk_by_factor", "weights").filter(pl.col("factor_id") > 0)["contribution"]
-    own = built.sql("select symbol, specific_variance from risk_symbols where universe = 'weights' and date = ?", TODAY)
-    parts = [*common * forecast["volatility"], *(WEIGHTS.get(name, 0) ** 2 * each for name, each in own.iter_rows())]
-    assert forecast["effective_bets"] == pytest.approx(np.exp(stats.entropy(parts)))
+
+def test_each_horizon_is_graded_by_the_return_over_it(built):
+    days = built.sql("""
+        from risk_forecasts left join risk_outcomes using (universe, portfolio, date) where portfolio = 'equal' order by date
+    """).to_pandas()
+    cards = built.sql("from risk_horizon_report_card where portfolio = 'equal' order by horizon_days").to_dicts()
+    assert [card["horizon_days"] for card in cards] == [1, 10, 21]
+    for card in cards:
+        horizon = card["horizon_days"]
+        earned = (1 + days["total_return"]).rolling(horizon).apply(np.prod).shift(-horizon) - 1
+        z_scores = earned / days["volatility"] / np.sqrt(horizon / 252)
+        assert (card["n_periods"], card["n_breaches"]) == (
+            earned.count(),
+            (earned < -days["value_at_risk"] * horizon**0.5).sum(),
+        )
+        assert card["bias"] == (pytest.approx(z_scores.std()) if earned.count() >= 20 * horizon else None)
+
+
+def test_crises_are_replayed_once_they_are_over_and_a_shock_that_cannot_apply_is_told(built):
+    assert set(built.sql("select scenario from stress_results")["scenario"]) == {"covid_2020", "fall"}
+    results = holdings(built, "stress_results", "weights").filter(scenario="covid_2020").row(0, named=True)
+    known = {symbol: weight for symbol, weight in WEIGHTS.items() if symbol not in ("NEW", "NOWHERE")}
+    earned = sum(w * (close(s, date(2020, 3, 23)) / close(s, date(2020, 2, 19)) - 1) for s, w in known.items())
+    assert (results["total_return"], results["uncovered_weight"]) == pytest.approx((earned, 0.07))
+    assert "The scenario oil is left out. Energy is no symbol" in notes(built, "weights", "stress")
 
 
 def test_a_fund_outside_the_universe_is_covered_by_regression(built):
@@ -217,8 +249,7 @@ def test_beta_to_the_benchmark(built):
     assert holdings(built, "risk_forecasts", "values", SOLD)["beta"].item() == pytest.approx(1)
     assert holdings(built, "risk_forecasts", "shares")["beta"].item() is None
     equal = built.sql("select avg(beta) from risk_forecasts where portfolio = 'equal'").item()
-    # The truth is 1. The model cannot see that the fund holds these nine members, and comes out near 0.9.
-    assert 0.85 < equal < 1.05
+    assert equal == pytest.approx(1, abs=0.05)
 
 
 def test_dated_values_drift_until_the_next_date_replaces_them(built):

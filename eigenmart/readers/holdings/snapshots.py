@@ -36,8 +36,8 @@ def lists_purchases(records: Records, unit: str, amounts: pl.Series, note: Calla
     # Weights that are no one book, and short positions, were not bought one after another.
     if is_disjoint and unit != "weight" and not (rows["amount"] < 0).any():
         raise UserError(
-            f"{records.body.grid.path}: few symbols recur from date to date, so each date may be a whole book or a day's "
-            "purchases. Head that column `as of` for the first, or `acquired` for the second."
+            f"{records.body.grid.path}: few symbols recur from date to date, so each date may be "
+            "a whole book or a day's purchases. Head that column `as of` for the first, or `acquired` for the second."
         )
     if is_disjoint:
         note("each date is taken for a whole book, though few symbols recur. Head the dates of purchases `acquired`.")

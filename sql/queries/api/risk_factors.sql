@@ -1,1 +1,1 @@
-select date, factor_id, name, variance from risk_factors where universe = $universe and date = $day order by factor_id
+select * from risk_factors where universe = $universe and date = $day order by factor_id

@@ -10,7 +10,7 @@ import polars as pl
 from eigenmart.errors import UserError
 from eigenmart.prices.currencies import main_unit
 from eigenmart.prices.exchanges import NEW_YORK, Listing, city, completed, split_symbol, with_suffix, zone_of_exchange
-from eigenmart.readers.spelling import speller
+from eigenmart.prices.spelling import speller
 from eigenmart.tasks.ingest.names import Names
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from eigenmart.errors import UserError
+from eigenmart.prices.spelling import nearest
 from eigenmart.readers import Statement
-from eigenmart.readers.spelling import nearest
 from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest.books.files import BookFile, Record, failing_alone
 from eigenmart.tasks.ingest.books.record import Night, dated, joined, with_first_days

@@ -6,7 +6,7 @@ import pytest
 from homes import assert_same_tables, random_walks
 
 from eigenmart.errors import UserError
-from eigenmart.readers.spelling import yahoo_spelling
+from eigenmart.prices.spelling import yahoo_spelling
 from eigenmart.tasks.ingest import price_writer
 
 pytestmark = pytest.mark.slow

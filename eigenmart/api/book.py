@@ -1,0 +1,198 @@
+"""A book at one close, and what-if questions about it."""
+
+import datetime
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+import polars as pl
+
+from eigenmart.api.book_day import BookDay, load_book_day
+from eigenmart.errors import UserError
+from eigenmart.numerics.arrays import Floats
+from eigenmart.numerics.long_form import by_symbol
+from eigenmart.risk import decisions, stress
+from eigenmart.risk.measures import forecast_figures, split_risk
+
+Day = datetime.date | str
+# A symbol whose last close is older is suspended or gone.
+_TRADED_WITHIN = datetime.timedelta(days=5)
+# Of the position that it closes. What a trade leaves below this is rounding.
+_DUST = 1e-9
+
+
+def as_date(day: Day) -> datetime.date:
+    if isinstance(day, datetime.datetime):
+        return day.date()
+    try:
+        return datetime.date.fromisoformat(day) if isinstance(day, str) else day
+    except ValueError:
+        raise UserError(f"{day} is no date. Write it as 2024-03-08.") from None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Book:
+    """Fractions are of the account, and volatilities are annualised. Nothing here changes the warehouse."""
+
+    stored: BookDay
+    weights: Floats  # of the symbols that have prices
+
+    @classmethod
+    def of(cls, stored: BookDay) -> Self:
+        return cls(stored, np.nan_to_num(by_symbol(stored.symbols, stored.positions, "weight", 0)))
+
+    def __repr__(self) -> str:
+        return f"<Book {self.stored.portfolio or 'of cash'} in {self.stored.universe}, {self.stored.day}>"
+
+    def trade(
+        self,
+        *,
+        shares: Mapping[str, float] | None = None,
+        values: Mapping[str, float] | None = None,
+        weights: Mapping[str, float] | None = None,
+    ) -> Self:
+        """The book after these trades, at the last close and against cash. A sale is negative."""
+        stored, after, closes = self.stored, self.weights.copy(), self.stored.quotes["close"].to_numpy()
+        if (shares or values) and not stored.size:
+            raise UserError("The account's size in money is unknown. Give trades as weights, or set the book's `nav`.")
+        size, ones = stored.size or 1, np.ones(len(after))
+        for amounts, scales in ((shares, closes / size), (values, ones / size), (weights, ones)):
+            for name, amount in (amounts or {}).items():
+                column = stored.column_of(name)
+                if not np.isfinite(amount * scales[column]):
+                    raise UserError(f"The trade in {name} needs a number, and for shares a recent close.")
+                after[column] += amount * scales[column]
+        after[np.abs(after) <= _DUST * np.abs(self.weights)] = 0
+        for column in np.flatnonzero((after != 0) & (self.weights == 0) & ~stored.model.is_covered).tolist():
+            raise UserError(f"{stored.symbols[column]} has too few recent returns for the risk model to cover it.")
+        return replace(self, weights=after)
+
+    def figures(self) -> dict[str, float | None]:
+        """As in `risk_forecasts`. What is unknown is None."""
+        stored, others = self.stored, self._unpriced["weight"].fill_null(0).to_numpy()
+        found = forecast_figures(stored.model, self.weights, stored.benchmark_weights, stored.confidence, 1)
+        figures = {name: float(value) for name, value in found.items()}
+        uncovered = np.abs(self.weights) @ ~stored.model.is_covered + np.abs(others).sum()
+        if not self.weights.any() and not len(others):
+            figures |= dict.fromkeys(("volatility", "value_at_risk", "expected_shortfall"), 0)
+            if tracking_error := float(np.sqrt(stored.model.variance(stored.benchmark_weights))):
+                figures |= {"beta": 0, "tracking_error": tracking_error}
+        for name in ("value_at_risk", "expected_shortfall"):
+            figures[name] /= stored.days_per_year**0.5
+        figures |= {
+            "value_at_risk_amount": figures["value_at_risk"] * (stored.size or np.nan),
+            "net_weight": self.weights.sum() + others.sum(),
+            "gross_weight": np.abs(self.weights).sum() + np.abs(others).sum(),
+            "uncovered_weight": uncovered,
+        }
+        return {name: float(value) if np.isfinite(value) else None for name, value in figures.items()}
+
+    def positions(self) -> pl.DataFrame:
+        """`symbol`, `weight` and its `contribution` to the volatility, which is null if it is not covered."""
+        model = self.stored.model
+        parts = np.where(model.is_covered, split_risk(model, self.weights).by_symbol, np.nan)
+        priced = self.stored.quotes.select("symbol", weight=self.weights, contribution=parts).fill_nan(None)
+        rows = pl.concat([priced.filter(pl.col("weight") != 0), self._unpriced], how="diagonal")
+        return rows.sort(pl.col("contribution").abs(), descending=True, nulls_last=True, maintain_order=True)
+
+    def themes(self) -> pl.DataFrame:
+        """As in `risk_by_theme`."""
+        stored, benchmark = self.stored, self.stored.benchmark_weights
+        has_benchmark = np.asarray(stored.model.variance(benchmark) > 0)
+        figures = stored.themes.risk_figures(stored.model, self.weights, benchmark, np.ones(()), has_benchmark)
+        rows = stored.themes.labels.with_columns(**figures).fill_nan(None)
+        return rows.filter(pl.col("exposure").ne_missing(0) | (pl.col("active_exposure") != 0))
+
+    def limits(self) -> pl.DataFrame:
+        """As in `limit_usage`, with `is_broken`. A limit that cannot be measured has a null `value`."""
+        held = self.positions().filter(~pl.col("symbol").str.starts_with("cash in "))
+        sectors = (
+            held.join(self.stored.quotes, on="symbol").drop_nulls("sector").group_by("sector").agg(pl.sum("weight"))
+        )
+        measures = [(name, "all", value) for name, value in self.figures().items()]
+        measures += [("position", symbol, weight) for symbol, weight in held.select("symbol", "weight").rows()]
+        measures += [("sector", sector, weight) for sector, weight in sectors.rows()]
+        schema = {"limit_name": pl.String, "subject": pl.String, "value": pl.Float64}
+        bounds = self.stored.read("api/limits", portfolio=self.stored.portfolio)
+        rows = pl.DataFrame(measures, schema, orient="row").join(bounds, on="limit_name")
+        used = pl.col("value").abs() / pl.col("bound")
+        return rows.with_columns(is_broken=used > 1 + 1e-9).sort(used, "subject", descending=True, nulls_last=True)
+
+    def replay(self, start: Day, end: Day) -> dict[str, float]:
+        """As in `stress_results`, for the period from the close of `start` to that of `end`."""
+        stored, start, end = self.stored, as_date(start), as_date(end)
+        first_day = stored.read("api/first_day").item()
+        if not first_day <= start < end <= stored.day:
+            raise UserError(
+                f"A replay must run forwards, between {first_day} and {stored.day}, unlike {start} to {end}."
+            )
+        returns = stored.read("period_returns", start=start, end=end)
+        if returns.is_empty():
+            raise UserError(f"No symbol has a close both by {start} and between then and {end}.")
+        return self._in(stress.replay(stored.model, by_symbol(stored.symbols, returns, "total_return", np.nan)))
+
+    def shock(self, moves: Mapping[str, float]) -> dict[str, float]:
+        """The same for the returns of some symbols, sectors, styles or currencies, or of the market."""
+        stored = self.stored
+        for subject, move in moves.items():
+            if not -1 <= move <= 3:
+                raise UserError(
+                    f"The shock to {subject} must be a return from -1 to 3, such as -0.1, and not {move:g}."
+                )
+        named = {name.casefold() for name in stored.themes.names}
+        spelled = {name if name.casefold() in named else stored.spelled(name): move for name, move in moves.items()}
+        return self._in(stress.shock(stored.model, stored.themes, stored.symbols, spelled))
+
+    def scenarios(self) -> pl.DataFrame:
+        """The same for each of the night's scenarios. They are stored by symbol for the latest two days."""
+        symbols, rows = self.stored.symbols, []
+        for (name,), own in self.stored.read("api/scenario_returns", day=self.stored.day).group_by("scenario"):
+            returns, is_estimated = (
+                by_symbol(symbols, own, "total_return", np.nan),
+                by_symbol(symbols, own, "is_estimated", 0),
+            )
+            rows.append({"scenario": name, **self._in(stress.Outcome(returns, is_estimated > 0))})
+        figures = dict.fromkeys(("total_return", "estimated_weight", "uncovered_weight"), pl.Float64)
+        return pl.DataFrame(rows, {"scenario": pl.String, **figures}).sort("total_return", "scenario")
+
+    def hedges(self, count: int = 5) -> pl.DataFrame:
+        """The single trades that lower the volatility most, as `weight`, `value` and `shares`, and what each leaves."""
+        stored, (sizes, left) = self.stored, decisions.hedges(self.stored.model, self.weights)
+        value = pl.col("weight") * pl.lit(stored.size, pl.Float64)
+        # An index, such as ^VIX, cannot be bought.
+        is_traded = (pl.col("closed_on") >= stored.day - _TRADED_WITHIN) & ~pl.col("symbol").str.starts_with("^")
+        rows = stored.quotes.with_columns(weight=sizes, volatility=left).filter(is_traded, pl.col("weight") != 0)
+        rows = rows.select("symbol", "weight", value=value, shares=value / pl.col("close"), volatility="volatility")
+        return rows.sort("volatility", "symbol").head(count)
+
+    def risk_change(self, since: Day) -> pl.DataFrame:
+        """Why the volatility has changed since that close: `cause` and `change`, which add up."""
+        now = self.stored
+        earlier = Book.of(load_book_day(now.query, now.universe, now.portfolio, self._earlier(since)))
+        growth = (now.quotes["return_index"] / earlier.stored.quotes["return_index"]).fill_null(1).to_numpy()
+        sizes = np.abs(earlier.weights) if earlier.stored.is_of_gross else earlier.weights
+        drifted = earlier.weights * growth / (1 + sizes @ (growth - 1))
+        causes = decisions.risk_change(earlier.stored.model, now.model, earlier.weights, drifted, self.weights)
+        return pl.DataFrame({"cause": list(causes), "change": list(causes.values())})
+
+    def attribution(self, since: Day, by: Literal["theme", "symbol"] = "theme") -> pl.DataFrame:
+        """The parts of the return since that close. They add up to the compounded return, from `first_date` on."""
+        if by not in ("theme", "symbol"):
+            raise ValueError(f'by must be "theme" or "symbol", not {by!r}')
+        period = {"start": self._earlier(since), "end": self.stored.day, "by_symbol": by == "symbol"}
+        return self.stored.read("api/attribution", portfolio=self.stored.portfolio, **period).rename({"name": by})
+
+    def _earlier(self, day: Day) -> datetime.date:
+        if (earlier := as_date(day)) >= self.stored.day:
+            raise UserError(f"{earlier} must be earlier than {self.stored.day}, the book's day.")
+        return earlier
+
+    @property
+    def _unpriced(self) -> pl.DataFrame:
+        held = self.stored.positions.filter(pl.col("weight").ne_missing(0)).select("symbol", "weight")
+        return held.filter(pl.col("weight").is_null() | ~pl.col("symbol").is_in(self.stored.symbols))
+
+    def _in(self, outcome: stress.Outcome) -> dict[str, float]:
+        weights = np.concatenate([self.weights, self._unpriced["weight"].to_numpy()])
+        return {name: float(value) for name, value in outcome.of(weights).items()}

@@ -1,0 +1,90 @@
+"""What the warehouse knows of one portfolio at one close."""
+
+import datetime
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from eigenmart.api.stored_model import load_risk_model
+from eigenmart.errors import UserError
+from eigenmart.numerics.arrays import Floats
+from eigenmart.numerics.long_form import by_symbol
+from eigenmart.prices.spelling import nearest, speller
+from eigenmart.risk.from_rows import themes_from_rows
+from eigenmart.risk.model import RiskModel
+from eigenmart.risk.themes import Themes
+
+Query = Callable[..., pl.DataFrame]  # runs a file of `sql/queries`
+
+
+@dataclass(frozen=True)
+class BookDay:
+    query: Query
+    universe: str
+    portfolio: str | None  # None for an account that holds only cash
+    day: datetime.date
+    model: RiskModel  # annualised, over all of `symbols`
+    quotes: pl.DataFrame  # symbol, sector, closed_on, close, return_index
+    positions: pl.DataFrame  # symbol, weight, benchmark_weight, is_book
+    currency: str | None
+    benchmark: str | None
+    size: float | None  # what its fractions are of, in money
+    is_of_gross: bool
+    days_per_year: int
+    confidence: float
+
+    @cached_property
+    def symbols(self) -> list[str]:
+        """Those that have prices."""
+        return self.quotes["symbol"].to_list()
+
+    @cached_property
+    def benchmark_weights(self) -> Floats:
+        if self.positions["is_book"].any():
+            return by_symbol(self.symbols, self.positions, "benchmark_weight", 0)
+        return np.equal(self.symbols, self.benchmark or "").astype(float)
+
+    @cached_property
+    def themes(self) -> Themes:
+        exposures = self.read("api/theme_exposures", day=self.day)
+        return themes_from_rows(self.symbols, exposures, self.read("api/theme_members", day=self.day))
+
+    def read(self, name: str, **parameters: object) -> pl.DataFrame:
+        return self.query(name, universe=self.universe, **parameters)
+
+    def spelled(self, name: str) -> str:
+        """As the prices have it, if it is a symbol or the old ticker of one."""
+        if name in self.symbols:
+            return name
+        renamed = dict(self.read("api/renames").iter_rows())
+        symbol = speller({*self.symbols, *renamed})(name)
+        return symbol if symbol in self.symbols else str(renamed.get(symbol, name))
+
+    def column_of(self, name: str) -> int:
+        """For a symbol that is to be traded."""
+        if (symbol := self.spelled(name)) not in self.symbols:
+            raise UserError(
+                f"{self.universe} has no prices for {name}. The nearest symbol is {nearest(name, self.symbols)}. "
+                "To bring one in, add its prices or put it in a book, and run a night."
+            )
+        return self.symbols.index(symbol)
+
+
+def load_book_day(query: Query, universe: str, portfolio: str | None, wanted: datetime.date) -> BookDay:
+    """At the last close on or before `wanted`."""
+    day = query("api/risk_days", universe=universe, day=wanted)["day"].item() or wanted
+    quotes = query("api/quotes", universe=universe, day=day)
+    model = load_risk_model(query, universe, day, quotes["symbol"].to_list())
+    keys = {"universe": universe, "portfolio": portfolio, "day": day}
+    account, positions = query("api/account", **keys), query("api/positions", **keys)
+    if account.is_empty():
+        raise UserError("That run is from before books had themes and scenarios. Ask about a later one.")
+    if portfolio and positions.is_empty():
+        raise UserError(
+            f"{portfolio} has no positions on {day}. A book has them from its first snapshot on, and a strategy on "
+            "month starts, rebalance days and the latest two days."
+        )
+    return BookDay(query, universe, portfolio, day, model.annual, quotes, positions, **account.row(0, named=True))

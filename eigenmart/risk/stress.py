@@ -1,0 +1,81 @@
+"""What every symbol would return in a past period or under a shock."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenmart.errors import UserError
+from eigenmart.numerics.arrays import Bools, Floats
+from eigenmart.risk.model import RiskModel
+from eigenmart.risk.themes import Themes
+
+
+@dataclass(frozen=True)
+class Outcome:
+    returns: Floats  # NaN where nothing is known
+    is_estimated: Bools
+
+    def of(self, weights: Floats) -> dict[str, Floats]:
+        """As `stress_results` names them. `weights` may go on with symbols that have no prices."""
+        known, priced = np.nan_to_num(weights), np.nan_to_num(weights[..., : len(self.returns)])
+        return {
+            "total_return": priced @ np.nan_to_num(self.returns),
+            "estimated_weight": np.abs(priced) @ self.is_estimated,
+            "uncovered_weight": (np.abs(known).sum(axis=-1) - np.abs(priced) @ np.isfinite(self.returns)).round(12),
+        }
+
+
+def replay(model: RiskModel, returns: Floats) -> Outcome:
+    """`returns` are each symbol's over the period. One that has none gets its expectation given the others'."""
+    has_traded = np.isfinite(returns)
+    if not (has_traded & model.is_covered & ~model.ties.is_replicated).any():
+        return Outcome(returns, np.zeros_like(has_traded))
+    # Over months, it is logarithms that add up, and no estimate is a loss of more than everything.
+    growth = np.log1p(returns.clip(min=-0.999))
+    expected = np.expm1(model.covariances_with(model.solve(growth, has_traded)))
+    is_estimated = ~has_traded & model.is_covered
+    return Outcome(np.where(is_estimated, expected, returns), is_estimated)
+
+
+def shock(model: RiskModel, themes: Themes, symbols: Sequence[str], moves: Mapping[str, float]) -> Outcome:
+    """Each symbol's expected return, given the `moves` of some symbols and themes.
+
+    The market's or a sector's is the mean of its members, and a style's that of its portfolio. A currency's comes on
+    top of the others, by each symbol's exposure to it.
+    """
+    portfolios, sizes, growth = [], [], np.ones(len(symbols))
+    is_member, is_told = themes.portfolios.any(axis=0), np.zeros(len(symbols), dtype=bool)
+    for subject, move in moves.items():
+        kind, place = _find(subject, themes, symbols)
+        if kind == "currency":
+            growth *= 1 + move * themes.exposures[:, place]
+            continue
+        if kind == "symbol":
+            if not model.is_covered[place]:
+                raise UserError(f"The risk model does not cover {subject}, so nothing follows from a shock to it.")
+            held, is_told[place] = np.eye(1, len(symbols), place)[0], True
+        else:
+            held = themes.portfolios[place] if kind == "style" else themes.exposures[:, place] * is_member
+        portfolios.append(held if kind == "style" else held / held.sum())
+        sizes.append(move)
+    if portfolios:
+        covariances = model.covariances_with(np.array(portfolios))
+        expected = np.linalg.lstsq(covariances @ np.transpose(portfolios), sizes, rcond=1e-12)[0] @ covariances
+        if not np.allclose(portfolios @ expected, sizes, atol=1e-6):
+            raise UserError(f"The shocks to {', '.join(moves)} cannot all hold at once. Leave one out.")
+        growth *= (1 + expected).clip(min=0)
+    return Outcome(np.where(model.is_covered, growth - 1, np.nan), model.is_covered & ~is_told)
+
+
+def _find(subject: str, themes: Themes, symbols: Sequence[str]) -> tuple[str, int]:
+    """Its kind, and its place among the symbols or the themes. The spelling counts only where there is a choice."""
+    known = [("symbol", name, place) for place, name in enumerate(symbols)]
+    known += zip(themes.kinds, themes.names, range(len(themes.names)), strict=True)
+    for spelled in (str, str.casefold):
+        found = [own for own in known if spelled(subject) in (spelled(own[1]), spelled(f"{own[0]}:{own[1]}"))]
+        if len(found) == 1:
+            return found[0][0], found[0][2]
+        if found:
+            raise UserError(f"Write {' or '.join(f'{kind}:{name}' for kind, name, _ in found)} for {subject}.")
+    raise UserError(f"{subject} is no symbol with prices, and none of the themes: {', '.join(themes.names)}.")

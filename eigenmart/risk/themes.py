@@ -1,0 +1,109 @@
+"""Risk and return in words: by market, sector, style and currency (Menchero and Poduri, 2008).
+
+A weighted regression of the members' returns on their exposures X gives each theme a portfolio, with an exposure of 1
+to that theme and 0 to any other. The sectors' returns are beside the market's, and average to zero. A book is its
+exposures times those portfolios, plus a remainder, so its return and its risk split into parts that add up exactly.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from eigenmart.numerics.arrays import Bools, Floats
+from eigenmart.risk.measures import daily_volatility
+from eigenmart.risk.model import RiskModel
+from eigenmart.risk.styles import MIN_STYLE_MEMBERS, rank_scores
+
+KINDS = ("market", "sector", "style", "currency")
+NO_SECTOR = "No sector"
+# Of the median. A stock that is pinned by a takeover bid would else decide the regression.
+_LEAST_VOLATILITY = 0.5
+
+
+@dataclass(frozen=True)
+class Themes:
+    kinds: list[str]
+    names: list[str]
+    exposures: Floats  # (n_symbols, n_themes)
+    portfolios: Floats  # (n_themes, n_symbols)
+
+    @classmethod
+    def regressed(cls, themes: Sequence[tuple[str, str]], exposures: Floats, volatilities: Floats) -> "Themes":
+        """`themes` are kinds and names. Only members have `volatilities`; other symbols have NaN."""
+        kinds, names = ([theme[part] for theme in themes] for part in (0, 1))
+        is_member, typical = np.isfinite(volatilities), np.nanmedian(volatilities)
+        weighted = exposures.T * np.where(is_member, typical / volatilities.clip(min=_LEAST_VOLATILITY * typical), 0)
+        sizes = np.where(np.equal(kinds, "sector"), is_member @ exposures, 0)
+        # The sectors add up to the market, so this term costs the fit nothing.
+        system = weighted @ exposures + np.outer(sizes, sizes) / is_member.sum()
+        return cls(kinds, names, exposures, np.linalg.pinv(system, rcond=1e-10, hermitian=True) @ weighted)
+
+    @property
+    def labels(self) -> pl.DataFrame:
+        """Of the parts: each theme, and last the remainder."""
+        return pl.DataFrame({"kind": [*self.kinds, "other"], "theme": [*self.names, "Specific"]})
+
+    def risk_figures(
+        self, model: RiskModel, weights: Floats, benchmark: Floats, days_per_year: Floats, has_benchmark: Bools
+    ) -> dict[str, Floats]:
+        """As `risk_by_theme` names them, with the parts as their last axis."""
+        active = np.where(has_benchmark[..., None], weights - benchmark, np.nan)
+        figures = {}
+        for prefix, own in (("", weights), ("active_", active)):
+            exposures = own @ self.exposures
+            figures[f"{prefix}exposure"] = np.concatenate([exposures, exposures[..., :1] * np.nan], axis=-1)
+            figures[f"{prefix}contribution"] = self._risk_parts(model, own) * np.sqrt(days_per_year)[..., None]
+        # A book that equals its benchmark has no active risk, which is not the same as an unknown one.
+        figures["active_contribution"][has_benchmark] = np.nan_to_num(figures["active_contribution"][has_benchmark])
+        return figures
+
+    def _risk_parts(self, model: RiskModel, weights: Floats) -> Floats:
+        volatility = daily_volatility(model, weights)[..., None]
+        parts = (weights @ self.exposures) * (model.covariances_with(weights) @ self.portfolios.T) / volatility
+        return np.concatenate([parts, volatility - parts.sum(axis=-1, keepdims=True)], axis=-1)
+
+    def return_parts(self, weights: Floats, returns: Floats) -> Floats:
+        """Each theme's part of a day's return, and last the remainder's."""
+        parts = (weights @ self.exposures) * (returns @ self.portfolios.T)
+        return np.concatenate([parts, (np.vecdot(weights, returns) - parts.sum(axis=-1))[..., None]], axis=-1)
+
+
+def form_themes(
+    model: RiskModel,
+    is_member: Bools,
+    sectors: Sequence[str | None],
+    styles: Mapping[str, Floats],
+    currencies: Sequence[str | None],
+) -> Themes:
+    """`currencies` has None for the universe's own.
+
+    A symbol outside the members, such as a fund, gets the exposures of the mix of themes that follows it best under
+    the model, but for a sector or a foreign currency that it is known to have.
+    """
+    in_sector, in_currency = (
+        np.array([own or NO_SECTOR for own in sectors]),
+        np.array([own or "" for own in currencies]),
+    )
+    columns: dict[tuple[str, str], Floats | Bools] = {("market", "Market"): is_member}
+    if (known := set(in_sector[is_member].tolist())) != {NO_SECTOR}:
+        columns |= {("sector", name): in_sector == name for name in sorted(known)}
+    if is_member.sum() >= MIN_STYLE_MEMBERS:
+        scores = {name: rank_scores(styles[name], is_member) for name in sorted(styles)}
+        columns |= {("style", name): own for name, own in scores.items() if own.any()}
+    foreign = set(in_currency[model.is_covered].tolist()) - {""}
+    columns |= {("currency", name): in_currency == name for name in sorted(foreign)}
+    stated = np.column_stack(list(columns.values())).astype(float)
+    themes = Themes.regressed(list(columns), stated, np.where(is_member, np.sqrt(model.variances), np.nan))
+
+    covariances = model.covariances_with(themes.portfolios)
+    mixes = covariances.T @ np.linalg.pinv(covariances @ themes.portfolios.T, rcond=1e-10, hermitian=True)
+    exposures = np.where(is_member[:, None], stated, mixes @ (themes.portfolios @ stated))
+    has_sector = np.isin(in_sector, list(known - {NO_SECTOR})) & model.is_covered
+    exposures[has_sector, 0] = 1
+    for kind, is_known in (("sector", has_sector), ("currency", (in_currency != "") & model.is_covered)):
+        cells = np.ix_(is_known, np.equal(themes.kinds, kind))
+        exposures[cells] = stated[cells]
+    # Rounding would else store a row for a theme that has no portfolio.
+    return Themes(themes.kinds, themes.names, np.where(np.abs(exposures) > 1e-9, exposures, 0), themes.portfolios)

@@ -1,0 +1,1 @@
+select min(date) from trading_days where universe = $universe

@@ -1,0 +1,1 @@
+select limit_name, bound from book_limits where universe = $universe and portfolio = $portfolio

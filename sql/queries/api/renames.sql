@@ -1,0 +1,1 @@
+select old_symbol, symbol from renames where universe = $universe order by renamed_on

@@ -1,0 +1,1 @@
+select symbol, member, weight from risk_replicas where universe = $universe and date = $day

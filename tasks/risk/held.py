@@ -1,0 +1,38 @@
+"""What the portfolios hold on the days of one month's models."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from eigenmart.numerics.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Held:
+    """Arrays are (n_portfolios, n_days, n_symbols)."""
+
+    portfolios: list[str]
+    is_book: Bools  # (n_portfolios,)
+    symbols: pl.Series  # the panel's, then those with no prices
+    rows: Ints  # the days in the panel
+    weights: Floats  # NaN where unknown
+    is_covered: Bools
+    priced: Floats  # the known weights of the panel's symbols
+    benchmarks: Floats  # the same for each portfolio's benchmark
+
+    def daily_rows(self, dates: list[date], figures: dict[str, Floats]) -> pl.DataFrame:
+        """A row wherever a portfolio holds something. `dates` label the month's days, from its first."""
+        portfolios, days = np.nonzero(self.weights[:, : len(dates)].any(axis=-1))
+        keys = {"portfolio": pl.Series(self.portfolios)[portfolios], "date": pl.Series(dates)[days]}
+        return pl.DataFrame(keys | {name: values[portfolios, days] for name, values in figures.items()})
+
+    def part_rows(
+        self, dates: list[date], labels: pl.DataFrame, is_shown: Bools, figures: dict[str, Floats]
+    ) -> pl.DataFrame:
+        """The same for figures that have a third axis, with a row of `labels` for each place on it."""
+        is_held = self.weights[:, : len(dates)].any(axis=-1, keepdims=True)
+        portfolios, days, places = cells = np.nonzero(is_shown[:, : len(dates)] & is_held)
+        keys = {"portfolio": pl.Series(self.portfolios)[portfolios], "date": pl.Series(dates)[days]}
+        return pl.DataFrame(keys | labels[places].to_dict() | {name: own[cells] for name, own in figures.items()})
