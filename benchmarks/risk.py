@@ -19,7 +19,7 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from benchmarks.risk_books import CLOSE_PAIRS, Facts, graded
+from benchmarks.risk_books import CLOSE_PAIRS, Facts, graded, read_facts
 from benchmarks.risk_peers import PEERS, WEIGHTED_PEERS
 from eigenmart.flows.launch import run_night
 from eigenmart.portfolios.backtest import walk_forward
@@ -146,16 +146,6 @@ def grade_stat_arb(built: Built) -> None:
 
     rows = built.read("portfolio_returns", strategy="stat_arb").rename({"strategy": "name"})
     built.show("Sharpe ratio", rows, before_costs=sharpe("gross_return"), after_costs=sharpe("net_return"))
-
-
-def read_facts(data: Path) -> Facts:
-    labels = pl.read_csv(data / "us/sp500_constituents_2024-03.csv")
-    values = pl.read_parquet(data / "us/as_traded_2021_2024.parquet").drop_nulls("market_cap")
-    return Facts(
-        sectors=dict(labels.select("Symbol", "GICS Sector").iter_rows()),
-        industries=dict(labels.select("Symbol", "GICS Sub-Industry").iter_rows()),
-        market_values={day: dict(own.select("symbol", "market_cap").rows()) for (day,), own in values.group_by("date")},
-    )
 
 
 def build(data: Path, home: Path) -> None:

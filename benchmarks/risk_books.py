@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -27,6 +28,16 @@ class Facts:
     sectors: Mapping[str, str] = field(default_factory=dict)
     industries: Mapping[str, str] = field(default_factory=dict)
     market_values: Mapping[date, Mapping[str, float]] = field(default_factory=dict)
+
+
+def read_facts(data: Path) -> Facts:
+    labels = pl.read_csv(data / "us/sp500_constituents_2024-03.csv")
+    values = pl.read_parquet(data / "us/as_traded_2021_2024.parquet").drop_nulls("market_cap")
+    return Facts(
+        sectors=dict(labels.select("Symbol", "GICS Sector").iter_rows()),
+        industries=dict(labels.select("Symbol", "GICS Sub-Industry").iter_rows()),
+        market_values={day: dict(own.select("symbol", "market_cap").rows()) for (day,), own in values.group_by("date")},
+    )
 
 
 def graded(panel: Panel, months: Iterable[MonthModels], facts: Facts) -> pl.DataFrame:

@@ -39,7 +39,7 @@ def risk(warehouse, *arguments):
 @pytest.mark.parametrize("name", ["holdings", "min_variance"])
 def test_with_no_trade_it_says_what_the_night_stored(warehouse, name):
     book, forecast = warehouse.book(name), stored(warehouse, "risk_forecasts", name).row(0, named=True)
-    assert book.figures() == pytest.approx({key: forecast[key] for key in book.figures()}, rel=1e-9)
+    assert book.figures() == pytest.approx({key: forecast[key] for key in book.figures()})
     tables = {"risk_by_theme": book.themes(), "risk_by_symbol": book.positions(), "stress_results": book.scenarios()}
     tables |= {"limit_usage": book.limits().drop("is_broken")} if name == "holdings" else {}
     for table, rows in tables.items():

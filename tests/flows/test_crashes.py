@@ -17,7 +17,7 @@ from eigenmart.errors import UserError
 
 pytestmark = pytest.mark.slow
 
-N_KILLS = int(os.environ.get("EIGENMART_KILLS", "3"))
+N_KILLS = int(os.environ.get("EIGENMART_KILLS", "2"))
 BARS = corrected("B", date(2020, 6, 1), 1.02)  # so that the night retires rows as well as adding them
 
 

@@ -51,7 +51,7 @@ def test_a_new_basket_recomputes_coherence_alone(built):
 
 def test_a_step_that_reads_an_edited_one_inherits_the_cause(built):
     small.prepare(built, more="[risk]\nhalf_life = 60").run(NIGHTS[-1])
-    assert causes(built) == {step: ["settings"] for step in ("risk_model", "portfolios", "risk")}
+    assert causes(built) == {step: ["settings"] for step in ("risk_model", "portfolios", "risk", "stress")}
 
 
 def test_new_code_that_changes_no_row_goes_no_further(built, monkeypatch):
@@ -78,7 +78,8 @@ def write_files(home):
     home.write(
         "scaled.parquet",
         bars.with_columns(
-            pl.col("open", "high", "low", "close", "dividend") * pl.when(symbol="FIN2").then(3).otherwise(1)
+            pl.col("open", "high", "low", "close", "dividend") * pl.when(symbol="FIN2").then(3).otherwise(1),
+            pl.col("volume") / pl.when(symbol="FIN2").then(3).otherwise(1),
         ),
     )
     home.write("other_sectors.csv", MARKET.sectors.with_columns(pl.col("sector").reverse()))
@@ -93,31 +94,34 @@ def write_files(home):
 @pytest.mark.parametrize(
     ("edits", "expected"),
     [
-        ({"yahoo.pause_seconds": 2, "quality.large_move": 0.05, "features.horizons": [2]}, {"features"}),
-        ({"factors.rotation": "varimax", "indicators.extraction": "principal-axes"}, {"factors"}),
         (
-            {"clusters.n_clusters": 2, "indicators.linkage": "single", "risk.confidence": 0.95},
-            {"clusters", "risk"},
+            {"yahoo.pause_seconds": 2, "quality.large_move": 0.05, "features.horizons": [2], "risk.crises": False}
+            | {
+                "factors.rotation": "varimax",
+                "indicators.extraction": "principal-axes",
+                "scenarios.x.shocks.FIN1": -0.1,
+            },
+            {"features", "factors", "stress"},
+        ),
+        (
+            {"clusters.n_clusters": 2, "indicators.linkage": "single", "risk.confidence": 0.95}
+            | {"coherence.basis": "prices", "residuals.n_factors": 2, "quality.stale_after_days": 1},
+            {"clusters", "risk", "coherence", "residuals", "portfolios"},
         ),
         (
             {"indicator_studies": ["HEA1"], "factors.window": 100, "factors.n_factors": 4, "portfolios.cost_bps": 50},
             {"factors", "clusters", "portfolios", "books"},
         ),
         (
-            {"coherence.basis": "prices", "residuals.n_factors": 2, "quality.stale_after_days": 1},
-            {"coherence", "residuals", "portfolios"},
+            {"portfolios.strategies": ["eigen", "stat_arb"], "portfolios.rebalance": "weekly", "risk.window": 126},
+            ALL - {"features", "coherence"},
         ),
-        ({"risk.window": 126}, {"risk_model", "portfolios", "books", "risk"}),
-        ({"portfolios.strategies": ["eigen", "stat_arb"]}, {"residuals", "portfolios", "books", "risk"}),
-        ({"portfolios.rebalance": "weekly"}, {"factors", "clusters", "risk_model", "portfolios", "books", "risk"}),
-        ({"holdings": "other_holdings.csv"}, {"books", "risk"}),
-        ({"prices": "scaled.parquet"}, {"books", "risk"}),
-        ({"sectors": "other_sectors.csv"}, {"factors", "coherence"}),
+        ({"holdings": "other_holdings.csv", "benchmark": "INDEX"}, {"portfolios", "books", "risk", "stress"}),
+        ({"prices": "scaled.parquet"}, {"books", "risk", "stress"}),
+        ({"sectors": "other_sectors.csv"}, {"factors", "coherence", "risk_model", "risk", "stress"}),
         ({"members": "other_members.csv"}, ALL - {"features"}),
-        ({"members": None}, ALL - {"features"}),
-        ({"benchmark": "INDEX"}, {"portfolios", "books", "risk"}),
         ({"days_per_year": 260}, ALL - {"features", "coherence", "books"}),
-        ({"symbols": [symbol for symbol in SYMBOLS if symbol != "ENE2"], "start": DAYS[30]}, ALL),
+        ({"symbols": [symbol for symbol in SYMBOLS if symbol != "ENE2"], "start": DAYS[30], "members": None}, ALL),
         ({"overrides": "overrides.csv"}, ALL),
         ({"end": DAYS[275]}, ALL),
     ],
@@ -132,8 +136,8 @@ def test_an_edit_and_its_undoing_each_equal_a_fresh_build(tmp_path, edits, expec
     assert recomputed(edited) == expected
     assert "corrected prices" not in edited.sql("select cause from run_causes")["cause"]
 
-    # Undoing an edit of an analysis is one more such edit. Undoing one of the inputs must also bring rows back.
-    if not any("." in key for key in edits):
+    # Undoing most edits is one more such edit. Undoing these must also bring rows back.
+    if edits.keys() & {"symbols", "overrides", "end"}:
         configure(edited, {}).run()
         assert_same_tables(edited.tables(), base.tables())
 

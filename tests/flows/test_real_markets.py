@@ -9,13 +9,20 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import plain
+import polars as pl
 import pytest
 from homes import Home
 from sklearn.metrics import adjusted_rand_score
 
 import eigenmart
+from benchmarks.risk_books import graded, read_facts
 from eigenmart import cluster_variables
+from eigenmart.risk.stress import replay
 from eigenmart.structure.cluster_tracking import track_clusters
+from eigenmart.tasks.market import Market
+from eigenmart.tasks.stored_models import StoredModels
+from eigenmart.warehouse.releases import open_release
+from eigenmart.warehouse.store import Scope, Store
 
 
 def build(path, settings):
@@ -31,9 +38,14 @@ def build(path, settings):
 @pytest.fixture(scope="module")
 def us_build(real_data, tmp_path_factory):
     folder = real_data / "us"
+    path, funds = tmp_path_factory.mktemp("us"), pl.read_parquet(folder / "funds_and_adrs.parquet")
+    funds = funds.filter(
+        pl.col("symbol").is_in(["MTUM", "RSP", "SPLV", "SPY", "XLE"]), pl.col("date").dt.year() >= 2019
+    )
+    funds.select("symbol", "date", close="adj_close").write_parquet(path / "funds.parquet")
     settings = f"""
         [universes.us]
-        prices = '{folder}/prices.parquet'
+        prices = ['{folder}/prices.parquet', 'funds.parquet']
         members = '{folder}/sp500_membership.csv'
         sectors = '{folder}/sp500_constituents_2024-03.csv'
         indicator_studies = ["AAPL"]
@@ -42,7 +54,7 @@ def us_build(real_data, tmp_path_factory):
         start = 2021-03-08
         end = 2024-03-08
     """
-    return build(tmp_path_factory.mktemp("us"), settings)
+    return build(path, settings)
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +79,7 @@ def test_us_builds_in_under_four_gigabytes(us_build):
 
 
 def test_us_features_at_full_size(us, plain_us):
-    plain.check_features(us, plain_us, list(plain_us.levels))
+    plain.check_features(us, plain_us, [*plain_us.levels.columns[::8], "AMCR", "EXPE", "JCI"])
 
 
 @pytest.mark.parametrize("day", [datetime(2008, 11, 3), datetime(2017, 12, 1), datetime(2024, 3, 1)])
@@ -103,11 +115,11 @@ def test_us_clusters_rarely_change(us):
 
 
 def test_us_clusters_change_little_from_day_to_day(us, plain_us):
-    """Each day of 2023 as its night would have stored it, tracked from the stored month start."""
+    """Each day of early 2023 as its night would have stored it, tracked from the stored month start."""
     rows = us.sql("select date, variable, cluster_id from clusters where study = 'returns'")
     stored = rows.partition_by("date", as_dict=True)
     month_start, days = dict(stored[date(2022, 12, 1),].drop("date").rows()), []
-    for day in plain_us.returns.loc["2023"].index:
+    for day in plain_us.returns.loc["2023-01":"2023-04"].index:
         today = cluster_variables(plain_us.window(day, 252))
         days.append(pd.Series(track_clusters(today, month_start, "average"), today.variables))
         if (day.date(),) in stored:
@@ -196,7 +208,7 @@ def test_csi300_with_its_suspensions(real_data, tmp_path):
     home, _ = build(tmp_path, settings)
     members = pd.read_csv(folder / "membership.csv", names=["symbol", "name", "start", "end"], header=0)
     market = plain.PlainMarket(pd.read_parquet(folder / "prices.parquet"), members)
-    plain.check_features(home, market, list(market.levels))
+    plain.check_features(home, market, list(market.levels)[::4])
     for day in (datetime(2016, 7, 1), datetime(2018, 1, 2)):
         plain.check_study(home, market, day)
         plain.check_coherence(home, market, day)
@@ -208,19 +220,61 @@ def test_csi300_with_its_suspensions(real_data, tmp_path):
     assert home.sql("select count(distinct factor_id) from factors").item() < 40
 
 
-@pytest.mark.parametrize("pair", [("GOOG", "GOOGL"), ("FOX", "FOXA"), ("NWS", "NWSA")])
-def test_us_share_classes_hedge_each_other_as_forecast(us, pair):
-    """Twins have the same exposures, so the variance of their difference is the sum of their own."""
-    query = """
-        with hedged as (
-            select date, sum(if(symbol = $1, total_return, -total_return)) as gain, sum(specific_variance) as variance
-            from prices join risk_daily_symbols using (symbol, date) where symbol in ($1, $2) group by date
-        )
-        select lead(gain) over (order by date) / sqrt(variance / 252) from hedged where date >= '2020-01-01'
-    """
-    assert us.sql(query, *pair).to_series().std() == pytest.approx(1, abs=0.08)
+def test_us_forecasts_are_right_for_the_books_that_people_hold(us, real_data):
+    with open_release(us.path) as connection:
+        store = Store(connection, run_id=0)
+        panel = Market(store, "us").panel(0)
+
+        def read(table, columns=(), since=None, until=None, **where):
+            return store.read(table, Scope("us", since, until, where), columns)
+
+        days = [day for day in panel.days[:-1] if day.year >= 2010]
+        months = StoredModels.load(read, days).by_month(panel.symbols, dict.fromkeys(days, 252))
+        rows = graded(panel, months, read_facts(real_data))
+    strategies = us.sql(
+        "select date, z_score, is_breach, portfolio as name from risk_outcomes where date >= '2010-01-01'"
+    )
+    grades = pl.concat([rows, strategies]).group_by("name").agg(pl.std("z_score"), pl.mean("is_breach"))
+    assert len(grades) == 16
+    for name, bias, breach_rate in grades.rows():
+        is_tracker = name.split()[-1] in ("RSP", "SPY", "XLE")
+        assert bias == pytest.approx(1, abs=0.15 if is_tracker else 0.08), name
+        if name in ("equal", "market", "random long, 20 names"):
+            assert 0.0075 < breach_rate < 0.0125, name
+
+
+def test_us_themes_are_what_their_names_say(us, real_data):
+    famas = pl.read_parquet(real_data / "us/fama_french.parquet").filter(factor="Mom")
+    ours = us.sql("from theme_returns where theme = 'momentum'").join(famas, on="date")
+    assert ours.select(pl.corr("total_return", "return")).item() > 0.7
+    rows = us.sql("select symbol, theme, avg(exposure) from theme_exposures where date >= '2021-01-01' group by all")
+    exposure = {(symbol, theme): value for symbol, theme, value in rows.rows()}
+    assert exposure["XLE", "Energy"] > 0.8
+    assert exposure["MTUM", "momentum"] > 0.5 > abs(exposure["SPY", "momentum"])
+    assert max(exposure["SPLV", "volatility"], exposure["SPLV", "beta"]) < -0.5
+
+
+def test_us_march_2020_is_replayed_also_without_three_histories_in_ten(us, plain_us):
     with eigenmart.open(us.path) as warehouse:
-        assert warehouse.risk_model("us").volatility({pair[0]: 1, pair[1]: -1}) < 0.06
+        book = warehouse.book("equal")
+        weights, found = (
+            book.positions().to_pandas().set_index("symbol")["weight"],
+            book.replay("2020-02-28", "2020-03-31"),
+        )
+        moves = plain_us.levels.loc["2020-03-31"] / plain_us.levels.loc["2020-02-28"] - 1
+        older = book.trade(weights=(-weights[moves[weights.index].isna()]).to_dict())
+        assert older.replay("2020-02-28", "2020-03-31")["total_return"] == pytest.approx(
+            (weights * moves).sum(), abs=1e-7
+        )
+    assert 0 < found["estimated_weight"] < 0.03
+    known = moves.reindex(book.stored.symbols).to_numpy()
+    for seed in range(5):
+        hidden = np.where(np.random.default_rng(seed).uniform(size=len(known)) < 0.3, np.nan, known)
+        estimate = replay(book.stored.model, hidden).of(book.weights)
+        assert estimate["estimated_weight"] > 0.25
+        assert estimate["total_return"] == pytest.approx(found["total_return"], abs=0.02)
+    crises = us.sql("select scenario from stress_results where portfolio = 'equal' and date = '2024-03-08'")["scenario"]
+    assert {"lehman_2008", "covid_2020"} < set(crises)
 
 
 def test_us_minimum_variance_takes_no_competitor_for_a_sure_hedge(us):

@@ -30,6 +30,10 @@ SETTINGS = """
     [portfolios]
     strategies = ["eigen", "market", "equal", "fully_invested", "min_variance", "stat_arb"]
     rebalance = "quarterly"
+
+    [scenarios]
+    spring = {from = 2022-03-01, to = 2022-04-04}
+    oil = {shocks = {Energy = -0.1}}
 """
 # Before any study exists; around a month start that is also a rebalance; the day of its trade; after a long pause.
 NIGHTS = ["2021-03-15", "2022-01-12", "2022-03-31", "2022-04-01", "2022-04-04", "2022-04-06", "2022-11-17", None]
@@ -59,7 +63,11 @@ def case(request):
     """How to lay out a home, its nights, and the tables that stay empty."""
     if request.param == "one market":
         return prepare, NIGHTS, {"fx_rates", "holidays", "overrides", "renames", "symbol_problems", "book_limits"}
-    return world.prepare_eventful, world.NIGHTS, {"indicator_duplicates", "book_limits"}
+    return (
+        world.prepare_eventful,
+        world.NIGHTS,
+        {"indicator_duplicates", "book_limits", "risk_replicas", "stress_results", "scenario_returns"},
+    )
 
 
 @pytest.fixture(scope="module")

@@ -345,7 +345,7 @@ def test_a_factor_that_the_latest_study_lacks_is_not_current(planted):
 def test_the_report_card_tests_the_count_and_the_bunching_of_breaches(planted, breaches, verdict):
     hits = np.isin(range(300), breaches)
     planted.add("risk_outcomes", portfolio="p", date=DAYS, z_score=1.0, is_breach=hits, confidence=0.99)
-    card = planted.sql("select count_statistic, bunching_statistic, breach_verdict from risk_report_card")[0]
+    card = planted.sql("select count_statistic, bunching_statistic, breach_verdict from risk_report_card").row(0)
     count = 2 * (stats.binom.logpmf(hits.sum(), 300, hits.mean()) - stats.binom.logpmf(hits.sum(), 300, 0.01))
     pairs = stats.contingency.crosstab(hits[:-1], hits[1:]).count
     bunching = stats.chi2_contingency(pairs, correction=False, lambda_="log-likelihood").statistic

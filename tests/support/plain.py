@@ -28,13 +28,13 @@ class PlainMarket:
         returns = self.returns.loc[:day, sorted(set(spells["symbol"]) & set(self.returns))].tail(length)
         return returns.loc[:, (returns.count() >= 0.9 * length) & (returns.nunique() > 1)]
 
-    def features(self, n):
-        levels = self.levels
-        is_ready = levels.shift(n).notna() & (self.observed.rolling(n).sum() >= 0.9 * n) & self.has_bar
+    def features(self, n, symbols):
+        levels, observed, returns = self.levels[symbols], self.observed[symbols], self.returns[symbols]
+        is_ready = levels.shift(n).notna() & (observed.rolling(n).sum() >= 0.9 * n) & self.has_bar[symbols]
         is_constant = levels.rolling(n).max() == levels.rolling(n).min()
         return {
             "momentum": (levels / levels.shift(n) - 1).where(is_ready),
-            "volatility": self.returns.rolling(n, min_periods=int(np.ceil(0.9 * n))).std().where(is_ready),
+            "volatility": returns.rolling(n, min_periods=int(np.ceil(0.9 * n))).std().where(is_ready),
             "zscore": ((levels - levels.rolling(n).mean()) / levels.rolling(n).std()).where(is_ready & ~is_constant),
         }
 
@@ -70,8 +70,8 @@ def wide(rows, value, like):
 def check_features(home, market, symbols):
     """Every row of these symbols, since a reordering would show only on a large frame."""
     for n in (5, 21, 63, 252):
-        rows = stored(home, "select * from features where window_days = ?", n)
-        for name, expected in market.features(n).items():
+        rows = stored(home, "from features where window_days = ? and symbol in (select unnest(?))", n, symbols)
+        for name, expected in market.features(n, symbols).items():
             # pandas' rolling variance is the rougher of the two where a window barely moves.
             tolerance = {"momentum": 1e-8, "volatility": 1e-7, "zscore": 1e-3}[name]
             assert_allclose(
@@ -80,7 +80,7 @@ def check_features(home, market, symbols):
     for h in (1, 5, 21):
         closes = market.levels.where(market.observed)[symbols]
         expected = closes.shift(-h) / closes - 1
-        rows = stored(home, "select * from targets where horizon_days = ?", h)
+        rows = stored(home, "from targets where horizon_days = ? and symbol in (select unnest(?))", h, symbols)
         assert_allclose(wide(rows, "forward_return", expected), expected, atol=1e-8)
 
 
