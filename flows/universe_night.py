@@ -13,7 +13,6 @@ from eigenmart.flows import plan
 from eigenmart.flows.failures import ends_the_run, explain_step_failure
 from eigenmart.flows.late_closes import last_due_day
 from eigenmart.flows.run_record import Run
-from eigenmart.flows.waiting_books import WaitingFiles
 from eigenmart.prices.calendar import count_closes, trading_week
 from eigenmart.progress import progress
 from eigenmart.settings.universe import UniverseSettings
@@ -25,6 +24,7 @@ from eigenmart.tasks.ingest.fingerprints import forget_fingerprints
 from eigenmart.tasks.market import Market
 from eigenmart.tasks.prefect_tasks import Opaque, run_task
 from eigenmart.tasks.step import Step
+from eigenmart.tasks.waiting import WaitingFiles
 from eigenmart.warehouse.checks import require_sound
 from eigenmart.warehouse.store import Scope, Store
 

@@ -13,8 +13,8 @@ from urllib.parse import quote
 from eigenmart.prices.calendar import last_evening
 from eigenmart.settings.books import BookSettings
 from eigenmart.settings.loading import Settings
+from eigenmart.tasks.waiting import WaitingFiles
 
-WaitingFiles = dict[str, dict[date, Path]]  # by book and day
 _COPY = "????-??-??-book*"
 
 
@@ -46,7 +46,7 @@ def _set_aside(home: Path, universe: str, books: Mapping[str, BookSettings], day
             if (replaced := copies.pop(day, tonights)) != tonights:
                 replaced.unlink()
         waiting[name] = copies
-    return waiting
+    return WaitingFiles(day, waiting)
 
 
 def discard_books(home: Path, universe: str, as_of: date | None) -> None:

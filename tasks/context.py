@@ -17,6 +17,7 @@ from eigenmart.tasks.batches import DateBatch, batches_from
 from eigenmart.tasks.changes import Causes, Changes
 from eigenmart.tasks.market import Market
 from eigenmart.tasks.step import PRICES, Step
+from eigenmart.tasks.waiting import WaitingFiles
 from eigenmart.warehouse import catalog
 from eigenmart.warehouse.sql_files import read_sql
 from eigenmart.warehouse.store import RowCounts, Scope, Store
@@ -110,7 +111,7 @@ class IngestContext(StepContext):
     own_causes: Causes  # why all bars must be cleaned: a first build, or a change to its settings or code
     changes: Changes  # for it to fill in
     accepts_losses: bool = False
-    waiting_books: dict[str, dict[date, Path]] = field(default_factory=dict)  # files that failed nights set aside
+    waiting_books: WaitingFiles
     warnings: list[str] = field(default_factory=list)
     # Given the trading days, for a source that does not tell which closes are due.
     lateness_by_the_clock: Callable[[list[date]], Lateness] = lambda _: Lateness(None, 0)

@@ -9,7 +9,7 @@ import polars as pl
 from eigenmart.numerics.arrays import Bools, Floats
 from eigenmart.numerics.windows import carry_forward
 from eigenmart.prices.calendar import Calendar
-from eigenmart.prices.currencies import main_unit
+from eigenmart.prices.currencies import foreign_unit
 from eigenmart.prices.delistings import GONE_AFTER_DAYS
 from eigenmart.prices.exchanges import closing_hour
 from eigenmart.prices.panel import Panel
@@ -32,8 +32,7 @@ class Market:
         self.days_per_year: dict[date, int] = dict(years.iter_rows())
         facts = store.read("universes", self._scope).row(0, named=True)
         self.benchmark: str | None = facts["benchmark"]
-        home, units = main_unit(facts["currency"] or ""), (main_unit(own or "") for own in symbols["currency"])
-        self.foreign_currencies = [unit if unit and unit != home else None for unit in units]
+        self.foreign_currencies = [foreign_unit(unit, facts["currency"]) for unit in symbols["currency"]]
 
     def panel(self, first_position: int) -> Panel:
         # A holiday is judged by the session before it, which may lie before the panel.

@@ -1,6 +1,7 @@
 """The stress step: every portfolio in each scenario, on the days whose risk is split by position."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -11,11 +12,12 @@ import polars as pl
 from eigenmart.errors import UserError
 from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.long_form import by_symbol, with_keys
+from eigenmart.prices.currencies import cash_currency
 from eigenmart.risk.stress import Outcome, replay, shock
 from eigenmart.tasks.batches import DateBatch
 from eigenmart.tasks.context import AnalysisContext, RowsByTable
 from eigenmart.tasks.step import PRICES, Step
-from eigenmart.tasks.stored_models import MODEL_TABLES, MonthModels, StoredModels
+from eigenmart.tasks.stored_models import MODEL_TABLES, StoredModels
 
 _DAYS_PER_BATCH = 60
 
@@ -23,6 +25,7 @@ _DAYS_PER_BATCH = 60
 @dataclass(frozen=True)
 class _Scenarios:
     symbols: list[str]
+    foreign_currencies: list[str | None]
     periods: dict[str, tuple[date, Floats]]  # the end of each, and every symbol's return
     shocks: dict[str, dict[str, float]]
     days_per_year: dict[date, int]
@@ -36,7 +39,9 @@ def stress_portfolios(step: AnalysisContext) -> None:
         for name, scenario in scenarios.items()
         if scenario.shocks
     }
-    known = _Scenarios(symbols, _periods(step), shocks, step.days_per_year, step.calendar.days[-2:])
+    known = _Scenarios(
+        symbols, step.foreign_currencies, _periods(step), shocks, step.days_per_year, step.calendar.days[-2:]
+    )
     days = step.read("risk_models", ["date"], since=step.since)["date"].to_list() if known.periods or shocks else []
     if not days:
         for table in STRESS.writes:
@@ -71,40 +76,45 @@ def stress_rows(positions: pl.DataFrame, stored: StoredModels, known: _Scenarios
     """The rows, and why any scenario cannot be applied on the latest day."""
     rows: RowsByTable = defaultdict(list)
     faults: dict[str, str] = {}
-    columns = known.symbols + sorted(set(positions["symbol"].unique()) - set(known.symbols))
     for month in stored.by_month(known.symbols, known.days_per_year):
         for number, day in enumerate(month.days):
-            held = positions.filter(date=day).partition_by("portfolio")
-            weights = np.array([by_symbol(columns, own, "weight", 0) for own in held]).reshape(len(held), len(columns))
-            portfolios = pl.Series([own["portfolio"][0] for own in held], dtype=pl.String)
-            for name, outcome in _outcomes(
-                month, number, known, faults if day == known.latest_days[-1] else {}
-            ).items():
-                results = pl.DataFrame({"portfolio": portfolios} | outcome.of(weights))
-                rows["stress_results"].append(with_keys(results, date=day, scenario=name))
-                if day in known.latest_days:
-                    returns = pl.DataFrame(
-                        {"symbol": known.symbols, "total_return": outcome.returns, "is_estimated": outcome.is_estimated}
-                    )
-                    rows["scenario_returns"].append(with_keys(returns.drop_nans(), date=day, scenario=name))
+            held, model = positions.filter(date=day), month.models[number]
+            lines = set(held["symbol"])
+            columns = known.symbols + sorted(lines.difference(known.symbols))
+            currencies = [*known.foreign_currencies, *map(cash_currency, columns[len(known.symbols) :])]
+            unmodelled = [code if line in lines else None for line, code in zip(columns, currencies, strict=True)]
+            outcomes = {name: replay(model, returns) for name, (end, returns) in known.periods.items() if end <= day}
+            for name, moves in known.shocks.items():
+                try:
+                    outcomes[name] = shock(model, month.themes, known.symbols, moves, unmodelled)
+                except UserError as error:
+                    faults |= {name: str(error)} if day == known.latest_days[-1] else {}
+            for table, frame in _day_rows(outcomes, held, columns, day in known.latest_days):
+                rows[table].append(with_keys(frame, date=day))
     return rows, faults
 
 
-def _outcomes(month: MonthModels, number: int, known: _Scenarios, faults: dict[str, str]) -> dict[str, Outcome]:
-    model, day = month.models[number], month.days[number]
-    outcomes = {name: replay(model, returns) for name, (end, returns) in known.periods.items() if end <= day}
-    for name, moves in known.shocks.items():
-        try:
-            outcomes[name] = shock(model, month.themes, known.symbols, moves)
-        except UserError as error:
-            faults[name] = str(error)
-    return outcomes
+def _day_rows(
+    outcomes: dict[str, Outcome], held: pl.DataFrame, columns: list[str], is_latest: bool
+) -> Iterator[tuple[str, pl.DataFrame]]:
+    portfolios = held["portfolio"].unique(maintain_order=True)
+    weights = np.array([by_symbol(columns, held.filter(portfolio=name), "weight", 0) for name in portfolios])
+    for name, outcome in outcomes.items():
+        if len(portfolios):
+            yield (
+                "stress_results",
+                with_keys(pl.DataFrame({"portfolio": portfolios} | outcome.of(weights)), scenario=name),
+            )
+        if is_latest:
+            figures = {"total_return": outcome.returns, "is_estimated": outcome.is_estimated}
+            returns = pl.DataFrame({"symbol": columns[: len(outcome.returns)]} | figures).drop_nans()
+            yield "scenario_returns", with_keys(returns, scenario=name)
 
 
 STRESS = Step(
     name="stress",
     work=stress_portfolios,
     settings=("all_scenarios", "risk.crises", "scenarios"),
-    reads=(*PRICES, *MODEL_TABLES, "renames", "risk_by_symbol", "risk_models", "trading_weeks"),
+    reads=(*PRICES, *MODEL_TABLES, "renames", "risk_by_symbol", "risk_models", "symbols.currency", "trading_weeks"),
     writes=("stress_results", "scenario_returns"),
 )

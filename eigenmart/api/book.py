@@ -12,8 +12,10 @@ from eigenmart.api.book_day import BookDay, load_book_day
 from eigenmart.errors import UserError
 from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.long_form import by_symbol
+from eigenmart.prices.currencies import FOREIGN_CASH, cash_currency, foreign_unit
 from eigenmart.risk import decisions, stress
 from eigenmart.risk.measures import forecast_figures, split_risk
+from eigenmart.risk.themes import with_unmodelled
 
 Day = datetime.date | str
 # A symbol whose last close is older is suspended or gone.
@@ -37,10 +39,14 @@ class Book:
 
     stored: BookDay
     weights: Floats  # of the symbols that have prices
+    unpriced: pl.DataFrame  # symbol and weight of the other lines
+    size: float | None  # what the fractions are of, in money
 
     @classmethod
     def of(cls, stored: BookDay) -> Self:
-        return cls(stored, np.nan_to_num(by_symbol(stored.symbols, stored.positions, "weight", 0)))
+        held = stored.positions.filter(pl.col("weight").ne_missing(0)).select("symbol", "weight")
+        unpriced = held.filter(~pl.col("symbol").is_in(stored.symbols))
+        return cls(stored, np.nan_to_num(by_symbol(stored.symbols, held, "weight", 0)), unpriced, stored.size)
 
     def __repr__(self) -> str:
         return f"<Book {self.stored.portfolio or 'of cash'} in {self.stored.universe}, {self.stored.day}>"
@@ -54,9 +60,9 @@ class Book:
     ) -> Self:
         """The book after these trades, at the last close and against cash. A sale is negative."""
         stored, after, closes = self.stored, self.weights.copy(), self.stored.quotes["close"].to_numpy()
-        if (shares or values) and not stored.size:
+        if (shares or values) and not self.size:
             raise UserError("The account's size in money is unknown. Give trades as weights, or set the book's `nav`.")
-        size, ones = stored.size or 1, np.ones(len(after))
+        size, ones = self.size or 1, np.ones(len(after))
         for amounts, scales in ((shares, closes / size), (values, ones / size), (weights, ones)):
             for name, amount in (amounts or {}).items():
                 column = stored.column_of(name)
@@ -64,13 +70,19 @@ class Book:
                     raise UserError(f"The trade in {name} needs a number, and for shares a recent close.")
                 after[column] += amount * scales[column]
         after[np.abs(after) <= _DUST * np.abs(self.weights)] = 0
-        for column in np.flatnonzero((after != 0) & (self.weights == 0) & ~stored.model.is_covered).tolist():
-            raise UserError(f"{stored.symbols[column]} has too few recent returns for the risk model to cover it.")
-        return replace(self, weights=after)
+        if len(uncovered := np.flatnonzero((after != 0) & (self.weights == 0) & ~stored.model.is_covered)):
+            raise UserError(
+                f"{stored.symbols[uncovered[0]]} has too few recent returns for the risk model to cover it."
+            )
+        # A trade leaves the net value as it is, but not the gross value.
+        gross = np.abs(after).sum() + self.unpriced["weight"].abs().sum()
+        scale = float(gross) if stored.is_of_gross and gross else 1
+        unpriced = self.unpriced.with_columns(pl.col("weight") / scale)
+        return replace(self, weights=after / scale, unpriced=unpriced, size=self.size and self.size * scale)
 
     def figures(self) -> dict[str, float | None]:
         """As in `risk_forecasts`. What is unknown is None."""
-        stored, others = self.stored, self._unpriced["weight"].fill_null(0).to_numpy()
+        stored, others = self.stored, self.unpriced["weight"].fill_null(0).to_numpy()
         found = forecast_figures(stored.model, self.weights, stored.benchmark_weights, stored.confidence, 1)
         figures = {name: float(value) for name, value in found.items()}
         uncovered = np.abs(self.weights) @ ~stored.model.is_covered + np.abs(others).sum()
@@ -81,7 +93,7 @@ class Book:
         for name in ("value_at_risk", "expected_shortfall"):
             figures[name] /= stored.days_per_year**0.5
         figures |= {
-            "value_at_risk_amount": figures["value_at_risk"] * (stored.size or np.nan),
+            "value_at_risk_amount": figures["value_at_risk"] * (self.size or np.nan),
             "net_weight": self.weights.sum() + others.sum(),
             "gross_weight": np.abs(self.weights).sum() + np.abs(others).sum(),
             "uncovered_weight": uncovered,
@@ -93,7 +105,7 @@ class Book:
         model = self.stored.model
         parts = np.where(model.is_covered, split_risk(model, self.weights).by_symbol, np.nan)
         priced = self.stored.quotes.select("symbol", weight=self.weights, contribution=parts).fill_nan(None)
-        rows = pl.concat([priced.filter(pl.col("weight") != 0), self._unpriced], how="diagonal")
+        rows = pl.concat([priced.filter(pl.col("weight") != 0), self.unpriced], how="diagonal")
         return rows.sort(pl.col("contribution").abs(), descending=True, nulls_last=True, maintain_order=True)
 
     def themes(self) -> pl.DataFrame:
@@ -101,12 +113,13 @@ class Book:
         stored, benchmark = self.stored, self.stored.benchmark_weights
         has_benchmark = np.asarray(stored.model.variance(benchmark) > 0)
         figures = stored.themes.risk_figures(stored.model, self.weights, benchmark, np.ones(()), has_benchmark)
-        rows = stored.themes.labels.with_columns(**figures).fill_nan(None)
-        return rows.filter(pl.col("exposure").ne_missing(0) | (pl.col("active_exposure") != 0))
+        rows = stored.themes.labels.with_columns(**figures).fill_nan(None).drop_nulls("contribution")
+        rows = rows.filter(pl.col("exposure").ne_missing(0) | (pl.col("active_exposure") != 0))
+        return with_unmodelled(rows, self._foreign_lines().drop("symbol"), [])
 
     def limits(self) -> pl.DataFrame:
         """As in `limit_usage`, with `is_broken`. A limit that cannot be measured has a null `value`."""
-        held = self.positions().filter(~pl.col("symbol").str.starts_with("cash in "))
+        held = self.positions().filter(~pl.col("symbol").str.starts_with(FOREIGN_CASH))
         sectors = (
             held.join(self.stored.quotes, on="symbol").drop_nulls("sector").group_by("sector").agg(pl.sum("weight"))
         )
@@ -142,11 +155,12 @@ class Book:
                 )
         named = {name.casefold() for name in stored.themes.names}
         spelled = {name if name.casefold() in named else stored.spelled(name): move for name, move in moves.items()}
-        return self._in(stress.shock(stored.model, stored.themes, stored.symbols, spelled))
+        currencies = self._foreign_lines()["currency"].to_list()
+        return self._in(stress.shock(stored.model, stored.themes, stored.symbols, spelled, currencies))
 
     def scenarios(self) -> pl.DataFrame:
         """The same for each of the night's scenarios. They are stored by symbol for the latest two days."""
-        symbols, rows = self.stored.symbols, []
+        symbols, rows = [*self.stored.symbols, *self.unpriced["symbol"]], []
         for (name,), own in self.stored.read("api/scenario_returns", day=self.stored.day).group_by("scenario"):
             returns, is_estimated = (
                 by_symbol(symbols, own, "total_return", np.nan),
@@ -159,12 +173,12 @@ class Book:
     def hedges(self, count: int = 5) -> pl.DataFrame:
         """The single trades that lower the volatility most, as `weight`, `value` and `shares`, and what each leaves."""
         stored, (sizes, left) = self.stored, decisions.hedges(self.stored.model, self.weights)
-        value = pl.col("weight") * pl.lit(stored.size, pl.Float64)
+        value = pl.col("weight") * pl.lit(self.size, pl.Float64)
         # An index, such as ^VIX, cannot be bought.
         is_traded = (pl.col("closed_on") >= stored.day - _TRADED_WITHIN) & ~pl.col("symbol").str.starts_with("^")
         rows = stored.quotes.with_columns(weight=sizes, volatility=left).filter(is_traded, pl.col("weight") != 0)
         rows = rows.select("symbol", "weight", value=value, shares=value / pl.col("close"), volatility="volatility")
-        return rows.sort("volatility", "symbol").head(count)
+        return rows.sort("volatility", "symbol").head(max(count, 0))
 
     def risk_change(self, since: Day) -> pl.DataFrame:
         """Why the volatility has changed since that close: `cause` and `change`, which add up."""
@@ -179,7 +193,7 @@ class Book:
     def attribution(self, since: Day, by: Literal["theme", "symbol"] = "theme") -> pl.DataFrame:
         """The parts of the return since that close. They add up to the compounded return, from `first_date` on."""
         if by not in ("theme", "symbol"):
-            raise ValueError(f'by must be "theme" or "symbol", not {by!r}')
+            raise UserError(f'by must be "theme" or "symbol", not {by!r}')
         period = {"start": self._earlier(since), "end": self.stored.day, "by_symbol": by == "symbol"}
         return self.stored.read("api/attribution", portfolio=self.stored.portfolio, **period).rename({"name": by})
 
@@ -188,11 +202,15 @@ class Book:
             raise UserError(f"{earlier} must be earlier than {self.stored.day}, the book's day.")
         return earlier
 
-    @property
-    def _unpriced(self) -> pl.DataFrame:
-        held = self.stored.positions.filter(pl.col("weight").ne_missing(0)).select("symbol", "weight")
-        return held.filter(pl.col("weight").is_null() | ~pl.col("symbol").is_in(self.stored.symbols))
+    def _foreign_lines(self) -> pl.DataFrame:
+        """`symbol`, `weight`, and the `currency` of each foreign line that is held and not modelled."""
+        stored, is_left_out = self.stored, (self.weights != 0) & ~self.stored.model.is_covered
+        units = zip(stored.quotes["currency"], is_left_out, strict=True)
+        codes = [foreign_unit(unit, stored.currency) if is_counted else None for unit, is_counted in units]
+        codes += map(cash_currency, self.unpriced["symbol"])
+        lines = pl.concat([stored.quotes.select("symbol", weight=self.weights), self.unpriced])
+        return lines.with_columns(currency=pl.Series(codes, dtype=pl.String))
 
     def _in(self, outcome: stress.Outcome) -> dict[str, float]:
-        weights = np.concatenate([self.weights, self._unpriced["weight"].to_numpy()])
+        weights = np.concatenate([self.weights, self.unpriced["weight"].to_numpy()])
         return {name: float(value) for name, value in outcome.of(weights).items()}

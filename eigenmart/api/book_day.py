@@ -27,7 +27,7 @@ class BookDay:
     portfolio: str | None  # None for an account that holds only cash
     day: datetime.date
     model: RiskModel  # annualised, over all of `symbols`
-    quotes: pl.DataFrame  # symbol, sector, closed_on, close, return_index
+    quotes: pl.DataFrame  # symbol, currency, sector, closed_on, close, return_index
     positions: pl.DataFrame  # symbol, weight, benchmark_weight, is_book
     currency: str | None
     benchmark: str | None
@@ -66,6 +66,8 @@ class BookDay:
     def column_of(self, name: str) -> int:
         """For a symbol that is to be traded."""
         if (symbol := self.spelled(name)) not in self.symbols:
+            if name in self.positions["symbol"]:
+                raise UserError(f"{name} has no prices, so the forecast leaves it out with or without a trade.")
             raise UserError(
                 f"{self.universe} has no prices for {name}. The nearest symbol is {nearest(name, self.symbols)}. "
                 "To bring one in, add its prices or put it in a book, and run a night."

@@ -160,6 +160,9 @@ def risk(
 
     with Warehouse(home) as warehouse:
         if covariance:
+            if shares or value or weight or replay or shock or since:
+                raise UserError("--covariance only writes the matrix. Ask about trades and scenarios apart.")
+            universe = warehouse.book(book, universe, day).stored.universe if book else universe
             print(write_covariance(warehouse, universe, day, covariance))
         else:
             held = warehouse.book(book, universe, day)

@@ -1,5 +1,6 @@
 """`eigenmart risk`: reads the question, and gathers the answer as tables."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -113,10 +114,10 @@ def _figures(books: dict[str, Book]) -> pl.DataFrame:
 
 def _limits(books: dict[str, Book]) -> Section:
     """Every breach, and of the other positions and sectors only the nearest to its limit."""
-    tables = {name: book.limits().drop("is_broken") for name, book in books.items()}
-    rows = _beside(tables, ["limit_name", "subject", "bound"])
-    was, now = (pl.col(f"value_{name}".rstrip("_")) for name in (next(iter(books)), list(books)[-1]))
-    was_broken, is_broken = ((value.abs() > pl.col("bound") * (1 + 1e-9)).fill_null(False) for value in (was, now))
+    rows = _beside({name: book.limits() for name, book in books.items()}, ["limit_name", "subject", "bound"])
+    first, last = (f"_{name}" if name else "" for name in (next(iter(books)), list(books)[-1]))
+    was_broken, is_broken = (pl.col(f"is_broken{end}").fill_null(False) for end in (first, last))
+    now = pl.col(f"value{last}")
     verdict = (
         pl.when(is_broken & ~was_broken).then(pl.lit("WOULD BREAK"))
         .when(is_broken).then(pl.lit("BROKEN"))
@@ -125,7 +126,7 @@ def _limits(books: dict[str, Book]) -> Section:
         .otherwise(pl.lit("within"))
     )  # fmt: skip
     rows = rows.filter(was_broken | is_broken | pl.col("limit_name").is_first_distinct()).with_columns(verdict=verdict)
-    return Section("limits", "Limits", rows, {"beta": ".2f"})
+    return Section("limits", "Limits", rows.drop("^is_broken.*$"), {"beta": ".2f"})
 
 
 def _positions(books: dict[str, Book]) -> pl.DataFrame:
@@ -161,15 +162,19 @@ def _scenarios(books: dict[str, Book], question: Question) -> pl.DataFrame:
     tables = {name: asked(book) for name, book in books.items()}
     weights = ["estimated_weight", "uncovered_weight"]
     returns = _beside({name: rows.drop(weights) for name, rows in tables.items()}, ["scenario"])
-    return returns.hstack(list(tables.values())[-1].select(weights))
+    return returns.join(list(tables.values())[-1].select("scenario", *weights), on="scenario", maintain_order="left")
 
 
 def _history(book: Book, since: str) -> list[Section]:
-    change = book.risk_change(since)
-    sections = [Section("change", f"Why the volatility has changed since {since}", change, has_total=True)]
+    sections = []
     for by, most in (("theme", None), ("symbol", _MOST_POSITIONS)):
         rows = book.attribution(since, by)  # type: ignore[arg-type]
         heading = f"Return by {by}, {rows['first_date'].min()!s} to {book.stored.day}"
         rows = rows.drop("first_date", "kind") if by == "symbol" else rows.drop("first_date")
         sections.append(Section(f"return_by_{by}", heading, rows, most=most, has_total=True))
-    return sections
+    try:
+        change = book.risk_change(since)
+    except UserError as error:  # that day has no model, or no positions
+        print(f"The change in volatility cannot be shown. {error}", file=sys.stderr)
+        return sections
+    return [Section("change", f"Why the volatility has changed since {since}", change, has_total=True), *sections]

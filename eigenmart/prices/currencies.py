@@ -26,6 +26,7 @@ _SPELLINGS = {
     "CNY": "RMB, YUAN, 人民币",
 }
 _CODE_OF = {spelling: code for code, spellings in _SPELLINGS.items() for spelling in spellings.split(", ")}
+FOREIGN_CASH = "cash in "  # and the currency, names such a line of a book
 
 
 def currency_code(text: str) -> str:
@@ -94,3 +95,13 @@ def without_wild_quotes(rates: Rates) -> tuple[Rates, Days]:
         is_kept[row] = 1 / MAX_DAILY_FACTOR < rate / last < MAX_DAILY_FACTOR
         last = rate if is_kept[row] else last
     return Rates(rates.date[is_kept], rates.rate[is_kept]), rates.date[~is_kept]
+
+
+def cash_currency(line: str) -> str | None:
+    """That of a book's line of foreign cash; None for any other line."""
+    return main_unit(line.removeprefix(FOREIGN_CASH)) if line.startswith(FOREIGN_CASH) else None
+
+
+def foreign_unit(unit: str | None, home: str | None) -> str | None:
+    """The currency of a listing that is quoted in `unit`, unless it is `home`."""
+    return main_unit(unit) if unit and main_unit(unit) != main_unit(home or "") else None

@@ -69,7 +69,7 @@ def fit_factors(returns: Floats, n_window: int, half_life: float, span: int) -> 
     decay = decay_weights(n_window, half_life)
     filled, volatilities = _fill_gaps(returns, decay)
 
-    scores = filled[:n_window] / volatilities
+    scores: Floats = filled[:n_window] / volatilities
     scores, norms = tamed_scores(scores, day_scales(scores), decay, span)
     values, vectors = _leading_components(scores, min(MAX_FACTORS, max(1, n_symbols // 2)))
 

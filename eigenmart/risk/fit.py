@@ -240,7 +240,9 @@ def _look_through(fit: _Fit, returns: Floats, funds: Ints, others: Ints) -> csr_
     if len(others):
         scores = fit.scores(fit.factors.span)
         nearest, correlations = nearest_columns(scores[:, others], scores[:, members])
-        is_near = correlations >= _NEAREST_MEMBER_MARGIN * least_correlation(len(members), decay, fit.factors.span)
+        is_near = np.abs(correlations) >= _NEAREST_MEMBER_MARGIN * least_correlation(
+            len(members), decay, fit.factors.span
+        )
         others, nearest = others[is_near], nearest[is_near]
         slopes = correlations[is_near] * np.sqrt(fit.specific[0, others] / fit.specific[0, members[nearest]])
         cells += zip(others, members[nearest], slopes, strict=True)

@@ -79,12 +79,16 @@ def average_linkage(scores: Floats, least: float) -> list[Ints]:
 
 
 def nearest_columns(scores: Floats, among: Floats | None = None) -> tuple[Ints, Floats]:
-    """Each column's most correlated other, and that correlation. In blocks, so that no N x N matrix is formed."""
+    """Each column's most correlated other, and that correlation. In blocks, so that no N x N matrix is formed.
+
+    `among` other columns, the sign does not count, since an inverse fund follows its stock too.
+    """
     nearest, correlations = np.zeros(scores.shape[1], dtype=np.int64), np.zeros(scores.shape[1])
     for start in range(0, scores.shape[1], _SYMBOLS_AT_ONCE):
         rows = slice(start, start + _SYMBOLS_AT_ONCE)
         block = scores[:, rows].T @ (scores if among is None else among)
         if among is None:
             np.fill_diagonal(block[:, rows], -1)
-        nearest[rows], correlations[rows] = block.argmax(axis=1), block.max(axis=1)
+        nearest[rows] = (block if among is None else np.abs(block)).argmax(axis=1)
+        correlations[rows] = block[np.arange(len(block)), nearest[rows]]
     return nearest, correlations

@@ -1,6 +1,6 @@
 """What every symbol would return in a past period or under a shock."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,18 +38,31 @@ def replay(model: RiskModel, returns: Floats) -> Outcome:
     return Outcome(np.where(is_estimated, expected, returns), is_estimated)
 
 
-def shock(model: RiskModel, themes: Themes, symbols: Sequence[str], moves: Mapping[str, float]) -> Outcome:
+def shock(
+    model: RiskModel,
+    themes: Themes,
+    symbols: Sequence[str],
+    moves: Mapping[str, float],
+    unmodelled: Sequence[str | None],
+) -> Outcome:
     """Each symbol's expected return, given the `moves` of some symbols and themes.
 
     The market's or a sector's is the mean of its members, and a style's that of its portfolio. A currency's comes on
-    top of the others, by each symbol's exposure to it.
+    top of the others, by each symbol's exposure to it. That needs no model, so it also reaches the lines for which
+    `unmodelled` has a currency. It has a place for each symbol, and may go on with lines that have no prices.
     """
     portfolios, sizes, growth = [], [], np.ones(len(symbols))
     is_member, is_told = themes.portfolios.any(axis=0), np.zeros(len(symbols), dtype=bool)
+    converted = np.full(len(unmodelled), np.nan)
+    known = {("symbol", name): place for place, name in enumerate(symbols)}
+    known |= {("currency", code): -1 for code in unmodelled if code}
+    known |= {theme: place for place, theme in enumerate(zip(themes.kinds, themes.names, strict=True))}
     for subject, move in moves.items():
-        kind, place = _find(subject, themes, symbols)
+        kind, name = _find(subject, known)
+        place = known[kind, name]
         if kind == "currency":
-            growth *= 1 + move * themes.exposures[:, place]
+            growth *= 1 + move * themes.exposures[:, place] * (place >= 0)
+            converted[[code == name for code in unmodelled]] = move
             continue
         if kind == "symbol":
             if not model.is_covered[place]:
@@ -65,17 +78,20 @@ def shock(model: RiskModel, themes: Themes, symbols: Sequence[str], moves: Mappi
         if not np.allclose(portfolios @ expected, sizes, atol=1e-6):
             raise UserError(f"The shocks to {', '.join(moves)} cannot all hold at once. Leave one out.")
         growth *= (1 + expected).clip(min=0)
-    return Outcome(np.where(model.is_covered, growth - 1, np.nan), model.is_covered & ~is_told)
+    more = (0, len(unmodelled) - len(symbols))
+    returns = np.where(np.pad(model.is_covered, more), np.pad(growth - 1, more), converted)
+    return Outcome(returns, np.pad(model.is_covered & ~is_told, more))
 
 
-def _find(subject: str, themes: Themes, symbols: Sequence[str]) -> tuple[str, int]:
-    """Its kind, and its place among the symbols or the themes. The spelling counts only where there is a choice."""
-    known = [("symbol", name, place) for place, name in enumerate(symbols)]
-    known += zip(themes.kinds, themes.names, range(len(themes.names)), strict=True)
+def _find(subject: str, known: Collection[tuple[str, str]]) -> tuple[str, str]:
+    """Its kind and its name. The case counts only where there is a choice."""
     for spelled in (str, str.casefold):
-        found = [own for own in known if spelled(subject) in (spelled(own[1]), spelled(f"{own[0]}:{own[1]}"))]
+        found = [own for own in known if spelled(subject) in (spelled(own[1]), spelled(":".join(own)))]
         if len(found) == 1:
-            return found[0][0], found[0][2]
+            return found[0]
         if found:
-            raise UserError(f"Write {' or '.join(f'{kind}:{name}' for kind, name, _ in found)} for {subject}.")
-    raise UserError(f"{subject} is no symbol with prices, and none of the themes: {', '.join(themes.names)}.")
+            raise UserError(f"Write {' or '.join(map(':'.join, found))} for {subject}.")
+    names = ", ".join(
+        dict.fromkeys(name for kind, name in sorted(known, key=lambda own: own[0] != "market") if kind != "symbol")
+    )
+    raise UserError(f"{subject} is no symbol with prices, and none of the themes: {names}.")

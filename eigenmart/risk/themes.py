@@ -107,3 +107,29 @@ def form_themes(
         exposures[cells] = stated[cells]
     # Rounding would else store a row for a theme that has no portfolio.
     return Themes(themes.kinds, themes.names, np.where(np.abs(exposures) > 1e-9, exposures, 0), themes.portfolios)
+
+
+def with_unmodelled(rows: pl.DataFrame, lines: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    """Foreign cash and uncovered foreign listings have no forecast, but they are an exposure to their currency.
+
+    `rows` are those of `risk_by_theme` by `keys`, and `lines` have the same keys, `currency` and `weight`.
+    """
+    lines = lines.drop_nulls().filter(pl.col("weight") != 0).rename({"currency": "theme"})
+    if lines.is_empty():
+        return rows
+    amounts = lines.group_by(*keys, "theme").agg(pl.sum("weight")).with_columns(kind=pl.lit("currency"))
+    joined = rows.join(amounts, on=[*keys, "kind", "theme"], how="full", coalesce=True, maintain_order="left_right")
+    whole, more = [pl.col(key) for key in keys] or [pl.lit(0)], pl.col("weight")
+
+    def plus(column: str, added: pl.Expr) -> pl.Expr:
+        is_known = pl.col(column).fill_nan(None).is_not_null().any().over(whole) | (column == "exposure")
+        return (
+            pl.when(more.is_not_null() & is_known)
+            .then(pl.col(column).fill_null(0) + added)
+            .otherwise(column)
+            .alias(column)
+        )
+
+    exposures = (plus(column, more) for column in ("exposure", "active_exposure"))
+    parts = (plus(column, pl.lit(0)) for column in ("contribution", "active_contribution"))
+    return joined.with_columns(*exposures, *parts).drop("weight")

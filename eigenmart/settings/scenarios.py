@@ -11,7 +11,7 @@ from eigenmart.settings.section import SettingsSection
 def _move(value: object) -> object:
     if isinstance(value, dict):
         raise ValueError('a name with a dot needs quotes, such as "7203.T" = -0.1')
-    if isinstance(value, str) or (isinstance(value, int | float) and not -1 <= value <= 3):
+    if isinstance(value, str | bool) or (isinstance(value, int | float) and not -1 <= value <= 3):
         raise ValueError("should be a return from -1 to 3, such as -0.1 for a fall of 10%")
     return value
 

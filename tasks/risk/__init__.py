@@ -25,7 +25,12 @@ def forecast_risk(step: AnalysisContext) -> None:
     books = read_portfolios(step, panel.part(slice(first_booked, None)))
     split_days = frozenset(step.read("risk_models", ["date"], since=step.since)["date"])
     options = ForecastOptions(
-        settings.confidence, settings.one_trade_correlation, step.days_per_year, step.benchmark, split_days
+        settings.confidence,
+        settings.one_trade_correlation,
+        step.days_per_year,
+        step.benchmark,
+        step.foreign_currencies,
+        split_days,
     )
 
     def arguments(batch: DateBatch) -> tuple[Any, ...]:
@@ -75,6 +80,7 @@ RISK = Step(
         "portfolio_fills",
         "portfolio_positions",
         "risk_models",
+        "symbols.currency",
         "trading_weeks",
         "universes.benchmark",
     ),

@@ -10,6 +10,7 @@ import polars as pl
 from eigenmart.numerics.arrays import Floats, Ints
 from eigenmart.numerics.lags import span_for
 from eigenmart.numerics.long_form import long_rows, with_keys
+from eigenmart.prices.currencies import cash_currency
 from eigenmart.prices.panel import Panel
 from eigenmart.risk.measures import daily_volatility, forecast_figures, split_risk
 from eigenmart.risk.model import MIN_REGRESSION_DAYS
@@ -29,6 +30,7 @@ class ForecastOptions:
     one_trade_correlation: float
     days_per_year: dict[date, int]
     benchmark: str | None
+    foreign_currencies: list[str | None]
     split_days: frozenset[date]  # on which risk is split by factor and by symbol
 
 
@@ -47,7 +49,7 @@ def risk_rows(
             rows["theme_returns"].append(theme_returns(month.themes, next_days, earned))
         if not books.weights:
             continue
-        held = _held(books, month, panel, day_rows, panel.row(days[0]), options.benchmark)
+        held = _held(books, month, panel, day_rows, panel.row(days[0]), options)
         years = np.array([options.days_per_year[day] for day in month.days])
         figures = forecast_figures(month.models, held.priced, held.benchmarks, options.confidence, years)
         tables = {
@@ -69,15 +71,18 @@ def risk_rows(
     return rows
 
 
-def _held(books: Portfolios, month: MonthModels, panel: Panel, rows: Ints, first_row: int, usual: str | None) -> Held:
+def _held(
+    books: Portfolios, month: MonthModels, panel: Panel, rows: Ints, first_row: int, options: ForecastOptions
+) -> Held:
     n_priced, names, places = len(panel.symbols), list(books.weights), rows - first_row
     weights = books.stacked(places, n_priced)
-    usual_benchmark = np.equal(panel.symbols, usual or "") & np.isfinite(panel.levels[rows])
+    usual_benchmark = np.equal(panel.symbols, options.benchmark or "") & np.isfinite(panel.levels[rows])
     benchmarks = [books.benchmarks[name][places] if name in books.benchmarks else usual_benchmark for name in names]
     return Held(
         portfolios=names,
         is_book=np.array([name in books.benchmarks for name in names]),
         symbols=pl.Series(panel.symbols + books.unpriced),
+        currencies=pl.Series([*options.foreign_currencies, *map(cash_currency, books.unpriced)], dtype=pl.String),
         rows=rows,
         weights=weights,
         is_covered=np.pad(month.models.is_covered, [(0, 0), (0, len(books.unpriced))]) & np.isfinite(weights),

@@ -16,6 +16,7 @@ class Held:
     portfolios: list[str]
     is_book: Bools  # (n_portfolios,)
     symbols: pl.Series  # the panel's, then those with no prices
+    currencies: pl.Series  # of each of those, unless it is the universe's
     rows: Ints  # the days in the panel
     weights: Floats  # NaN where unknown
     is_covered: Bools

@@ -7,7 +7,7 @@ import polars as pl
 
 from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.long_form import long_rows
-from eigenmart.risk.themes import Themes
+from eigenmart.risk.themes import Themes, with_unmodelled
 from eigenmart.tasks.risk.held import Held
 from eigenmart.tasks.stored_models import MonthModels
 
@@ -16,7 +16,10 @@ def risk_by_theme(month: MonthModels, held: Held, years: Floats, tracking_errors
     figures = month.themes.risk_figures(month.models, held.priced, held.benchmarks, years, np.isfinite(tracking_errors))
     is_shown = (figures["exposure"] != 0) | (np.nan_to_num(figures["active_exposure"]) != 0)
     is_shown &= np.isfinite(figures["contribution"])
-    return held.part_rows(month.days, month.themes.labels, is_shown, figures)
+    is_foreign = ~held.is_covered & held.currencies.is_not_null().to_numpy() & (np.nan_to_num(held.weights) != 0)
+    lines = held.part_rows(month.days, held.currencies.to_frame("currency"), is_foreign, {"weight": held.weights})
+    rows = held.part_rows(month.days, month.themes.labels, is_shown, figures)
+    return with_unmodelled(rows, lines, ["portfolio", "date"])
 
 
 def attribution_rows(themes: Themes, held: Held, next_days: list[date], earned: Floats) -> dict[str, pl.DataFrame]:

@@ -3,8 +3,11 @@
 import csv
 import io
 import json
+import re
 from datetime import date
+from pathlib import Path
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
@@ -152,3 +155,19 @@ def test_the_covariance_matrix_as_a_file(warehouse, tmp_path, name, read):
 def test_a_mistake_is_named(warehouse, arguments, cause):
     with pytest.raises(eigenmart.UserError, match=cause):
         risk(warehouse, *arguments)
+
+
+def test_the_documented_queries_agree_with_python(warehouse, book):
+    docs = Path(__file__).parents[2] / "docs"
+    trades, linked = (
+        re.search(r"```sql\n(.*?)```", (docs / page).read_text(), re.DOTALL)[1] for page in ("risk.md", "risk-desk.md")
+    )
+    trades = trades.replace("'us'", "'demo'").replace("AAPL", "TEC1")
+    after = book.trade(weights={"TEC1": -0.2, "FIN1": 0.1})
+    assert warehouse.sql(trades.replace("MSFT", "FIN1")).item() == pytest.approx(
+        after.figures()["volatility"], rel=1e-9
+    )
+    with pytest.raises(duckdb.Error, match="Not covered: MSFT"):
+        warehouse.sql(trades)
+    parts = warehouse.book("equal").attribution("2024-06-03").select("kind", "theme", "contribution")
+    assert_frame_equal(warehouse.sql(linked), parts, check_row_order=False)

@@ -72,12 +72,15 @@ def forecast(home, book, day=TODAY):
 def test_risk_is_of_the_net_value_and_gross_is_called_gross(desk):
     with eigenmart.open(desk.path) as warehouse:
         model = warehouse.risk_model("us")
+        after = warehouse.book("gross").trade(values={"CEDR": 2.5e6})
         true, active = model.volatility(WEIGHTS), model.volatility(WEIGHTS | {"ELMW": -1})
     fund, twin, gross = (forecast(desk, book) for book in ("fund", "twin", "gross"))
     assert [own["volatility"] for own in (fund, twin, gross)] == pytest.approx([true, true, true / 1.5])
     assert (fund["account_value"], gross["account_value"]) == (pytest.approx(NET_VALUE), None)
     assert fund["value_at_risk_amount"] == pytest.approx(fund["value_at_risk"] * NET_VALUE)
     assert gross["value_at_risk_amount"] == pytest.approx(fund["value_at_risk_amount"])
+    assert after.positions().sort("symbol")["weight"].to_list() == pytest.approx([0.6, 0.4])
+    assert after.size == pytest.approx(5e6)
     assert (fund["tracking_error"], twin["tracking_error"]) == pytest.approx((active, 0), abs=1e-9)
 
     lines = summarize(desk.path).splitlines()
@@ -121,7 +124,7 @@ def test_a_file_that_is_overwritten_grows_a_record_that_outlasts_a_recompute_and
         with pytest.raises(UserError):
             desk.run(day)
     desk.write("fund.csv", "symbol,value\nCEDR,500\nCash,500\n").write("sectors.csv", SECTORS).run(LATER[2])
-    assert f"night of {LATER[1]}, which failed, were set aside" in summarize(desk.path)
+    assert f"had set aside is now the book of {LATER[1]}" in summarize(desk.path)
     assert not list(desk.path.glob("releases/waiting/*/*/*"))
 
     def check():

@@ -56,7 +56,8 @@ def test_changed_settings_leave_nothing_of_the_old_ones(home, tmp_path):
     assert home.sql("select count(*) from prices_at(1) where universe = 'gone'").item() == len(BARS)
 
 
-def test_shuffling_symbols_and_rescaling_prices_changes_no_result(tmp_path, seed=0):
+def test_shuffling_symbols_and_rescaling_prices_changes_no_result(tmp_path):
+    seed = 0
     random = np.random.default_rng(seed)
     names = [f"S{i:02}" for i in range(16)]
     closes = np.round(20 * np.cumprod(1 + planted_groups(4, 4, 300, seed=seed)[0], axis=0), 2)  # cents make ties

@@ -19,7 +19,9 @@ WORLD = world.three_markets()
 @pytest.fixture(scope="module")
 def calm():
     def build(home):
-        home.settings(world.SETTINGS).write("prices.parquet", WORLD.bars).write("rates.csv", WORLD.rates).run()
+        home.write("book.csv", "symbol,weight\nTA.T,0.1\nNB,0.4\nJPY,0.5\n")
+        more = 'holdings = "book.csv"\nscenarios.yen.shocks.JPY = -0.1\n'
+        home.settings(world.SETTINGS + more).write("prices.parquet", WORLD.bars).write("rates.csv", WORLD.rates).run()
 
     return built_once("calm world", build)
 
@@ -129,3 +131,16 @@ def test_baskets_hold_the_sectors_of_their_own_day_and_take_old_tickers(eventful
 
 def test_the_summary_says_why_a_study_leaves_members_out(eventful):
     assert "leaves out 4 of 17 members: 2 delisted, 2 with under 90% of the returns" in summarize(eventful.path)
+
+
+def test_foreign_cash_is_exposed_to_its_currency(calm):
+    where = "where portfolio = 'holdings' and date = (select max(date) from trading_days)"
+    assert calm.sql(f"select total_return from stress_results {where} and scenario = 'yen'").item() == pytest.approx(
+        -0.06
+    )
+    assert calm.sql(f"select exposure from risk_by_theme {where} and theme = 'JPY'").item() == pytest.approx(0.6)
+    with eigenmart.open(calm.path) as warehouse:
+        book = warehouse.book()
+        assert book.themes().filter(theme="JPY")["exposure"].item() == pytest.approx(0.6)
+        assert book.scenarios().filter(scenario="yen")["total_return"].item() == pytest.approx(-0.06)
+        assert book.shock({"JPY": -0.1})["total_return"] == pytest.approx(-0.06)

@@ -231,3 +231,9 @@ def test_winners_against_losers_get_the_risk_that_is_planted_in_them():
             returns[start : start + 21] @ books[start] / np.sqrt(models.variance(np.tile(books[start], (21, 1))))
         )
     assert np.std(z_scores) == pytest.approx(1, abs=0.08)
+
+
+def test_an_inverse_fund_hedges_its_stock():
+    _, returns = plant(100)
+    model = daily_models(np.column_stack([returns, -returns[:, 0]]), 504, np.arange(101) < 100)[0]
+    assert model.variance(np.r_[1, np.zeros(99), 1]) < 0.01 * model.variances[0]

@@ -33,6 +33,10 @@ THEMES = form_themes(MODEL, IS_MEMBER, SECTORS, {"momentum": random.normal(size=
 BOOK = random.normal(size=N) / 10
 
 
+def shocked(moves, cash=()):
+    return shock(MODEL, THEMES, SYMBOLS, moves, [None] * N + list(cash))
+
+
 def test_planted_theme_returns_are_recovered():
     assert THEMES.names == ["Market", "Energy", "Health", "Mills", "momentum", "JPY"]
     planted = np.array([0.01, 0.02, -0.03, 0.01, 0.005, -0.04])
@@ -62,11 +66,12 @@ def test_a_replay_estimates_only_what_did_not_trade():
 
 
 def test_a_shock_moves_the_rest_by_their_expectation():
-    assert_allclose(shock(MODEL, THEMES, SYMBOLS, {"s1": -0.2}).returns, -0.2 * COVARIANCE[1] / COVARIANCE[1, 1])
-    returns = shock(MODEL, THEMES, SYMBOLS, {"Energy": -0.1, "market": 0, "momentum": 0.02}).returns
+    assert_allclose(shocked({"s1": -0.2}).returns, -0.2 * COVARIANCE[1] / COVARIANCE[1, 1])
+    returns = shocked({"Energy": -0.1, "market": 0, "momentum": 0.02}).returns
     assert_allclose([returns[-1], returns[:-1].mean(), THEMES.portfolios[4] @ returns], [-0.1, 0, 0.02], atol=1e-9)
-    in_yen = shock(MODEL, THEMES, SYMBOLS, {"currency:JPY": -0.1}).returns
+    in_yen = shocked({"currency:JPY": -0.1}).returns
     assert_allclose(in_yen[:-1], np.r_[[-0.1] * 4, np.zeros(N - 5)])
+    assert_allclose(shocked({"eur": 0.2}, ["EUR", "JPY"]).returns, [*np.zeros(N), 0.2, np.nan])
 
 
 @pytest.mark.parametrize(
@@ -79,7 +84,7 @@ def test_a_shock_moves_the_rest_by_their_expectation():
 )
 def test_a_shock_that_means_nothing_is_refused(moves, cause):
     with pytest.raises(UserError, match=cause):
-        shock(MODEL, THEMES, SYMBOLS, moves)
+        shocked(moves)
 
 
 def test_a_hedge_has_the_size_that_leaves_the_least_risk():

@@ -91,7 +91,8 @@ def test_the_stored_model_gives_every_forecast_in_sql(built):
                 union all
                 select universe, portfolio, date, 2 * fund.weight * replica.weight * held.weight * specific_variance
                 from risk_by_symbol fund join risk_replicas replica using (universe, date, symbol)
-                join (select * rename (symbol as member) from risk_by_symbol) held using (universe, portfolio, date, member)
+                join (select * rename (symbol as member) from risk_by_symbol) held
+                    using (universe, portfolio, date, member)
                 join (select * rename (symbol as member) from risk_symbols) using (universe, date, member)
             ) group by all
         )
@@ -206,7 +207,8 @@ def test_tail_losses_follow_from_the_stored_model(built):
 
 def test_each_horizon_is_graded_by_the_return_over_it(built):
     days = built.sql("""
-        from risk_forecasts left join risk_outcomes using (universe, portfolio, date) where portfolio = 'equal' order by date
+        from risk_forecasts left join risk_outcomes using (universe, portfolio, date)
+        where portfolio = 'equal' order by date
     """).to_pandas()
     cards = built.sql("from risk_horizon_report_card where portfolio = 'equal' order by horizon_days").to_dicts()
     assert [card["horizon_days"] for card in cards] == [1, 10, 21]

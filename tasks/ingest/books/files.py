@@ -76,10 +76,12 @@ def read_books(step: IngestContext, names: Names, priced: Collection[str]) -> di
     for name, settings in step.settings.books_without_limits.items():
         is_symbol = settings.benchmark and settings.benchmark not in step.settings.portfolio_names
         benchmark = names(settings.benchmark) if settings.benchmark and is_symbol else None
-        read = partial(_read, step, settings, names, priced)
-        statement = read(step.home / settings.file, step.note_about(settings.file))
-        waiting = {day: read(path, lambda _: None) for day, path in step.waiting_books.get(name, {}).items()}
-        books[name] = BookFile(settings, statement, _stored(step, name, names), benchmark, waiting)
+        stored, tonight = _stored(step, name, names), step.waiting_books.tonight
+        read = partial(_read, step, settings, names, priced, stored)
+        statement = read(step.home / settings.file, tonight, step.note_about(settings.file))
+        copies = step.waiting_books.by_book.get(name, {})
+        waiting = {day: read(path, day, lambda _: None) for day, path in copies.items()}
+        books[name] = BookFile(settings, statement, stored, benchmark, waiting)
     return books
 
 
@@ -88,7 +90,9 @@ def _read(
     book: BookSettings,
     names: Names,
     priced: Collection[str],
+    stored: Record,
     path: Path,
+    night: date,
     note: Callable[[str], None],
 ) -> Statement | UserError:
     order, decimal = step.settings.date_order, step.settings.decimal
@@ -103,12 +107,26 @@ def _read(
                 priced=priced,
                 note=note,
             )
+            if statement.possible_days:
+                day = _likely_day(statement.possible_days, stored, night, book.file)
+                statement = replace(statement, lines=statement.lines.with_columns(date=day))
             lines = statement.lines.filter(pl.col("date").fill_null(date.min) <= (step.as_of or date.max))
             if lines.is_empty():
                 note(f"it starts on {statement.lines['date'].min()!s}, after --as-of.")
             return replace(statement, lines=with_tickers(lines, names, priced, path))
     except UserError as error:
         return error
+
+
+def _likely_day(readings: list[date], stored: Record, night: date, file: str) -> date:
+    """A file that has not changed keeps its date, and a new one is of these days."""
+    if (last := stored.snapshots["date"].max()) in readings and isinstance(last, date):
+        return last
+    if len(recent := {day for day in readings if abs(day - night) <= MOST_AHEAD}) != 1:
+        raise UserError(
+            f'{file} has a title whose date may be {readings[0]} or {readings[1]}. Set date_order to "dmy" or "mdy".'
+        )
+    return recent.pop()
 
 
 def _stored(step: IngestContext, name: str, names: Names) -> Record:

@@ -7,7 +7,6 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from eigenmart.errors import UserError
 from eigenmart.prices.bars import Days
 from eigenmart.readers import Statement
 from eigenmart.tasks.ingest.books.files import MOST_AHEAD, Record
@@ -29,17 +28,9 @@ class Night:
         return day
 
 
-def dated(statement: Statement, night: Night, file: str, note: Callable[[str], None]) -> Statement:
+def dated(statement: Statement, night: Night, note: Callable[[str], None]) -> Statement:
     """With a date and `is_dated` on every line. What is dated far ahead is tonight's book, if there is no other."""
     lines, last_day = statement.lines, night.last_day
-    if readings := statement.possible_days:
-        recent = {day for day in readings if abs(day - last_day) <= MOST_AHEAD}
-        if len(recent) != 1:
-            raise UserError(
-                f"{file} has a title whose date may be {readings[0]} or {readings[1]}. "
-                'Set date_order to "dmy" or "mdy".'
-            )
-        lines = lines.with_columns(date=recent.pop())
     is_in_reach = _date <= (last_day if night.end else last_day + MOST_AHEAD)
     reached, ahead = lines.filter(is_in_reach), lines.filter(~is_in_reach)["date"].unique().sort()
     if reached.height:

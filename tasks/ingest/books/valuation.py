@@ -10,11 +10,11 @@ import polars as pl
 from eigenmart.errors import UserError
 from eigenmart.portfolios.accounts import MAX_LEVERAGE, with_exposures, with_weights
 from eigenmart.portfolios.line_values import in_money
-from eigenmart.prices.currencies import main_unit
-from eigenmart.readers import Statement
+from eigenmart.prices.currencies import FOREIGN_CASH, main_unit
 from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest.books.currencies import own_currency, with_currencies, with_rates
 from eigenmart.tasks.ingest.books.files import BookFile, Record, added_up
+from eigenmart.tasks.ingest.books.record import Night, dated
 from eigenmart.tasks.ingest.books.share_counts import with_closes, with_counts_after_splits, with_traded_closes
 from eigenmart.tasks.ingest.inputs import Inputs
 from eigenmart.tasks.ingest.rates import Conversion, rates_of_currency
@@ -30,12 +30,15 @@ def value_statement(
     inputs: Inputs,
     conversion: Conversion,
     book: BookFile,
-    statement: Statement,
+    night: Night,
     note: Callable[[str], None],
 ) -> Record:
-    """Every line has its date by now, and `is_dated`."""
+    """The book's statement, as of that night."""
+    if isinstance(book.statement, UserError):
+        raise book.statement
+    statement = dated(book.statement, night, note)
     file, unit = book.settings.file, statement.unit
-    lines = statement.lines.with_columns(is_past=pl.col("is_dated") & (pl.col("date") < inputs.last_day))
+    lines = statement.lines.with_columns(is_past=pl.col("is_dated") & (pl.col("date") < night.last_day))
     before = book.stored.where(pl.col("date") < lines["date"].min()).where(pl.col("date") == pl.col("date").max())
     first_day: date = min([*before.snapshots["date"], *lines["date"].unique()])
     symbols = lines["underlying"].drop_nulls().unique().to_list()
@@ -56,7 +59,7 @@ def value_statement(
     lines = lines.with_columns(
         amount=unit,
         kind=pl.when(is_foreign_cash).then(pl.lit("currency")).otherwise("kind"),
-        symbol=pl.when(is_foreign_cash).then("cash in " + pl.col("value_unit")).otherwise("symbol"),
+        symbol=pl.when(is_foreign_cash).then(FOREIGN_CASH + pl.col("value_unit")).otherwise("symbol"),
     )
     held = pl.col("value").filter(pl.col("kind") != "cash")
     snapshots = lines.group_by("date").agg(

@@ -1,19 +1,17 @@
 """Writes the books' tables."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import date
 from functools import partial
 
-import numpy as np
 import polars as pl
 
 from eigenmart.errors import UserError
 from eigenmart.prices.spelling import nearest
-from eigenmart.readers import Statement
 from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.books.failed_nights import with_failed_nights
 from eigenmart.tasks.ingest.books.files import BookFile, Record, failing_alone
-from eigenmart.tasks.ingest.books.record import Night, dated, joined, with_first_days
+from eigenmart.tasks.ingest.books.record import Night, joined, with_first_days
 from eigenmart.tasks.ingest.books.valuation import value_statement
 from eigenmart.tasks.ingest.inputs import Inputs
 from eigenmart.tasks.ingest.rates import Conversion
@@ -31,7 +29,7 @@ def write_books(step: IngestContext, inputs: Inputs, conversion: Conversion, nig
     rows: list[tuple[str, str, str | None]] = []
     for name, as_read in books.items():
         is_same_file = files.get(name) == as_read.settings.file
-        book = _with_waiting_nights(step, inputs, conversion, as_read, night, is_same_file)
+        book = with_failed_nights(step, inputs, conversion, name, night, is_same_file)
         try:
             record = _tonights_record(step, inputs, conversion, name, book, night, is_same_file)
             rows.append((name, book.settings.file, None))
@@ -54,41 +52,6 @@ def write_books(step: IngestContext, inputs: Inputs, conversion: Conversion, nig
         step.changes.add("book_positions", "holdings", first_day)
 
 
-def _with_waiting_nights(
-    step: IngestContext, inputs: Inputs, conversion: Conversion, book: BookFile, night: Night, is_same_file: bool
-) -> BookFile:
-    """The files of nights that failed are filed as those nights would have filed them."""
-    file = book.settings.file
-    for day, statement in book.waiting.items():
-        days = night.trading_days[night.trading_days <= np.datetime64(day)]
-        # One from before the last stored day is of an --as-of that was refused.
-        if (
-            day < night.stored_until
-            or not len(days)
-            or (isinstance(statement, Statement) and statement.lines.is_empty())
-        ):
-            continue
-        then = replace(night, trading_days=days, due_day=night.due_day if day >= night.due_day else days[-1].item())
-        try:
-            if isinstance(statement, UserError):
-                raise statement
-            with failing_alone(file):
-                fresh = value_statement(step, inputs, conversion, book, dated(statement, then, file, _unsaid), _unsaid)
-        except UserError as error:
-            step.warn(f"{file} of the night of {day}, which failed, is left out. {error}")
-        else:
-            record = joined(book.stored, fresh, then, is_same_file, _unsaid)
-            is_nightly = _date.is_in(fresh.snapshots["date"].implode()) & (fresh.snapshots.height == 1)
-            snapshots = record.snapshots.with_columns(is_nightly=pl.col("is_nightly").fill_null(False) | is_nightly)
-            book = replace(book, stored=Record(snapshots, record.positions))
-            step.note(f"{file}: the positions of the night of {day}, which failed, were set aside and are now read.")
-    return book
-
-
-def _unsaid(_: str) -> None:
-    """Tonight's file gets the same notes."""
-
-
 def _tonights_record(
     step: IngestContext,
     inputs: Inputs,
@@ -109,9 +72,7 @@ def _tonights_record(
         return book.stored
     note = step.note_about(book.settings.file)
     with failing_alone(book.settings.file):
-        fresh = value_statement(
-            step, inputs, conversion, book, dated(book.statement, night, book.settings.file, note), note
-        )
+        fresh = value_statement(step, inputs, conversion, book, night, note)
     record = joined(book.stored, fresh, night, is_same_file, note)
     newest, newest_kept = (own.snapshots["date"].max() for own in (fresh, record))
     if newest != newest_kept and not night.end:

@@ -15,6 +15,7 @@ from eigenmart.tasks.changes import CODE, SETTINGS, Changes
 from eigenmart.tasks.context import IngestContext, Lateness
 from eigenmart.tasks.ingest import INGEST
 from eigenmart.tasks.ingest.fingerprints import forget_fingerprints
+from eigenmart.tasks.waiting import WaitingFiles
 from eigenmart.warehouse import catalog, schema
 from eigenmart.warehouse.store import Scope, Store
 
@@ -34,7 +35,8 @@ class Desk(Home):
     def prices(self, bars):
         return self.write("prices.parquet", bars)
 
-    def night(self, as_of=None, is_upgraded=False, accepts_losses=False, lateness=None):
+    def night(self, as_of=None, is_upgraded=False, accepts_losses=False, lateness=None, waiting=None):
+        as_of = date.fromisoformat(as_of) if isinstance(as_of, str) else as_of
         settings = UniverseSettings(**self.options)
         self.run_id += 1
         store, has_changed = Store(self.connection, self.run_id), INGEST.settings_json(settings) != self.built_with
@@ -45,7 +47,8 @@ class Desk(Home):
             home=self.path,
             store=store,
             show_progress=lambda done, total: None,
-            as_of=date.fromisoformat(as_of) if isinstance(as_of, str) else as_of,
+            as_of=as_of,
+            waiting_books=waiting or WaitingFiles(as_of or date.today()),
             own_causes={cause: date.min for cause, holds in ((SETTINGS, has_changed), (CODE, is_upgraded)) if holds},
             changes=Changes(),
             accepts_losses=accepts_losses,

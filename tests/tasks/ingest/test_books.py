@@ -8,6 +8,7 @@ import world
 from statements import EXPORTS, NET_VALUE, WEIGHTS, market
 
 from eigenmart.tasks.context import Lateness
+from eigenmart.tasks.waiting import WaitingFiles
 
 pytestmark = pytest.mark.slow
 
@@ -293,6 +294,29 @@ def test_a_title_that_does_not_tell_day_from_month_is_of_these_days_or_refused(d
     text = "Positions as of 06/07/2020\nsymbol,weight\nALDR,1\n"
     assert "may be 2020-06-07 or 2020-07-06" in load(desk, text, date(2020, 5, 1)).step.warnings[0]
     assert history(load(desk, text, date(2020, 6, 10))) == [(date(2020, 6, 8), "ALDR")]
+    # By now the other reading is the nearer one.
+    assert history(load(desk, text, date(2020, 7, 2))) == [(date(2020, 6, 8), "ALDR")]
+
+
+@pytest.mark.parametrize("days_ahead", [0, 1])
+def test_failed_nights_are_filed_under_their_closes_also_east_of_the_schedules_zone(desk, days_ahead):
+    published, *failed, tonight = (date(2020, 6, day) for day in (22, 23, 24, 25, 26))
+    cents = BARS.with_columns(pl.col("close").round(2))
+    load(desk.prices(cents), "symbol,shares\nALDR,1\n", published).prices(cents.filter(tonight >= DAY))
+    texts = ["symbol,shares\nBRCH,1\n", f"as of,symbol,shares\n{failed[1]},CEDR,1\n", "symbol,shares\nDGWD,many\n"]
+    for day, text in zip(failed, texts, strict=True):
+        desk.write(f"{day}.csv", text)
+    copies = {day - timedelta(days_ahead): desk.path / f"{day}.csv" for day in failed}
+    desk.write("book.csv", "symbol,shares\nELMW,1\n")
+    desk.night(waiting=WaitingFiles(tonight - timedelta(days_ahead), {"holdings": copies}))
+    assert history(desk) == [(published, "ALDR"), (failed[0], "BRCH"), (failed[1], "CEDR"), (tonight, "ELMW")]
+    assert f"kept as {desk.path}/unread-{failed[2]}.csv" in desk.step.warnings[0]
+
+
+def test_a_failed_run_never_replaces_a_published_night(desk):
+    load(desk, "symbol,weight\nALDR,1\n", DAYS[-2]).write("copy.csv", "symbol,weight\nBRCH,1\n")
+    desk.night(waiting=WaitingFiles(TODAY, {"holdings": {DAYS[-2]: desk.path / "copy.csv"}}))
+    assert history(desk) == [(DAYS[-2], "ALDR"), (TODAY, "ALDR")]
 
 
 def test_a_late_close_does_not_give_yesterday_tonights_book(desk):
