@@ -16,7 +16,7 @@ test: .venv/installed-dev
 
 # A third process fills the time that the others spend waiting for servers.
 test-all: test
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 3 --dist loadfile -m slow
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 3 --dist loadfile --no-loadscope-reorder -m slow
 
 test-crashes: .venv/installed-dev
 	EIGENMART_KILLS=50 $(BIN)/pytest -q tests/flows/test_crashes.py

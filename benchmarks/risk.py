@@ -19,13 +19,12 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from benchmarks.risk_books import CLOSE_PAIRS, Facts, graded, read_facts
+from benchmarks.risk_books import CLOSE_PAIRS, Facts, graded, read_facts, stored_months
 from benchmarks.risk_peers import PEERS, WEIGHTED_PEERS
 from eigenmart.flows.launch import run_night
 from eigenmart.portfolios.backtest import walk_forward
 from eigenmart.prices.panel import Panel
 from eigenmart.tasks.market import Market
-from eigenmart.tasks.stored_models import StoredModels
 from eigenmart.warehouse.releases import current_release, open_release
 from eigenmart.warehouse.store import Scope, Store
 
@@ -129,8 +128,7 @@ def compare_min_variance(built: Built) -> None:
 def grade_forecasts(built: Built, facts: Facts) -> None:
     """The strategies as the warehouse graded them, and the books of `risk_books.py`."""
     outcomes = built.read("risk_outcomes").select("date", "z_score", "is_breach", name="portfolio")
-    days_per_year = dict(built.read("trading_weeks").select("date", "days_per_year").iter_rows())
-    months = StoredModels.load(built.read, built.panel.days[:-1]).by_month(built.panel.symbols, days_per_year)
+    months = stored_months(built.store, built.universe, built.panel, 2010)
     rows = pl.concat([outcomes, graded(built.panel, months, facts)])
     built.show("next-day forecasts", rows, bias=pl.col("z_score").std(), breach_rate=pl.col("is_breach").mean())
 

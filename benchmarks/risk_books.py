@@ -1,9 +1,10 @@
 """The long-short and tracking books that the risk model is graded on. Each is formed anew at a month's start."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -13,14 +14,15 @@ from eigenmart.numerics.arrays import Bools, Floats
 from eigenmart.prices.panel import Panel
 from eigenmart.risk.measures import daily_volatility, tail_losses
 from eigenmart.risk.styles import liquidity
-from eigenmart.tasks.stored_models import MonthModels
+from eigenmart.tasks.stored_models import MonthModels, StoredModels
+from eigenmart.warehouse.store import Scope, Store
 
 CLOSE_PAIRS = (("V", "MA"), ("DHI", "LEN"), ("LRCX", "AMAT"), ("DAL", "UAL"), ("HD", "LOW"), ("MLM", "VMC"))
 # Until the two classes were parted in April 2014, the source gives both the same returns.
 _TWO_GOOGLES = date(2014, 5, 1)
 # The source gives each class the market value of the whole company.
 _SECOND_CLASSES = ("GOOG", "FOX", "NWS")
-_N_RANDOM = 20
+_N_RANDOM = 10
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,18 @@ def read_facts(data: Path) -> Facts:
         industries=dict(labels.select("Symbol", "GICS Sub-Industry").iter_rows()),
         market_values={day: dict(own.select("symbol", "market_cap").rows()) for (day,), own in values.group_by("date")},
     )
+
+
+def stored_months(store: Store, universe: str, panel: Panel, first_year: int) -> Iterator[MonthModels]:
+    """Up to the day before the last."""
+
+    def read(table: str, columns: Sequence[str] = (), *, since: date, until: date, **where: object) -> pl.DataFrame:
+        return store.read(table, Scope(universe, since, until, where), columns)
+
+    days_per_year = dict(store.read("trading_weeks", Scope(universe), ["date", "days_per_year"]).iter_rows())
+    for year, days in groupby(panel.days[:-1], lambda day: day.year):
+        if year >= first_year:
+            yield from StoredModels.load(read, list(days)).by_month(panel.symbols, days_per_year)
 
 
 def graded(panel: Panel, months: Iterable[MonthModels], facts: Facts) -> pl.DataFrame:
@@ -75,8 +89,8 @@ def _books(panel: Panel, row: int, is_member: Bools, is_covered: Bools, facts: F
     books["reversal, 21 days"] = sorted_by(levels[row] / levels[row - 21])
     books["dollar volume"] = sorted_by(liquidity(panel.dollar_volumes[: row + 1]))
     books["random long-short"] = list(random.standard_normal((_N_RANDOM, len(symbols))) * is_member)
-    draws = (random.choice(symbols[is_member], 20, replace=False) for _ in range(_N_RANDOM))
-    books["random long, 20 names"] = [held(np.isin(symbols, drawn)) for drawn in draws]
+    draws = (random.choice(np.flatnonzero(is_member), 20, replace=False) for _ in range(_N_RANDOM))
+    books["random long, 20 names"] = [held(np.bincount(drawn, minlength=len(symbols))) for drawn in draws]
     for industry in sorted(set(industries[is_member]) - {""}):
         if (is_in := is_member & (industries == industry)).sum() >= 3:
             books["each sub-industry against the market"].append(held(is_in) - held(is_member))

@@ -34,6 +34,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"real_data", "open_report", "postgres"} & set(item.fixturenames):
             item.add_marker("slow")
+    # The longest files start first, so that short ones fill the end.
+    items.sort(key=lambda item: (item.path.name != "test_real_markets.py", item.path.parent.name != "flows"))
 
 
 def pytest_collection_finish():

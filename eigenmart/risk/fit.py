@@ -49,15 +49,23 @@ chosen on S&P 500 members before 2018.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array, dok_array
+from scipy.sparse import csr_array
 
 from eigenmart.numerics.arrays import Bools, Floats, Ints
 from eigenmart.numerics.lags import MIN_HOURS_APART, SPAN, span_for
 from eigenmart.numerics.windows import MIN_SYMBOLS, decay_weights, exclusion_reasons
 from eigenmart.risk.eigenfactors import Eigenfactors, fit_factors
-from eigenmart.risk.links import Link, group_links, least_correlation, nearest_columns, specific_scores
+from eigenmart.risk.links import (
+    Link,
+    group_links,
+    least_correlation,
+    nearest_columns,
+    specific_day_scales,
+    specific_scores,
+)
 from eigenmart.risk.model import MIN_REGRESSION_DAYS, DailyModels, RiskModel, Ties
 from eigenmart.risk.regression import regressed_exposures
 from eigenmart.risk.replicas import are_funds, replicate
@@ -98,8 +106,12 @@ class _Fit:
     def decay(self) -> Floats:
         return decay_weights(self.n_window, self.half_life)
 
-    def scores(self, span: int) -> Floats:
-        return specific_scores(self.residuals, self.is_fitted, self.decay, span)
+    @cached_property
+    def day_scales(self) -> Floats:
+        return specific_day_scales(self.residuals[:, self.is_fitted], self.decay)
+
+    def scores(self, columns: Ints, span: int) -> Floats:
+        return specific_scores(self.residuals[:, columns], self.day_scales, self.decay, span)
 
     def regress(self, columns: Ints, returns: Floats) -> None:
         """Give those symbols the exposures and the specific risk of `returns`, which has a column for each."""
@@ -235,23 +247,20 @@ def _look_through(fit: _Fit, returns: Floats, funds: Ints, others: Ints) -> csr_
     cells, remainders = [], []
     for fund in funds:
         weights, remainder = replicate(returns[:, fund], fit.members, decay, int(fit.spans[fund]))
-        cells += [(fund, members[place], weights[place]) for place in np.flatnonzero(weights)]
+        cells += [(weights[place], fund, members[place]) for place in np.flatnonzero(weights)]
         remainders.append(remainder)
     if len(others):
-        scores = fit.scores(fit.factors.span)
-        nearest, correlations = nearest_columns(scores[:, others], scores[:, members])
+        nearest, correlations = nearest_columns(*(fit.scores(own, fit.factors.span) for own in (others, members)))
         is_near = np.abs(correlations) >= _NEAREST_MEMBER_MARGIN * least_correlation(
             len(members), decay, fit.factors.span
         )
         others, nearest = others[is_near], nearest[is_near]
         slopes = correlations[is_near] * np.sqrt(fit.specific[0, others] / fit.specific[0, members[nearest]])
-        cells += zip(others, members[nearest], slopes, strict=True)
+        cells += zip(slopes, others, members[nearest], strict=True)
         remainders += list((returns[:, others] - fit.members[:, nearest] * slopes).T)
-    if not cells:
-        return Ties.none(n_symbols).replicas
-    rows, columns, weights = map(np.array, zip(*cells, strict=True))
-    replicas = csr_array((weights, (rows, columns)), shape=(n_symbols, n_symbols))
-    fit.regress(np.r_[funds, others], np.column_stack(remainders))
+    replicas = _sparse(cells, n_symbols, n_symbols)
+    if remainders:
+        fit.regress(np.r_[funds, others], np.column_stack(remainders))
     fit.exposures += replicas @ fit.exposures
     fit.net_weights += replicas @ fit.net_weights
     return replicas
@@ -262,16 +271,27 @@ def _groups(fit: _Fit, is_candidate: Bools) -> list[Link]:
     if len(columns) < 2:
         return []
     span = int(fit.spans[columns].max())
-    scores = fit.scores(span)[:, columns]
+    scores = fit.scores(columns, span)
     return group_links(columns, scores, fit.specific, least_correlation(len(columns), fit.decay, span))
 
 
 def _assembled(fit: _Fit, shrinkages: Floats, links: list[Link], replicas: csr_array) -> DailyModels:
     low_beta = fit.factors.exposures[:, 0].mean() * fit.net_weights - fit.exposures[:, 0]
     variances = np.column_stack([fit.factor_variances, fit.factor_variances[:, 0] * shrinkages * (1 - shrinkages)])
-    link_exposures, link_variances = dok_array((len(low_beta), len(links))), np.zeros((len(shrinkages), len(links)))
+    link_variances = np.zeros((len(shrinkages), len(links)))
     for number, link in enumerate(links):
-        link_exposures[link.columns, number] = link.exposures
         fit.specific[:, link.columns], link_variances[:, number] = link.specific_variances, link.variances
-    ties, exposures = Ties(csr_array(link_exposures), replicas), np.column_stack([fit.exposures, low_beta])
+    cells = [
+        (*cell, number) for number, link in enumerate(links) for cell in zip(link.exposures, link.columns, strict=True)
+    ]
+    ties, exposures = (
+        Ties(_sparse(cells, len(low_beta), len(links)), replicas),
+        np.column_stack([fit.exposures, low_beta]),
+    )
     return DailyModels(exposures, shrinkages, variances, fit.specific, link_variances, ties)
+
+
+def _sparse(cells: list[tuple[float, int, int]], n_rows: int, n_columns: int) -> csr_array:
+    """From each cell's value, row and column."""
+    values, rows, columns = np.array(cells, dtype=float).reshape(-1, 3).T
+    return csr_array((values, (rows.astype(int), columns.astype(int))), shape=(n_rows, n_columns))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenmart.numerics.arrays import Bools, Floats, Ints
+from eigenmart.numerics.arrays import Floats, Ints
 from eigenmart.numerics.lags import independent_share
 from eigenmart.risk.eigenfactors import day_scales, tamed_scores
 from eigenmart.risk.variances import TINY
@@ -28,13 +28,21 @@ class Link(NamedTuple):
     specific_variances: Floats  # (n_days, n_columns): what it leaves them
 
 
-def specific_scores(residuals: Floats, is_member: Bools, decay: Floats, span: int) -> Floats:
-    """Z, such that Z'Z holds the correlations of the window's `residuals`. The members say which days were volatile."""
-    standardized = np.nan_to_num(residuals)
-    standardized /= np.sqrt(decay @ standardized**2 + TINY)
-    has_enough = is_member.sum() >= _MEMBERS_TO_SCALE_DAYS
-    scales = day_scales(standardized[:, is_member]) if has_enough else np.ones(len(decay))
-    return tamed_scores(standardized, scales, decay, span)[0]
+def specific_day_scales(member_residuals: Floats, decay: Floats) -> Floats:
+    """Of the window's days."""
+    has_enough = member_residuals.shape[1] >= _MEMBERS_TO_SCALE_DAYS
+    return day_scales(_standardized(member_residuals, decay)) if has_enough else np.ones(len(decay))
+
+
+def specific_scores(residuals: Floats, scales: Floats, decay: Floats, span: int) -> Floats:
+    """Z, such that Z'Z holds the correlations of the window's `residuals`."""
+    return tamed_scores(_standardized(residuals, decay), scales, decay, span)[0]
+
+
+def _standardized(residuals: Floats, decay: Floats) -> Floats:
+    observed = np.where(np.isnan(residuals), 0, residuals)
+    observed /= np.sqrt(decay @ observed**2 + TINY)
+    return observed
 
 
 def least_correlation(n_symbols: int, decay: Floats, span: int) -> float:

@@ -18,6 +18,8 @@ _FUND_SHARE = 0.9
 _FEW_MEMBERS, _FUND_SHARE_OF_FEW = 50, 0.6
 # A fund keeps its weights, or lets them drift as one by market value does. A ridge draws them towards equal ones.
 _STEADY_RIDGES, _DRIFTING_RIDGES = (0.3, 0.002), (0.01,)
+# Those that move most like the fund. Two years of days could not tell more apart.
+_MOST_HELD = 600
 _MOST_DRIFT = 3  # in logarithms
 
 
@@ -38,8 +40,7 @@ def replicate(fund: Floats, members: Floats, decay: Floats, span: int) -> tuple[
     day_weights = np.sqrt(decay[rows]) / day_scales(standardized)
     likeness = (fund[rows] * day_weights**2) @ standardized
     side = np.copysign(1, likeness.sum())
-    # With more members than days, any series could be matched.
-    columns = np.sort(np.argsort(-side * likeness)[: len(rows)])
+    columns = np.sort(np.argsort(-side * likeness)[:_MOST_HELD])
 
     steady = members[:, columns]
     gains = np.log1p(steady[:n_window]) - np.log1p(np.nan_to_num(fund[:n_window]))[:, None]

@@ -8,9 +8,6 @@ from eigenmart.prices.bars import JITTER, Bars
 from eigenmart.prices.revisions import common_rows, is_same, rounding_error
 from eigenmart.tasks.ingest.columns import Columns, to_bars
 
-# A source that adjusts its closes for a dividend leaves the volumes, though no more or less money was traded.
-_MOST_DIVIDEND = 0.25
-
 
 def first_change(rows: Columns, stored: Columns | None, is_studied: bool) -> date:
     """The first day on which the analyses would see something else; `date.max` if there is none."""
@@ -20,9 +17,9 @@ def first_change(rows: Columns, stored: Columns | None, is_studied: bool) -> dat
         is_unchanged = is_same(1 + rows["total_return"][new], 1 + stored["total_return"][old], 1e-12)
         for name in ("is_observed", "spans_gap"):
             is_unchanged &= rows[name][new] == stored[name][old]
-        allowance = np.where(is_same(rows["close"][new], stored["close"][old]), 2 * JITTER, _MOST_DIVIDEND)
-        traded, traded_before = (own["close"] * own["volume"] for own in (rows, stored))
-        is_unchanged &= is_same(traded[new], traded_before[old], allowance)
+        # No more or less money was traded because a source has rescaled its closes, with or without the volumes.
+        is_rescaled = ~is_same(rows["close"][new], stored["close"][old])
+        is_unchanged &= is_rescaled | is_same(rows["volume"][new], stored["volume"][old])
         changed = [np.setxor1d(days, stored["date"], assume_unique=True), days[new[~is_unchanged]]]
         if is_studied:
             changed.append(_days_with_other_range(to_bars(rows), to_bars(stored)))

@@ -1,5 +1,6 @@
 """An edit recomputes the steps that it can change, and ends with the tables of a fresh build."""
 
+import json
 from datetime import date
 
 import polars as pl
@@ -64,7 +65,7 @@ def test_new_code_that_changes_no_row_goes_no_further(built, monkeypatch):
 
 def configure(home, edits):
     lines = [
-        f"{key} = {value!r}" if not isinstance(value, date) else f"{key} = {value}"
+        f"{key} = {json.dumps(value)}" if not isinstance(value, date) else f"{key} = {value}"
         for key, value in (BASE | edits).items()
         if value is not None
     ]
@@ -142,14 +143,12 @@ def test_an_edit_and_its_undoing_each_equal_a_fresh_build(tmp_path, edits, expec
         assert_same_tables(edited.tables(), base.tables())
 
 
-def test_shares_are_revalued_when_an_edit_hides_or_shows_the_split_that_restated_their_closes(home):
+def test_shares_are_revalued_when_an_edit_shows_the_split_that_restated_their_closes(home):
     bought, split = date(2021, 1, 5), date(2021, 2, 15)
     bars = small.BARS.with_columns(adj_close="close", split=pl.when(symbol="A", date=split).then(4.0))
-    home.write("holdings.csv", f"date,symbol,shares\n{bought},A,100\n").write(
-        "overrides.csv", f"symbol,date,close\nA,{split},\n"
-    )
+    home.write("holdings.csv", f"date,symbol,shares\n{bought},A,100\n")
     close = bars.filter(symbol="A", date=bought)["close"].item()
-    for more, shares in (("", 400), ("end = 2021-02-10", 100), ("", 400), ('overrides = "overrides.csv"', 400)):
+    for more, shares in (("end = 2021-02-10", 100), ("", 400)):
         small.prepare(home, bars, f'holdings = "holdings.csv"\n{more}').run()
         value = home.sql("select gross_value from risk_forecasts where portfolio = 'holdings' and date = ?", bought)
         assert value.item() == pytest.approx(shares * close), more

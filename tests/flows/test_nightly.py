@@ -57,10 +57,9 @@ def test_changed_settings_leave_nothing_of_the_old_ones(home, tmp_path):
 
 
 def test_shuffling_symbols_and_rescaling_prices_changes_no_result(tmp_path):
-    seed = 0
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
     names = [f"S{i:02}" for i in range(16)]
-    closes = np.round(20 * np.cumprod(1 + planted_groups(4, 4, 300, seed=seed)[0], axis=0), 2)  # cents make ties
+    closes = np.round(20 * np.cumprod(1 + planted_groups(4, 4, 300)[0], axis=0), 2)  # cents make ties
     bars = random_walks(names, 300).with_columns(close=closes.T.ravel())
     renamed = dict(zip(names, random.permutation(names).tolist(), strict=True))
     scales = dict(zip(names, 10 ** random.uniform(-2, 3, 16), strict=True))
@@ -68,14 +67,14 @@ def test_shuffling_symbols_and_rescaling_prices_changes_no_result(tmp_path):
         pl.col("symbol").replace(renamed), close=pl.col("close") * pl.col("symbol").replace_strict(scales)
     )
     one = prepare(Home(tmp_path / "one"), bars)
-    other = prepare(Home(tmp_path / "other"), mixed.sample(fraction=1, shuffle=True, seed=seed))
+    other = prepare(Home(tmp_path / "other"), mixed.sample(fraction=1, shuffle=True, seed=0))
     one.run()
     other.run()
 
     def comparable(tables, rename):
         # Price levels are the input, and these columns spell out names or positions.
         skipped = {"prices", "price_scales", "cluster_merges"}
-        dropped = ["label", "leading_variables", "leaf_node", "leaf_order"]
+        dropped = ["label", "name", "leading_variables", "leaf_node", "leaf_order"]
         named = pl.col("^(symbol|variable|other_variable|neighbour|trade)$").replace(rename)
         frames = {name: rows.drop(dropped, strict=False).with_columns(named) for name, rows in tables.items()}
         return {name: rows.sort(pl.exclude(pl.Float64)) for name, rows in frames.items() if name not in skipped}

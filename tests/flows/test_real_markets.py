@@ -15,14 +15,13 @@ from homes import Home
 from sklearn.metrics import adjusted_rand_score
 
 import eigenmart
-from benchmarks.risk_books import graded, read_facts
+from benchmarks.risk_books import graded, read_facts, stored_months
 from eigenmart import cluster_variables
 from eigenmart.risk.stress import replay
 from eigenmart.structure.cluster_tracking import track_clusters
 from eigenmart.tasks.market import Market
-from eigenmart.tasks.stored_models import StoredModels
 from eigenmart.warehouse.releases import open_release
-from eigenmart.warehouse.store import Scope, Store
+from eigenmart.warehouse.store import Store
 
 
 def build(path, settings):
@@ -224,13 +223,7 @@ def test_us_forecasts_are_right_for_the_books_that_people_hold(us, real_data):
     with open_release(us.path) as connection:
         store = Store(connection, run_id=0)
         panel = Market(store, "us").panel(0)
-
-        def read(table, columns=(), since=None, until=None, **where):
-            return store.read(table, Scope("us", since, until, where), columns)
-
-        days = [day for day in panel.days[:-1] if day.year >= 2010]
-        months = StoredModels.load(read, days).by_month(panel.symbols, dict.fromkeys(days, 252))
-        rows = graded(panel, months, read_facts(real_data))
+        rows = graded(panel, stored_months(store, "us", panel, 2010), read_facts(real_data))
     strategies = us.sql(
         "select date, z_score, is_breach, portfolio as name from risk_outcomes where date >= '2010-01-01'"
     )

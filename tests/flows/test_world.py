@@ -60,7 +60,7 @@ def test_the_summary_and_the_report_say_what_was_done(calm):
     summary = summarize(calm.path)
     assert "are in USD, converted from GBP, JPY" in summary
     assert "from 5-day returns" in summary
-    assert "leaves out" not in summary
+    assert "the study of" not in summary
     assert "18 members, in USD" in write_report(calm.path).read_text()
 
 

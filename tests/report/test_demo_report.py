@@ -49,6 +49,7 @@ def test_every_chart_is_drawn_with_no_error_and_no_request(report, demo):
         *["Through history", "Sectors and baskets"],
         *study * 3,
         *["Composition", "Targets and drift", "Equity and drawdown", "Risk by factor", "Risk by position"],
+        "Risk by theme",
     ]
     report.assert_sound()
 

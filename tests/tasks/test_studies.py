@@ -71,7 +71,8 @@ def test_nights_that_load_the_memory_end_as_one_run_does(planted, tmp_path):
 def test_a_changed_industry_renames_the_factors_of_all_history(planted, tmp_path):
     home = copy_of(planted, tmp_path).write("sectors.csv", SECTORS.with_columns(pl.col("industry").str.to_uppercase()))
     run = home.run()
-    assert home.sql("select step from run_causes where run_id = ? and step <> 'ingest'", run).rows() == [("factors",)]
+    steps = home.sql("select step from run_causes where run_id = ? and step <> 'ingest'", run)["step"]
+    assert set(steps) == {"factors", "risk_model", "risk", "stress"}
     first = home.sql("select label from factors where study = 'returns' and date = '2020-05-01' order by label")
     assert first["label"].to_list() == ["BANKS", "Energy", "INSURANCE"]
 

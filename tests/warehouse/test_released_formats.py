@@ -33,7 +33,7 @@ def test_it_is_read_before_any_run_migrates_it(released):
 
 
 @pytest.mark.slow
-def test_every_past_run_is_intact_after_the_upgrade_and_no_result_moves(released):
+def test_every_past_run_is_intact_after_the_upgrade_and_only_the_announced_results_move(released):
     def shown(run):
         with eigenmart.open(released.path, run) as warehouse:
             return {name: warehouse.sql(f"select {columns} from {name} order by all") for name, columns in relations}
@@ -52,7 +52,14 @@ def test_every_past_run_is_intact_after_the_upgrade_and_no_result_moves(released
         assert released.sql(f"select distinct portfolio from holdings_at({run})").item() == "holdings"
     assert released.sql("select causes from run_universes where run_id = 5").item() == "code, holdings"
     now, results = shown(5), catalog.tables().keys() & before[4].keys()
-    assert_same_tables({name: now[name] for name in results}, {name: before[4][name] for name in results}, 1e-9)
+    # The changelog has these.
+    moved = {
+        "risk_forecasts": ["value_at_risk", "expected_shortfall", "effective_bets"],
+        "risk_outcomes": ["is_breach"],
+    }
+    assert_same_tables(
+        *({name: own[name].drop(moved.get(name, [])) for name in results} for own in (now, before[4])), 1e-9
+    )
     assert released.sql("select sum(rows_retired)::int from run_steps where run_id = 5 and step <> 'risk'").item() == 0
     assert released.sql("select n_days from performance where is_book and period = 'all'").item() > 0
     assert "u: settings in run 4" in describe_diff(released.path, 3, 5)
