@@ -26,6 +26,7 @@ members = '{data}/us/sp500_membership.csv'
 sectors = '{data}/us/sp500_constituents_2024-03.csv'
 """
 N_NIGHTS = 5
+WHAT_IF = ["risk", "equal", "--weight", "AAPL=2%", "--replay", "2020-02-19..2020-03-23", "--shock", "Energy=-10%"]
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def builds(data: Path, scratch: Path) -> None:
     compare("A new coherence basket, US, whole process", "the first build", _run(home, days[-1]).seconds, first.seconds)
 
     baseline, _ = best_of(10, lambda: _call(sys.executable, "-c", "import duckdb"))
-    for arguments in (["sql", "select max(date) from coherence"], ["status"], ["--help"]):
+    for arguments in (["sql", "select max(date) from coherence"], ["status"], ["--help"], WHAT_IF):
         seconds, _ = best_of(10, lambda arguments=arguments: _call(EIGENMART, *arguments, cwd=home, check=False))
         compare(f"`eigenmart {arguments[0]}`", '`python -c "import duckdb"`', seconds, baseline)
 

@@ -67,7 +67,8 @@ def detail_lines(queries: ReportQueries, book: Row) -> Iterator[str]:
         yield f"limits used: {', '.join(used)}"
     if unknown := [name for name, share in limits.items() if share is None]:
         yield f"limits NOT CHECKED, with nothing to measure them by: {', '.join(unknown)}"
-    if book["volatility"] and (worst := queries.rows("scenarios", day=book["last_day"])[:_MOST_SCENARIOS]):
+    losses = [row for row in queries.rows("scenarios", day=book["last_day"]) if row["total_return"] < 0]
+    if worst := losses[:_MOST_SCENARIOS]:
         yield "worst scenarios: " + ", ".join(f"{row['scenario']} {row['total_return']:+z.1%}" for row in worst)
 
 

@@ -15,7 +15,7 @@ from eigenmart.words import count, some
 
 _MOST_BARS = 12
 _MOST_STRETCHED = 12
-_CONTRIBUTION = "Part of the forecast volatility, a year"
+_CONTRIBUTION = "Part of the volatility, a year"
 
 
 def risk_section(queries: ReportQueries, universe: Row) -> Section:

@@ -152,11 +152,14 @@ def test_too_little_data_is_refused():
 
 def test_five_thousand_symbols_never_need_the_square_matrix():
     _, returns = plant(5000, 252)
+    returns += np.random.default_rng(1).normal(0, 0.012, (252, 1250)).repeat(4, axis=1)
     tracemalloc.start()
-    weights = fit_model(returns).min_variance_weights()
+    model = fit_model(returns)
+    weights = model.min_variance_weights()
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert weights.sum() == pytest.approx(1)
+    assert len(model.link_variances) > 1000
     assert peak < 5000 * 5000 * 8 / 2
 
 

@@ -119,7 +119,7 @@ def test_a_split_that_rescales_a_rounded_file_changes_no_past_return(desk):
     before = desk.read("prices", "total_return", "return_index", symbol="AAA")
     bars = edited(bars, symbol == "AAA", **{name: (pl.col(name) / 3).round(2) for name in ("close", "high", "low")})
     assert outcome(desk.prices(bars).night()) == (DAYS[-1], ["new days"])
-    assert desk.prices(edited(bars, bar("AAA", 3), volume=7)).night().dirty_from is None
+    assert desk.prices(edited(bars, bar("AAA", 3), volume=7)).night().dirty_from == date(2020, 1, 6)
     assert desk.read("prices", "total_return", "return_index", symbol="AAA").head(-1).equals(before)
 
 
