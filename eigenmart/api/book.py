@@ -83,7 +83,8 @@ class Book:
     def figures(self) -> dict[str, float | None]:
         """As in `risk_forecasts`. What is unknown is None."""
         stored, others = self.stored, self.unpriced["weight"].fill_null(0).to_numpy()
-        found = forecast_figures(stored.model, self.weights, stored.benchmark_weights, stored.confidence, 1)
+        timing = stored.timing_multiple(self.weights)
+        found = forecast_figures(stored.model, self.weights, stored.benchmark_weights, timing, stored.confidence, 1)
         figures = {name: float(value) for name, value in found.items()}
         uncovered = np.abs(self.weights) @ ~stored.model.is_covered + np.abs(others).sum()
         if not self.weights.any() and not len(others):

@@ -11,11 +11,14 @@ import polars as pl
 from eigenmart.api.stored_model import load_risk_model
 from eigenmart.errors import UserError
 from eigenmart.numerics.arrays import Floats
-from eigenmart.numerics.long_form import by_symbol
+from eigenmart.numerics.lags import are_apart
+from eigenmart.numerics.long_form import as_matrix, by_symbol
+from eigenmart.prices.exchanges import closing_hour
 from eigenmart.prices.spelling import nearest, speller
 from eigenmart.risk.from_rows import themes_from_rows
 from eigenmart.risk.model import RiskModel
 from eigenmart.risk.themes import Themes
+from eigenmart.risk.timing import TIMING_DAYS, timing_multiples
 
 Query = Callable[..., pl.DataFrame]  # runs a file of `sql/queries`
 
@@ -27,7 +30,7 @@ class BookDay:
     portfolio: str | None  # None for an account that holds only cash
     day: datetime.date
     model: RiskModel  # annualised, over all of `symbols`
-    quotes: pl.DataFrame  # symbol, currency, sector, closed_on, close, return_index
+    quotes: pl.DataFrame  # symbol, currency, time_zone, sector, closed_on, close, return_index
     positions: pl.DataFrame  # symbol, weight, benchmark_weight, is_book
     currency: str | None
     benchmark: str | None
@@ -51,6 +54,13 @@ class BookDay:
     def themes(self) -> Themes:
         exposures = self.read("api/theme_exposures", day=self.day)
         return themes_from_rows(self.symbols, exposures, self.read("api/theme_members", day=self.day))
+
+    def timing_multiple(self, weights: Floats) -> Floats:
+        hours, covered = np.array(list(map(closing_hour, self.quotes["time_zone"]))), weights * self.model.is_covered
+        if not are_apart(hours, covered != 0):
+            return np.ones(())
+        rows = self.read("api/recent_returns", day=self.day, n_days=TIMING_DAYS)
+        return timing_multiples(as_matrix(rows, "date", "symbol", "total_return")[2], covered, hours)
 
     def read(self, name: str, **parameters: object) -> pl.DataFrame:
         return self.query(name, universe=self.universe, **parameters)

@@ -84,7 +84,12 @@ def tail_losses(model: RiskModel, weights: Floats, confidence: float) -> tuple[F
 
 
 def forecast_figures(
-    model: RiskModel, weights: Floats, benchmark: Floats, confidence: float, days_per_year: Floats | float
+    model: RiskModel,
+    weights: Floats,
+    benchmark: Floats,
+    timing_multiples: Floats,
+    confidence: float,
+    days_per_year: Floats | float,
 ) -> dict[str, Floats]:
     """As `risk_forecasts` names them. Beta and tracking error are NaN unless the benchmark is covered."""
     volatility, annualised = daily_volatility(model, weights), np.sqrt(days_per_year)
@@ -95,7 +100,7 @@ def forecast_figures(
         "volatility": volatility * annualised,
         "beta": betas,
         "tracking_error": np.where(np.isnan(betas), np.nan, np.sqrt(model.variance(weights - benchmark)) * annualised),
-        "value_at_risk": at_risk,
-        "expected_shortfall": shortfall,
+        "value_at_risk": at_risk * timing_multiples,
+        "expected_shortfall": shortfall * timing_multiples,
         "effective_bets": effective_bets(model, weights),
     }

@@ -19,6 +19,7 @@ alter table if exists history.risk_forecasts add column is_of_gross boolean;
 alter table if exists history.risk_forecasts alter is_of_gross type boolean using gross_value is not null;
 alter table if exists history.risk_forecasts add column value_at_risk_amount double;
 alter table if exists history.risk_forecasts add column tracking_error double;
+alter table if exists history.risk_forecasts add column timing_multiple double default 1;
 
 -- Earlier runs correlated daily returns.
 alter table if exists history.factor_studies add column return_days integer default 1;

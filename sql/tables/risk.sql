@@ -99,6 +99,7 @@ create table risk_forecasts (
     is_of_gross boolean, -- True if a book's net value is unknown, so that the fractions are of gross_value.
     value_at_risk_amount double, -- A book's value at risk in money; null if the book's size is unknown.
     tracking_error double, -- Forecast volatility of the return less the benchmark's, annualised; null without one.
+    timing_multiple double, -- How much closes at different hours add to one day's move; else 1. It is in value_at_risk and expected_shortfall, not in volatility.
     primary key (universe, portfolio, date)
 );
 

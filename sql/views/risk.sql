@@ -178,20 +178,26 @@ create view risk_horizons (
     expected_shortfall, -- The mean loss when it is passed.
     confidence -- The level of those two.
 ) as
+with forecasts as (
+    -- In days' worth of lasting variance. What closes at different hours add counts once.
+    select *, horizon_days + timing_multiple ^ 2 - 1 as n_days
+    from risk_forecasts
+    cross join (values (1), (10), (21)) as horizons (horizon_days)
+)
+
 select
     universe,
     portfolio,
     date,
     horizon_days,
-    volatility,
-    volatility * sqrt(horizon_days / coalesce(trading_weeks.days_per_year, universes.days_per_year)),
-    value_at_risk * sqrt(horizon_days),
-    expected_shortfall * sqrt(horizon_days),
+    volatility * sqrt(n_days / horizon_days),
+    volatility * sqrt(n_days / coalesce(trading_weeks.days_per_year, universes.days_per_year)),
+    value_at_risk / timing_multiple * sqrt(n_days),
+    expected_shortfall / timing_multiple * sqrt(n_days),
     confidence
-from risk_forecasts
+from forecasts
 join universes using (universe)
-left join trading_weeks using (universe, date)
-cross join (values (1), (10), (21)) as horizons (horizon_days);
+left join trading_weeks using (universe, date);
 
 -- The forecasts of risk_horizons, graded by what the covered positions then returned, with any trades. Periods overlap.
 create view risk_horizon_report_card (

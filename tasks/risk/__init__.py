@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from eigenmart.risk.timing import TIMING_DAYS
 from eigenmart.tasks.batches import DateBatch
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.risk.books import read_portfolios
@@ -94,5 +95,5 @@ RISK = Step(
         "attribution_by_symbol",
         "theme_returns",
     ),
-    lookback=lambda _: ONE_TRADE_DAYS,
+    lookback=lambda _: max(ONE_TRADE_DAYS, TIMING_DAYS),
 )

@@ -8,12 +8,13 @@ import numpy as np
 import polars as pl
 
 from eigenmart.numerics.arrays import Floats, Ints
-from eigenmart.numerics.lags import span_for
+from eigenmart.numerics.lags import are_apart, span_for
 from eigenmart.numerics.long_form import long_rows, with_keys
 from eigenmart.prices.currencies import cash_currency
 from eigenmart.prices.panel import Panel
 from eigenmart.risk.measures import daily_volatility, forecast_figures, split_risk
 from eigenmart.risk.model import MIN_REGRESSION_DAYS
+from eigenmart.risk.timing import TIMING_DAYS, timing_multiples
 from eigenmart.risk.trades import trade_leaders
 from eigenmart.tasks.context import RowsByTable
 from eigenmart.tasks.risk.books import Portfolios
@@ -51,13 +52,15 @@ def risk_rows(
             continue
         held = _held(books, month, panel, day_rows, panel.row(days[0]), options)
         years = np.array([options.days_per_year[day] for day in month.days])
-        figures = forecast_figures(month.models, held.priced, held.benchmarks, options.confidence, years)
+        timing = _timing_multiples(panel, held, month)
+        figures = forecast_figures(month.models, held.priced, held.benchmarks, timing, options.confidence, years)
+        figures["timing_multiple"] = timing
         tables = {
             "risk_forecasts": held.daily_rows(month.days, figures | _sizes(held)),
             "risk_by_theme": risk_by_theme(month, held, years, figures["tracking_error"]),
         }
         if next_days:
-            outcomes = _outcomes(month, held.priced, earned, panel.returns[next_rows], figures["value_at_risk"])
+            outcomes = _outcomes(month, held.priced, earned, panel.returns[next_rows], figures)
             tables["risk_outcomes"] = held.daily_rows(next_days, outcomes)
             tables |= attribution_rows(month.themes, held, next_days, earned)
         for table, frame in tables.items():
@@ -91,6 +94,16 @@ def _held(
     )
 
 
+def _timing_multiples(panel: Panel, held: Held, month: MonthModels) -> Floats:
+    if not are_apart(panel.closing_hours):
+        return np.ones(held.priced.shape[:2])
+    covered = (held.priced * month.models.is_covered).swapaxes(0, 1)
+    windows = (panel.returns[max(0, row - TIMING_DAYS + 1) : row + 1] for row in held.rows)
+    return np.column_stack(
+        [timing_multiples(window, own, panel.closing_hours) for window, own in zip(windows, covered, strict=True)]
+    )
+
+
 def _sizes(held: Held) -> dict[str, Floats]:
     known = np.nan_to_num(held.weights)
     return {
@@ -102,13 +115,13 @@ def _sizes(held: Held) -> dict[str, Floats]:
 
 
 def _outcomes(
-    month: MonthModels, weights: Floats, earned: Floats, returns: Floats, at_risk: Floats
+    month: MonthModels, weights: Floats, earned: Floats, returns: Floats, forecasts: dict[str, Floats]
 ) -> dict[str, Floats]:
     """Each portfolio's return on the next day, and its parts. `returns` leave out the moves across gaps."""
     models = month.models
     by_factor = models.exposures_of(weights) * models.factor_returns(returns, month.is_fitted)
     covered = np.vecdot(weights, earned * models.is_covered)
-    z_scores = covered / daily_volatility(models, weights)
+    z_scores = covered / daily_volatility(models, weights) / forecasts["timing_multiple"]
     return {
         "total_return": np.vecdot(weights, earned),
         "factor_return": by_factor.sum(axis=-1),
@@ -116,7 +129,7 @@ def _outcomes(
         "specific_return": covered - by_factor.sum(axis=-1),
         "uncovered_return": np.vecdot(weights, earned * ~models.is_covered),
         "z_score": z_scores,
-        "is_breach": np.where(np.isnan(z_scores), np.nan, covered < -at_risk),
+        "is_breach": np.where(np.isnan(z_scores), np.nan, covered < -forecasts["value_at_risk"]),
     }
 
 

@@ -20,7 +20,8 @@ WORLD = world.three_markets()
 def calm():
     def build(home):
         home.write("book.csv", "symbol,weight\nTA.T,0.1\nNB,0.4\nJPY,0.5\n")
-        more = 'holdings = "book.csv"\nscenarios.yen.shocks.JPY = -0.1\n'
+        home.write("hedged.csv", "as of,symbol,weight\n2022-01-20,TA.T,0.5\n2022-01-20,NA,-0.5\n")
+        more = 'holdings = {holdings = "book.csv", hedged = "hedged.csv"}\nscenarios.yen.shocks.JPY = -0.1\n'
         home.settings(world.SETTINGS + more).write("prices.parquet", WORLD.bars).write("rates.csv", WORLD.rates).run()
 
     return built_once("calm world", build)
@@ -140,7 +141,16 @@ def test_foreign_cash_is_exposed_to_its_currency(calm):
     )
     assert calm.sql(f"select exposure from risk_by_theme {where} and theme = 'JPY'").item() == pytest.approx(0.6)
     with eigenmart.open(calm.path) as warehouse:
-        book = warehouse.book()
+        book = warehouse.book("holdings")
         assert book.themes().filter(theme="JPY")["exposure"].item() == pytest.approx(0.6)
         assert book.scenarios().filter(scenario="yen")["total_return"].item() == pytest.approx(-0.06)
         assert book.shock({"JPY": -0.1})["total_return"] == pytest.approx(-0.06)
+
+
+def test_a_hedge_across_time_zones_has_the_value_at_risk_of_its_daily_gaps(calm):
+    cards = calm.sql("select bias from risk_horizon_report_card where portfolio = 'hedged' and horizon_days = 1")
+    assert cards.item() == pytest.approx(1, abs=0.2)
+    forecast = calm.sql("from risk_forecasts where portfolio = 'hedged' order by date desc").row(0, named=True)
+    assert forecast["timing_multiple"] > 2
+    with eigenmart.open(calm.path) as warehouse:
+        assert warehouse.book("hedged").figures()["value_at_risk"] == pytest.approx(forecast["value_at_risk"])
