@@ -91,7 +91,5 @@ def _find(subject: str, known: Collection[tuple[str, str]]) -> tuple[str, str]:
             return found[0]
         if found:
             raise UserError(f"Write {' or '.join(map(':'.join, found))} for {subject}.")
-    names = ", ".join(
-        dict.fromkeys(name for kind, name in sorted(known, key=lambda own: own[0] != "market") if kind != "symbol")
-    )
+    names = ", ".join(name for kind, name in known if kind != "symbol")
     raise UserError(f"{subject} is no symbol with prices, and none of the themes: {names}.")

@@ -1,0 +1,85 @@
+"""Finds whose specific risks are tied together, as in step 6 of `fit.py`."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from eigenmart.numerics.arrays import Bools, Floats, Ints
+from eigenmart.risk.links import (
+    Link,
+    group_links,
+    least_correlation,
+    nearest_columns,
+)
+from eigenmart.risk.model import Ties
+from eigenmart.risk.partial_fit import PartialFit
+from eigenmart.risk.replicas import are_funds, replicate
+from eigenmart.risk.twins import twin_links
+from eigenmart.risk.variances import (
+    least_specific,
+)
+
+# An outsider's nearest member is picked from many, so it takes more than a group does.
+_NEAREST_MEMBER_MARGIN = 1.5
+
+
+def tie_risks(fit: PartialFit, returns: Floats, outsiders: Ints, hours: Floats) -> tuple[Ties, Floats]:
+    """The ties, and the links' variances on each day. What they take over is taken out of `fit`."""
+    window, is_fitted, half_life = returns[: fit.n_window], fit.is_fitted, fit.half_life
+    is_fund = are_funds(window[:, outsiders], fit.residuals[:, outsiders], fit.decay, int(is_fitted.sum()))
+    may_be_twin = fit.specific.copy()
+    may_be_twin[:, outsiders[is_fund]] = 0
+    floors = least_specific(fit.exposures, fit.factor_variances)
+    twins = twin_links(returns, may_be_twin, is_fitted, hours, half_life, floors)
+    is_single = fit.specific[0] > 0
+    for link, means in twins:
+        fit.exposures[link.columns] = np.outer(link.exposures, means @ fit.exposures[link.columns])
+        fit.net_weights[link.columns] = link.exposures * (means @ fit.net_weights[link.columns])
+        is_single[link.columns] = False
+    replicas = _look_through(fit, returns, outsiders[is_fund], outsiders[~is_fund & is_single[outsiders]])
+    # Apart, so that no outsider changes a member's model.
+    links = [link for link, _ in twins] + _groups(fit, is_single & is_fitted) + _groups(fit, is_single & ~is_fitted)
+
+    variances = np.zeros((len(fit.specific), len(links)))
+    for number, link in enumerate(links):
+        fit.specific[:, link.columns], variances[:, number] = link.specific_variances, link.variances
+    cells = [(*cell, n) for n, link in enumerate(links) for cell in zip(link.exposures, link.columns, strict=True)]
+    return Ties(_sparse(cells, len(is_fitted), len(links)), replicas), variances
+
+
+def _look_through(fit: PartialFit, returns: Floats, funds: Ints, others: Ints) -> csr_array:
+    """The replicas of `funds`, and of those `others` that move with one member. Both are fitted again."""
+    members, decay, n_symbols = np.flatnonzero(fit.is_fitted), fit.decay, len(fit.is_fitted)
+    cells, remainders = [], []
+    for fund in funds:
+        weights, remainder = replicate(returns[:, fund], fit.members, decay, int(fit.spans[fund]))
+        cells += [(weights[place], fund, members[place]) for place in np.flatnonzero(weights)]
+        remainders.append(remainder)
+    if len(others):
+        nearest, correlations = nearest_columns(*(fit.scores(own, fit.factors.span) for own in (others, members)))
+        least = _NEAREST_MEMBER_MARGIN * least_correlation(len(members), decay, fit.factors.span)
+        is_near = np.abs(correlations) >= least
+        others, nearest = others[is_near], nearest[is_near]
+        slopes = correlations[is_near] * np.sqrt(fit.specific[0, others] / fit.specific[0, members[nearest]])
+        cells += zip(slopes, others, members[nearest], strict=True)
+        remainders += list((returns[:, others] - fit.members[:, nearest] * slopes).T)
+    replicas = _sparse(cells, n_symbols, n_symbols)
+    if remainders:
+        fit.regress(np.r_[funds, others], np.column_stack(remainders))
+    fit.exposures += replicas @ fit.exposures
+    fit.net_weights += replicas @ fit.net_weights
+    return replicas
+
+
+def _groups(fit: PartialFit, is_candidate: Bools) -> list[Link]:
+    columns = np.flatnonzero(is_candidate & (np.abs(fit.residuals) > 0).any(axis=0))
+    if len(columns) < 2:
+        return []
+    span = int(fit.spans[columns].max())
+    scores = fit.scores(columns, span)
+    return group_links(columns, scores, fit.specific, least_correlation(len(columns), fit.decay, span))
+
+
+def _sparse(cells: list[tuple[float, int, int]], n_rows: int, n_columns: int) -> csr_array:
+    """From each cell's value, row and column."""
+    values, rows, columns = np.array(cells, dtype=float).reshape(-1, 3).T
+    return csr_array((values, (rows.astype(int), columns.astype(int))), shape=(n_rows, n_columns))
