@@ -25,7 +25,7 @@ prices = '{prices}'
 members = '{data}/us/sp500_membership.csv'
 sectors = '{data}/us/sp500_constituents_2024-03.csv'
 """
-N_NIGHTS = 5
+N_NIGHTS = 3
 WHAT_IF = ["risk", "equal", "--weight", "AAPL=2%", "--replay", "2020-02-19..2020-03-23", "--shock", "Energy=-10%"]
 
 
