@@ -44,7 +44,7 @@ def answer(before: Book, question: Question) -> list[Section]:
     trades = {
         "shares": _amounts(question.shares, "--shares", "AAPL=100"),
         "values": _amounts(question.values, "--value", "AAPL=-50000"),
-        "weights": _amounts(question.weights, "--weight", "AAPL=2%"),
+        "weights": _amounts(question.weights, "--weight", "AAPL=2%", are_fractions=True),
     }
     if question.since and any(trades.values()):
         raise UserError("--since is about the book as it was held. Ask about the trades apart.")
@@ -78,19 +78,19 @@ def write_covariance(warehouse: Warehouse, universe: str | None, day: str | None
     return f"Wrote the annualised covariances of {len(matrix):,} symbols to {file}"
 
 
-def _amounts(texts: list[str], option: str, example: str) -> dict[str, float]:
+def _amounts(texts: list[str], option: str, example: str, *, are_fractions: bool = False) -> dict[str, float]:
     """Those of one name add up."""
     amounts: dict[str, float] = {}
     for text in texts:
         name, _, number = (part.strip() for part in text.rpartition("="))
-        is_percent = number.endswith("%") and example.endswith("%")
+        is_percent = number.endswith("%") and are_fractions
         try:
             amount = float(number.removesuffix("%")) / 100 if is_percent else float(number)
         except ValueError:
             name = ""
         if not name:
             raise UserError(f"{option} takes a name and a number with no separators, such as {example}, not {text}.")
-        if example.endswith("%") and not is_percent and abs(amount) > 1:
+        if are_fractions and not is_percent and abs(amount) > 1:
             raise UserError(f"{option} {text} would be {amount:.0%}. Write {name}={amount:g}%, or {amount:.0%} if so.")
         amounts[name] = amounts.get(name, 0) + amount
     return amounts
@@ -148,7 +148,7 @@ def _scenarios(books: dict[str, Book], question: Question) -> pl.DataFrame:
     periods = [text.split("..") for text in question.replays]
     if odd := [text for text in question.replays if text.count("..") != 1]:
         raise UserError(f"--replay takes two dates, such as 2020-02-19..2020-03-23, not {odd[0]}.")
-    moves = _amounts(question.shocks, "--shock", "Energy=-10%")
+    moves = _amounts(question.shocks, "--shock", "Energy=-10%", are_fractions=True)
     shock_name = ", ".join(f"{name} {100 * move:+g}%" for name, move in moves.items())
 
     def asked(book: Book) -> pl.DataFrame:

@@ -40,8 +40,8 @@ are diagonal. Daily means are taken to be zero, since estimating them adds more 
 
 7. Books that are sorted by a style get the risk that the rest has been missing for them (`style_factors.py`).
 
-The sources describe the effects. The split in 3 and the choice of s in 4 are Eigenmart's own, and the constants were
-chosen on S&P 500 members before 2018.
+The sources describe the effects. The split in 3 and the choice of s in 4 are Eigenmart's own. docs/risk.md says which
+data the constants were chosen on.
 
 [1] Laloux, Cizeau, Bouchaud and Potters (1999), "Noise dressing of financial correlation matrices".
 [2] Wang and Fan (2017), "Asymptotics of empirical eigenstructure for high dimensional spiked covariance".

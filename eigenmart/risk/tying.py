@@ -4,19 +4,12 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from eigenmart.numerics.arrays import Bools, Floats, Ints
-from eigenmart.risk.links import (
-    Link,
-    group_links,
-    least_correlation,
-    nearest_columns,
-)
+from eigenmart.risk.links import Link, group_links, least_correlation, nearest_columns
 from eigenmart.risk.model import Ties
 from eigenmart.risk.partial_fit import PartialFit
 from eigenmart.risk.replicas import are_funds, replicate
 from eigenmart.risk.twins import twin_links
-from eigenmart.risk.variances import (
-    least_specific,
-)
+from eigenmart.risk.variances import least_specific
 
 # An outsider's nearest member is picked from many, so it takes more than a group does.
 _NEAREST_MEMBER_MARGIN = 1.5
