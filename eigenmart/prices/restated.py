@@ -3,6 +3,7 @@
 import numpy as np
 
 from eigenmart.numerics.arrays import Bools, Floats
+from eigenmart.prices.bars import Days
 
 _BARS_COMPARED = 20
 # A split of two for one leaves half of the closes in whole cents.
@@ -13,13 +14,18 @@ _TELLING_BARS = 4
 _REVERSE_RATIOS = (3, 4, 5, 7)
 
 
-def ends_in_cents(closes: Floats) -> bool:
+def trades_every_day(days: Days) -> bool:
+    """As a coin does, which never splits."""
+    return bool(np.is_busday(days, weekmask="Sat").any() and np.is_busday(days, weekmask="Sun").any())
+
+
+def _ends_in_cents(closes: Floats) -> bool:
     return len(closes) >= _TELLING_BARS and bool(_in_steps(closes[-_TELLING_BARS:], 1).all())
 
 
 def has_restated_closes(closes: Floats) -> bool:
     """Whether its first closes show that they were not traded, as its last were."""
-    return ends_in_cents(closes) and _in_steps(closes[:_BARS_COMPARED], 1).mean() < _WHOLE_SHARE
+    return _ends_in_cents(closes) and _in_steps(closes[:_BARS_COMPARED], 1).mean() < _WHOLE_SHARE
 
 
 def looks_traded(closes: Floats, row: int) -> bool:

@@ -36,7 +36,8 @@ are diagonal. Daily means are taken to be zero, since estimating them adds more 
    In 3, each series of squares is scaled to the variance that its five-day sums have in the window.
 
 6. Specific risks are not all independent. A fund is looked through to the members that it seems to hold
-   (`replicas.py`), and twins (`twins.py`) and groups of competitors (`links.py`) get a factor of their own.
+   (`replicas.py`), also where it is a member itself (`funds.py`). Twins (`twins.py`) and groups of competitors
+   (`links.py`) get a factor of their own.
 
 7. Books that are sorted by a style get the risk that the rest has been missing for them (`style_factors.py`).
 
@@ -53,6 +54,7 @@ import numpy as np
 from eigenmart.numerics.arrays import Bools, Floats
 from eigenmart.numerics.lags import MIN_HOURS_APART, SPAN, span_for
 from eigenmart.numerics.windows import MIN_SYMBOLS, exclusion_reasons
+from eigenmart.risk.funds import member_funds
 from eigenmart.risk.model import MIN_REGRESSION_DAYS, DailyModels, RiskModel
 from eigenmart.risk.partial_fit import fit_members
 from eigenmart.risk.shrinkage import beta_shrinkages, holdout_returns
@@ -71,19 +73,21 @@ def daily_models(
     """The models at the close of day `n_window - 1` and of each later day in `returns`.
 
     The factors come from the first `n_window` days of the symbols in `is_fitted`: at least `MIN_SYMBOLS`,
-    which vary and have few gaps. Any other symbol gets its exposures by regression if the window holds
-    `MIN_REGRESSION_DAYS` of its returns. No model depends on a day after its own.
+    which vary and have few gaps. A fund among them, and any other symbol, gets its exposures by regression if the
+    window holds `MIN_REGRESSION_DAYS` of its returns. No model depends on a day after its own.
     """
     hours = np.zeros(len(is_fitted)) if closing_hours is None else closing_hours
     window, span = returns[:n_window], span_for(hours[is_fitted])
-    held_out = holdout_returns(window, is_fitted, half_life, span)
     fit = fit_members(returns, n_window, is_fitted, half_life, span)
+    if (is_fund := member_funds(fit)).any():
+        is_fitted = is_fitted & ~is_fund
+        fit = fit_members(returns, n_window, is_fitted, half_life, span)
     fit.spans[np.abs(hours - hours[is_fitted].mean()) >= MIN_HOURS_APART] = SPAN
     has_moved = (np.abs(window) > 0).any(axis=0)
     outsiders = np.flatnonzero(~is_fitted & has_moved & (np.isfinite(window).sum(axis=0) >= MIN_REGRESSION_DAYS))
     fit.regress(outsiders, returns[:, outsiders])
-    shrinkages = beta_shrinkages(fit, held_out)
-    ties, link_variances = tie_risks(fit, returns, outsiders, hours)
+    shrinkages = beta_shrinkages(fit, holdout_returns(window, is_fitted, half_life, span))
+    ties, link_variances = tie_risks(fit, returns, outsiders, is_fund[outsiders], hours)
 
     low_beta = fit.factors.exposures[:, 0].mean() * fit.net_weights - fit.exposures[:, 0]
     exposures = np.column_stack([fit.exposures, low_beta])

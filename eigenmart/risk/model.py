@@ -86,6 +86,15 @@ class RiskModel:
         linked = times(self.link_variances, csr_array(self.ties.all_links.power(2).T))
         return common + linked + self.all_specific_variances
 
+    @property
+    def without_replicas(self) -> "RiskModel":
+        """An optimiser would lever a replica's errors, so what a fund has through it counts as its own, twice."""
+        ties = self.ties
+        held = times(self.link_variances, csr_array((ties.replicas @ ties.links).power(2).T))
+        held += times(self.specific_variances, csr_array(ties.replicas.power(2).T))
+        apart = replace(ties, replicas=csr_array(ties.replicas.shape))
+        return replace(self, specific_variances=self.specific_variances + 2 * held, ties=apart)
+
     def exposures_of(self, weights: Floats) -> Floats:
         """A portfolio's exposure to each factor, and then to each link. `weights` may have a row per portfolio."""
         common: Floats = np.vecmat(weights, self.exposures)
@@ -130,7 +139,7 @@ class RiskModel:
 
     def min_variance_weights(self, is_allowed: Bools | None = None) -> Floats:
         """The weights with the least variance among those that sum to 1, short sales allowed."""
-        unscaled = self.solve(
+        unscaled = self.without_replicas.solve(
             np.ones_like(self.specific_variances), self.is_covered if is_allowed is None else is_allowed
         )
         weights: Floats = unscaled / unscaled.sum(axis=-1, keepdims=True)

@@ -8,25 +8,15 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky
 from scipy.linalg.lapack import dtrtri
 
-from eigenmart.numerics.arrays import Bools, Floats
+from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.lags import overlapping_sums
 from eigenmart.risk.eigenfactors import day_scales
 
-# Of a symbol's variance. The factors explain this much of US index and sector funds, and of hardly any stock.
-_FUND_SHARE = 0.9
-# A few members make too few factors to tell a fund by, and are quickly tried.
-_FEW_MEMBERS, _FUND_SHARE_OF_FEW = 50, 0.6
 # A fund keeps its weights, or lets them drift as one by market value does. A ridge draws them towards equal ones.
 _STEADY_RIDGES, _DRIFTING_RIDGES = (0.3, 0.002), (0.01,)
 # Those that move most like the fund. Two years of days could not tell more apart.
 _MOST_HELD = 600
 _MOST_DRIFT = 3  # in logarithms
-
-
-def are_funds(returns: Floats, residuals: Floats, decay: Floats, n_members: int) -> Bools:
-    """Of the window's returns, and what the factors leave of them."""
-    least = _FUND_SHARE if n_members > _FEW_MEMBERS else _FUND_SHARE_OF_FEW
-    return decay @ np.nan_to_num(residuals) ** 2 < (1 - least) * (decay @ np.nan_to_num(returns) ** 2)
 
 
 def replicate(fund: Floats, members: Floats, decay: Floats, span: int) -> tuple[Floats, Floats]:

@@ -4,10 +4,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from eigenmart.numerics.arrays import Bools, Floats, Ints
+from eigenmart.risk.funds import outside_funds
 from eigenmart.risk.links import Link, group_links, least_correlation, nearest_columns
 from eigenmart.risk.model import Ties
 from eigenmart.risk.partial_fit import PartialFit
-from eigenmart.risk.replicas import are_funds, replicate
+from eigenmart.risk.replicas import replicate
 from eigenmart.risk.twins import twin_links
 from eigenmart.risk.variances import least_specific
 
@@ -15,10 +16,13 @@ from eigenmart.risk.variances import least_specific
 _NEAREST_MEMBER_MARGIN = 1.5
 
 
-def tie_risks(fit: PartialFit, returns: Floats, outsiders: Ints, hours: Floats) -> tuple[Ties, Floats]:
-    """The ties, and the links' variances on each day. What they take over is taken out of `fit`."""
+def tie_risks(fit: PartialFit, returns: Floats, outsiders: Ints, is_fund: Bools, hours: Floats) -> tuple[Ties, Floats]:
+    """The ties, and the links' variances on each day. What they take over is taken out of `fit`.
+
+    `is_fund` marks the outsiders that are already known for funds.
+    """
     window, is_fitted, half_life = returns[: fit.n_window], fit.is_fitted, fit.half_life
-    is_fund = are_funds(window[:, outsiders], fit.residuals[:, outsiders], fit.decay, int(is_fitted.sum()))
+    is_fund = is_fund | outside_funds(fit, window, outsiders)
     may_be_twin = fit.specific.copy()
     may_be_twin[:, outsiders[is_fund]] = 0
     floors = least_specific(fit.exposures, fit.factor_variances)

@@ -35,7 +35,7 @@ create table risk_symbols (
     universe varchar,
     date date,
     symbol varchar,
-    is_fitted boolean, -- True if it shaped the factors; false if its exposures come from a regression on them.
+    is_fitted boolean, -- True if it shaped the factors; false for a fund or an outsider, whose exposures are regressed.
     specific_variance double, -- Forecast variance of its own return on the next day, annualised.
     volatility double, -- Its total forecast volatility, annualised.
     min_variance_weight double, -- Its weight in the fully invested portfolio of least variance; null if it may not enter.

@@ -18,7 +18,7 @@ class Targets:
 
 def min_variance_targets(step: AnalysisContext) -> Targets:
     """Decided on study days, and traded at month starts."""
-    stored = step.read("risk_symbols", ["date", "symbol", "min_variance_weight"], since=step.since, is_fitted=True)
+    stored = step.read("risk_symbols", ["date", "symbol", "min_variance_weight"], since=step.since)
     return Targets(stored.drop_nulls().rename({"min_variance_weight": "weight"}), "monthly")
 
 

@@ -64,13 +64,13 @@ def model_rows(panel: Panel, days: list[date], classifications: list[Classificat
         if isinstance(sample, str):
             continue
         start, length = panel.row(sample.day), len(sample.returns)
-        is_fitted = np.isin(np.arange(len(panel.symbols)), sample.columns)
+        is_sampled = np.isin(np.arange(len(panel.symbols)), sample.columns)
         window = panel.own_returns(start - length + 1, start)
         returns = np.vstack([window, panel.returns[start + 1 : panel.row(own_days[-1]) + 1]])
         models = daily_models(
-            returns, length, is_fitted, half_life=options.half_life, closing_hours=panel.closing_hours
+            returns, length, is_sampled, half_life=options.half_life, closing_hours=panel.closing_hours
         )
-        month = Month(models, panel, sample, is_fitted, classification, options.days_per_year)
+        month = Month(models, panel, sample, is_sampled, classification, options.days_per_year)
         tables = daily_rows(month, own_days)
         if in_full := [day for day in own_days if day in options.study_days]:
             tables |= full_rows(month, in_full)

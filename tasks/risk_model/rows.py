@@ -26,9 +26,14 @@ class Month:
     models: DailyModels  # from the day of `sample` on
     panel: Panel
     sample: Sample
-    is_fitted: Bools
+    is_sampled: Bools
     classification: Classification
     days_per_year: dict[date, int]
+
+    @property
+    def is_fitted(self) -> Bools:
+        """The members that shaped the factors, which their funds did not."""
+        return self.is_sampled & ~self.models.ties.is_replicated
 
     def on(self, days: list[date]) -> tuple[Ints, Ints]:
         """Those days' places among the models, and the length of their years as a column."""
@@ -59,7 +64,7 @@ def full_rows(month: Month, days: list[date]) -> dict[str, pl.DataFrame]:
     facts = {
         "fitted_on": month.sample.day,
         "window_days": len(month.sample.returns),
-        "n_symbols": len(month.sample.symbols),
+        "n_symbols": int(month.is_fitted.sum()),
         "n_factors": len(factors["name"]),
     }
     panel_rows = places + month.panel.row(month.sample.day)
@@ -67,7 +72,7 @@ def full_rows(month: Month, days: list[date]) -> dict[str, pl.DataFrame]:
         "is_fitted": month.is_fitted[columns],
         "specific_variance": (models.all_specific_variances * years)[cells],
         "volatility": np.sqrt((models.variances * years)[cells]),
-        "min_variance_weight": _min_variance_weights(models, month.panel, panel_rows, month.is_fitted)[cells],
+        "min_variance_weight": _min_variance_weights(models, month.panel, panel_rows, month.is_sampled)[cells],
     }
     common = long_rows(keys, {"factor_id": np.arange(n_common) + 1}, exposure=models.exposures[cells])
     links, held = models.ties.all_links.tocoo(), models.ties.replicas.tocoo()
@@ -101,10 +106,11 @@ def _factors(month: Month) -> dict[str, Sequence[object]]:
     models, model = month.models, month.models[0]
     components = model.exposures[month.is_fitted, 1 : -1 - len(models.style_names)]
     loadings = components / np.sqrt(model.variances[month.is_fitted])[:, None]
+    fitted = [month.panel.symbols[column] for column in np.flatnonzero(month.is_fitted)]
     sharers = models.ties.links.T.tolil().rows
     by_kind = {
         "market": ["market"],
-        "component": factor_labels(loadings, month.sample.symbols, month.classification),
+        "component": factor_labels(loadings, fitted, month.classification),
         "style": [f"style: {name}" for name in models.style_names],
         "low beta": ["low beta"],
         "link": [f"shared by {some([month.panel.symbols[i] for i in own], _SYMBOLS_IN_NAME)}" for own in sharers],
@@ -113,10 +119,10 @@ def _factors(month: Month) -> dict[str, Sequence[object]]:
     return {"factor_id": range(1, len(names) + 1), "name": told_apart(list(names)), "kind": kinds}
 
 
-def _min_variance_weights(models: RiskModel, panel: Panel, rows: Ints, is_fitted: Bools) -> Floats:
+def _min_variance_weights(models: RiskModel, panel: Panel, rows: Ints, is_sampled: Bools) -> Floats:
     """A row for each day, with NaN for the symbols that may not enter."""
     is_trading = panel.is_observed[rows[:, None] - np.arange(_SUSPENDED_AFTER_DAYS)].any(axis=1)
-    is_allowed = is_fitted & panel.is_member[rows] & (is_trading | panel.is_on_holiday[rows]) & ~panel.is_gone[rows]
+    is_allowed = is_sampled & panel.is_member[rows] & (is_trading | panel.is_on_holiday[rows]) & ~panel.is_gone[rows]
     is_open = is_allowed.any(axis=1)
     weights = np.zeros(is_allowed.shape)
     weights[is_open] = models[np.flatnonzero(is_open)].min_variance_weights(is_allowed[is_open])

@@ -149,6 +149,6 @@ def test_shares_are_revalued_when_an_edit_shows_the_split_that_restated_their_cl
     home.write("holdings.csv", f"date,symbol,shares\n{bought},A,100\n")
     close = bars.filter(symbol="A", date=bought)["close"].item()
     for more, shares in (("end = 2021-02-10", 100), ("", 400)):
-        small.prepare(home, bars, f'holdings = "holdings.csv"\n{more}').run()
+        small.prepare(home, bars, f'holdings = {{file = "holdings.csv", splits_checked = true}}\n{more}').run()
         value = home.sql("select gross_value from risk_forecasts where portfolio = 'holdings' and date = ?", bought)
         assert value.item() == pytest.approx(shares * close), more

@@ -207,17 +207,31 @@ def test_close_competitors_hedge_each_other(members):
     assert np.sqrt(np.mean([forecast(seed) for seed in range(5)])) == pytest.approx(1, abs=0.1)
 
 
+@pytest.mark.parametrize("is_member", [False, True])
 @pytest.mark.parametrize(("is_drifting", "side"), [(True, 1), (False, 1), (False, -1)])
-def test_a_fund_is_hedged_by_the_members_that_it_holds(is_drifting, side):
+def test_a_fund_is_hedged_by_the_members_that_it_holds(is_drifting, side, is_member):
     _, members = plant(60, 505)
     sizes = np.r_[np.linspace(1, 8, 30), np.zeros(30)] * (
         np.cumprod(1 + members, axis=0) if is_drifting else np.ones((505, 1))
     )
     weights = side * sizes / sizes.sum(axis=1, keepdims=True)
     fund = np.vecdot(weights[:-1], members[1:]) + np.random.default_rng(1).normal(0, 0.0006, 504)
-    model = daily_models(np.column_stack([members[1:], fund]), 504, np.arange(61) < 60)[0]
+    model = daily_models(np.column_stack([members[1:], fund]), 504, np.arange(61) < 60 + is_member)[0]
     assert np.sqrt(model.variance(np.r_[weights[-1], -1])) == pytest.approx(0.0006, rel=0.15)
     assert model.variances[60] == pytest.approx(model.variance(np.r_[weights[-1], 0]), rel=0.05)
+
+
+@pytest.mark.parametrize("is_member", [False, True])
+@pytest.mark.parametrize(("n_members", "n_held"), [(3, 3), (60, 3), (200, 8), (40, 40)])
+def test_a_fund_of_any_breadth_is_told_from_the_stocks(n_members, n_held, is_member):
+    _, members = plant(n_members)
+    weights = (np.arange(n_members) < n_held) / n_held
+    returns = np.column_stack([members, members @ weights + np.random.default_rng(1).normal(0, 0.0005, 504)])
+    model = daily_models(returns, 504, np.r_[everyone(members), is_member])[0]
+    assert np.flatnonzero(model.ties.is_replicated).tolist() == [n_members]
+    assert np.sqrt(model.variance(np.r_[weights, -1])) == pytest.approx(0.0005, rel=0.15)
+    # An optimiser may hold it, and does not lever it against its replica.
+    assert 0 < abs(model.min_variance_weights()[-1]) < 1
 
 
 def test_winners_against_losers_get_the_risk_that_is_planted_in_them():

@@ -56,7 +56,7 @@ EVENTFUL = """
     renames = "renames.csv"
     sectors = "sectors.csv"
     overrides = "overrides.csv"
-    holdings = "holdings.csv"
+    holdings = {file = "holdings.csv", splits_checked = true}
     benchmark = "NF"
 
     [coherence]

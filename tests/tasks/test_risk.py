@@ -279,3 +279,17 @@ def test_a_short_history_caps_the_window_and_a_shorter_one_says_why(built):
     assert windows["window_days"][-1] == 504
     assert built.sql("from risk_models where universe = 'young'").is_empty()
     assert "needs 252 days" in notes(built, "young", "risk_model")
+
+
+def test_a_fund_that_is_a_member_is_looked_through_and_may_be_held(home):
+    noise = np.random.default_rng(2).normal(0, 0.0005, len(DAYS))
+    fund = (1 + pl.mean_horizontal(pl.col(MEMBERS[:4]).pct_change()).fill_null(0) + noise).cum_prod()
+    bars = CLOSES.select("date", *MEMBERS, FUND=fund).unpivot(index="date", variable_name="symbol", value_name="close")
+    home.write("prices.parquet", bars).write(
+        "book.csv", "symbol,weight\nFUND,-1\n" + ",0.25\n".join([*MEMBERS[:4], ""])
+    )
+    home.settings("[universes.u]\nprices = 'prices.parquet'\nholdings = 'book.csv'").run()
+    assert holdings(home, "risk_forecasts", "u")["volatility"].item() == pytest.approx(0.0005 * 252**0.5, rel=0.15)
+    assert home.sql("select symbol from risk_symbols where date = ? and not is_fitted", TODAY).item() == "FUND"
+    targets = home.sql("from portfolio_weights where strategy = 'min_variance' and date = ?", TODAY)
+    assert (targets["weight"].sum(), "FUND" in targets["symbol"]) == (pytest.approx(1), True)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from eigenmart.errors import UserError
-from eigenmart.prices.restated import ends_in_cents, has_restated_closes, looks_traded
+from eigenmart.prices.restated import has_restated_closes, looks_traded, trades_every_day
 from eigenmart.prices.splits import usual_split
 from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest.books.files import BookFile, Record
@@ -40,13 +40,13 @@ def _refuse_doubtful(step: IngestContext, inputs: Inputs, counted: pl.DataFrame,
     if counted.is_empty():
         return
     closes = {symbol: bars.close[bars.is_priced] for symbol, bars in inputs.bars.items()}
-    if not any(map(ends_in_cents, closes.values())):  # coins, currencies or index levels, which do not split
-        return
     # A source that has left a split in its closes, or does not round what it restates, hides nothing in whole cents.
     is_telling = any(map(has_restated_closes, closes.values()))
     is_telling = is_telling or step.read("data_issues", ["symbol"], kind="unlisted_split").height > 0
     for symbol, day in counted.group_by("underlying", maintain_order=True).agg(pl.col("date").min()).rows():
         bars = inputs.bars[symbol]
+        if trades_every_day(bars.date[bars.is_priced]):
+            continue
         # Later closes are restated for fewer splits, so the first day tells.
         row = int(np.searchsorted(bars.date[bars.is_priced], np.datetime64(day), "right")) - 1
         if not looks_traded(closes[symbol], row):

@@ -209,6 +209,19 @@ class TestSplits:
         value = load(desk, book, splits_checked=True).read("book_positions", "value", symbol="ALDR").item()
         assert value == pytest.approx(400 * self.CLOSE, rel=1e-3)
 
+    def test_closes_that_are_never_in_cents_may_all_be_restated_unless_they_are_a_coins(self, desk):
+        book, adjusted = f"date,symbol,shares\n{self.BOUGHT},ALDR,400\n", pl.col("close") * 0.987654321
+        load(desk.prices(self.RESTATED.with_columns(adjusted)), book)
+        assert "the closes of those days were not traded" in desk.step.warnings[0]
+        days = (
+            pl.date_range(DAYS[0], DAYS[-1], eager=True)
+            .to_frame("date")
+            .join(BARS.select("symbol").unique(), how="cross")
+        )
+        coins = days.join_asof(BARS.sort("date"), on="date", by="symbol", check_sortedness=False)
+        load(desk.prices(coins.with_columns(adjusted + pl.int_range(pl.len()) / 7919)), book)
+        assert desk.read("book_positions", "symbol").item() == "ALDR"
+
     def test_a_count_that_was_valued_on_its_own_night_keeps_that_value(self, desk):
         load(desk.prices(self.TRADED.filter(DAY <= self.BOUGHT)), f"as of,symbol,shares\n{self.BOUGHT},ALDR,400\n")
         desk.prices(self.RESTATED.with_columns(pl.col("close").round(2))).night()
