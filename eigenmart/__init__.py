@@ -1,4 +1,4 @@
-"""`open` reads a warehouse. The other functions are its mathematics, on numpy, polars or pandas tables."""
+"""`open` reads a warehouse, and `signal` marks one of yours. The rest is mathematics on numpy, polars or pandas."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from eigenmart.errors import UserError
     from eigenmart.portfolios.backtest import walk_forward
     from eigenmart.portfolios.eigenportfolios import fit_eigenportfolios
+    from eigenmart.signals.definitions import signal
     from eigenmart.signals.indicators import indicator_grid
     from eigenmart.structure.clustering import cluster_variables
     from eigenmart.structure.excess_coherence import noise_floor, rolling_coherence
@@ -24,6 +25,7 @@ _MODULE_OF = {
     "noise_floor": "structure.excess_coherence",
     "open": "api.connection",
     "rolling_coherence": "structure.excess_coherence",
+    "signal": "signals.definitions",
     "walk_forward": "portfolios.backtest",
 }
 
@@ -37,6 +39,7 @@ __all__ = [
     "indicator_grid",
     "noise_floor",
     "rolling_coherence",
+    "signal",
     "walk_forward",
 ]
 

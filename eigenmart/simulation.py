@@ -23,6 +23,7 @@ SECTORS = {
 }
 BENCHMARK = "INDEX"
 _CRISIS_DAYS = 40
+_SKILL = 0.3
 _DAYS_BETWEEN_DIVIDENDS = 63
 
 
@@ -75,6 +76,24 @@ def simulate_market(
             end=pl.when(pl.col("end") <= days[-1].item()).then("end")
         ),
         (days[crisis][0].item(), days[crisis][-1].item()),
+    )
+
+
+def simulate_attributes(market: SimulatedMarket, seed: int = 7) -> pl.DataFrame:
+    """Monthly rows of symbol, known, market_cap, and an analyst_score with a planted skill for the month ahead."""
+    random, growth = np.random.default_rng(seed), pl.col("total_return").log1p()
+    stocks = market.total_returns.filter(pl.col("symbol") != BENCHMARK).with_columns(
+        level=growth.cum_sum().over("symbol").exp()
+    )
+    months = stocks.group_by("symbol", pl.col("date").dt.truncate("1mo").alias("month"), maintain_order=True).agg(
+        pl.first("level"), known=pl.first("date"), ahead=growth.slice(2).sum()
+    )
+    sizes = {symbol: random.lognormal(23, 1) for symbol in market.sectors["symbol"]}
+    return months.select(
+        "symbol",
+        "known",
+        market_cap=(pl.col("symbol").replace_strict(sizes) * pl.col("level")).round(),
+        analyst_score=(_SKILL * pl.col("ahead") / pl.col("ahead").std() + random.normal(size=len(months))).round(2),
     )
 
 

@@ -10,14 +10,21 @@ from eigenmart.tasks.coherence import COHERENCE
 from eigenmart.tasks.factors import FACTORS
 from eigenmart.tasks.features import FEATURES
 from eigenmart.tasks.ingest import INGEST
+from eigenmart.tasks.market_caps import MARKET_CAPS
 from eigenmart.tasks.portfolios import PORTFOLIOS
 from eigenmart.tasks.residuals import RESIDUALS
 from eigenmart.tasks.risk import RISK
 from eigenmart.tasks.risk_model import RISK_MODEL
+from eigenmart.tasks.signal_ic import SIGNAL_IC
+from eigenmart.tasks.signals import SIGNALS
 from eigenmart.tasks.step import Step
 from eigenmart.tasks.stress import STRESS
+from eigenmart.tasks.verdicts import VERDICTS
 
-ANALYSES = [FEATURES, FACTORS, CLUSTERS, COHERENCE, RISK_MODEL, RESIDUALS, PORTFOLIOS, BOOKS, RISK, STRESS]
+ANALYSES = [
+    FEATURES, FACTORS, CLUSTERS, COHERENCE, MARKET_CAPS, RISK_MODEL, RESIDUALS, PORTFOLIOS, BOOKS, RISK, STRESS,
+    SIGNALS, SIGNAL_IC, VERDICTS,
+]  # fmt: skip
 
 
 def upstream_of(step: Step) -> list[Step]:

@@ -44,6 +44,7 @@ class UniverseNight:
         self._tasks: dict[Step, Opaque[None]] = {}
         self._causes: dict[Step, Causes] = {}
         self._step_rows: list[dict[str, Any]] = []
+        self._warnings: list[str] = []
 
     def update(self) -> None:
         """If anything fails, the universe stays as it was and the run's errors say why."""
@@ -63,21 +64,18 @@ class UniverseNight:
 
     def _compute(self) -> None:
         own = self._own_causes(INGEST)
-        changes = Changes()
         run = self._run
         ingest = self._run_step(
             INGEST,
             IngestContext,
-            home=run.home,
             as_of=run.as_of,
             accepts_losses=run.accepts_losses,
             waiting_books=self._waiting_books,
             own_causes=own,
-            changes=changes,
+            changes=Changes(),
             lateness_by_the_clock=self._lateness_by_the_clock,
         )
-        if FIRST_BUILD in own:
-            changes = Changes()
+        changes = Changes() if FIRST_BUILD in own else ingest.changes
         self._causes[INGEST] = found = merged([own, changes.causes])
 
         market = Market(self._store, self._name)
@@ -86,11 +84,13 @@ class UniverseNight:
         for step in filter(self._is_needed, plan.ordered_analyses()):
             own = self._own_causes(step)
             found = merged([found, own])
-            if causes := merged([own, changes.seen_by(step)]):
-                self._causes[step] = causes = {cause: min(day, latest) for cause, day in causes.items()}
-                context = self._run_step(
-                    step, AnalysisContext, market=market, workers=self._workers, since=min(causes.values())
-                )
+            causes = {cause: min(day, latest) for cause, day in merged([own, changes.seen_by(step)]).items()}
+            if causes or step.reads_files:
+                since = min(causes.values(), default=latest)
+                particulars = {"market": market, "workers": self._workers, "own_causes": own, "changes": changes}
+                context = self._run_step(step, AnalysisContext, since=since, **particulars)
+                self._causes[step] = causes = merged([causes, context.found_causes])
+                found = merged([found, context.found_causes])
                 for table in filter(plan.is_read_later, context.rows_by_table):
                     changes.pass_on(table, causes, self._store.first_changed_day(table, self._name))
 
@@ -103,7 +103,7 @@ class UniverseNight:
                 after=self._tasks.values(),
             )
         self._log_success(found, market.calendar.days[0], ingest.lateness)
-        run.warnings += [f"{self._name}: {warning}" for warning in ingest.warnings]
+        run.warnings += [f"{self._name}: {warning}" for warning in self._warnings]
         run.is_worth_retrying |= ingest.is_unfinished or ingest.lateness.may_catch_up
 
     def _lateness_by_the_clock(self, days: list[date]) -> Lateness:
@@ -146,12 +146,14 @@ class UniverseNight:
                 declaration=step,
                 universe=self._name,
                 settings=self._settings,
+                home=self._run.home,
                 store=self._store,
                 show_progress=show_progress,
                 **particulars,
             )
             after = [self._tasks[other] for other in plan.upstream_of(step) if other in self._tasks]
             self._tasks[step] = run_task(step.name, partial(run_step, context), subject=self._name, after=after)
+        self._warnings += context.warnings
         self._step_rows.append(
             {
                 "step": step.name,

@@ -1,6 +1,6 @@
 """What has changed tonight, why, and from which day. That decides which steps run, and how far back they go."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import date
 
 from eigenmart.tasks.step import Step
@@ -30,8 +30,9 @@ class Changes:
             if day >= explained_from:
                 self.add(source, cause, max(day, first_changed_day))
 
-    def seen_by(self, step: Step) -> Causes:
-        return merged(causes for source, causes in self._by_source.items() if step.is_reader_of(source))
+    def seen_by(self, step: Step, apart_from: Collection[str] = ()) -> Causes:
+        sources = [source for source in self._by_source if step.is_reader_of(source) and source not in apart_from]
+        return merged(self._by_source[source] for source in sources)
 
     @property
     def causes(self) -> Causes:

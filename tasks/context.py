@@ -10,11 +10,12 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 import polars as pl
 
+from eigenmart.numerics.arrays import Bools
 from eigenmart.prices.calendar import Calendar
 from eigenmart.prices.panel import Panel
 from eigenmart.settings.universe import UniverseSettings
 from eigenmart.tasks.batches import DateBatch, batches_from
-from eigenmart.tasks.changes import Causes, Changes
+from eigenmart.tasks.changes import Causes, Changes, merged
 from eigenmart.tasks.market import Market
 from eigenmart.tasks.step import PRICES, Step
 from eigenmart.tasks.waiting import WaitingFiles
@@ -37,10 +38,14 @@ class StepContext:
     declaration: Step
     universe: str
     settings: UniverseSettings
+    home: Path
     store: Store
+    own_causes: Causes  # why all of its history must be computed: a first build, or a change to its settings or code
+    changes: Changes  # tonight's so far. Ingest fills in its own
     show_progress: Callable[[int, int], None]  # done, total
     rows_by_table: dict[str, RowCounts] = field(default_factory=dict)  # what it has written
     notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.settings = self.declaration.own_settings(self.settings)
@@ -52,6 +57,10 @@ class StepContext:
     def note(self, text: str) -> None:
         """Say what was skipped or capped, and why. It reaches `run_steps`, Prefect's log and the summary."""
         self.notes.append(text)
+
+    def warn(self, text: str) -> None:
+        """Say what is wrong with the user's files. The universe is updated, but the run is partial."""
+        self.warnings.append(text)
 
     def note_about(self, file: str) -> Callable[[str], None]:
         return lambda text: self.note(f"{file}: {text}")
@@ -106,13 +115,9 @@ class Lateness:
 
 @dataclass(kw_only=True)
 class IngestContext(StepContext):
-    home: Path
     as_of: date | None  # nothing dated later is read
-    own_causes: Causes  # why all bars must be cleaned: a first build, or a change to its settings or code
-    changes: Changes  # for it to fill in
     accepts_losses: bool = False
     waiting_books: WaitingFiles
-    warnings: list[str] = field(default_factory=list)
     # Given the trading days, for a source that does not tell which closes are due.
     lateness_by_the_clock: Callable[[list[date]], Lateness] = lambda _: Lateness(None, 0)
     lateness: Lateness = Lateness(None, 0)  # for it to fill in
@@ -122,10 +127,6 @@ class IngestContext(StepContext):
     def latest_possible_day(self) -> date:
         """Today where it is latest, just west of the date line."""
         return date.max if self.settings.simulated else (datetime.now(UTC) + timedelta(hours=14)).date()
-
-    def warn(self, text: str) -> None:
-        """Say what is wrong with the source. The universe is updated, but the run is partial."""
-        self.warnings.append(text)
 
 
 @dataclass(kw_only=True)
@@ -139,6 +140,17 @@ class AnalysisContext(StepContext):
     market: Market
     workers: Workers
     since: date
+    found_causes: Causes = field(default_factory=dict)  # for a step that reads files to fill in
+
+    def since_apart_from(self, *tables: str) -> date:
+        """Where it would start if those had not changed. That is `date.max` if nothing else has."""
+        causes = merged([self.own_causes, self.changes.seen_by(self.declaration, tables)])
+        return min(causes.values(), default=date.max)
+
+    def changed_parts(self, table: str, column: str) -> dict[str, date]:
+        """Each value of that column whose rows have changed tonight, with the first day on which they have."""
+        self.declaration.require_read(table)
+        return self.store.changed_parts(table, column, self.universe)
 
     @property
     def calendar(self) -> Calendar:
@@ -173,6 +185,11 @@ class AnalysisContext(StepContext):
         return self.market.benchmark
 
     @property
+    def currency(self) -> str | None:
+        self.declaration.require_read("universes.currency")
+        return self.market.currency
+
+    @property
     def foreign_currencies(self) -> list[str | None]:
         """Each symbol's, or None where it is the universe's own."""
         self.declaration.require_read("symbols.currency")
@@ -192,6 +209,11 @@ class AnalysisContext(StepContext):
         if self.declaration.is_reader_of("memberships"):
             return panel
         return replace(panel, is_member=np.empty((0, 0), dtype=bool))
+
+    def members_on(self, days: list[date]) -> Bools:
+        """(n_days, n_symbols), without loading the prices."""
+        self.declaration.require_read("memberships")
+        return self.market.membership(days)
 
     def days(self) -> list[date]:
         """The trading days from `since`."""

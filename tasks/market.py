@@ -32,6 +32,7 @@ class Market:
         self.days_per_year: dict[date, int] = dict(years.iter_rows())
         facts = store.read("universes", self._scope).row(0, named=True)
         self.benchmark: str | None = facts["benchmark"]
+        self.currency: str | None = facts["currency"]
         self.foreign_currencies = [foreign_unit(unit, facts["currency"]) for unit in symbols["currency"]]
 
     def panel(self, first_position: int) -> Panel:
@@ -72,14 +73,14 @@ class Market:
             has_bar=dense(pl.repeat(True, len(bars), eager=True), False),
             is_observed=is_observed,
             # Before its first price, a night cannot know that a member will ever have one.
-            is_member=self._membership(days) & ~np.isnan(levels),
+            is_member=self.membership(days) & ~np.isnan(levels),
             is_on_holiday=is_on_holiday,
             is_gone=self._apply_delistings(days, total_returns, levels),
             dollar_volumes=dense(bars["dollar_volume"], np.float32("nan")),
             closing_hours=np.array([closing_hour(zone) for zone in self._time_zones], dtype=float),
         )
 
-    def _membership(self, days: list[date]) -> Bools:
+    def membership(self, days: list[date]) -> Bools:
         is_member = np.zeros((len(days), len(self.symbols)), dtype=bool)
         spells = self._store.read("memberships", self._scope, ["symbol", "start_date", "end_date"])
         for symbol, start, end in spells.iter_rows():

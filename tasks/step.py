@@ -23,6 +23,7 @@ class Step:
     reads: tuple[str, ...] = ()  # tables, or single columns such as "symbols.sector". It may also read its own
     writes: tuple[str, ...]
     lookback: Callable[[UniverseSettings], int] = lambda _: 0  # trading days of prices before the first that it writes
+    reads_files: bool = False  # it then runs every night, to see whether they have changed
     is_wanted: Callable[[UniverseSettings], bool] = lambda _: True  # if not, it runs only to retire what it wrote
 
     def own_settings(self, settings: UniverseSettings) -> UniverseSettings:

@@ -21,6 +21,7 @@ COMMON_COMMENTS = {
     "study": "'returns' for the members' returns, or '<symbol>:<families>' for an indicator study.",
     "variable": "A symbol in the returns study, an indicator in an indicator study.",
     "strategy": "Name of the strategy.",
+    "signal": "Name of a signal, or of a built-in feature such as 'momentum_21'.",
     "basket": "'all' for every member, or the name of a sector or of a basket in the settings.",
 }
 
@@ -48,6 +49,11 @@ class Relation:
     key: tuple[str, ...]  # empty in a view
     query: str  # empty in a table
     topic: str  # the name of the file that declares it
+
+    @property
+    def is_copied(self) -> bool:
+        """A training set repeats the largest tables many times over. The mirror and a full export do not copy it."""
+        return self.topic != "training"
 
     @property
     def column_list(self) -> str:

@@ -26,7 +26,7 @@ MANIFEST = "eigenmart-export.json"
 def export(
     home: Path, folder: Path, file_format: Literal["parquet", "csv"], run_id: int | None, tables: Sequence[str]
 ) -> list[Path]:
-    """One file for each of `tables`, or for every table and view. Files appear only once all are written."""
+    """One file for each of `tables`, or for all but the training set. Files appear only once all are written."""
     with open_release(home) as connection:
         files = {name: folder / f"{name}.{file_format}" for name in _chosen(connection, tables)}
         allow_spilling(connection)
@@ -57,7 +57,8 @@ def _chosen(connection: DuckDBPyConnection, tables: Sequence[str]) -> list[str]:
             cure = [f"Did you mean {near}?" for near in get_close_matches(name, known, n=1)]
             cure.append('`eigenmart sql "show tables"` lists them.')
             raise UserError(f"There is no table {name}. {' '.join(cure)}")
-    return list(tables) or [name for name in known if name in catalog.published()]
+    copied = [name for name, relation in catalog.published().items() if relation.is_copied]
+    return list(tables) or [name for name in known if name in copied]
 
 
 def _read_manifest(folder: Path) -> dict[str, dict[str, object]]:

@@ -2,6 +2,7 @@
 
 A versioned table's changes are read off its history. A view is computed here and kept there as a table,
 since its SQL is DuckDB's; like a log it has no history, so it is compared by one digest for each date or run.
+The views of the training set are too large for that, and are written in SQL that PostgreSQL runs too.
 Rows go by DELETE, never TRUNCATE or a swap of tables, which an open reader would block.
 """
 
@@ -107,9 +108,11 @@ class _Sync:
                 tables[name] = replace(self._typed(stored), name=f"{name}_stored", comment=comment)
                 query = f"with {name} as (select {stored.column_list} from {name}_stored) {relation.query}"
                 views.append(replace(typed, key=(), query=query))
-            else:
+            elif relation.is_copied:
                 tables[name] = replace(typed, query="")
-        return tables, views
+            else:
+                views.append(typed)
+        return tables, sorted(views, key=lambda view: not view.is_copied)
 
     def _typed(self, relation: Relation) -> Relation:
         types = map(str, self.source.sql(f"select {relation.column_list} from {relation.name}").types)
@@ -118,13 +121,16 @@ class _Sync:
 
     def _drop_outdated(self, tables: dict[str, Relation], views: list[Relation]) -> None:
         """Never with CASCADE: what users built on the mirror is theirs."""
-        kept = {("table", table.name) for table in (LEDGER, *tables.values())}
+        kept, names = {("table", table.name) for table in (LEDGER, *tables.values())}, {view.name for view in views}
         for view in views:
             sources = [table for table in tables.values() if table.name in view.query]
             is_same = view.name in self.sent and self.sent[view.name].fingerprint == view.query
+            is_same &= all(("view", name) in kept for name in catalog.sources(view.query) & names - {view.name})
             if is_same and all(same_shape(table, self.found.get(table.name)) for table in sources):
                 kept.add(("view", view.name))
-        for kind, name in sorted(set(self.target.objects()) - kept, reverse=True):  # views first
+        readers_first = {view.name: -place for place, view in enumerate(views)}
+        outdated = set(self.target.objects()) - kept
+        for kind, name in sorted(outdated, key=lambda own: (own[0] != "view", readers_first.get(own[1], 1), own)):
             self.target.execute(f"drop {kind} {quote_name(name)}")
             self.found.pop(name, None)
 

@@ -14,6 +14,8 @@ from eigenmart.warehouse.sql_files import read_sql
 
 # Absolute plus relative. Recomputing from another first day changes only digits far below this.
 TOLERANCE = 1e-9
+# Ends the comment of a column whose numbers may all be smaller than that. Its tolerance is only relative.
+_ANY_SCALE = "on any scale."
 
 _POLARS_TYPES: dict[str, pl.DataType] = {
     "varchar": pl.String(),
@@ -113,9 +115,15 @@ class Store:
 
     def first_changed_day(self, table: str, universe: str) -> date:
         """The earliest date among the rows that this run has added or retired."""
-        query = read_sql("versions/first_changed_day").format(table=table, run_id=self.run_id)
-        day: date = self._select(query, {"universe": universe}).item()
-        return day
+        return self.changed_parts(table, "universe", universe)[universe]
+
+    def changed_parts(self, table: str, column: str, universe: str) -> dict[str, date]:
+        """The same for each value of a column. A row with no date holds from `date.min`."""
+        if table not in self.written:
+            return {}
+        day = "date" if "date" in catalog.tables()[table].key else f"date '{date.min}'"
+        query = read_sql("versions/first_changed_days").format(table=table, column=column, day=day, run_id=self.run_id)
+        return dict(self._select(query, {"universe": universe}).iter_rows())
 
     def undo(self, universe: str) -> None:
         """Take back this run's writes to a universe. A transaction would have to hold them all until it ended."""
@@ -164,7 +172,8 @@ def _is_unchanged(column: Column) -> str:
     old, new = f'stored."{column.name}"', f'incoming."{column.name}"'
     if column.type != "double":
         return f"{old} is not distinct from {new}"
-    return f"coalesce(abs({old} - {new}) <= {TOLERANCE} * (1 + abs({old})), {old} is null and {new} is null)"
+    size = f"abs({old})" if column.comment.endswith(_ANY_SCALE) else f"(1 + abs({old}))"
+    return f"coalesce(abs({old} - {new}) <= {TOLERANCE} * {size}, {old} is null and {new} is null)"
 
 
 def _quoted(names: Sequence[str]) -> str:

@@ -77,21 +77,27 @@ class Warehouse:
         return dated_frame(days, dict(zip(symbols, returns.T, strict=True)))
 
     def training_set(self, universe: str, horizon: int = 5) -> pl.DataFrame:
-        """A row for each member and day: its features, such as `momentum_21`, and its `forward_return`.
+        """A row for each member and tradable day, with every feature, signal and attribute as known that day.
 
-        A day is left out unless its close and the one `horizon` days later were both observed.
+        The label, `forward_return`, runs from the next close, `label_start`, over `horizon` days to `label_end`.
         """
+        self._require_current()
         horizons = self._query("api/horizons", universe=self._known(universe))["horizon_days"].to_list()
         if horizon not in horizons:
             raise UserError(
                 f"{universe} has forward returns for the horizons {horizons}, and not {horizon!r}. "
                 "Add it to features.horizons, and run again."
             )
-        rows = self._query("api/training_rows", universe=universe, horizon=horizon)
-        features = ["momentum", "volatility", "zscore"]
-        wide = rows.pivot("window_days", index=["symbol", "date", "forward_return"], values=features)
-        names = [f"{feature}_{days}" for feature in features for days in rows["window_days"].unique().sort()]
-        return wide.select("symbol", "date", *names, "forward_return").sort("date", "symbol")
+        labels = self._query("api/training_labels", universe=universe, horizon=horizon)
+        keys = labels.select("symbol", "date")
+        # A column at a time, since the long form of a large universe would not fit in memory.
+        columns = [
+            keys.join(values, on=keys.columns, how="left", maintain_order="left")["value"].alias(name)
+            for name in self._query("api/training_names", universe=universe)["name"]
+            for values in [self._query("api/training_values", universe=universe, column=name)]
+        ]
+        sectors = [labels["sector"]] if labels["sector"].count() else []
+        return keys.hstack([*sectors, *columns, *labels.select("forward_return", "label_start", "label_end")])
 
     def risk_model(self, universe: str, date: Day | None = None) -> StoredRiskModel:
         """The model at the last close on or before `date`, by default the latest."""
@@ -99,8 +105,7 @@ class Warehouse:
 
     def book(self, name: str | None = None, universe: str | None = None, date: Day | None = None) -> Book:
         """A book or a strategy at that close, to ask what-if of. With no name, the only book, or else one of cash."""
-        if stored_format(self._connection) == 1:
-            raise UserError("The warehouse is from an earlier version. Run a night with this one first.")
+        self._require_current()
         universes = [self._known(universe)] if universe else self.universes
         known = self._query("api/portfolios").filter(pl.col("universe").is_in(universes))
         found = known.filter(pl.col("portfolio") == name if name else "is_book").select("universe", "portfolio").rows()
@@ -112,6 +117,10 @@ class Warehouse:
             listed = [f"{portfolio} in {own}" if portfolio else own for own, portfolio in choices]
             raise UserError(f"Name the book, or its universe. It may be {some(listed, 20)}.")
         return Book.of(load_book_day(self._query, choices[0][0], choices[0][1], as_date(date or datetime.date.max)))
+
+    def _require_current(self) -> None:
+        if stored_format(self._connection) == 1:
+            raise UserError("The warehouse is from an earlier version. Run a night with this one first.")
 
     def _known(self, universe: str) -> str:
         if universe not in self.universes:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from eigenmart.numerics.arrays import Floats
+from eigenmart.numerics.arrays import Floats, Ints
 
 
 def long_rows(row_keys: Mapping[str, Any], column_keys: Mapping[str, Any], **matrices: Floats) -> pl.DataFrame:
@@ -30,6 +30,11 @@ def as_matrix(rows: pl.DataFrame, row_key: str, column_key: str, value: str) -> 
     row_labels, column_labels = (rows[key].unique().sort().to_list() for key in (row_key, column_key))
     values = rows.sort(row_key, column_key)[value].to_numpy()
     return row_labels, column_labels, values.reshape(len(row_labels), len(column_labels))
+
+
+def places(ordered: Sequence[Any] | pl.Series, values: pl.Series) -> Ints:
+    """Where each of `values` stands among sorted labels, or would be put."""
+    return pl.Series(ordered, dtype=values.dtype).search_sorted(values).to_numpy().astype(np.int64)
 
 
 def by_symbol(symbols: Sequence[str], rows: pl.DataFrame, column: str, missing: float) -> Floats:

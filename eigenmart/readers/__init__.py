@@ -1,5 +1,6 @@
-"""Readers of users' files: prices, membership, sectors, holdings, overrides, renames and exchange rates."""
+"""Readers of users' files: prices, members, sectors, holdings, attributes, overrides, renames and exchange rates."""
 
+from eigenmart.readers.attributes import read_attributes
 from eigenmart.readers.holdings import Statement, read_holdings
 from eigenmart.readers.members import read_members
 from eigenmart.readers.overrides import read_overrides
@@ -11,6 +12,7 @@ from eigenmart.readers.sectors import read_sectors
 __all__ = [
     "PriceFiles",
     "Statement",
+    "read_attributes",
     "read_holdings",
     "read_members",
     "read_overrides",

@@ -137,6 +137,21 @@ RENAMES: Names = {
     "date": CHANGES["date"],
     "action": "event type, type, action, event",
 }
+ATTRIBUTES: Names = {
+    "symbol": SYMBOL,
+    "known": "known, known on, date known, first known, date first known, available, available date, available on, "
+    "date available, filed, filing date, filling date, date filed, accepted date, published, publish date, "
+    "publication date, release date, announced, announcement date, announce date, f ann date, ann date, rdq, datekey, "
+    "公告日期",
+    "date": "as of, as of date, effective date, date, trade date, datum, data, fecha, 日期, datetime, timestamp, "
+    "day, dt, report date",
+    "period": "period end, period end date, period ending, fiscal date ending, fiscal period end, quarter end, "
+    "report period, calendar date, datadate, end date, period, 报告期",
+    "attribute": "attribute, field, variable, metric, item, factor, feature, indicator, tag",
+    "value": "value, val",
+    # Numbers that only name a company or a period.
+    "label": "cik, cusip, permco, simfin id, id, index, year, fiscal year, quarter, fiscal quarter",
+}
 RATES: Names = {
     "date": "time period, " + PRICES["date"],
     "currency": "currency, currency code, ccy, quote, quote currency, to currency, to, target, target currency, "

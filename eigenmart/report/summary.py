@@ -12,6 +12,7 @@ from eigenmart.report.blocks import Row
 from eigenmart.report.books import book_lines
 from eigenmart.report.issues import issue_outcome
 from eigenmart.report.queries import ReportQueries
+from eigenmart.report.signals import verdict_lines
 from eigenmart.warehouse.past_runs import kept_runs
 from eigenmart.warehouse.releases import DATABASE, open_release
 from eigenmart.words import count, some
@@ -62,6 +63,7 @@ def _universe_lines(queries: ReportQueries, universe: Row) -> Iterator[str]:
         sections = {
             "Coherence": _coherence(queries),
             "Structure": _structure(queries),
+            "Signals": verdict_lines(queries.rows("signals")),
             "Portfolios": _portfolios(queries, universe),
             "Problems": _problems(queries, universe),
             "Notes": dict.fromkeys(line for row in queries.rows("notes") for line in row["note"].splitlines()),

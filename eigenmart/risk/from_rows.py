@@ -8,7 +8,7 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from eigenmart.numerics.arrays import Floats, Ints
-from eigenmart.numerics.long_form import as_matrix
+from eigenmart.numerics.long_form import as_matrix, places
 from eigenmart.risk.model import DailyModels, Ties, times
 from eigenmart.risk.themes import KINDS, Themes
 from eigenmart.risk.variances import TINY
@@ -38,19 +38,19 @@ def models_from_rows(
     """
     known = pl.Series(symbols, dtype=pl.String)
     days, factor_ids, variances = as_matrix(factors, "date", "factor_id", "variance")
-    rows, columns = _places(known, fit.exposures["symbol"]), fit.exposures["factor_id"].to_numpy() - 1
+    rows, columns = places(known, fit.exposures["symbol"]), fit.exposures["factor_id"].to_numpy() - 1
     values, is_link = fit.exposures["exposure"].to_numpy(), columns >= fit.n_common
     exposures = np.zeros((len(known), fit.n_common))
     exposures[rows[~is_link], columns[~is_link]] = values[~is_link]
 
     # The tables show a symbol with all that it has through its replica, which the model keeps apart.
-    holders, held = _places(known, fit.replicas["symbol"]), _places(known, fit.replicas["member"])
+    holders, held = places(known, fit.replicas["symbol"]), places(known, fit.replicas["member"])
     replicas = csr_array((fit.replicas["weight"].to_numpy(), (holders, held)), shape=(len(known), len(known)))
     is_own = is_link & ~(np.isin(rows, holders) & np.isin(columns, columns[np.isin(rows, held)]))
     shape = len(known), len(factor_ids) - fit.n_common
     links = csr_array((values[is_own], (rows[is_own], columns[is_own] - fit.n_common)), shape=shape)
     total = np.zeros((len(days), len(known)))
-    cells = _places(pl.Series(days), specifics["date"]), _places(known, specifics["symbol"])
+    cells = places(pl.Series(days), specifics["date"]), places(known, specifics["symbol"])
     total[cells] = specifics["specific_variance"].to_numpy()
     specific = np.where(total > 0, (total - times(total, csr_array(replicas.power(2).T))).clip(min=TINY), 0)
 
@@ -64,10 +64,6 @@ def themes_from_rows(symbols: Sequence[str], exposures: pl.DataFrame, members: p
     themes = exposures.select("kind", "theme").unique().sort(pl.col("kind").cast(pl.Enum(KINDS)), "theme")
     cells = exposures.join(themes.with_row_index("column"), on=["kind", "theme"])
     dense, volatilities = np.zeros((len(known), len(themes))), np.full(len(known), np.nan)
-    dense[_places(known, cells["symbol"]), cells["column"].to_numpy()] = cells["exposure"].to_numpy()
-    volatilities[_places(known, members["symbol"])] = members["volatility"].to_numpy()
+    dense[places(known, cells["symbol"]), cells["column"].to_numpy()] = cells["exposure"].to_numpy()
+    volatilities[places(known, members["symbol"])] = members["volatility"].to_numpy()
     return Themes.regressed(themes.rows(), dense, volatilities)
-
-
-def _places(ordered: pl.Series, values: pl.Series) -> Ints:
-    return ordered.search_sorted(values).to_numpy().astype(np.int64)

@@ -92,7 +92,7 @@ class RiskModel:
         ties = self.ties
         held = times(self.link_variances, csr_array((ties.replicas @ ties.links).power(2).T))
         held += times(self.specific_variances, csr_array(ties.replicas.power(2).T))
-        apart = replace(ties, replicas=csr_array(ties.replicas.shape))
+        apart = replace(Ties.none(ties.links.shape[0]), links=ties.links)
         return replace(self, specific_variances=self.specific_variances + 2 * held, ties=apart)
 
     def exposures_of(self, weights: Floats) -> Floats:

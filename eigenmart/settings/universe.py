@@ -48,12 +48,18 @@ PriceColumns = Annotated[dict[str, str | int], column_map(*PRICE_COLUMNS)]
 MemberColumns = Annotated[
     dict[str, str | int], column_map("symbol", "start", "end", "date", "action", "added", "removed")
 ]
-Strategy = Literal["eigen", "market", "equal", "min_variance", "fully_invested", "stat_arb"]
+Strategy = Literal["eigen", "market", "equal", "min_variance", "cap_weighted", "fully_invested", "stat_arb"]
 
 
 class FeatureSettings(SettingsSection):
     windows: Annotated[list[LookbackDays], NotEmpty, Distinct] = [5, 21, 63, 252]
     horizons: Annotated[list[Annotated[int, Field(ge=1, le=2520)]], Distinct] = [1, 5, 21]
+
+
+class VerdictSettings(SettingsSection):
+    quantiles: Annotated[int, Field(ge=2, le=20)] = 5
+    max_correlation: Annotated[float, Field(gt=0, lt=1)] = 0.7
+    years: Annotated[float, Field(ge=0.5, le=50)] = 3
 
 
 class FactorMethod(SettingsSection):
@@ -112,7 +118,7 @@ class CoherenceSettings(SettingsSection):
 
 
 class PortfolioSettings(SettingsSection):
-    strategies: list[Strategy] = ["eigen", "market", "equal", "min_variance"]
+    strategies: list[Strategy] = ["eigen", "market", "equal", "min_variance", "cap_weighted"]
     start: date | None = None
     window: WindowDays = 126
     half_life: Annotated[float, Field(ge=2)] = 63
@@ -137,6 +143,8 @@ class UniverseSettings(SettingsSection):
     symbols: Annotated[list[str], NotEmpty] | None = None
     members: str | None = None
     sectors: str | None = None
+    attributes: str | None = None
+    signals: str | None = None
     benchmark: str | None = None
     indicator_studies: list[str] = []
     holdings: Books = {}
@@ -162,6 +170,7 @@ class UniverseSettings(SettingsSection):
     yahoo: YahooSettings = YahooSettings()
     quality: QualitySettings = QualitySettings()
     features: FeatureSettings = FeatureSettings()
+    verdicts: VerdictSettings = VerdictSettings()
     factors: FactorSettings = FactorSettings()
     clusters: ClusterSettings = ClusterSettings()
     indicators: IndicatorSettings = IndicatorSettings()
@@ -185,6 +194,11 @@ class UniverseSettings(SettingsSection):
         return (CRISES if self.risk.crises and not self.simulated else {}) | self.scenarios
 
     @property
+    def strategies(self) -> list[Strategy]:
+        """Without `cap_weighted` where no market caps can come."""
+        return [name for name in self.portfolios.strategies if self.attributes or name != "cap_weighted"]
+
+    @property
     def portfolio_names(self) -> list[str]:
         """What a book's benchmark can name, besides a symbol."""
         return [*self.holdings, *get_args(Strategy)]
@@ -192,7 +206,7 @@ class UniverseSettings(SettingsSection):
     @model_validator(mode="after")
     def _check_books(self) -> Self:
         for name, book in self.holdings.items():
-            limits, unused = book.limits, set(get_args(Strategy)).difference(self.portfolios.strategies)
+            limits, unused = book.limits, set(get_args(Strategy)).difference(self.strategies)
             faults = {
                 "needs a name that no strategy has": not name.strip() or name in get_args(Strategy),
                 "cannot be its own benchmark": book.benchmark == name,

@@ -1,4 +1,4 @@
--- Targets sum to 1: with their signs for equal and min_variance, without for eigen and market. None is null.
+-- Targets sum to 1: with their signs for most strategies, and without for eigen and market. None is null.
 select
     universe,
     strategy,

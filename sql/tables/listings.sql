@@ -43,5 +43,6 @@ create table sector_history (
     end_date date, -- First day on which they no longer do; null for the latest.
     sector varchar, -- Sector from the sectors file.
     industry varchar, -- Industry from the sectors file, which names factors.
+    is_dated boolean, -- Whether the file says from when they were known. If not, they stay out of training_set.
     primary key (universe, symbol, start_date)
 );

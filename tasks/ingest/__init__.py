@@ -11,6 +11,7 @@ import polars as pl
 from eigenmart.tasks.changes import SETTINGS
 from eigenmart.tasks.context import IngestContext, Lateness
 from eigenmart.tasks.ingest import daily_facts, facts
+from eigenmart.tasks.ingest.attributes import write_attributes
 from eigenmart.tasks.ingest.books.record import Night
 from eigenmart.tasks.ingest.books.writer import write_books
 from eigenmart.tasks.ingest.delistings import write_delistings
@@ -67,6 +68,7 @@ def ingest(step: IngestContext) -> None:
     facts.write_symbols(step, inputs, write_sector_history(step, inputs))
     write_renames(step, inputs.roster.tickers, inputs.bars)
     write_delistings(step, inputs)
+    write_attributes(step, inputs, stored_until, edited)
     facts.write_memberships(step, inputs, since=stored_until + timedelta(days=1))
     facts.write_problems(step, inputs, received.failures)
     if received.checked_through:
@@ -108,6 +110,7 @@ INGEST = Step(
     work=ingest,
     settings=(
         *SELECTION,
+        "attributes",
         "books_without_limits",
         "currency",
         "days_per_year",
@@ -123,6 +126,7 @@ INGEST = Step(
         "simulated",
     ),
     writes=(
+        "attributes",
         "book_positions",
         "book_snapshots",
         "books",

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from datetime import date
 
 import numpy as np
+import polars as pl
 
 from eigenmart.errors import UserError
 from eigenmart.prices.bars import ONE_DAY, Days
@@ -85,6 +86,21 @@ def review_lost_rows(step: IngestContext, inputs: Inputs, edited: Collection[str
         if last_change and last_date and last_date < last_change > inputs.trading_days[0].item():  # type: ignore[operator]
             text = f"{settings.sectors} now ends on {last_date!s}, before its stored change of {last_change!s}. {_KEPT}"
             (step.note if step.accepts_losses else step.warn)(text)
+
+
+def review_lost_attributes(
+    step: IngestContext, file: str, rows: pl.DataFrame, inputs: Inputs, edited: Collection[str]
+) -> None:
+    """`rows` are the file's. An attribute that it no longer has at all was dropped on purpose."""
+    if {"attributes", *_OTHER_SOURCE}.intersection(edited):
+        return
+    stored = step.query("ingest/stored_attributes").filter(
+        pl.col("symbol").is_in(list(inputs.bars)), pl.col("attribute").is_in(rows["attribute"].unique().implode())
+    )
+    both = stored.join(rows.group_by("symbol", "attribute").len(), on=["symbol", "attribute"], how="left")
+    lost = both.group_by("symbol").agg(n=(pl.col("n_stored") - pl.col("len").fill_null(0)).clip(0).sum())
+    gone, cure = Counter(dict(lost.filter(pl.col("n") > 0).rows())), "It must hold the past too, not only the latest."
+    _review_rows(step, file, "number", gone, int(stored["n_stored"].sum()), cure)
 
 
 def _is_covered(spell: Spell, spells: list[Spell]) -> bool:

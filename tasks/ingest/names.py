@@ -5,6 +5,7 @@ from datetime import date
 
 import polars as pl
 
+from eigenmart.errors import UserError
 from eigenmart.prices.renaming import Tickers
 from eigenmart.prices.spelling import Speller
 
@@ -25,3 +26,12 @@ class Names:
         latest = [self.tickers.latest(*row) for row in rows.select(spelled, *days)[places].iter_rows()]
         symbols = spelled.clone().scatter(places, pl.Series(latest, dtype=pl.String))
         return rows.with_columns(symbols, is_renamed=symbols != spelled)
+
+
+def refuse_two_spellings(rows: pl.DataFrame, key: list[str], column: str, file: str) -> None:
+    clashes = rows.filter(pl.col(column).n_unique().over(key) > 1)
+    if clashes.height:
+        raise UserError(
+            f"{file} lists {clashes['symbol'][0]} under two spellings, which disagree on its {column}. "
+            "Delete one of them."
+        )

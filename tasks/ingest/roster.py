@@ -7,7 +7,6 @@ from datetime import date
 
 import polars as pl
 
-from eigenmart.errors import UserError
 from eigenmart.prices.renaming import Tickers
 from eigenmart.prices.spelling import Speller
 from eigenmart.prices.trading_days import Spell, merge_spells
@@ -16,7 +15,7 @@ from eigenmart.readers.overrides import VALUES
 from eigenmart.readers.sectors import GROUPINGS
 from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest.books.files import BookFile, read_books
-from eigenmart.tasks.ingest.names import Names
+from eigenmart.tasks.ingest.names import Names, refuse_two_spellings
 from eigenmart.words import some
 
 
@@ -98,7 +97,7 @@ def _sectors(step: IngestContext, names: Names) -> pl.DataFrame:
     rows = names.of(rows, "date").sort("date", "is_renamed", maintain_order=True)
     for grouping in GROUPINGS:
         own = rows.filter(~pl.col("is_renamed")).drop_nulls(grouping)
-        _refuse_two_spellings(own, ["symbol", "date"], grouping, str(step.home / file))
+        refuse_two_spellings(own, ["symbol", "date"], grouping, str(step.home / file))
     return rows.group_by("symbol", "date", maintain_order=True).agg(pl.col("name", *GROUPINGS).first(ignore_nulls=True))
 
 
@@ -110,14 +109,5 @@ def _overrides(step: IngestContext, names: Names) -> pl.DataFrame:
     path = step.home / settings.overrides
     rows = names.of(read_overrides(path, date_order=settings.date_order, decimal=settings.decimal), "date")
     for column in reversed(VALUES):
-        _refuse_two_spellings(rows, ["symbol", "date"], column, str(path))
+        refuse_two_spellings(rows, ["symbol", "date"], column, str(path))
     return rows.drop("is_renamed").unique(["symbol", "date"], keep="first").sort("symbol", "date")
-
-
-def _refuse_two_spellings(rows: pl.DataFrame, key: list[str], column: str, file: str) -> None:
-    clashes = rows.filter(pl.col(column).n_unique().over(key) > 1)
-    if clashes.height:
-        raise UserError(
-            f"{file} lists {clashes['symbol'][0]} under two spellings, which disagree on its {column}. "
-            "Delete one of them."
-        )

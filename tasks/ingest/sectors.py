@@ -21,7 +21,9 @@ def write_sector_history(step: IngestContext, inputs: Inputs) -> pl.DataFrame:
     labelled = known.filter(is_past).with_columns(pl.col("name", *GROUPINGS).forward_fill().over("symbol"))
     days = labelled.with_columns(start_date=pl.col("date").fill_null(first_day).clip(first_day))
     days = days.unique(["symbol", "start_date"], keep="last", maintain_order=True)
-    is_change = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift().over("symbol")) for name in GROUPINGS)
+    days = days.with_columns(is_dated=pl.col("date").is_not_null())
+    facts = pl.col(*GROUPINGS, "is_dated")
+    is_change = pl.any_horizontal(facts.ne_missing(facts.shift().over("symbol")))
     rows = days.filter(is_change).with_columns(end_date=pl.col("start_date").shift(-1).over("symbol"))
 
     # A new symbol is a cause already.

@@ -11,7 +11,7 @@ from eigenmart.settings.universe import Strategy
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.portfolios.backtest import fill_rows, return_rows, snapshot_rows, walk
 from eigenmart.tasks.portfolios.eigen import COMPONENT_TABLES, eigen_targets
-from eigenmart.tasks.portfolios.targets import Targets, min_variance_targets, stat_arb_targets
+from eigenmart.tasks.portfolios.targets import Targets, cap_weighted_targets, min_variance_targets, stat_arb_targets
 from eigenmart.tasks.step import PRICES, Step
 
 _STRATEGY_TABLES = (
@@ -21,11 +21,15 @@ _STRATEGY_TABLES = (
     "portfolio_claims",
     "portfolio_fills",
 )
-_OTHER_STRATEGIES = {"min_variance": min_variance_targets, "stat_arb": stat_arb_targets}
+_OTHER_STRATEGIES = {
+    "min_variance": min_variance_targets,
+    "cap_weighted": cap_weighted_targets,
+    "stat_arb": stat_arb_targets,
+}
 
 
 def compute_portfolios(step: AnalysisContext) -> None:
-    wanted = step.settings.portfolios.strategies
+    wanted = step.settings.strategies
     targets = eigen_targets(step) | {name: make(step) for name, make in _OTHER_STRATEGIES.items() if name in wanted}
     for strategy, decided in targets.items():
         _update_strategy(step, strategy, decided)
@@ -64,8 +68,17 @@ def _update_strategy(step: AnalysisContext, strategy: str, targets: Targets) -> 
 PORTFOLIOS = Step(
     name="portfolios",
     work=compute_portfolios,
-    settings=("portfolios",),
-    reads=(*PRICES, "coverage", "membership_records", "memberships", "risk_symbols", "s_scores", "universes.benchmark"),
+    settings=("portfolios", "strategies"),
+    reads=(
+        *PRICES,
+        "coverage",
+        "market_caps",
+        "membership_records",
+        "memberships",
+        "risk_symbols",
+        "s_scores",
+        "universes.benchmark",
+    ),
     writes=(*COMPONENT_TABLES, *_STRATEGY_TABLES),
     lookback=lambda settings: max(settings.portfolios.window, DAYS_UNTIL_CASH),
 )

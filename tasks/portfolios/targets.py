@@ -22,6 +22,12 @@ def min_variance_targets(step: AnalysisContext) -> Targets:
     return Targets(stored.drop_nulls().rename({"min_variance_weight": "weight"}), "monthly")
 
 
+def cap_weighted_targets(step: AnalysisContext) -> Targets:
+    """Traded at month starts, like an index that takes in its new members."""
+    caps, cap = step.read("market_caps", since=step.since), pl.col("market_cap")
+    return Targets(caps.select("date", "symbol", weight=cap / cap.sum().over("date")), "monthly")
+
+
 def stat_arb_targets(step: AnalysisContext) -> Targets:
     stored = step.read("s_scores", ["date", "symbol", "hedged_weight"], since=step.since)
     return Targets(stored.rename({"hedged_weight": "weight"}), "daily")

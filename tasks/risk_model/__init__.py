@@ -7,6 +7,7 @@ from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from eigenmart.prices.panel import Panel, Sample
 from eigenmart.risk.fit import daily_models
@@ -36,6 +37,8 @@ def fit_risk_model(step: AnalysisContext) -> None:
         frozenset(step.study_days()), window, step.settings.risk.half_life, step.days_per_year, step.foreign_currencies
     )
 
+    caps = step.read("market_caps", since=step.since)
+
     def arguments(batch: DateBatch) -> tuple[Any, ...]:
         starts = [panel.row(_month_of(month[0])) for month in _by_month(batch.days)]
         classifications = [
@@ -43,7 +46,7 @@ def fit_risk_model(step: AnalysisContext) -> None:
             for start in starts
         ]
         rows = slice(max(0, starts[0] - window), panel.row(batch.days[-1]) + 1)
-        return panel.part(rows), batch.days, classifications, options
+        return panel.part(rows), batch.days, classifications, caps.filter(pl.col("date").is_in(batch.days)), options
 
     # Whole months, so that none is fitted twice.
     groups = [list(chain(*months)) for months in batched(_by_month(step.days()), _MONTHS_PER_BATCH)]
@@ -57,7 +60,9 @@ def fit_risk_model(step: AnalysisContext) -> None:
         step.note(f"The risk model uses {len(sample.returns)} days, all there are, and not {window}.")
 
 
-def model_rows(panel: Panel, days: list[date], classifications: list[Classification], options: _Options) -> RowsByTable:
+def model_rows(
+    panel: Panel, days: list[date], classifications: list[Classification], caps: pl.DataFrame, options: _Options
+) -> RowsByTable:
     rows: RowsByTable = defaultdict(list)
     for own_days, classification in zip(_by_month(days), classifications, strict=True):
         sample = _month_sample(panel, own_days[0], options.window)
@@ -75,7 +80,9 @@ def model_rows(panel: Panel, days: list[date], classifications: list[Classificat
         if in_full := [day for day in own_days if day in options.study_days]:
             tables |= full_rows(month, in_full)
         if sample.day in own_days:
-            tables["theme_exposures"] = theme_rows(month, window, options.foreign_currencies)
+            tables["theme_exposures"] = theme_rows(
+                month, window, caps.filter(date=sample.day), options.foreign_currencies
+            )
         for table, frame in tables.items():
             rows[table].append(frame)
     return rows
@@ -99,7 +106,7 @@ RISK_MODEL = Step(
     name="risk_model",
     work=fit_risk_model,
     settings=("risk.window", "risk.half_life", "portfolios.rebalance"),
-    reads=(*PRICES, "memberships", "sector_history", "symbols.currency", "trading_weeks"),
+    reads=(*PRICES, "market_caps", "memberships", "sector_history", "symbols.currency", "trading_weeks"),
     writes=(
         "risk_models",
         "risk_factors",

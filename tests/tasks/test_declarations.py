@@ -58,7 +58,7 @@ def test_the_order_comes_from_the_declarations(monkeypatch):
 )
 def test_a_step_cannot_use_what_it_does_not_declare(use):
     declaration = small.step(use, settings=("risk.window",), reads=("features", "universes.benchmark"))
-    unused = dict.fromkeys(("store", "show_progress", "market", "workers"))
+    unused = dict.fromkeys(("home", "store", "own_causes", "changes", "show_progress", "market", "workers"))
     step = AnalysisContext(declaration=declaration, universe="u", settings=SETTINGS, since=date.min, **unused)
     assert step.settings.risk.window == 504
     with pytest.raises((AttributeError, LookupError), match=r"SimpleNamespace|does not declare"):

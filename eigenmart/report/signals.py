@@ -1,0 +1,24 @@
+"""The verdicts on the signals, in words."""
+
+from collections.abc import Iterator
+
+from eigenmart.report.blocks import Row
+from eigenmart.words import count, some
+
+_MOST_LINES = 5
+
+
+def verdict_lines(rows: list[Row]) -> Iterator[str]:
+    """`rows` are each signal's strongest, with the user's own first."""
+    found = [row for row in rows if row["verdict"] in ("positive", "negative")]
+    own = [row for row in rows if not row["is_built_in"]]
+    if any(row["verdict"] != "too short" for row in rows):
+        tried = count(rows[0]["n_tests"], "test")
+        yield f"{len(found) or 'none'} of {len(rows)} beyond noise, allowing for {tried}; see signal_summary"
+    for row in found[: _MOST_LINES if own else 1]:
+        figures = f"IC {row['mean_ic']:+.3f} over {count(row['horizon_days'], 'day')} (t {row['t_statistic']:+.1f})"
+        net = "" if row["net_spread"] is None else f", spread {row['net_spread']:+.1%} a year after costs"
+        yield f"{row['signal']}: {figures}{net}"
+    for verdict in ("within noise", "too short"):
+        if names := [row["signal"] for row in own if row["verdict"] == verdict]:
+            yield f"{verdict}: {some(names)}"

@@ -1,0 +1,130 @@
+"""Tests that a signal does not look ahead, and that its lookback is long enough.
+
+Both compute it again on parts of the histories. The parts end on days that are spread evenly, and on those of its
+highest and lowest values, which is where a signal of rare events shows what it does.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+from datetime import date
+
+import numpy as np
+import polars as pl
+
+from eigenmart.numerics.arrays import Bools, Floats, Ints
+from eigenmart.signals.definitions import Signal
+from eigenmart.signals.evaluation import FAILURES, Histories
+
+MAX_LOOKBACK = 5040
+# Of the spread of a symbol's values. A recursive average never quite forgets, and this much of its past may be lost.
+LOOKBACK_TOLERANCE = 1e-4
+_ROUNDING = 1e-9
+_CUT_PARTS, _LOOKBACK_PARTS = 3, 8
+
+
+def find_fault(signal: Signal, histories: Histories, values: Floats) -> str | None:
+    """`values` are the signal's on `histories`, which are whole."""
+    if not len(values):
+        return None
+    return (
+        _peeking(signal, histories, values)
+        or _peeking_across_a_gap(signal, histories, values)
+        or _forgetting(signal, histories, values)
+    )
+
+
+def _peeking(signal: Signal, histories: Histories, values: Floats) -> str | None:
+    telling = _telling_rows(values, np.ones(len(values), dtype=bool), _CUT_PARTS)
+    # A backward fill shows while a window is still filling up.
+    early = histories.start_of(telling[-1:]) + np.array([0, signal.lookback // 2])
+    cuts = np.r_[telling, early.clip(max=telling[-1])]
+    cut, origins = histories.stretches(histories.start_of(cuts), cuts, signal.columns)
+    (without,) = cut.values([signal])
+    if not len(wrong := np.flatnonzero(_differ(values[origins], without, 0))):
+        return None
+    place = wrong[cut.numbers[wrong] == cut.numbers[wrong[0]]][-1]
+    row, last_day = origins[place], _day(histories, cuts[cut.numbers[place]])
+    shown = _both(values[row], without[place])
+    return f"looks ahead: {_subject(histories, row)} is {shown} once the days after {last_day} are cut off"
+
+
+def _peeking_across_a_gap(signal: Signal, histories: Histories, values: Floats) -> str | None:
+    """The data may have no gap yet, so one is made, just before a day on which the signal has a value."""
+    after = np.flatnonzero(np.isfinite(values))[-1:]
+    first = np.maximum(histories.start_of(after), after - 2 * signal.lookback - 4)
+    both, origins = histories.stretches(np.r_[first, first], np.r_[after - 1, after], signal.columns)
+    if (n_before := len(origins) // 2) < 2:
+        return None
+    is_kept = pl.Series((origins < first + n_before // 2) | (origins == after))
+    holed = replace(both, rows=both.rows.with_columns(pl.when(is_kept).then(pl.selectors.float())))
+    with suppress(*FAILURES):  # a gap that is not in the data is no reason to fail
+        without, whole = np.split(holed.values([signal])[0], [n_before])
+        if len(wrong := np.flatnonzero(_differ(whole[:-1], without, 0))):
+            return f"looks ahead: after a gap in its data, {_subject(histories, origins[wrong[-1]])} needs a later day"
+    return None
+
+
+def _forgetting(signal: Signal, histories: Histories, values: Floats) -> str | None:
+    ages = histories.ages
+    # Over closes that stand still, a ratio of two variances is rounding alone, and differs from any other start.
+    is_moving = histories.rows["returns"].fill_null(0).to_numpy() != 0
+    rows = _telling_rows(values, (ages > signal.lookback) & is_moving, _LOOKBACK_PARTS)
+    starts = histories.start_of(rows)
+    spreads = np.array([_spread(values[start : row + 1]) for start, row in zip(starts, rows, strict=True)])
+
+    def try_out(lookback: int) -> tuple[Floats, Ints]:
+        short, _ = histories.stretches(np.maximum(starts, rows - lookback), rows, signal.columns)
+        last = short.values([signal])[0][np.diff(short.numbers, append=-1) != 0]
+        return last, np.flatnonzero(_differ(values[rows], last, LOOKBACK_TOLERANCE * spreads))
+
+    # One day alone may be a tie that rounding has broken.
+    if len(rows) < 2 or len((tried := try_out(signal.lookback))[1]) < 2:
+        return None
+    too_few, enough = signal.lookback, min(MAX_LOOKBACK, int(ages[rows].max()) // 2)
+    cure = "No lookback was found to be enough, so give it a window"
+    if enough > too_few and not len(try_out(enough)[1]):
+        while enough - too_few > 1:
+            middle = (too_few + enough) // 2
+            too_few, enough = (middle, enough) if len(try_out(middle)[1]) else (too_few, middle)
+        cure = f"Try lookback={enough}"
+    last, (place, *_) = tried
+    shown = f"{_subject(histories, rows[place])} is {_both(values[rows[place]], last[place])}"
+    return f"needs more than its lookback of {signal.lookback}: {shown} from those days alone. {cure}"
+
+
+def _telling_rows(values: Floats, is_allowed: Bools, n_parts: int) -> Ints:
+    """From each part of the allowed rows: the middle one, and those of its highest and lowest value."""
+    rows = []
+    for part in filter(len, np.array_split(np.flatnonzero(is_allowed), n_parts)):
+        own = values[part]
+        rows += [part[len(part) // 2], *(part[np.argmax(own == end.reduce(own))] for end in (np.fmax, np.fmin))]
+    return np.unique(np.array(rows, dtype=np.int64))
+
+
+def _spread(values: Floats) -> float:
+    """The range of the middle half, which a few wild values do not widen."""
+    ordered = np.sort(values[np.isfinite(values)])
+    return float(ordered[len(ordered) * 3 // 4] - ordered[len(ordered) // 4]) if len(ordered) else 0
+
+
+def _differ(one: Floats, other: Floats, allowance: Floats | float) -> Bools:
+    is_apart: Bools = np.abs(one - other) > allowance + _ROUNDING * np.abs(one)
+    is_apart |= np.isnan(one) != np.isnan(other)
+    return is_apart
+
+
+def _day(histories: Histories, row: int) -> date:
+    day: date = histories.rows["date"][int(row)]
+    return day
+
+
+def _subject(histories: Histories, row: int) -> str:
+    return f"its value for {histories.rows['symbol'][int(row)]} on {_day(histories, row)}"
+
+
+def _both(whole: float, part: float) -> str:
+    for digits in (4, 8, 12):
+        one, other = ("null" if np.isnan(value) else f"{value:.{digits}g}" for value in (whole, part))
+        if one != other:
+            break
+    return f"{one}, but {other}"

@@ -1,0 +1,1 @@
+../eigenmart/cli/templates/signals.py

@@ -1,0 +1,1 @@
+select symbol, date, value from training_values where universe = $universe and name = $column

@@ -1,0 +1,1 @@
+select distinct attribute from attributes where universe = $universe order by attribute

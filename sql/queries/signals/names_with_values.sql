@@ -1,0 +1,1 @@
+select distinct signal from signals where universe = $universe and date >= $since

@@ -1,1 +1,0 @@
-select min(date) from history.{table} where universe = $universe and (added_run = {run_id} or retired_run = {run_id})

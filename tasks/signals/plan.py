@@ -1,0 +1,114 @@
+"""Which of the file's signals can be computed, in what order, and why the others cannot."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+
+import polars as pl
+
+from eigenmart.errors import UserError
+from eigenmart.readers.signal_file import Entry, read_signals
+from eigenmart.signals.columns import OWN_COLUMNS, attribute_name
+from eigenmart.signals.definitions import Signal
+from eigenmart.tasks.context import AnalysisContext
+from eigenmart.words import some
+
+
+@dataclass
+class Plan:
+    entries: dict[str, Entry]
+    attributes: list[str]
+    has_undated_sectors: bool
+    signals: dict[str, Signal] = field(default_factory=dict)  # those that have not been left out
+    digests: dict[str, str] = field(default_factory=dict)
+    errors: dict[str, str] = field(default_factory=dict)
+
+    def source_of(self, column: str, reader: Signal) -> str:
+        """The name of what a signal means by a column. An attribute may be spelled as its file has it."""
+        is_exact = column in OWN_COLUMNS or (column in self.entries and column != reader.name)
+        return column if is_exact else attribute_name(column)
+
+    def inputs(self, signal: Signal) -> list[str]:
+        """The other signals that it reads."""
+        others = self.entries.keys() - {signal.name, *OWN_COLUMNS, *self.attributes}
+        return [column for column in signal.columns if column in others]
+
+    def uses_undated_sectors(self, name: str) -> bool:
+        signal = self.signals[name]
+        is_own = self.has_undated_sectors and "sector" in signal.neutral
+        return is_own or any(map(self.uses_undated_sectors, self.inputs(signal)))
+
+    def leave_out(self, faults: Mapping[str, str]) -> None:
+        """With all that read them."""
+        for name, fault in faults.items():
+            self.signals.pop(name, None)
+            self.errors.setdefault(name, f"{self.entries[name].place}: the signal {name} is left out. It {fault}.")
+            readers = [other for other, signal in self.signals.items() if name in self.inputs(signal)]
+            self.leave_out(dict.fromkeys(readers, f"reads {name}, which is left out"))
+
+    def generations(self) -> Iterator[list[Signal]]:
+        """Each reads only earlier ones. A signal that is left out meanwhile is not given."""
+        done: set[str] = set()
+        while ready := [s for name, s in self.signals.items() if name not in done and done.issuperset(self.inputs(s))]:
+            yield ready
+            done.update(signal.name for signal in ready)
+
+    def rows(self) -> pl.DataFrame:
+        rows = [
+            {
+                "signal": name,
+                "description": entry.description,
+                "lookback_days": entry.signal and entry.signal.lookback,
+                "is_ranked": entry.signal and entry.signal.is_ranked,
+                "neutral_to": (entry.signal and ", ".join(entry.signal.neutral)) or None,
+                "uses_undated_sectors": name in self.signals and self.uses_undated_sectors(name),
+                "digest": self.digests.get(name),
+                "error": self.errors.get(name),
+            }
+            for name, entry in self.entries.items()
+        ]
+        return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def read_plan(step: AnalysisContext) -> Plan:
+    sectors = step.read("sector_history").drop_nulls("sector")
+    attributes = step.query("signals/attribute_names")["attribute"].to_list()
+    plan = Plan({entry.name: entry for entry in _entries(step)}, attributes, not sectors["is_dated"].all())
+    plan.signals = {name: entry.signal for name, entry in plan.entries.items() if entry.signal}
+    plan.leave_out({name: entry.fault for name, entry in plan.entries.items() if entry.fault})
+    for signal in list(plan.signals.values()):
+        if fault := _missing_input(plan, signal, has_sectors=bool(step.settings.sectors)):
+            plan.leave_out({signal.name: fault})
+    for signal in (signal for generation in plan.generations() for signal in generation):
+        digests = [plan.entries[signal.name].digest, *(plan.digests[name] for name in plan.inputs(signal))]
+        plan.digests[signal.name] = hashlib.sha256(repr(digests).encode()).hexdigest()[:16]
+    circle = [name for name in plan.signals if name not in plan.digests]
+    plan.leave_out(dict.fromkeys(circle, "reads signals that read each other in a circle"))
+    return plan
+
+
+def _entries(step: AnalysisContext) -> list[Entry]:
+    if not (file := step.settings.signals):
+        return []
+    try:
+        entries = read_signals(step.home / file, file)
+    except UserError as error:
+        step.warn(f"Every signal is left out. {error}")
+        return []
+    if not entries:
+        step.note(f"{file} has no signals. Put @signal(lookback=...) above a function that returns an expression.")
+    return entries
+
+
+def _missing_input(plan: Plan, signal: Signal, has_sectors: bool) -> str | None:
+    if "sector" in signal.neutral and not has_sectors:
+        return "is neutral to sectors, and the universe has no `sectors` file"
+    known = [*OWN_COLUMNS, *plan.attributes]
+    for column in signal.columns:
+        if column not in (*OWN_COLUMNS, *plan.inputs(signal)) and attribute_name(column) not in plan.attributes:
+            near = {"close": ["level"], "volume": ["dollar_volume"]}.get(column)
+            near = near or get_close_matches(column, [*known, *plan.entries.keys() - {signal.name}], n=1)
+            hint = "".join(f" Did you mean {name}?" for name in near)
+            return f"reads {column}, which is no column.{hint} It can read other signals, and {some(known, 20)}"
+    return None
