@@ -8,11 +8,11 @@ from tempfile import TemporaryDirectory
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import kernels, nights
+from benchmarks import kernels, nights, signals
 from benchmarks.timing import HEADER, in_new_process
 
 KERNELS = ["coherence", "features", "factor_study", "min_variance"]
-PROCESSES = ["builds", "storage", "scale"]
+PROCESSES = ["computing", "judging", "builds", "storage", "scale"]
 
 
 def main() -> None:
@@ -32,7 +32,7 @@ def _measure(name: str, data: Path) -> None:
             getattr(kernels, name)(data)
     else:
         with TemporaryDirectory() as scratch:
-            getattr(nights, name)(data, Path(scratch))
+            getattr(signals if hasattr(signals, name) else nights, name)(data, Path(scratch))
 
 
 if __name__ == "__main__":

@@ -46,9 +46,8 @@ def read_attributes(
         )
     if rows["period"].count():
         # A filing that restates an older period, or compares with one, is no news of the latest.
-        period = pl.col("period").fill_null(pl.col("period").min())
         rows = rows.sort("date", "period", descending=[False, True])
-        rows = rows.filter(period == period.cum_max().over("symbol", "attribute"))
+        rows = rows.remove(pl.col("period") < pl.col("period").cum_max().over("symbol", "attribute"))
     key = ["symbol", "attribute", "date"]
     if rows.select(key).is_duplicated().any():
         refuse_disagreement(records, rows, key, "value")

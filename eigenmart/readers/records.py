@@ -110,7 +110,7 @@ def to_records(body: Body, roles: dict[str, int]) -> Records:
 
     symbol, texts = pl.col("symbol"), pl.selectors.string() - pl.selectors.by_name("symbol")
     others = [pl.col(str(column)).cast(pl.String) for column in roles.values() if column != roles["symbol"]]
-    says_nothing = pl.all_horizontal(cell.str.strip_chars().fill_null("") == "" for cell in others)
+    says_nothing = pl.all_horizontal(True, *(cell.str.strip_chars().fill_null("") == "" for cell in others))
     is_stray = (
         (says_nothing & symbol.str.contains(REMARK).fill_null(True))
         | (symbol == body.header[roles["symbol"]])

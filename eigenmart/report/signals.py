@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from eigenmart.report.blocks import Row
 from eigenmart.words import count, some
 
-_MOST_LINES = 5
+_MOST_LINES, _TOO_GOOD = 5, 0.3
 
 
 def verdict_lines(rows: list[Row]) -> Iterator[str]:
@@ -16,9 +16,11 @@ def verdict_lines(rows: list[Row]) -> Iterator[str]:
         tried = count(rows[0]["n_tests"], "test")
         yield f"{len(found) or 'none'} of {len(rows)} beyond noise, allowing for {tried}; see signal_summary"
     for row in found[: _MOST_LINES if own else 1]:
-        figures = f"IC {row['mean_ic']:+.3f} over {count(row['horizon_days'], 'day')} (t {row['t_statistic']:+.1f})"
+        figures = f"IC {row['mean_ic']:+.3f} over {count(row['horizon_days'], 'day')} (t {row['t_statistic']:+.3g})"
         net = "" if row["net_spread"] is None else f", spread {row['net_spread']:+.1%} a year after costs"
         yield f"{row['signal']}: {figures}{net}"
+        if abs(row["mean_ic"]) > _TOO_GOOD:
+            yield "that is too good to be true: check that its attributes are dated when they were first known"
     for verdict in ("within noise", "too short"):
         if names := [row["signal"] for row in own if row["verdict"] == verdict]:
             yield f"{verdict}: {some(names)}"

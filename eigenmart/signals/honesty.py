@@ -4,6 +4,7 @@ Both compute it again on parts of the histories. The parts end on days that are 
 highest and lowest values, which is where a signal of rare events shows what it does.
 """
 
+from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date
@@ -18,8 +19,8 @@ from eigenmart.signals.evaluation import FAILURES, Histories
 MAX_LOOKBACK = 5040
 # Of the spread of a symbol's values. A recursive average never quite forgets, and this much of its past may be lost.
 LOOKBACK_TOLERANCE = 1e-4
-_ROUNDING = 1e-9
-_CUT_PARTS, _LOOKBACK_PARTS = 3, 8
+_ROUNDING, _NUDGE = 1e-9, 1e-13
+_N_PARTS, _MOST_WINDOWS, _WINDOW_ROWS = 3, 400, 30_000
 
 
 def find_fault(signal: Signal, histories: Histories, values: Floats) -> str | None:
@@ -34,7 +35,7 @@ def find_fault(signal: Signal, histories: Histories, values: Floats) -> str | No
 
 
 def _peeking(signal: Signal, histories: Histories, values: Floats) -> str | None:
-    telling = _telling_rows(values, np.ones(len(values), dtype=bool), _CUT_PARTS)
+    telling = _telling_rows(values, np.ones(len(values), dtype=bool))
     # A backward fill shows while a window is still filling up.
     early = histories.start_of(telling[-1:]) + np.array([0, signal.lookback // 2])
     cuts = np.r_[telling, early.clip(max=telling[-1])]
@@ -65,37 +66,50 @@ def _peeking_across_a_gap(signal: Signal, histories: Histories, values: Floats) 
 
 
 def _forgetting(signal: Signal, histories: Histories, values: Floats) -> str | None:
-    ages = histories.ages
-    # Over closes that stand still, a ratio of two variances is rounding alone, and differs from any other start.
-    is_moving = histories.rows["returns"].fill_null(0).to_numpy() != 0
-    rows = _telling_rows(values, (ages > signal.lookback) & is_moving, _LOOKBACK_PARTS)
-    starts = histories.start_of(rows)
-    spreads = np.array([_spread(values[start : row + 1]) for start, row in zip(starts, rows, strict=True)])
-
-    def try_out(lookback: int) -> tuple[Floats, Ints]:
-        short, _ = histories.stretches(np.maximum(starts, rows - lookback), rows, signal.columns)
-        last = short.values([signal])[0][np.diff(short.numbers, append=-1) != 0]
-        return last, np.flatnonzero(_differ(values[rows], last, LOOKBACK_TOLERANCE * spreads))
-
-    # One day alone may be a tie that rounding has broken.
-    if len(rows) < 2 or len((tried := try_out(signal.lookback))[1]) < 2:
+    is_old = histories.ages > signal.lookback
+    old, n_even = np.flatnonzero(is_old), min(_MOST_WINDOWS, _WINDOW_ROWS // (signal.lookback + 1))
+    rows = np.union1d(_telling_rows(values, is_old), old[:: len(old) // n_even + 1])
+    wrong, short = _forgotten(signal, histories, values, rows, signal.lookback)
+    if not len(wrong):
         return None
-    too_few, enough = signal.lookback, min(MAX_LOOKBACK, int(ages[rows].max()) // 2)
-    cure = "No lookback was found to be enough, so give it a window"
-    if enough > too_few and not len(try_out(enough)[1]):
-        while enough - too_few > 1:
-            middle = (too_few + enough) // 2
-            too_few, enough = (middle, enough) if len(try_out(middle)[1]) else (too_few, middle)
-        cure = f"Try lookback={enough}"
-    last, (place, *_) = tried
-    shown = f"{_subject(histories, rows[place])} is {_both(values[rows[place]], last[place])}"
+
+    def is_enough(lookback: int) -> bool:
+        return not len(_forgotten(signal, histories, values, rows, lookback)[0])
+
+    most, cure = min(MAX_LOOKBACK, int(histories.ages[rows].max()) // 2), "No lookback was enough, so give it a window"
+    if most > signal.lookback and is_enough(most):
+        cure = f"Try lookback={bisect_left(range(most), True, signal.lookback, key=is_enough)} or more"
+    shown = f"{_subject(histories, wrong[-1])} is {_both(values[wrong[-1]], short[-1])}"
     return f"needs more than its lookback of {signal.lookback}: {shown} from those days alone. {cure}"
 
 
-def _telling_rows(values: Floats, is_allowed: Bools, n_parts: int) -> Ints:
+def _forgotten(signal: Signal, histories: Histories, values: Floats, rows: Ints, lookback: int) -> tuple[Ints, Floats]:
+    """Those of `rows` that get another value from `lookback` days alone, and that value."""
+
+    def last_values(rows: Ints, nudge: float = 0) -> Floats:
+        windows, _ = histories.stretches(np.maximum(histories.start_of(rows), rows - lookback), rows, signal.columns)
+        if nudge:
+            noise = pl.Series(np.random.default_rng(0).normal(size=len(windows.numbers)))
+            windows = replace(windows, rows=windows.rows.with_columns(pl.selectors.float() * (1 + nudge * noise)))
+        last: Floats = windows.values([signal])[0][np.diff(windows.numbers, append=-1) != 0]
+        return last
+
+    if not len(rows) or not (is_wrong := _differ(values[rows], short := last_values(rows), 0)).any():
+        return rows[:0], values[:0]
+    rows, short = rows[is_wrong], short[is_wrong]
+    starts = histories.start_of(rows)
+    allowances = LOOKBACK_TOLERANCE * np.array([_spread(values[a : b + 1]) for a, b in zip(starts, rows, strict=True)])
+    is_wrong = _differ(values[rows], short, allowances)
+    # At a tie, or over closes that stand still, rounding decides, and that depends on the first row too.
+    for nudge in (_NUDGE, -_NUDGE):
+        is_wrong &= ~_differ(short, last_values(rows, nudge), allowances + 1e-6 * np.abs(short))
+    return rows[is_wrong], short[is_wrong]
+
+
+def _telling_rows(values: Floats, is_allowed: Bools) -> Ints:
     """From each part of the allowed rows: the middle one, and those of its highest and lowest value."""
     rows = []
-    for part in filter(len, np.array_split(np.flatnonzero(is_allowed), n_parts)):
+    for part in filter(len, np.array_split(np.flatnonzero(is_allowed), _N_PARTS)):
         own = values[part]
         rows += [part[len(part) // 2], *(part[np.argmax(own == end.reduce(own))] for end in (np.fmax, np.fmin))]
     return np.unique(np.array(rows, dtype=np.int64))

@@ -19,16 +19,15 @@ MIN_SYMBOLS = 6
 class Outcomes:
     """The returns of some days' holding, from a close that comes some days after each day."""
 
-    returns: Floats  # NaN unless both closes were observed
+    returns: Floats  # NaN unless it was a member, and both closes were observed
     can_enter: Bools
 
     @classmethod
-    def of(cls, levels: Floats, is_observed: Bools, histories: Ints, delay: int, n_days: int) -> "Outcomes":
-        """`histories` change where a ticker passes to another company."""
-        closes = np.where(is_observed, levels, np.nan)
+    def of(cls, closes: Floats, histories: Ints, is_member: Bools, delay: int, n_days: int) -> "Outcomes":
+        """`closes` are the observed levels, and `histories` change where a ticker passes to another company."""
         entries, exits = _later(closes, delay, np.nan), _later(closes, delay + n_days, np.nan)
-        is_same = histories == _later(histories, delay + n_days, -1)
-        return cls(np.where(is_same, exits / entries - 1, np.nan), np.isfinite(entries))
+        is_held = is_member & (histories == _later(histories, delay + n_days, -1))
+        return cls(np.where(is_held, exits / entries - 1, np.nan), np.isfinite(entries))
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -42,17 +41,17 @@ class Sorts:
         self._is_member, self._n_quantiles = is_member, n_quantiles
         self._ranking = Ranking(np.where(is_member, values, np.nan))
         is_known = self._ranking.is_known
-        last = (is_known.sum(axis=1, keepdims=True) - 1).clip(min=1)
+        last = (self._ranking.counts[:, None] - 1).clip(min=1)
         # The edges are those of pandas' qcut. Ties stay together, so a quantile may be empty.
-        places = np.ceil((self._ranking.centred(is_known) + last / 2) * n_quantiles / last)
+        places = np.ceil((self._ranking.centred + last / 2) * n_quantiles / last)
         self._quantiles = places.clip(min=1).astype(np.int8) * is_known  # 0 for no value
         self._top = self._quantiles.max(axis=1)
         self._bottom = np.where(is_known, self._quantiles, n_quantiles).min(axis=1)
 
     def ic(self, outcomes: Outcomes) -> tuple[Floats, Ints]:
         """Each day's, and the number of symbols in it."""
-        n_symbols = np.count_nonzero(self._ranking.is_known & outcomes.ranking.is_known, axis=1)
-        return np.where(n_symbols >= MIN_SYMBOLS, rank_correlations(self._ranking, outcomes.ranking), np.nan), n_symbols
+        ic, n_symbols = rank_correlations(self._ranking, outcomes.ranking)
+        return np.where(n_symbols >= MIN_SYMBOLS, ic, np.nan), n_symbols
 
     def quantile_returns(self, outcomes: Outcomes) -> tuple[Floats, Ints]:
         """Their mean returns and their sizes, as (n_days, n_quantiles)."""

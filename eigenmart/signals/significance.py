@@ -37,8 +37,9 @@ def overlapping_mean(values: Floats, horizon: int) -> Mean:
     # Bartlett's weights are what the squares of moving sums give.
     sums = np.convolve(values - mean, np.ones(width))
     error = math.sqrt(sums @ sums / width) / n
-    # Taking out the mean has taken this share of the variance with it.
-    t_statistic = abs(mean) * math.sqrt(1 - width / n) / max(error, 1e-300)
+    # Taking out the mean loses a share of the variance, and so does weighing down the overlap.
+    kept = (1 - width / n) * (1 - (horizon - 1 / horizon) / (3 * width))
+    t_statistic = abs(mean) * math.sqrt(kept) / max(error, 1e-300)
     return Mean(mean, error, float(2 * stdtr(1.5 * n / width, -t_statistic)))
 
 

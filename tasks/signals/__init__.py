@@ -45,12 +45,10 @@ def _first_days(
     step: AnalysisContext, plan: Plan, signals: list[Signal], edited: set[str], with_values: set[str]
 ) -> dict[Signal, date]:
     """From which day each must be computed: `date.min` to test it too, and `date.max` for not at all."""
-    since, columns = step.since_apart_from("attributes", "theme_exposures"), {c for own in signals for c in own.columns}
+    since = step.since_apart_from("attributes", "theme_exposures")
     changed = step.changed_parts("signals", "signal") | step.changed_parts("attributes", "attribute")
-    if columns.intersection(BAR_COLUMNS) and (
-        day := step.query("signals/first_changed_bar", run_id=step.store.run_id).item()
-    ):
-        changed |= dict.fromkeys(BAR_COLUMNS, day)
+    if any(set(signal.columns) & set(BAR_COLUMNS) for signal in signals):
+        changed |= dict.fromkeys(BAR_COLUMNS, _first_changed_bar(step))
     styles_changed = step.changed_parts("theme_exposures", "kind").get("style", date.max)
     days = {}
     for signal in signals:
@@ -59,6 +57,14 @@ def _first_days(
         is_proved = signal.name in with_values and step.calendar.position(day) > signal.lookback + _DAYS_TO_PROVE
         days[signal] = date.min if signal.name in edited or not (is_proved or day == date.max) else day
     return days
+
+
+def _first_changed_bar(step: AnalysisContext) -> date:
+    """Ingest reports no change to an open, a high or a low, since hardly any other step reads them."""
+    day: date | None = step.query("signals/first_changed_bar", run_id=step.store.run_id).item()
+    if day and not step.own_causes:
+        step.found_causes["corrected prices"] = day
+    return day or date.max
 
 
 def _with_values(step: AnalysisContext, since: date) -> set[str]:

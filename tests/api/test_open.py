@@ -47,9 +47,9 @@ def test_the_training_set_has_each_members_features_beside_the_return_that_follo
         1 + MARKET.total_returns.filter(symbol="TEC1").to_pandas().set_index("date")["total_return"].fillna(0)
     ).cumprod()
     own = rows.filter(symbol="TEC1").to_pandas().set_index("date")
-    assert_allclose(own["forward_return"], (growth.shift(-5) / growth - 1)[:-5], atol=1e-9)
-    assert_allclose(own["momentum_21"], growth.pct_change(21)[:-5], atol=1e-9)
-    assert rows.width == 2 + 3 * 4 + 1
+    assert_allclose(own["forward_return"], (growth.shift(-6) / growth.shift(-1) - 1)[:-6], atol=1e-9)
+    assert_allclose(own["momentum_21"], growth.pct_change(21)[:-6], atol=1e-9)
+    assert rows.width == 2 + 3 * 4 + 13 + 2 + 3
     spells = rows.join(MARKET.members, "symbol", how="left")
     assert (
         spells.select((pl.col("start") <= pl.col("date")) & (pl.col("date") < pl.col("end")).fill_null(True))

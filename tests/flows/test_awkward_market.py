@@ -22,14 +22,14 @@ def market():
 
 
 @pytest.mark.parametrize("horizon", [1, 5])
-def test_a_label_needs_an_observed_close_at_both_ends(market, horizon):
+def test_a_label_needs_an_observed_close_on_its_day_and_at_both_ends(market, horizon):
     with eigenmart.open(market.path) as warehouse:
         training = warehouse.training_set("u", horizon)
     closes = pl.read_parquet(market.path / "prices.parquet")
     for symbol, untraded in (("A", SUSPENDED), ("B", MISSING)):
         close = dict(closes.filter(~pl.col("date").is_in(untraded), symbol=symbol).select("date", "close").rows())
-        ends = zip(DAYS, DAYS[horizon:], strict=False)
-        expected = {day: close[end] / close[day] - 1 for day, end in ends if day in close and end in close}
+        spans = (days for days in zip(DAYS, DAYS[1:], DAYS[1 + horizon :], strict=False) if close.keys() >= set(days))
+        expected = {day: close[end] / close[start] - 1 for day, start, end in spans}
         assert dict(training.filter(symbol=symbol).select("date", "forward_return").rows()) == pytest.approx(expected)
 
 
