@@ -33,7 +33,7 @@ def _check_table(store: Store, universe: str, name: str, since: date) -> Iterato
 
     def first_row(query: str) -> tuple[object, ...] | None:
         sql = read_sql(f"versions/{query}").format(**parts)
-        return next(iter(store.connection.sql(sql, params={"universe": universe}).fetchall()), None)
+        return next(iter(store.connection.execute(sql, {"universe": universe}).fetchall()), None)
 
     may_repeat, is_unsound = first_row("screen") or (False, False)
     if may_repeat and (key := first_row("repeated_key")):
@@ -54,8 +54,9 @@ def _check_identities(store: Store, universe: str) -> Iterator[str]:
         changed = [store.written[source] for source in catalog.sources(query) if source in store.written]
         if not changed:
             continue
-        broken = store.connection.sql(query, params={"universe": universe, "since": min(changed)})
+        broken = store.connection.execute(query, {"universe": universe, "since": min(changed)})
         if rows := broken.fetchall():
             rule = query.splitlines()[0].removeprefix("-- ")
-            example = ", ".join(f"{column} = {value}" for column, value in zip(broken.columns, rows[0], strict=True))
+            columns = [column[0] for column in broken.description]
+            example = ", ".join(f"{column} = {value}" for column, value in zip(columns, rows[0], strict=True))
             yield f"{rule} Broken by {len(rows)}, such as {example}"

@@ -19,6 +19,7 @@ from eigenmart.warehouse.quoting import quote_text
 from eigenmart.warehouse.recovery import CHECKSUM, EARLY_COPY, Base, checksum, copy_base
 from eigenmart.warehouse.releases import DATABASE, current_release, linked_folder, release_folders
 from eigenmart.warehouse.sql_files import read_sql
+from eigenmart.warehouse.store import ROWS_WORTH_THREADS
 
 _DRAFT = "draft"
 
@@ -95,6 +96,7 @@ def open_draft(home: Path, run_id: int, revision: int = 0) -> Iterator[Draft]:
             connection.execute(read_sql("versions/open_draft"))
             _attach(connection, folder / DATABASE, "warehouse")
             connection.execute("use warehouse")
+            _spare_threads(connection)
             name = f"{run_id}.{revision}" if revision else str(run_id)
             yield Draft(home, name, connection, base, _kept_runs(connection) if base.folder else set())
     finally:
@@ -113,6 +115,12 @@ def copied_ahead(home: Path) -> Iterator[None]:
         yield
     finally:
         copy.unlink(missing_ok=True)
+
+
+def _spare_threads(connection: DuckDBPyConnection) -> None:
+    """In a small warehouse, waking threads costs more than they save. A large write calls them back."""
+    if connection.execute(read_sql("versions/largest_table")).fetchall()[0][0] < ROWS_WORTH_THREADS:
+        connection.execute("set threads = 1")
 
 
 def _kept_runs(connection: DuckDBPyConnection) -> set[RunIdentity]:

@@ -1,6 +1,7 @@
 """Versioned reads and writes: a write compares new rows with the current ones and stores the difference."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
@@ -10,10 +11,12 @@ from duckdb import DuckDBPyConnection
 
 from eigenmart.warehouse import catalog
 from eigenmart.warehouse.catalog import Column, Relation
+from eigenmart.warehouse.comparison import Row, compare, is_unchanged_sql
 from eigenmart.warehouse.sql_files import read_sql
 
-# Absolute plus relative. Recomputing from another first day changes only digits far below this.
-TOLERANCE = 1e-9
+# Python compares this many rows in less time than DuckDB takes to plan the comparison.
+FEW_ROWS = 1000
+ROWS_WORTH_THREADS = 50_000
 
 _POLARS_TYPES: dict[str, pl.DataType] = {
     "varchar": pl.String(),
@@ -87,25 +90,14 @@ class Store:
         `rows` needs every declared column but `universe`. NaN and infinity are stored as null.
         """
         relation = catalog.tables()[table]
-        condition, parameters = scope.condition()
-        parts = sql_parts(relation) | {"scope": condition, "run_id": str(self.run_id)}
-        parts["incoming"] = read_sql("versions/incoming").format(**parts)
-
-        def execute(statement: str) -> int:
-            sql = read_sql(f"versions/{statement}").format(**parts)
-            return int(self.connection.execute(sql, parameters).fetchall()[0][0])
-
-        has_current, retired = execute("any_current"), 0
-        if not has_current and (rows is None or rows.is_empty()):
-            return RowCounts()
-        self.connection.register("new_rows", _declared_columns(relation, rows).to_arrow())
-        try:
-            if has_current:
-                retired = execute("retire")
-                parts["incoming"] = read_sql("versions/not_stored").format(**parts)
-            change = RowCounts(execute("add"), retired)
-        finally:
-            self.connection.unregister("new_rows")
+        if rows is None or rows.is_empty():
+            change = RowCounts(retired=self._count("retire_all", relation, scope))
+        else:
+            rows = _declared_columns(relation, rows)
+            if len(rows) <= FEW_ROWS and len(stored := self._first_rows(relation, rows.columns, scope)) <= FEW_ROWS:
+                change = self._replace_few(relation, rows, stored, scope)
+            else:
+                change = self._replace_many(relation, rows, scope)
         if change:
             since = scope.since or date.min
             self.written[table] = min(since, self.written.get(table, since))
@@ -114,7 +106,7 @@ class Store:
     def first_changed_day(self, table: str, universe: str) -> date:
         """The earliest date among the rows that this run has added or retired."""
         query = read_sql("versions/first_changed_day").format(table=table, run_id=self.run_id)
-        day: date = self._select(query, {"universe": universe}).item()
+        day: date = self.connection.execute(query, {"universe": universe}).fetchall()[0][0]
         return day
 
     def undo(self, universe: str) -> None:
@@ -134,12 +126,59 @@ class Store:
         rows: pl.DataFrame = self.connection.sql(query, params=parameters).pl()
         return rows
 
+    def _first_rows(self, relation: Relation, columns: Sequence[str], scope: Scope) -> dict[int, Row]:
+        """The current rows in scope by their ids: all of them, or one more than a few."""
+        condition, parameters = scope.condition()
+        query = read_sql("versions/current_with_ids")
+        query = query.format(table=relation.name, columns=_quoted(columns), scope=condition, limit=FEW_ROWS + 1)
+        return {row[0]: row[1:] for row in self.connection.execute(query, parameters).fetchall()}
 
-def _declared_columns(relation: Relation, rows: pl.DataFrame | None) -> pl.DataFrame:
-    schema = {c.name: _POLARS_TYPES[c.type] for c in relation.columns if c.name != "universe"}
-    if rows is None or rows.is_empty():
-        return pl.DataFrame(schema=schema)
-    return rows.select(pl.col(name).cast(dtype) for name, dtype in schema.items())
+    def _replace_few(self, relation: Relation, rows: pl.DataFrame, stored: dict[int, Row], scope: Scope) -> RowCounts:
+        added = retired = 0
+        if stored:
+            outdated, is_new = compare(stored, rows.rows(), key_length=len(relation.key) - 1)
+            rows = rows if all(is_new) else rows.filter(is_new)
+            if outdated:
+                retired = self._count("retire_by_id", relation, scope, ids=", ".join(map(str, outdated)))
+        if not rows.is_empty():
+            with self._incoming(relation, rows, scope) as incoming:
+                added = self._count("add", relation, scope, incoming=incoming)
+        return RowCounts(added, retired)
+
+    def _replace_many(self, relation: Relation, rows: pl.DataFrame, scope: Scope) -> RowCounts:
+        if len(rows) >= ROWS_WORTH_THREADS:
+            self.connection.execute("reset threads")  # the draft of a small warehouse has only one
+        retired = 0
+        with self._incoming(relation, rows, scope) as incoming:
+            if self._count("any_current", relation, scope):
+                retired = self._count("retire", relation, scope, incoming=incoming)
+                incoming = self._sql("not_stored", relation, scope, incoming=incoming)
+            return RowCounts(self._count("add", relation, scope, incoming=incoming), retired)
+
+    @contextmanager
+    def _incoming(self, relation: Relation, rows: pl.DataFrame, scope: Scope) -> Iterator[str]:
+        """A query for those of `rows` that are in scope, as they would be stored."""
+        self.connection.register("new_rows", rows.to_arrow())
+        try:
+            yield self._sql("incoming", relation, scope)
+        finally:
+            self.connection.unregister("new_rows")
+
+    def _sql(self, name: str, relation: Relation, scope: Scope, **more: str) -> str:
+        parts = sql_parts(relation) | more
+        return read_sql(f"versions/{name}").format(**parts, scope=scope.condition()[0], run_id=self.run_id)
+
+    def _count(self, name: str, relation: Relation, scope: Scope, **more: str) -> int:
+        """The one number that `sql/versions/<name>.sql` gives."""
+        result = self.connection.execute(self._sql(name, relation, scope, **more), scope.condition()[1])
+        return int(result.fetchall()[0][0])
+
+
+def _declared_columns(relation: Relation, rows: pl.DataFrame) -> pl.DataFrame:
+    """The key comes first."""
+    columns = sorted(relation.columns, key=lambda column: column.name not in relation.key)
+    types = {column.name: _POLARS_TYPES[column.type] for column in columns if column.name != "universe"}
+    return pl.DataFrame([rows[name].cast(dtype) for name, dtype in types.items()])
 
 
 def sql_parts(relation: Relation) -> dict[str, str]:
@@ -149,7 +188,7 @@ def sql_parts(relation: Relation) -> dict[str, str]:
         "columns": relation.column_list,
         "typed_columns": ", ".join(f'{_as_stored(column)} as "{column.name}"' for column in relation.columns),
         "same_key": " and ".join(f'stored."{name}" = incoming."{name}"' for name in relation.key),
-        "same_values": " and ".join(_is_unchanged(column) for column in values) or "true",
+        "same_values": " and ".join(is_unchanged_sql(column) for column in values) or "true",
     }
 
 
@@ -158,13 +197,6 @@ def _as_stored(column: Column) -> str:
         return "$universe::varchar"
     name = f'"{column.name}"'
     return f"case when isfinite({name}) then {name} end" if column.type == "double" else name
-
-
-def _is_unchanged(column: Column) -> str:
-    old, new = f'stored."{column.name}"', f'incoming."{column.name}"'
-    if column.type != "double":
-        return f"{old} is not distinct from {new}"
-    return f"coalesce(abs({old} - {new}) <= {TOLERANCE} * (1 + abs({old})), {old} is null and {new} is null)"
 
 
 def _quoted(names: Sequence[str]) -> str:

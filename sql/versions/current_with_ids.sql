@@ -1,0 +1,1 @@
+select rowid, {columns} from history.{table} where retired_run is null and {scope} limit {limit}
