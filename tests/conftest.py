@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 import small
-from homes import Home, built_once, copy_of
+from homes import Home, built_once, copy_of, empty_warehouse
 
 from eigenmart.cli.demo import write_demo
 from eigenmart.flows.prefect_server import start_server
@@ -28,6 +28,9 @@ if "EIGENMART_TEST_SERVER" not in os.environ:
     configure_prefect()
     start_server(Path(_prefect_folder.name))
 
+# Those with the longest files come first.
+LONG_FOLDERS = ["flows", "report", "ingest", "tasks", "warehouse", "cli", "api", "sql"]
+
 
 @pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(items):
@@ -35,11 +38,20 @@ def pytest_collection_modifyitems(items):
         if {"real_data", "open_report", "postgres"} & set(item.fixturenames):
             item.add_marker("slow")
     # The longest files start first, so that short ones fill the end.
-    items.sort(key=lambda item: (item.path.name != "test_real_markets.py", item.path.parent.name != "flows"))
+    items.sort(key=lambda item: (item.path.name != "test_real_markets.py", _rank(item.path.parent.name)))
+
+
+def _rank(folder):
+    return LONG_FOLDERS.index(folder) if folder in LONG_FOLDERS else len(LONG_FOLDERS)
 
 
 def pytest_collection_finish():
     gc.freeze()  # or every collection would search all that the tests have imported
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _empty_warehouse():
+    empty_warehouse()  # before any test has patched what builds it
 
 
 @pytest.fixture(autouse=True)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
-from homes import assert_same_tables
+from homes import assert_same_tables, empty_warehouse
 from small import LAST_DAY, NIGHTS, corrected, prepare
 
 from eigenmart.cli.versions import describe_diff, describe_prune
@@ -128,8 +128,7 @@ def test_the_tables_of_every_format_migrate_to_the_declared_ones(frozen):
         select schema_name, table_name, column_name, data_type
         from duckdb_columns() semi join duckdb_tables() using (table_oid)
     """
-    with duckdb.connect() as old, duckdb.connect() as new:
+    with duckdb.connect() as old, duckdb.connect(empty_warehouse(), read_only=True) as new:
         old.execute(frozen.read_text())
-        for connection in (old, new):
-            schema.install(connection)
+        schema.install(old)
         assert set(old.sql(query).fetchall()) == set(new.sql(query).fetchall())

@@ -7,13 +7,14 @@ import sys
 import time
 from datetime import date
 from pathlib import Path
+from unittest.mock import patch
 
 import polars as pl
 from filelock import FileLock
 from polars.testing import assert_frame_equal
 
 from eigenmart.errors import PartialRunError
-from eigenmart.warehouse import catalog, journal
+from eigenmart.warehouse import catalog, drafts, journal, recovery, schema
 from eigenmart.warehouse.releases import open_release
 
 
@@ -45,7 +46,8 @@ class Home:
         from eigenmart.flows.nightly import nightly
 
         try:
-            return nightly(self.path, date.fromisoformat(as_of) if isinstance(as_of, str) else as_of, **options)
+            with patch.object(drafts, "copy_base", _base_or_empty_warehouse):
+                return nightly(self.path, date.fromisoformat(as_of) if isinstance(as_of, str) else as_of, **options)
         except PartialRunError:
             return journal.read(self.path, journal.run_ids(self.path)[-1])
 
@@ -70,10 +72,32 @@ class Home:
             }
 
 
+def empty_warehouse():
+    """A file with the schema and no rows. Only read it."""
+
+    def build(home):
+        (home.path / "releases").mkdir(exist_ok=True)
+        with patch.object(drafts, "copy_base", recovery.copy_base), drafts.open_draft(home.path, 0) as draft:
+            schema.install(draft.connection)
+            draft.publish()
+
+    return built_once("empty", build).path / "warehouse.duckdb"
+
+
+def _base_or_empty_warehouse(home, copy):
+    """Spares a first build the second that the schema takes. Those run as a command start from nothing."""
+    base = recovery.copy_base(home, copy)
+    if not base.folder:
+        shutil.copyfile(empty_warehouse(), copy)
+    return base
+
+
 def assert_same_tables(left, right, tolerance=1e-7):
     """Compare two results of `Home.tables`."""
     assert left.keys() == right.keys()
     for name in left:
+        if left[name].schema == right[name].schema and left[name].equals(right[name]):
+            continue  # a much quicker test, which most tables pass
         try:
             assert_frame_equal(left[name], right[name], rel_tol=tolerance, abs_tol=tolerance)
         except AssertionError as error:

@@ -1,22 +1,26 @@
+import random
+import shutil
 from datetime import date
 
 import duckdb
 import polars as pl
 import pytest
+from homes import empty_warehouse
 from next_night import next_night
 from polars.testing import assert_frame_equal
+from toy_warehouse import readings, toy_fixture  # noqa: F401
 
-from eigenmart.warehouse import catalog, schema
+from eigenmart.warehouse import catalog
+from eigenmart.warehouse.drafts import open_draft
 from eigenmart.warehouse.releases import open_release
-from eigenmart.warehouse.store import RowCounts, Scope, Store
+from eigenmart.warehouse.store import ROWS_WORTH_THREADS, RowCounts, Scope, Store
 
 DAYS = [date(2024, 1, day) for day in (2, 3, 4)]
 
 
 @pytest.fixture
-def connection():
-    with duckdb.connect() as connection:
-        schema.install(connection)
+def connection(tmp_path):
+    with duckdb.connect(shutil.copyfile(empty_warehouse(), tmp_path / "copy.duckdb")) as connection:
         yield connection
 
 
@@ -49,6 +53,37 @@ def test_a_write_touches_only_its_scope(connection):
     write(connection, 2, [7.0, 8.0, 9.0], Scope("u", since=DAYS[1], until=DAYS[1]))
     assert not write(connection, 3, [0.0], Scope("u", where={"symbol": ["B"]}))
     assert values(connection) == [1.0, 8.0, 3.0]
+
+
+def test_few_rows_and_many_are_compared_alike(connection, monkeypatch):
+    chance = random.Random(0)
+    numbers = [None, float("nan"), float("inf"), 0.0, 5e-10, 2e-9, 1e6, 1e6 + 5e-4, 1e6 + 2e-3]
+    keys = [(symbol, 1, day) for symbol in "AB" for day in DAYS]
+    for run_id in range(1, 26):
+        picked = [(*key, chance.choice(numbers)) for key in chance.choices(keys, k=chance.randrange(9))]
+        rows = pl.DataFrame(picked, schema=["symbol", "horizon_days", "date", "forward_return"], orient="row")
+        part = chance.choice([{}, {"since": DAYS[1]}, {"until": DAYS[1]}, {"where": {"symbol": ["A"]}}])
+        counts = set()
+        for limit in (0, 3, 100):
+            monkeypatch.setattr("eigenmart.warehouse.store.FEW_ROWS", limit)
+            counts.add(Store(connection, run_id).replace("targets", rows, Scope(str(limit), **part)))
+        assert len(counts) == 1
+    query = "select * exclude universe from history.targets where universe = ? order by all"
+    many, mixed, few = (connection.execute(query, [name]).fetchall() for name in ("0", "3", "100"))
+    assert many == mixed == few
+
+
+def test_a_draft_has_one_thread_until_it_is_large(toy):
+    def threads(connection):
+        return connection.sql("select current_setting('threads')").fetchall()[0][0]
+
+    with open_draft(toy.publish().path, 2) as draft:
+        assert threads(draft.connection) == 1
+        Store(draft.connection, 2).replace("readings", readings(*[[1, 2]] * (ROWS_WORTH_THREADS // 2)), Scope("toy"))
+        assert threads(draft.connection) == threads(duckdb)
+        draft.publish()
+    with open_draft(toy.path, 3) as draft:
+        assert threads(draft.connection) == threads(duckdb)
 
 
 def test_users_text_stays_text(connection):
