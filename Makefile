@@ -2,6 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv
 INSTALL := $(UV) pip install --quiet --python $(BIN)/python
+# The processes fill the cores, and BLAS threads on top of them would only spin.
+PYTEST := OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q --dist loadfile
+
+# Many images set this. Every process that a test starts would then compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo install test test-all test-crashes benchmark lint lock
 
@@ -10,13 +15,13 @@ demo: install
 
 install: .venv/installed
 
-# The two processes fill the cores, and BLAS threads on top of them would only spin.
 test: .venv/installed-dev
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile -m "not slow"
+	$(PYTEST) -n 2 -m "not slow"
 
+# In one session, so that the shared homes are built once.
 # A third process fills the time that the others spend waiting for servers.
-test-all: test
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 3 --dist loadfile --no-loadscope-reorder -m slow
+test-all: .venv/installed-dev
+	$(PYTEST) -n 3 --no-loadscope-reorder
 
 test-crashes: .venv/installed-dev
 	EIGENMART_KILLS=50 $(BIN)/pytest -q tests/flows/test_crashes.py
