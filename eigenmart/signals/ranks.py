@@ -5,7 +5,7 @@ import numpy as np
 from eigenmart.numerics.arrays import Bools, Floats, Ints
 
 # Of the day's typical value. Nearer ones tie, or rounding would rank two returns of zero.
-_ROUNDING = 1e-12
+_ROUNDING = 1e-10
 _LAST = np.finfo(float).max
 
 

@@ -17,7 +17,24 @@ from eigenmart.simulation import simulate_market
 
 pytestmark = pytest.mark.slow
 
-SETTINGS = '[universes.sim]\nprices = "prices.parquet"\nsectors = "sectors.csv"\nindicator_studies = ["FIN1"]\n'
+SETTINGS = """
+    [universes.sim]
+    prices = "prices.parquet"
+    sectors = "sectors.csv"
+    signals = "signals.py"
+    indicator_studies = ["FIN1"]
+"""
+SIGNALS = """
+import polars as pl
+from eigenmart import signal
+
+def doubled(values):
+    return 2 * values
+
+@signal(lookback=5)
+def week():
+    return pl.col("level").pct_change(5).map_batches(doubled, pl.Float64)
+"""
 
 
 def prepare(path, scheduler=None):
@@ -27,6 +44,7 @@ def prepare(path, scheduler=None):
         Home(path)
         .write("prices.parquet", market.bars)
         .write("sectors.csv", market.sectors)
+        .write("signals.py", SIGNALS)
         .settings(SETTINGS + compute)
     )
 
@@ -56,6 +74,7 @@ def test_the_tables_equal_a_local_runs_also_when_a_worker_is_killed_midway(clust
     local.run()
     whole.run()
     assert_same_tables(whole.tables(), local.tables(), tolerance=1e-9)
+    assert set(whole.sql("from signals")["signal"]) == {"week"}
     n_executed = client.run(lambda dask_worker: dask_worker.state.executed_count)
     assert min(n_executed.values()) > 0
 

@@ -16,7 +16,8 @@ from eigenmart.tasks.risk_model import RISK_MODEL
 
 pytestmark = pytest.mark.slow
 
-ALL = {step.name for step in plan.ANALYSES}
+JUDGING = {"signal_ic", "verdicts"}
+ALL = {step.name for step in plan.ANALYSES} - {"market_caps", "signals"}
 MARKET = simulate_market(n_sectors=3, per_sector=4, n_days=330)
 DAYS = MARKET.bars["date"].unique().sort()
 SYMBOLS = MARKET.sectors["symbol"].to_list()
@@ -102,7 +103,7 @@ def write_files(home):
                 "indicators.extraction": "principal-axes",
                 "scenarios.x.shocks.FIN1": -0.1,
             },
-            {"features", "factors", "stress"},
+            {"features", "factors", "stress", *JUDGING},
         ),
         (
             {"clusters.n_clusters": 2, "indicators.linkage": "single", "risk.confidence": 0.95}
@@ -111,17 +112,17 @@ def write_files(home):
         ),
         (
             {"indicator_studies": ["HEA1"], "factors.window": 100, "factors.n_factors": 4, "portfolios.cost_bps": 50},
-            {"factors", "clusters", "portfolios", "books"},
+            {"factors", "clusters", "portfolios", "books", "verdicts"},
         ),
         (
             {"portfolios.strategies": ["eigen", "stat_arb"], "portfolios.rebalance": "weekly", "risk.window": 126},
-            ALL - {"features", "coherence"},
+            ALL - {"features", "coherence", *JUDGING},
         ),
         ({"holdings": "other_holdings.csv", "benchmark": "INDEX"}, {"portfolios", "books", "risk", "stress"}),
         ({"prices": "scaled.parquet"}, {"books", "risk", "stress"}),
         ({"sectors": "other_sectors.csv"}, {"factors", "coherence", "risk_model", "risk", "stress"}),
         ({"members": "other_members.csv"}, ALL - {"features"}),
-        ({"days_per_year": 260}, ALL - {"features", "coherence", "books"}),
+        ({"days_per_year": 260}, ALL - {"features", "coherence", "books", "signal_ic"}),
         ({"symbols": [symbol for symbol in SYMBOLS if symbol != "ENE2"], "start": DAYS[30], "members": None}, ALL),
         ({"overrides": "overrides.csv"}, ALL),
         ({"end": DAYS[275]}, ALL),

@@ -7,7 +7,7 @@ import pytest
 import world
 from homes import Home, assert_same_tables
 
-from eigenmart.simulation import simulate_market
+from eigenmart.simulation import simulate_attributes, simulate_market
 from eigenmart.warehouse import catalog
 
 SETTINGS = """
@@ -16,6 +16,8 @@ SETTINGS = """
     members = "members.csv"
     sectors = "sectors.csv"
     holdings = "holdings.csv"
+    attributes = "attributes.csv"
+    signals = "signals.py"
     benchmark = "INDEX"
     indicator_studies = ["FIN1"]
 
@@ -28,7 +30,7 @@ SETTINGS = """
     baskets = {mixed = ["ENE1", "FIN2", "HEA3", "INDEX"]}
 
     [portfolios]
-    strategies = ["eigen", "market", "equal", "fully_invested", "min_variance", "stat_arb"]
+    strategies = ["eigen", "market", "equal", "fully_invested", "min_variance", "cap_weighted", "stat_arb"]
     rebalance = "quarterly"
 
     [scenarios]
@@ -55,6 +57,7 @@ def prepare(path):
         volume=pl.when(is_suspended).then(0).otherwise("volume"),
     )
     home = Home(path).settings(SETTINGS).write("holdings.csv", HOLDINGS)
+    home.write("attributes.csv", simulate_attributes(market)).write("signals.py", world.SIGNALS)
     return home.write("prices.parquet", bars).write("members.csv", market.members).write("sectors.csv", market.sectors)
 
 

@@ -116,3 +116,9 @@ def test_training_set(answer, market):
 def test_corrected_prices(answer):
     ((_, symbol, day, old, new),) = answer.rows()
     assert (symbol, day, new / old) == ("ENE2", CORRECTED_DAY, pytest.approx(1.01))
+
+
+def test_signal_verdicts(answer):
+    assert set(answer.filter(pl.col("verdict") != "within noise").select("signal", "verdict").rows()) == {
+        ("analysts", "positive")
+    }

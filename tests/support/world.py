@@ -57,6 +57,8 @@ EVENTFUL = """
     sectors = "sectors.csv"
     overrides = "overrides.csv"
     holdings = {file = "holdings.csv", splits_checked = true}
+    attributes = "attributes.csv"
+    signals = "signals.py"
     benchmark = "NF"
 
     [coherence]
@@ -64,8 +66,24 @@ EVENTFUL = """
     baskets = {tokyo = ["TA.T", "TB.T", "OLD.T"]}
 
     [portfolios]
-    strategies = ["eigen", "equal", "min_variance", "stat_arb"]
+    strategies = ["eigen", "equal", "min_variance", "cap_weighted", "stat_arb"]
     rebalance = "weekly"
+"""
+SIGNALS = """
+import polars as pl
+from eigenmart import signal
+
+@signal(lookback=100)
+def trend():
+    return pl.col("level") / pl.col("level").ewm_mean(span=10)
+
+@signal(lookback=10, rank=True, neutral="sector")
+def liked():
+    return pl.col("trend") * pl.col("analyst_score").shift(10)
+
+@signal(lookback=5, neutral="beta")
+def busy():
+    return pl.col("dollar_volume").rolling_mean(5).log()
 """
 # In holidays that hold a rebalance up across a month's start, on New York's, and while symbols are gone.
 NIGHTS = [
@@ -99,6 +117,12 @@ def prepare_eventful(path):
     home.write("sectors.csv", pl.DataFrame(sectors, schema=["symbol", "date", "sector"], orient="row"))
     home.write("renames.csv", "date,old symbol,new symbol\n2022-02-01,OLD.T,TC.T\n")
     home.write("overrides.csv", "symbol,date,final_return\nLC.L,2022-03-04,-60%\n")
+    # Known on Saturdays. That of NC must not pass to the next company with its ticker.
+    saturdays = pl.date_range(date(2020, 12, 26), date(2022, 7, 30), "9w", eager=True).to_frame("known")
+    numbers = saturdays.join(bars.select("symbol").unique().sort("symbol"), how="cross").remove(symbol="OLD.T")
+    draws = np.random.default_rng(0).uniform(1, 9, (2, len(numbers)))
+    home.write("attributes.csv", numbers.with_columns(analyst_score=draws[0], market_cap_usd=draws[1]))
+    home.write("signals.py", SIGNALS)
     positions = {"OLD.T": 200, "LB.L": 100, "LC.L": 100, "NB": 50, "NC": 50, "NA": -80}
     return home.write(
         "holdings.csv", "date,symbol,shares\n" + "".join(f"2022-01-20,{s},{n}\n" for s, n in positions.items())

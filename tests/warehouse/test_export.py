@@ -22,7 +22,7 @@ def contents(folder):
 
 def test_everything_in_the_demo_comes_back_from_parquet(demo_home, tmp_path):
     files = export(demo_home.path, tmp_path / "a folder's" / "[new]", "parquet", None, [])
-    assert {file.stem for file in files} == set(catalog.published())
+    assert {file.stem for file in files} == {name for name in catalog.published() if not name.startswith("training_")}
     exported = {file.stem: pl.read_parquet(file.read_bytes()) for file in files}
     for name, rows in demo_home.tables().items():
         assert_frame_equal(exported[name], rows, check_exact=True)
