@@ -11,6 +11,7 @@ from eigenmart.tasks.factors import FACTORS
 from eigenmart.tasks.features import FEATURES
 from eigenmart.tasks.ingest import INGEST
 from eigenmart.tasks.market_caps import MARKET_CAPS
+from eigenmart.tasks.orders import ORDERS
 from eigenmart.tasks.portfolios import PORTFOLIOS
 from eigenmart.tasks.residuals import RESIDUALS
 from eigenmart.tasks.risk import RISK
@@ -18,12 +19,13 @@ from eigenmart.tasks.risk_model import RISK_MODEL
 from eigenmart.tasks.signal_ic import SIGNAL_IC
 from eigenmart.tasks.signals import SIGNALS
 from eigenmart.tasks.step import Step
+from eigenmart.tasks.strategies import STRATEGIES
 from eigenmart.tasks.stress import STRESS
 from eigenmart.tasks.verdicts import VERDICTS
 
 ANALYSES = [
     FEATURES, FACTORS, CLUSTERS, COHERENCE, MARKET_CAPS, RISK_MODEL, RESIDUALS, PORTFOLIOS, BOOKS, RISK, STRESS,
-    SIGNALS, SIGNAL_IC, VERDICTS,
+    SIGNALS, SIGNAL_IC, VERDICTS, STRATEGIES, ORDERS,
 ]  # fmt: skip
 
 

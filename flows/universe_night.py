@@ -88,7 +88,7 @@ class UniverseNight:
             if causes or step.reads_files:
                 since = min(causes.values(), default=latest)
                 particulars = {"market": market, "workers": self._workers, "own_causes": own, "changes": changes}
-                context = self._run_step(step, AnalysisContext, since=since, **particulars)
+                context = self._run_step(step, AnalysisContext, since=since, recent=latest, **particulars)
                 self._causes[step] = causes = merged([causes, context.found_causes])
                 found = merged([found, context.found_causes])
                 for table in filter(plan.is_read_later, context.rows_by_table):

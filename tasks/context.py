@@ -140,12 +140,13 @@ class AnalysisContext(StepContext):
     market: Market
     workers: Workers
     since: date
+    recent: date = date.max  # that second-latest day
     found_causes: Causes = field(default_factory=dict)  # for a step that reads files to fill in
 
     def since_apart_from(self, *tables: str) -> date:
         """Where it would start if those had not changed. That is `date.max` if nothing else has."""
         causes = merged([self.own_causes, self.changes.seen_by(self.declaration, tables)])
-        return min(causes.values(), default=date.max)
+        return min([*causes.values(), self.recent]) if causes else date.max
 
     def changed_parts(self, table: str, column: str) -> dict[str, date]:
         """Each value of that column whose rows have changed tonight, with the first day on which they have."""

@@ -171,6 +171,21 @@ def risk(
 
 
 @app.command()
+def orders(
+    book: Annotated[str | None, typer.Argument(help="By default, the only book that follows a strategy.")] = None,
+    home: Home = HERE,
+    universe: Annotated[str | None, typer.Option(help="Where several have that book.")] = None,
+    follow: Annotated[str | None, typer.Option(help="A strategy, in place of the one that it follows.")] = None,
+    ignore: Annotated[list[str] | None, typer.Option(help="A limit, such as max_turnover. May be repeated.")] = None,
+    output: Format = "table",
+) -> None:
+    """List the orders that take a book to its strategy at the last close. Nothing is stored or sent."""
+    from eigenmart.cli.orders import print_orders
+
+    print_orders(home, book, universe, follow, ignore or [], output)
+
+
+@app.command()
 def report(home: Home = HERE, run_id: RunOption = None) -> None:
     """Write the morning report again."""
     from eigenmart.report.writing import write_report

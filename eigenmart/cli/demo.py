@@ -29,6 +29,13 @@ simulated = true
 file = "simulated/holdings.csv"
 nav = 5_000_000
 limits = {{ volatility = 0.25, position = 0.25 }}
+follows = "defensive"
+
+[portfolios.custom.defensive]
+objective = "min_variance"
+long_only = true
+max_position = 0.08
+max_sector = 0.25
 
 [scenarios]
 first_half_2022 = {{ from = 2022-01-03, to = 2022-06-30 }}

@@ -57,7 +57,7 @@ def _from_yahoo(home: Path) -> tuple[str, list[str]]:
     listed = " ".join(f"{_toml(symbol)}," for symbol in symbols)
     wrapped = textwrap.indent(textwrap.fill(listed, 96, break_on_hyphens=False), "    ")
     line = f"{len(symbols)} large US stocks with SPY as benchmark, and BTC, DOGE and XRP, all from Yahoo."
-    return _template("yahoo.toml").format(symbols=wrapped), [line]
+    return _template("yahoo.toml").format(symbols=wrapped, strategy=_strategy("us", len(symbols))), [line]
 
 
 def _from_files(home: Path, prices: str, reading: dict[str, Any]) -> tuple[str, list[str]]:
@@ -70,7 +70,16 @@ def _from_files(home: Path, prices: str, reading: dict[str, Any]) -> tuple[str, 
     # With so few symbols, indicator studies are the only analysis that there is to run.
     is_small = len(symbols) < MIN_SYMBOLS
     studies = f"indicator_studies = {_toml(symbols)}" if is_small else f"# indicator_studies = {_toml(symbols[:1])}"
-    return _template("files.toml").format(source=source, studies=studies), files.notes
+    strategy = (
+        "" if is_small else "\n" + _strategy("main", files.bars.filter(pl.col("date") == pl.col("date").max()).height)
+    )
+    return _template("files.toml").format(source=source, studies=studies, strategy=strategy), files.notes
+
+
+def _strategy(universe: str, n_symbols: int) -> str:
+    """Its cap on a position can be met with a third of the symbols."""
+    cap = next((cap for cap in (0.05, 0.1, 0.25, 0.5) if cap * n_symbols >= 3), 1)
+    return _template("strategy.toml").format(universe=universe, max_position=cap)
 
 
 def _template(name: str) -> str:

@@ -67,9 +67,20 @@ def detail_lines(queries: ReportQueries, book: Row) -> Iterator[str]:
         yield f"limits used: {', '.join(used)}"
     if unknown := [name for name, share in limits.items() if share is None]:
         yield f"limits NOT CHECKED, with nothing to measure them by: {', '.join(unknown)}"
+    yield from map(_orders_due, queries.rows("orders", day=book["last_day"]))
     losses = [row for row in queries.rows("scenarios", day=book["last_day"]) if row["total_return"] < 0]
     if worst := losses[:_MOST_SCENARIOS]:
         yield "worst scenarios: " + ", ".join(f"{row['scenario']} {row['total_return']:+z.1%}" for row in worst)
+
+
+def _orders_due(orders: Row) -> str:
+    if orders["problem"]:
+        return f"NO ORDERS to {orders['strategy']}: {orders['problem']}"
+    amounts = f"buy {orders['bought']:,.0f}, sell {orders['sold']:,.0f}, cost {orders['cost']:,.0f}"
+    risk = "" if orders["volatility_after"] is None else f", for a volatility of {orders['volatility_after']:.1%}"
+    return (
+        f"ORDERS to {orders['strategy']}: {count(orders['n_orders'], 'order')}, {amounts}{risk}; see eigenmart orders"
+    )
 
 
 def _reconciliation(book: Row, apart: list[Row]) -> str:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array, dok_array, eye_array
+from scipy.sparse import csr_array, dok_array, eye_array, hstack
 
 from eigenmart.numerics.arrays import Bools, Floats, Ints
 
@@ -119,6 +119,13 @@ class RiskModel:
         own = times(linked, csr_array(ties.links.T)) + times(weights, ties.look_through) * self.specific_variances
         covariances: Floats = np.matvec(self.exposures, common) + times(own, csr_array(ties.look_through.T))
         return covariances
+
+    def roots(self) -> tuple[Floats, csr_array]:
+        """A dense G and a sparse S, such that one day's covariance matrix is G G' + S S'."""
+        ties, is_used = self.ties, self.factor_variances > 0
+        sources = hstack([ties.all_links, ties.look_through], format="csr")
+        own = csr_array(sources * np.sqrt(np.r_[self.link_variances, self.specific_variances]))
+        return self.exposures[:, is_used] * np.sqrt(self.factor_variances[is_used]), own
 
     def solve(self, values: Floats, is_used: Bools) -> Floats:
         """The portfolio of the symbols in `is_used` that has these covariances with them.

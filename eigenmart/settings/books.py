@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from eigenmart.settings.section import SettingsSection, column_map
+from eigenmart.settings.section import SettingsSection, column_map, fraction
 
 _BOOK_COLUMNS = (
     "symbol", "date", "weight", "value", "shares", "side", "price", "name", "account", "currency", "exchange", "id",
@@ -13,22 +13,17 @@ _BOOK_COLUMNS = (
 )  # fmt: skip
 
 
-def _fraction(most: float) -> BeforeValidator:
-    def check(value: object) -> object:
-        if isinstance(value, str) or (isinstance(value, int | float) and not 0 < value <= most):
-            raise ValueError(f"should be a fraction of the account up to {most:g}, such as 0.08 for 8%")
-        return value
-
-    return BeforeValidator(check)
-
-
 class Limits(SettingsSection):
-    volatility: Annotated[float | None, _fraction(2)] = None
-    value_at_risk: Annotated[float | None, _fraction(0.5)] = None
-    tracking_error: Annotated[float | None, _fraction(1)] = None
+    volatility: Annotated[float | None, fraction(2)] = None
+    value_at_risk: Annotated[float | None, fraction(0.5)] = None
+    tracking_error: Annotated[float | None, fraction(1)] = None
     beta: Annotated[float, Field(gt=0, le=10)] | None = None
-    position: Annotated[float | None, _fraction(2)] = None
-    sector: Annotated[float | None, _fraction(2)] = None
+    position: Annotated[float | None, fraction(2)] = None
+    sector: Annotated[float | None, fraction(2)] = None
+
+
+def _by_pattern(value: object) -> object:
+    return value if isinstance(value, dict) else {"*": value}
 
 
 class BookSettings(SettingsSection):
@@ -39,6 +34,8 @@ class BookSettings(SettingsSection):
     splits_checked: bool = False
     benchmark: str | None = None
     limits: Limits = Limits()
+    follows: str | None = None
+    lot: Annotated[dict[str, Annotated[float, Field(gt=0)]], BeforeValidator(_by_pattern)] = {}
     columns: Annotated[dict[str, str | int], column_map(*_BOOK_COLUMNS)] | None = None
 
 

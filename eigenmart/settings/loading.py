@@ -21,6 +21,7 @@ from eigenmart.settings.operations import (
     VersionSettings,
 )
 from eigenmart.settings.section import SettingsSection
+from eigenmart.settings.strategies import CustomStrategy
 from eigenmart.settings.universe import UniverseSettings
 
 # Sections that stand at the top for every universe, or under one universe for that one alone.
@@ -111,6 +112,8 @@ def _keys_beside(location: list[str]) -> list[str]:
         return list(ListingSettings.model_fields)
     if location[2:3] == ["scenarios"]:
         return ["from", "to", "shocks"]
+    if location[2:4] == ["portfolios", "custom"]:
+        return list(CustomStrategy.model_fields)
     if location[2:3] == ["holdings"]:
         return list((Limits if location[4:-1] else BookSettings).model_fields)
     model: type[BaseModel]

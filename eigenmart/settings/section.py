@@ -18,6 +18,15 @@ class SettingsSection(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
+def fraction(most: float) -> BeforeValidator:
+    def check(value: object) -> object:
+        if isinstance(value, str) or (isinstance(value, int | float) and not 0 < value <= most):
+            raise ValueError(f"should be a fraction of the account up to {most:g}, such as 0.08 for 8%")
+        return value
+
+    return BeforeValidator(check)
+
+
 def column_map(*roles: str) -> BeforeValidator:
     def check(columns: object) -> object:
         if not isinstance(columns, dict):

@@ -12,6 +12,7 @@ from eigenmart.settings.ingest import Currency, ListingSettings, PriceSource, Qu
 from eigenmart.settings.risk import ResidualSettings, RiskSettings
 from eigenmart.settings.scenarios import CRISES, Scenario
 from eigenmart.settings.section import SettingsSection, column_map
+from eigenmart.settings.strategies import CustomStrategy
 from eigenmart.signals.indicators import Average, Family, RangeAverage
 from eigenmart.structure.clustering import Distance, Linkage
 from eigenmart.structure.excess_coherence import Basis
@@ -33,6 +34,15 @@ def _retention_rule(value: object) -> object:
     if is_count or is_share or value in ("noise-edge", "kaiser", "parallel"):
         return value
     raise ValueError('should be "noise-edge", "kaiser", "parallel", a share such as 0.7, or a count')
+
+
+def _yearly_rate(least: float) -> AfterValidator:
+    def check(rate: float) -> float:
+        if not least <= rate <= 0.5:
+            raise ValueError(f"should be a fraction a year from {least:g} to 0.5, such as 0.04 for 4%")
+        return rate
+
+    return AfterValidator(check)
 
 
 Distinct = AfterValidator(_sorted_distinct)
@@ -126,6 +136,19 @@ class PortfolioSettings(SettingsSection):
     rebalance: Interval = "semiannual"
     cost_bps: Annotated[float, Field(ge=0, le=1000)] = 5
     max_weight: Annotated[float, Field(gt=0)] = 3
+    account_value: Annotated[float, Field(gt=0)] | None = None
+    impact: Annotated[float, Field(ge=0, le=10)] = 0
+    borrow_rate: Annotated[float, _yearly_rate(0)] = 0
+    cash_rate: Annotated[float, _yearly_rate(-0.1)] = 0
+    custom: dict[str, CustomStrategy] = {}
+
+    @model_validator(mode="after")
+    def _check_size(self) -> Self:
+        if not self.account_value and (self.impact or any(own.max_volume_share for own in self.custom.values())):
+            raise ValueError(
+                "impact and max_volume_share need the backtests' size in money, as portfolios.account_value"
+            )
+        return self
 
     @property
     def has_stat_arb(self) -> bool:
@@ -185,8 +208,14 @@ class UniverseSettings(SettingsSection):
         return self.prices == ["yahoo"]
 
     @property
-    def books_without_limits(self) -> dict[str, BookSettings]:
-        return {name: book.model_copy(update={"limits": Limits()}) for name, book in self.holdings.items()}
+    def books_as_read(self) -> dict[str, BookSettings]:
+        """Without the settings that have no say in how their files are read."""
+        unset: dict[str, object] = {"limits": Limits(), "follows": None, "lot": {}}
+        return {name: book.model_copy(update=unset) for name, book in self.holdings.items()}
+
+    @property
+    def followers(self) -> dict[str, BookSettings]:
+        return {name: book for name, book in self.holdings.items() if book.follows}
 
     @property
     def all_scenarios(self) -> dict[str, Scenario]:
@@ -199,24 +228,48 @@ class UniverseSettings(SettingsSection):
         return [name for name in self.portfolios.strategies if self.attributes or name != "cap_weighted"]
 
     @property
+    def all_strategies(self) -> list[str]:
+        return [*self.strategies, *self.portfolios.custom]
+
+    @property
     def portfolio_names(self) -> list[str]:
         """What a book's benchmark can name, besides a symbol."""
-        return [*self.holdings, *get_args(Strategy)]
+        return [*self.holdings, *get_args(Strategy), *self.portfolios.custom]
 
     @model_validator(mode="after")
     def _check_books(self) -> Self:
         for name, book in self.holdings.items():
             limits, unused = book.limits, set(get_args(Strategy)).difference(self.strategies)
             faults = {
-                "needs a name that no strategy has": not name.strip() or name in get_args(Strategy),
+                "needs a name that no strategy has": not name.strip()
+                or name in (*get_args(Strategy), *self.portfolios.custom),
                 "cannot be its own benchmark": book.benchmark == name,
                 f"has the benchmark {book.benchmark}, which is not in portfolios.strategies": book.benchmark in unused,
+                f"follows {book.follows}, which is not among {', '.join(self.all_strategies)}": book.follows
+                and book.follows not in self.all_strategies,
                 "needs a benchmark for its limit on beta or tracking error": (limits.beta or limits.tracking_error)
                 and not (book.benchmark or self.benchmark),
                 "needs the universe's `sectors` for its limit on sectors": limits.sector and not self.sectors,
             }
             if fault := next((words for words, holds in faults.items() if holds), None):
                 raise ValueError(f"the book {name} {fault}")
+        return self
+
+    @model_validator(mode="after")
+    def _check_strategies(self) -> Self:
+        others = {*self.portfolio_names}.difference(self.strategies)
+        for name, own in self.portfolios.custom.items():
+            needs_benchmark = own.target == "benchmark" or (own.max_tracking_error and not own.target)
+            faults = {
+                "needs a name that no built-in one has": not name.strip() or name in get_args(Strategy),
+                f"has the target {own.target}, which must be a symbol or in portfolios.strategies": own.target
+                in others,
+                "needs the universe's `benchmark`, or another target": needs_benchmark and not self.benchmark,
+                "needs the universe's `sectors` for max_sector": own.max_sector and not self.sectors,
+                "needs market caps in `attributes` for the style size": "size" in own.styles and not self.attributes,
+            }
+            if fault := next((words for words, holds in faults.items() if holds), None):
+                raise ValueError(f"the strategy {name} {fault}")
         return self
 
     @model_validator(mode="after")

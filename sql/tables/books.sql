@@ -50,6 +50,7 @@ create table book_positions (
     weight double, -- That value as a fraction of the account.
     exposure double, -- The same, but for an option its delta's worth of the underlying, and for a future its notional.
     notional double, -- For an option or a future, the value of all that it is written on.
+    shares double, -- The count that the file gives, in any unit of the snapshot; null if a line of it has none.
     primary key (universe, portfolio, date, kind, symbol)
 );
 
@@ -87,5 +88,6 @@ create table book_returns (
     account_value double, -- The account's net value at this close; null if unknown.
     gross_value double, -- Long plus short positions, in money; null if unknown.
     is_of_gross boolean, -- True if the net value is unknown, so that fractions are of gross_value.
+    net_weight double, -- Long less short positions that have prices, as a fraction of the account.
     primary key (universe, portfolio, date)
 );

@@ -21,6 +21,7 @@ create table eigenportfolio_weights (
 );
 
 -- The target decided at each close, for month starts, rebalance days and the latest two days.
+-- A strategy of your own has none on other month starts, nor where its limits conflict.
 create table portfolio_weights (
     universe varchar,
     strategy varchar,
@@ -69,7 +70,7 @@ create table portfolio_returns (
     strategy varchar,
     date date,
     gross_return double, -- The day's return before costs, as a fraction.
-    net_return double, -- The same after costs.
+    net_return double, -- The same after costs, and with any interest on cash and fee for borrowing.
     nav double, -- Value of the account after costs, from 1.
     turnover double, -- Bought plus sold at this close, as a fraction of the account.
     leverage double, -- Long plus short positions, as a multiple of the account.
@@ -77,4 +78,35 @@ create table portfolio_returns (
     is_ruined boolean, -- Whether the account has reached zero, where it stays.
     uses_survivors boolean, -- True where this day's coverage is incomplete, or with no record of past members. Holding only survivors flatters a backtest.
     primary key (universe, strategy, date)
+);
+
+-- What cash earns on each trading day. Empty unless portfolios.cash_rate is set.
+create table cash_rates (
+    universe varchar,
+    date date,
+    rate double, -- For that one day, as a fraction.
+    primary key (universe, date)
+);
+
+-- The limits that the target of one of your own strategies has reached, and what each costs.
+create table portfolio_limits (
+    universe varchar,
+    strategy varchar,
+    date date,
+    limit_name varchar, -- The setting, such as 'max_sector'.
+    subject varchar, -- The symbol, sector, cluster or style, or 'all'. For long_only, the best short sale.
+    bound double, -- The bound that it has reached.
+    cost double, -- What the objective, a return a year, would gain if the bound were 0.01 looser. For max_names and min_position, if both were lifted.
+    primary key (universe, strategy, date, limit_name, subject)
+);
+
+-- The limits of one of your own strategies that could not hold together. It kept its holdings that day.
+create table portfolio_conflicts (
+    universe varchar,
+    strategy varchar,
+    date date,
+    limit_name varchar, -- The setting.
+    needed double, -- The bound that would do; null if moving this one is no cure.
+    description varchar, -- The whole conflict and its cure, in words.
+    primary key (universe, strategy, date, limit_name)
 );

@@ -57,7 +57,7 @@ create view performance (
     total_return, -- Compounded return over the period, as a fraction.
     annual_return, -- The same as a compound yearly rate.
     volatility, -- Standard deviation of daily returns, annualised.
-    sharpe, -- Mean over standard deviation of daily returns, annualised, with no risk-free rate.
+    sharpe, -- Mean over standard deviation of daily returns, annualised, with the mean less portfolios.cash_rate.
     max_drawdown, -- Deepest fall from a peak within the period, as a negative fraction.
     annual_turnover, -- Bought plus sold in a year, as a multiple of the account.
     mean_leverage, -- Mean of long plus short positions, as a multiple of the account.
@@ -86,7 +86,7 @@ create view performance (
     is_of_gross -- True if a book's net value is unknown on any of these days, so that returns are on its gross value.
 ) as
 with daily as (
-    select *, false as is_book, false as is_of_gross from portfolio_returns
+    select *, false as is_book, false as is_of_gross, 1 as financed from portfolio_returns
     union all by name
     select
         universe,
@@ -99,9 +99,11 @@ with daily as (
         total_return <= -1 as is_ruined,
         false as uses_survivors,
         true as is_book,
-        is_of_gross
+        is_of_gross,
+        -- A book's return has no interest in it, so the rate is charged only on what it has invested.
+        lag(net_weight) over (partition by universe, portfolio order by date) as financed
     from book_returns
-    where total_return is not null
+    qualify total_return is not null
 ),
 
 records as (
@@ -128,10 +130,12 @@ living as (
         -- A run of version 0.1.0 has no trading_weeks.
         1 / coalesce(trading_weeks.days_per_year, universes.days_per_year) as years,
         case when not is_book then n_priced / nullif(n_members, 0) end as priced_share,
-        is_incomplete and not is_book as is_incomplete
+        is_incomplete and not is_book as is_incomplete,
+        case when records.is_first_trade then 0 else coalesce(cash_rates.rate, 0) end as cash_rate
     from records
     join universes using (universe)
     left join trading_weeks using (universe, date)
+    left join cash_rates using (universe, date)
     left join coverage using (universe, date)
     left join equal_weight using (universe, date)
 ),
@@ -177,14 +181,14 @@ select
     arg_max(growth, date) - 1 as total_return,
     pow(arg_max(growth, date), days_per_year / count(*)) - 1 as annual_return,
     stddev_samp(net_return) * sqrt(days_per_year) as volatility,
-    avg(net_return) / nullif(stddev_samp(net_return), 0) * sqrt(days_per_year) as sharpe,
+    avg(net_return - coalesce(financed, 0) * cash_rate) / nullif(stddev_samp(net_return), 0) * sqrt(days_per_year) as sharpe,
     min(drawdown) as max_drawdown,
     avg(turnover) * days_per_year as annual_turnover,
     avg(leverage) as mean_leverage,
     count(benchmark_return) as benchmark_days,
     arg_max(benchmark_growth, date) - 1 as benchmark_return,
     stddev_samp(benchmark_daily) * sqrt(days_per_year) as benchmark_volatility,
-    avg(benchmark_daily) / nullif(stddev_samp(benchmark_daily), 0) * sqrt(days_per_year) as benchmark_sharpe,
+    avg(benchmark_daily - cash_rate) / nullif(stddev_samp(benchmark_daily), 0) * sqrt(days_per_year) as benchmark_sharpe,
     min(benchmark_drawdown) as benchmark_max_drawdown,
     avg(active) * days_per_year as active_return,
     stddev_samp(active) * sqrt(days_per_year) as tracking_error,

@@ -50,7 +50,7 @@ def _benchmark(
     weights, returns = np.zeros((len(panel.days), n_columns)), np.full(len(panel.days), np.nan)
     if name in paths:
         return np.nan_to_num(paths[name].weights), _earned(paths[name], panel)
-    if name in step.settings.strategies:
+    if name in step.settings.all_strategies:
         weights[:, : len(panel.symbols)] = strategy_weights(step, panel).get(name, 0)
         record = step.read("portfolio_returns", ["date", "net_return"], since=panel.days[0], strategy=name)
         returns[[panel.row(day) for day in record["date"]]] = record["net_return"]
@@ -90,6 +90,7 @@ def _return_rows(path: BookPath, benchmark_returns: Floats, panel: Panel) -> pl.
         "account_value": path.account_values,
         "gross_value": path.gross_values,
         "is_of_gross": path.is_of_gross,
+        "net_weight": weights.sum(axis=1, where=~is_unpriced),
     }
     return pl.DataFrame(columns).filter(path.is_held)
 
@@ -97,7 +98,7 @@ def _return_rows(path: BookPath, benchmark_returns: Floats, panel: Panel) -> pl.
 BOOKS = Step(
     name="books",
     work=follow_books,
-    settings=("holdings", "strategies"),
+    settings=("all_strategies", "holdings"),
     reads=(
         *PRICES,
         "book_positions",

@@ -111,7 +111,7 @@ INGEST = Step(
     settings=(
         *SELECTION,
         "attributes",
-        "books_without_limits",
+        "books_as_read",
         "currency",
         "days_per_year",
         "decimal",

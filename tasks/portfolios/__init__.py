@@ -1,26 +1,28 @@
-"""The portfolios step: every strategy's targets, then its backtest."""
+"""The portfolios step: every built-in strategy's targets, then its backtest."""
 
 from datetime import date
 from typing import get_args
 
+import numpy as np
 import polars as pl
 
-from eigenmart.numerics.long_form import with_keys
-from eigenmart.portfolios.backtest import DAYS_UNTIL_CASH
-from eigenmart.settings.universe import Strategy
+from eigenmart.portfolios.walk import DAYS_UNTIL_CASH, FixedTargets, on_open_days
+from eigenmart.settings.universe import PortfolioSettings, Strategy
+from eigenmart.tasks.backtests import (
+    BACKTEST_READS,
+    STRATEGY_TABLES,
+    Start,
+    rebalance_days,
+    walk_from,
+    write_record,
+    write_rows,
+)
 from eigenmart.tasks.context import AnalysisContext
-from eigenmart.tasks.portfolios.backtest import fill_rows, return_rows, snapshot_rows, walk
+from eigenmart.tasks.costs import volumes_at
 from eigenmart.tasks.portfolios.eigen import COMPONENT_TABLES, eigen_targets
 from eigenmart.tasks.portfolios.targets import Targets, cap_weighted_targets, min_variance_targets, stat_arb_targets
 from eigenmart.tasks.step import PRICES, Step
 
-_STRATEGY_TABLES = (
-    "portfolio_weights",
-    "portfolio_returns",
-    "portfolio_positions",
-    "portfolio_claims",
-    "portfolio_fills",
-)
 _OTHER_STRATEGIES = {
     "min_variance": min_variance_targets,
     "cap_weighted": cap_weighted_targets,
@@ -29,56 +31,36 @@ _OTHER_STRATEGIES = {
 
 
 def compute_portfolios(step: AnalysisContext) -> None:
-    wanted = step.settings.strategies
+    wanted, settings, start = step.settings.strategies, step.settings.portfolios, Start.of(step)
     targets = eigen_targets(step) | {name: make(step) for name, make in _OTHER_STRATEGIES.items() if name in wanted}
     for strategy, decided in targets.items():
-        _update_strategy(step, strategy, decided)
+        _update_strategy(step, strategy, decided, start)
     if step.since == date.min:  # only a change of settings drops a strategy
         dropped = [strategy for strategy in get_args(Strategy) if strategy not in wanted]
-        for table in _STRATEGY_TABLES:
+        for table in STRATEGY_TABLES:
             step.write(table, [], strategy=dropped)
+    rates = [(day, settings.cash_rate / step.days_per_year[day]) for day in step.days() if settings.cash_rate]
+    step.write("cash_rates", pl.DataFrame(rates, ["date", "rate"], orient="row"), since=step.since)
+    if settings.impact and np.isinf(volumes_at(start.panel, len(start.panel.days) - 1)).all():
+        step.warn("portfolios.impact needs volumes, and the prices have none. No trade is charged for it.")
 
 
-def _update_strategy(step: AnalysisContext, strategy: str, targets: Targets) -> None:
-    def write(table: str, rows: pl.DataFrame | None) -> None:
-        step.write(
-            table,
-            [] if rows is None else with_keys(rows, strategy=strategy),
-            since=step.since,
-            strategy=strategy,
-        )
-
-    start = step.settings.portfolios.start or date.min
-    rebalance_days = [day for day in step.calendar.period_starts(targets.rebalance) if day >= start]
-    is_rebalance = pl.col("date").is_in(pl.Series(rebalance_days, dtype=pl.Date).implode())
-    write("portfolio_weights", targets.weights.with_columns(is_rebalance=is_rebalance))
-
-    walked = walk(step, strategy)
-    days = sorted({*step.study_days(), *(day for day in rebalance_days if day >= step.since)})
-    write("portfolio_returns", return_rows(step, walked) if walked else None)
-    write("portfolio_positions", snapshot_rows(walked, walked.backtest.weights, days) if walked else None)
-    write("portfolio_claims", snapshot_rows(walked, walked.backtest.claims, days) if walked else None)
-    write("portfolio_fills", fill_rows(walked) if walked else None)
+def _update_strategy(step: AnalysisContext, strategy: str, targets: Targets, start: Start) -> None:
+    rebalances = rebalance_days(step, targets.rebalance)
+    is_rebalance = pl.col("date").is_in(pl.Series(rebalances, dtype=pl.Date).implode())
+    write_rows(step, "portfolio_weights", strategy, targets.weights.with_columns(is_rebalance=is_rebalance))
+    by_row = on_open_days(start.panel.weights_by_row(start.decided(step, strategy)), start.is_open)
+    walked = walk_from(step, strategy, start, FixedTargets(by_row))
+    write_record(step, strategy, walked, rebalances)
     if walked is None and not targets.weights.is_empty():
         step.note(f"{strategy} has no record yet: it first trades the day after a {targets.rebalance} rebalance.")
-    elif walked and walked.backtest.nav[-1] == 0:
-        step.note(f"{strategy} is ruined: its account reached zero, and stays there.")
 
 
 PORTFOLIOS = Step(
     name="portfolios",
     work=compute_portfolios,
-    settings=("portfolios", "strategies"),
-    reads=(
-        *PRICES,
-        "coverage",
-        "market_caps",
-        "membership_records",
-        "memberships",
-        "risk_symbols",
-        "s_scores",
-        "universes.benchmark",
-    ),
-    writes=(*COMPONENT_TABLES, *_STRATEGY_TABLES),
+    settings=("strategies", *(f"portfolios.{name}" for name in PortfolioSettings.model_fields if name != "custom")),
+    reads=(*PRICES, *BACKTEST_READS, "market_caps", "risk_symbols", "s_scores"),
+    writes=(*COMPONENT_TABLES, *STRATEGY_TABLES, "cash_rates"),
     lookback=lambda settings: max(settings.portfolios.window, DAYS_UNTIL_CASH),
 )

@@ -6,10 +6,10 @@ from numpy.testing import assert_allclose
 from planted import planted_groups
 
 from eigenmart import fit_eigenportfolios, walk_forward
-from eigenmart.portfolios.backtest import on_open_days
 from eigenmart.portfolios.drift import drifted_weights
+from eigenmart.portfolios.walk import on_open_days
 from eigenmart.prices.panel import Panel
-from eigenmart.tasks.portfolios.backtest import Walk, fill_rows
+from eigenmart.tasks.backtests import Walk, fill_rows
 
 NAN = np.nan
 

@@ -73,7 +73,7 @@ def failing_alone(file: str) -> Iterator[None]:
 
 def read_books(step: IngestContext, names: Names, priced: Collection[str]) -> dict[str, BookFile]:
     books = {}
-    for name, settings in step.settings.books_without_limits.items():
+    for name, settings in step.settings.books_as_read.items():
         is_symbol = settings.benchmark and settings.benchmark not in step.settings.portfolio_names
         benchmark = names(settings.benchmark) if settings.benchmark and is_symbol else None
         stored, tonight = _stored(step, name, names), step.waiting_books.tonight
@@ -150,4 +150,5 @@ def added_up(lines: pl.DataFrame) -> pl.DataFrame:
     """As book_positions has them. A sum of unknown amounts is unknown."""
     sizes = pl.col("amount", "value", "weight", "exposure", "notional")
     by_position = lines.group_by("date", "kind", "symbol", maintain_order=True)
-    return by_position.agg(pl.col("underlying").first(), pl.when(sizes.count() > 0).then(sizes.sum()))
+    shares = pl.when(pl.col("shares").null_count() == 0).then(pl.sum("shares"))
+    return by_position.agg(pl.col("underlying").first(), pl.when(sizes.count() > 0).then(sizes.sum()), shares)

@@ -1,0 +1,175 @@
+"""A problem without its smallest position and its number of names, as a conic program.
+
+The variables are the free weights w, their factor exposures, and where needed the short part s of a weight, so that
+its size is w + 2s, and the size of its trade. No matrix has a row and a column for every symbol.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from eigenmart.numerics.arrays import Floats, Ints
+from eigenmart.portfolios.conic import Cells, Program, diagonal, scaled
+from eigenmart.portfolios.problem import LONG_ONLY, TOLERANCE, Limit, Problem
+
+# The solver's tolerances are partly absolute, and these bring the objective and a trade near 1.
+_OBJECTIVE_SCALE, _TRADE_SCALE = 100, 100
+
+
+@dataclass(frozen=True)
+class Solution:
+    weights: Floats
+    # For each limit's rows: what the objective gains for each unit that it is loosened. NaN if no free weight is in it.
+    prices: list[Floats]
+
+
+def best_weights(problem: Problem) -> Solution | None:
+    """None if the limits cannot all hold."""
+    form = _Form(problem)
+    form.add_objective()
+    if not form.is_possible or (solved := form.program.solve()) is None:
+        return None
+    values, duals = solved
+    prices = [np.full(len(limit.subjects), np.nan) for limit in problem.limits]
+    for number, rows, places in form.blocks:
+        prices[number][rows] = np.fmax(prices[number][rows], np.abs(duals[places][: len(rows)]) / _OBJECTIVE_SCALE)
+    return Solution(form.weights_from(values), prices)
+
+
+def nearest_weights(problem: Problem, loosened: Collection[str] = ()) -> Floats | None:
+    """Weights that keep all limits but those of `loosened`, and pass these by as little of their bounds as they can."""
+    form = _Form(problem, loosened)
+    solved = form.program.solve() if form.is_possible else None
+    return solved and form.weights_from(solved[0])
+
+
+class _Form:
+    def __init__(self, problem: Problem, loosened: Collection[str] = ()) -> None:
+        self.problem, self.program, self.is_possible = problem, Program(), True
+        self.blocks: list[tuple[int, Ints, slice]] = []  # a limit's number, some of its rows, and the program's
+        is_free, program = problem.is_free, self.program
+        self._base = np.where(is_free, 0, problem.fixed)
+        may_be_short = is_free.copy()
+        for limit in problem.limits:
+            if limit.name == LONG_ONLY and LONG_ONLY not in loosened:
+                may_be_short[limit.matrix.indices] = False
+        # Each symbol's variables, or -1.
+        self._weights, self._shorts, self._trades = np.full((3, len(is_free)), -1)
+        is_held = is_free & (problem.held != 0)
+        for variables, has_one in ((self._weights, is_free), (self._shorts, may_be_short), (self._trades, is_held)):
+            variables[has_one] = program.variables(int(has_one.sum()))
+        shorts, trades = diagonal(self._shorts[may_be_short]), diagonal(self._trades[is_held])
+        for terms in ([shorts], [shorts, diagonal(self._weights[may_be_short])]):
+            program.nonnegative(np.zeros(may_be_short.sum()), terms)
+        for side in (1, -1):
+            program.nonnegative(side * problem.held[is_held], [trades, diagonal(self._weights[is_held], -side)])
+        self._exposures: Ints | None = None
+
+        slacks = {name: program.variables(1) for name in loosened}
+        for name, slack in slacks.items():
+            program.nonnegative(np.zeros(1), [diagonal(slack)])
+            bounds = [abs(bound) for own in problem.limits if own.name == name for bound in (own.lower, own.upper)]
+            program.linear.append(diagonal(slack, 1 / max([0.01, *filter(np.isfinite, bounds)])))
+        for number, limit in enumerate(problem.limits):
+            add = self._add_volatility if limit.measure == "volatility" else self._add_rows
+            add(number, limit, slacks.get(limit.name))
+
+    def weights_from(self, values: Floats) -> Floats:
+        weights = self._base.copy()
+        weights[self.problem.is_free] = values[self._weights[self.problem.is_free]]
+        return weights
+
+    def add_objective(self) -> None:
+        problem, program, free = self.problem, self.program, np.flatnonzero(self.problem.is_free)
+        aversion, own, start = (
+            _OBJECTIVE_SCALE * problem.risk_aversion,
+            problem.risk.own,
+            self._base - problem.reference,
+        )
+        exposures, products = self._factor_exposures(), (own[free] @ own[free].T).tocoo()
+        program.quadratic.append((exposures, exposures, np.full(len(exposures), aversion)))
+        program.quadratic.append(
+            (self._weights[free[products.row]], self._weights[free[products.col]], aversion * products.data)
+        )
+        slopes = 2 * aversion * problem.risk.covariances_with(start) - _OBJECTIVE_SCALE * problem.expected
+        shorts, cost = self._shorts[self._shorts >= 0], _OBJECTIVE_SCALE * problem.flat_cost
+        program.linear += [
+            diagonal(self._weights[free], slopes[free]),
+            diagonal(shorts, _OBJECTIVE_SCALE * problem.borrow_cost),
+        ]
+        program.linear += self._terms("trades", (free, free, np.full(len(free), cost)))
+        self._add_impact(free[problem.impact[free] > 0])
+
+    def _add_impact(self, columns: Ints) -> None:
+        """With t a trade, p >= t^1.5 is t^2 <= p r and r^2 <= t. Each is a cone of three rows."""
+        program, n = self.program, len(columns)
+        (powers, roots), firsts, ones = program.variables(2 * n).reshape(2, n), 3 * np.arange(n), np.ones(n)
+        program.linear.append(diagonal(powers, _OBJECTIVE_SCALE * self.problem.impact[columns] / _TRADE_SCALE**1.5))
+
+        def trades(row: int, factor: float) -> list[Cells]:
+            return self._terms("trades", (firsts + row, columns, factor * _TRADE_SCALE * ones))
+
+        sums = [(firsts, powers, ones), (firsts, roots, ones), (firsts + 1, powers, ones), (firsts + 1, roots, -ones)]
+        program.within_norms(np.zeros(3 * n), sums + trades(2, 2), 3)
+        program.within_norms(np.tile([1.0, -1, 0], n), [*trades(0, 1), *trades(1, 1), (firsts + 2, roots, 2 * ones)], 3)
+
+    def _factor_exposures(self) -> Ints:
+        """The variables that hold those of the free weights."""
+        if self._exposures is None:
+            common = self.problem.risk.common
+            self._exposures = self.program.variables(common.shape[1])
+            terms = self._terms("weights", _cells(csr_array(common.T)))
+            self.program.zero(np.zeros(common.shape[1]), [*terms, diagonal(self._exposures, -1)])
+        return self._exposures
+
+    def _terms(self, measure: str, cells: Cells) -> list[Cells]:
+        """The part of a matrix, by rows and symbols, that falls on the variables."""
+        rows, columns, values = cells
+        is_traded = (self._trades[columns] >= 0) & (measure == "trades")
+        parts = [
+            (self._trades, is_traded, 1),
+            (self._weights, ~is_traded, 1),
+            (self._shorts, ~is_traded & (measure != "weights"), 2),
+        ]
+        terms = []
+        for variables, applies, factor in parts:
+            is_own = applies & (variables[columns] >= 0)
+            terms.append((rows[is_own], variables[columns[is_own]], factor * values[is_own]))
+        return terms
+
+    def _add_rows(self, number: int, limit: Limit, slack: Ints | None) -> None:
+        problem = self.problem
+        constants = problem.values(
+            limit, self._base if limit.measure != "trades" else np.where(problem.is_free, problem.held, self._base)
+        )
+        rows, columns, values = _cells(limit.matrix)
+        is_live = np.bincount(rows, problem.is_free[columns], len(constants)) > 0
+        is_kept = (constants >= limit.lower - TOLERANCE) & (constants <= limit.upper + TOLERANCE)
+        self.is_possible &= slack is not None or bool((is_live | is_kept).all())
+        is_added = is_live | (slack is not None)
+        added, constants = np.flatnonzero(is_added), constants[is_added]
+        terms = self._terms(limit.measure, (is_added.cumsum()[rows] - 1, columns, values))
+        if limit.lower == limit.upper and slack is None:
+            self.blocks.append((number, added, self.program.zero(constants - limit.lower, terms)))
+            return
+        loosening = [] if slack is None else [diagonal(slack.repeat(len(added)))]
+        for side, bound in ((1, limit.lower), (-1, limit.upper)):
+            if np.isfinite(bound):
+                places = self.program.nonnegative(side * (constants - bound), scaled(terms, side) + loosening)
+                self.blocks.append((number, added, places))
+
+    def _add_volatility(self, number: int, limit: Limit, slack: Ints | None) -> None:
+        risk, start, scale = self.problem.risk, self._base - limit.reference, float(limit.matrix.sum())
+        exposures, (sources, columns, values) = self._factor_exposures(), _cells(csr_array(risk.own.T))
+        terms: list[Cells] = [(np.arange(len(exposures)) + 1, exposures, np.ones(len(exposures)))]
+        terms += self._terms("weights", (sources + 1 + len(exposures), columns, values))
+        constants = np.r_[limit.upper, scale * start @ risk.common, scale * start @ risk.own]
+        loosening = [] if slack is None else [diagonal(slack)]
+        places = self.program.within_norms(constants, scaled(terms, scale) + loosening, len(constants))
+        self.blocks.append((number, np.arange(1), places))
+
+
+def _cells(matrix: csr_array) -> Cells:
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr)), matrix.indices.astype(np.int64), matrix.data

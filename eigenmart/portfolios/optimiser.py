@@ -1,0 +1,118 @@
+"""Solves a rebalance, and checks the result against every limit itself.
+
+The number of names and the smallest position make the problem combinatorial. They are met by dropping the smallest
+positions a few at a time, and solving again. That is not always the very best choice.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenmart.numerics.arrays import Bools, Floats
+from eigenmart.portfolios.conflicts import Conflict, find_conflict, names_conflict
+from eigenmart.portfolios.convex import Solution, best_weights
+from eigenmart.portfolios.problem import LONG_ONLY, MAX_NAMES, MIN_POSITION, NET, Limit, Problem, each
+
+# An interior-point solver never quite reaches a bound. A position or a trade below this is none.
+_DUST = 2e-6
+_MOST_SOLVES = 80
+# A limit's cost is given for this much loosening.
+LOOSENING = 0.01
+
+
+class Binding(NamedTuple):
+    limit_name: str
+    subject: str
+    bound: float
+    cost: float
+
+
+@dataclass(frozen=True)
+class Decision:
+    weights: Floats
+    binding: list[Binding]
+
+
+def optimise(problem: Problem) -> Decision | Conflict:
+    if (first := best_weights(problem)) is None:
+        return find_conflict(problem)
+    thinned, solution = _with_few_names(problem, first)
+    weights = _without_dust(thinned, solution.weights)
+    if broken := problem.broken(weights):
+        if set(broken) <= {MAX_NAMES, MIN_POSITION}:
+            return names_conflict(problem, weights, [own.limit_name for own in _binding(problem, solution)])
+        return Conflict(dict.fromkeys(broken), f"the solver's answer broke {', '.join(broken)}")
+    binding, lost = _binding(problem, solution), problem.objective(first.weights) - problem.objective(weights)
+    if thinned is not problem:
+        is_full = np.count_nonzero(weights) == problem.max_names
+        name, bound = (MAX_NAMES, problem.max_names or 0) if is_full else (MIN_POSITION, problem.min_position)
+        binding.append(Binding(name, "all", bound, max(lost, 0)))
+    return Decision(weights, binding)
+
+
+def _with_few_names(problem: Problem, solution: Solution) -> tuple[Problem, Solution]:
+    """The problem with some names dropped and the others held to the smallest position, as far as that is possible."""
+    is_needed, patience = problem.is_exempt.copy(), 2
+    for _ in range(_MOST_SOLVES):
+        sizes = np.abs(solution.weights)
+        is_open = problem.is_free & (sizes > _DUST)
+        n_names = np.count_nonzero(np.where(problem.is_free, is_open, sizes))
+        n_over = n_names - (problem.max_names or n_names)
+        is_small = is_open & ~problem.is_exempt & (sizes < problem.min_position)
+        if n_over <= 0 and not is_small.any():
+            break
+        # Else the dropped names' places would be taken by others that are just as small.
+        closed = problem.with_fixed(~is_open & ~problem.is_exempt, 0)
+        if n_over <= 0 and not (is_small & ~is_needed & (sizes < problem.min_position / 2)).any():
+            floored = _with_floor(closed, is_open & ~problem.is_exempt, solution.weights)
+            if raised := best_weights(floored):
+                return floored, raised
+        order = np.flatnonzero(is_open & ~is_needed)
+        order = order[np.argsort(sizes[order].round(7), kind="stable")]
+        n_wanted = max(int(n_over), int((is_small & (sizes < problem.min_position / 2)).sum()), 1)
+        if not len(dropped := order[: -(-n_wanted // patience)]):
+            break
+        fewer = closed.with_fixed(np.isin(np.arange(len(sizes)), dropped), 0)
+        if found := best_weights(fewer):
+            problem, solution = fewer, found
+        elif len(dropped) == 1:
+            is_needed[dropped] = True
+        else:
+            patience *= 2
+    return problem, solution
+
+
+def _with_floor(problem: Problem, is_open: Bools, weights: Floats) -> Problem:
+    floor = Limit(
+        MIN_POSITION, [""] * int(is_open.sum()), "weights", each(is_open, np.sign(weights)), problem.min_position
+    )
+    return replace(problem, limits=[*problem.limits, floor])
+
+
+def _without_dust(problem: Problem, weights: Floats) -> Floats:
+    """What is all but zero, or all but untraded, is made exactly so. The other weights take up the difference."""
+    for _ in range(3):
+        is_untraded = problem.is_free & (np.abs(weights - problem.held) <= _DUST)
+        is_dust = is_untraded | (problem.is_free & (np.abs(weights) <= _DUST))
+        snapped = np.where(is_dust, problem.held * is_untraded, weights)
+        if np.abs(snapped - weights).sum() < 1e-11:
+            return snapped
+        problem = problem.with_fixed(is_dust, snapped)
+        if not problem.is_free.any() or (solution := best_weights(problem)) is None:
+            return weights if problem.broken(snapped) else snapped
+        weights = solution.weights
+    return weights
+
+
+def _binding(problem: Problem, solution: Solution) -> list[Binding]:
+    found = []
+    for limit, prices in zip(problem.limits, solution.prices, strict=False):
+        values = problem.values(limit, solution.weights)
+        bounds = np.where(np.abs(values - limit.lower) < np.abs(values - limit.upper), limit.lower, limit.upper)
+        rows = np.flatnonzero((np.abs(values - bounds) <= _DUST) & (prices > 1e-6))
+        if limit.name == LONG_ONLY:  # it binds for most symbols, so only the best short sale is named
+            rows = rows[np.argsort(-prices[rows].round(7), kind="stable")[:1]]
+        if limit.name != MAX_NAMES and (limit.name != NET or limit.lower < limit.upper):
+            found += [Binding(limit.name, limit.subjects[row], bounds[row], LOOSENING * prices[row]) for row in rows]
+    return list({own[:2]: own for own in found}.values())

@@ -1,0 +1,40 @@
+-- What a book that follows a strategy is to trade at the next close, on that strategy's rebalance days.
+create table orders (
+    universe varchar,
+    portfolio varchar, -- The book's name.
+    date date,
+    symbol varchar,
+    shares double, -- Whole lots, or all that is held. Negative to sell.
+    price double, -- The last traded close, in the listing's currency.
+    currency varchar, -- That currency; null if unknown.
+    value double, -- The shares at that price, in the universe's currency. Negative to sell.
+    cost double, -- What the trade is expected to cost, in the same currency.
+    held_shares double, -- Before the trade.
+    weight_before double, -- The shares that are held, as a fraction of the account.
+    weight_after double, -- The same after the trade.
+    primary key (universe, portfolio, date, symbol)
+);
+
+-- What those orders add up to, or why there are none. Amounts are in the universe's currency.
+create table order_summaries (
+    universe varchar,
+    portfolio varchar, -- The book's name.
+    date date,
+    strategy varchar,
+    snapshot_date date, -- The date of the positions that the orders start from.
+    n_orders integer, -- Rows in orders.
+    bought double, -- Their purchases.
+    sold double, -- Their sales, as a positive amount.
+    cost double, -- Their expected costs.
+    cash_before double, -- Cash, with that from short sales.
+    cash_after double, -- The same after the orders and their costs.
+    volatility_before double, -- The forecast for the whole book, a year.
+    volatility_after double, -- The same after the orders.
+    value_at_risk_before double, -- For one day, as a fraction of the account.
+    value_at_risk_after double, -- The same after the orders.
+    tracking_error_before double, -- Against the book's benchmark, a year.
+    tracking_error_after double, -- The same after the orders.
+    left_alone varchar, -- The holdings that get no order, each with the reason.
+    problem varchar, -- Why there are no orders; null if they could be worked out.
+    primary key (universe, portfolio, date)
+);

@@ -1,0 +1,82 @@
+"""One rebalance of a strategy, from the weights that are held."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenmart.numerics.arrays import Bools, Floats
+from eigenmart.portfolios.problem import Problem
+from eigenmart.risk.styles import rank_scores
+from eigenmart.settings.strategies import CustomStrategy
+from eigenmart.settings.universe import PortfolioSettings
+from eigenmart.tasks.context import AnalysisContext
+from eigenmart.tasks.costs import impact_at, volumes_at
+from eigenmart.tasks.mandates.aims import Aim, symbol_of
+from eigenmart.tasks.mandates.days import MarketDay
+from eigenmart.tasks.mandates.limits import position_limits, risk_limits, trading_limits
+
+# A trade has to earn its cost within a quarter.
+TRADES_A_YEAR = 4
+
+
+@dataclass(frozen=True)
+class Mandate:
+    strategy: CustomStrategy
+    costs: PortfolioSettings
+    is_locked: Bools  # its do_not_trade
+
+    @classmethod
+    def of(cls, step: AnalysisContext, strategy: CustomStrategy) -> "Mandate":
+        symbols = step.market.symbols
+        locked = [symbol_of(step, name, symbols) for name in strategy.do_not_trade]
+        return cls(strategy, step.settings.portfolios, np.isin(symbols, locked))
+
+    def lacks(self, market: MarketDay, aim: Aim | None) -> str | None:
+        """What it needs and does not have on that day, if anything."""
+        strategy = self.strategy
+        if aim is None or (aim.target is not None and not market.risk.variance(aim.target)):
+            return "values of its signal" if strategy.signal else "a target that the risk model covers"
+        needs = {
+            "members that the risk model covers": not market.is_eligible.any(),
+            "styles, which take 20 members": strategy.styles.keys() - market.styles.keys(),
+            "sectors": strategy.max_sector and not any(market.sectors),
+            "clusters": strategy.max_cluster and not any(market.clusters),
+            "a benchmark that the risk model covers": strategy.max_tracking_error
+            and not (strategy.target or market.benchmark.any()),
+            "volumes": strategy.max_volume_share and np.isinf(volumes_at(market.panel, market.row)).all(),
+        }
+        return next((what for what, is_missing in needs.items() if is_missing), None)
+
+    def impact(self, market: MarketDay, account_value: float) -> Floats:
+        if not self.costs.impact:
+            return np.zeros(len(self.is_locked))
+        return impact_at(market.panel, self.costs.impact, account_value, market.row)
+
+    def problem(self, market: MarketDay, aim: Aim, held: Floats, account_value: float, is_eligible: Bools) -> Problem:
+        strategy, nothing = self.strategy, np.zeros(len(held))
+        is_free = is_eligible | (self.is_locked & market.can_trade & (held != 0))
+        is_locked, volume_shares = self.is_locked & is_free, account_value / volumes_at(market.panel, market.row)
+        # What it may no longer hold is sold, as fast as the volume allows.
+        most_sold = strategy.max_volume_share / volume_shares if strategy.max_volume_share else np.inf
+        fixed = np.where(market.can_trade, held - np.clip(held, -most_sold, most_sold), held)
+        net = float(aim.target.sum()) if strategy.objective == "track" and aim.target is not None else 1
+        return Problem(
+            risk=market.risk,
+            held=held,
+            is_free=is_free,
+            fixed=fixed,
+            is_exempt=is_locked,
+            reference=nothing if aim.target is None or strategy.objective == "min_variance" else aim.target,
+            expected=nothing if aim.values is None else strategy.alpha * rank_scores(aim.values, is_eligible),
+            risk_aversion=strategy.aversion,
+            flat_cost=TRADES_A_YEAR * self.costs.cost_bps / 10_000,
+            impact=TRADES_A_YEAR * self.impact(market, account_value),
+            borrow_cost=self.costs.borrow_rate,
+            limits=[
+                *position_limits(strategy, market, is_free & ~is_locked, net),
+                *risk_limits(strategy, market, aim.target),
+                *trading_limits(strategy, market, held, is_locked, volume_shares),
+            ],
+            min_position=strategy.min_position or 0,
+            max_names=strategy.max_names,
+        )

@@ -1,0 +1,160 @@
+"""The orders of the books that follow a strategy, on its rebalance days. Nothing is sent anywhere."""
+
+from collections.abc import Collection, Iterator
+from datetime import date
+from fnmatch import fnmatchcase
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from eigenmart.errors import UserError
+from eigenmart.numerics.long_form import by_symbol, with_keys
+from eigenmart.portfolios.costs import IMPACT_DAYS
+from eigenmart.prices.panel import Panel
+from eigenmart.risk.timing import TIMING_DAYS
+from eigenmart.settings.books import BookSettings
+from eigenmart.settings.strategies import CustomStrategy
+from eigenmart.tasks.backtests import rebalance_days
+from eigenmart.tasks.context import AnalysisContext
+from eigenmart.tasks.costs import COST_SETTINGS
+from eigenmart.tasks.mandates.aims import AIM_READS, Aim, load_aims
+from eigenmart.tasks.mandates.days import MARKET_READS, MarketDay, market_days
+from eigenmart.tasks.mandates.problems import Mandate
+from eigenmart.tasks.orders.account import account_of
+from eigenmart.tasks.orders.ticket import Ticket
+from eigenmart.tasks.step import Step
+from eigenmart.warehouse import catalog
+
+Summary = dict[str, Any]  # a row of order_summaries
+
+
+def write_orders(step: AnalysisContext) -> None:
+    orders, summaries = [], []
+    for name, book in step.settings.followers.items():
+        for rows, summary in book_orders(step, name, book, days_due(step, str(book.follows))):
+            orders += [rows] * (not rows.is_empty())
+            summaries.append(summary)
+    step.write("orders", orders, since=step.since)
+    step.write("order_summaries", pl.DataFrame(summaries, infer_schema_length=None), since=step.since)
+    for summary in summaries:
+        if summary["problem"] and summary["date"] == step.calendar.days[-1]:
+            step.warn(f"The book {summary['portfolio']} has no orders: {summary['problem']}.")
+
+
+def days_due(step: AnalysisContext, strategy: str) -> list[date]:
+    """Its rebalance days from `since`."""
+    if own := step.settings.portfolios.custom.get(strategy):
+        return [day for day in rebalance_days(step, own.rebalance) if day >= step.since]
+    decided = step.read("portfolio_weights", ["date"], since=step.since, strategy=strategy, is_rebalance=True)
+    return decided["date"].unique().sort().to_list()
+
+
+def book_orders(
+    step: AnalysisContext, name: str, book: BookSettings, days: list[date], ignored: Collection[str] = ()
+) -> Iterator[tuple[pl.DataFrame, Summary]]:
+    """For those of `days` on which it has positions, and there is a risk model."""
+    lines = step.query("orders/lines", portfolio=name, days=days) if days else pl.DataFrame()
+    if lines.is_empty():
+        return
+    days, custom = lines["day"].unique().sort().to_list(), step.settings.portfolios.custom.get(str(book.follows))
+    panel, blank = (
+        step.panel(days[0].replace(day=1)),
+        dict.fromkeys(c.name for c in catalog.tables()["order_summaries"].columns),
+    )
+    try:
+        aims, fault = _aims(step, str(book.follows), custom, panel, days), None
+    except UserError as error:
+        aims, fault = {}, f"{book.follows} is left out: {error}"
+    for market in market_days(step, panel, days, bool(custom and custom.max_cluster)):
+        own, rows = lines.filter(day=market.day), pl.DataFrame()
+        summary = blank | {
+            "portfolio": name,
+            "date": market.day,
+            "strategy": book.follows,
+            "snapshot_date": own["date"][0],
+        }
+        try:
+            if fault:
+                raise UserError(fault)
+            rows = _orders(step, book, market, aims.get(market.day), own, summary, ignored)
+        except UserError as error:
+            summary |= {"n_orders": 0, "problem": str(error)}
+        yield rows, summary
+
+
+def _aims(
+    step: AnalysisContext, name: str, custom: CustomStrategy | None, panel: Panel, days: list[date]
+) -> dict[date, Aim]:
+    if custom:
+        return load_aims(step, custom, panel, days)
+    targets = panel.weights_by_row(step.read("portfolio_weights", since=days[0], strategy=name, date=days))
+    return {panel.days[row]: Aim(weights) for row, weights in targets.items()}
+
+
+def _orders(
+    step: AnalysisContext,
+    book: BookSettings,
+    market: MarketDay,
+    aim: Aim | None,
+    lines: pl.DataFrame,
+    summary: Summary,
+    ignored: Collection[str],
+) -> pl.DataFrame:
+    """Fills in `summary` as far as it gets."""
+    symbols, custom = market.panel.symbols, step.settings.portfolios.custom.get(str(book.follows))
+    is_long = aim is None or aim.target is None or bool((aim.target >= 0).all())
+    mandate = Mandate.of(step, custom or CustomStrategy(objective="track", target=book.follows, long_only=is_long))
+    if (lacking := mandate.lacks(market, aim)) or aim is None:
+        raise UserError(f"{book.follows} needs {lacking}")
+    if lines["currency"][0] not in (None, step.currency or lines["currency"][0]):
+        raise UserError(f"its positions were valued in {lines['currency'][0]}. Export them again")
+    quotes = step.query("orders/closes", day=market.day)
+    closes = by_symbol(symbols, quotes, "converted", np.nan)
+    lots = np.array([_lot(book, symbol) for symbol in symbols])
+    account = account_of(lines, market, closes, lots)
+    weights = step.read("book_weights", since=market.day, until=market.day, portfolio=summary["portfolio"])
+    benchmark, confidence = by_symbol(symbols, weights, "benchmark_weight", 0), step.settings.risk.confidence
+    ticket = Ticket(
+        market, mandate, aim, not custom, account, closes, lots, book.limits, benchmark, confidence, ignored
+    )
+    summary |= {"cash_before": account.cash, "left_alone": "; ".join(account.left_alone) or None}
+    summary |= ticket.risk(ticket.values, "before")
+    rows, totals = ticket.orders()
+    summary |= totals
+    rows = step.read("symbols", ["symbol", "currency"]).hstack(rows).filter(pl.col("shares") != 0)
+    rows = rows.join(quotes.select("symbol", "price"), on="symbol", maintain_order="left")
+    return with_keys(rows, portfolio=summary["portfolio"], date=market.day)
+
+
+def _lot(book: BookSettings, symbol: str) -> float:
+    """Its own entry counts first, and then the longest pattern that it fits."""
+    patterns = sorted(book.lot, key=lambda pattern: (pattern != symbol, -len(pattern)))
+    return next((book.lot[pattern] for pattern in patterns if pattern == symbol or fnmatchcase(symbol, pattern)), 1)
+
+
+ORDERS = Step(
+    name="orders",
+    work=write_orders,
+    settings=(
+        *COST_SETTINGS,
+        "features.windows",
+        "followers",
+        "portfolios.custom",
+        "portfolios.start",
+        "risk.confidence",
+        "strategies",
+    ),
+    reads=(
+        *MARKET_READS,
+        *AIM_READS,
+        "book_positions",
+        "book_snapshots",
+        "book_weights",
+        "symbols",
+        "universes.currency",
+    ),
+    writes=("orders", "order_summaries"),
+    lookback=lambda _: max(IMPACT_DAYS, TIMING_DAYS),
+    is_wanted=lambda settings: bool(settings.followers),
+)

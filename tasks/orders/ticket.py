@@ -1,0 +1,127 @@
+"""The orders that take one book to its strategy at one close."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from eigenmart.errors import UserError
+from eigenmart.numerics.arrays import Floats
+from eigenmart.numerics.lags import are_apart
+from eigenmart.portfolios.conflicts import Conflict
+from eigenmart.portfolios.lots import Budget, in_lots
+from eigenmart.portfolios.optimiser import optimise
+from eigenmart.portfolios.problem import MAX_NAMES, MIN_POSITION, NET, Problem
+from eigenmart.risk.measures import forecast_figures
+from eigenmart.risk.timing import TIMING_DAYS, timing_multiples
+from eigenmart.settings.books import Limits
+from eigenmart.tasks.mandates.aims import Aim
+from eigenmart.tasks.mandates.days import MarketDay
+from eigenmart.tasks.mandates.limits import book_limits
+from eigenmart.tasks.mandates.problems import Mandate
+from eigenmart.tasks.orders.account import Account
+
+_RESERVE = 1.05
+_FIGURES = ("volatility", "value_at_risk", "tracking_error")
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """All that the orders depend on. Closes are in the universe's currency."""
+
+    market: MarketDay
+    mandate: Mandate
+    aim: Aim
+    is_copy: bool  # of a built-in strategy's target, which is bought whatever it costs
+    account: Account
+    closes: Floats
+    lots: Floats
+    limits: Limits
+    benchmark: Floats
+    confidence: float
+    ignored: Collection[str] = ()
+
+    @property
+    def values(self) -> Floats:
+        return np.nan_to_num(self.account.shares * self.closes)
+
+    @property
+    def investable(self) -> float:
+        return float(self.account.cash + self.values.sum())
+
+    @property
+    def whole(self) -> float:
+        return self.investable + self.account.other_value
+
+    def orders(self) -> tuple[pl.DataFrame, dict[str, Any]]:
+        """A row for each of the panel's symbols, and what they add up to. Raises if there can be none."""
+        if min(self.investable, self.whole) <= 0:
+            raise UserError("it has no cash, and nothing that can be sold")
+        # The strategy is run on what the costs will leave, so those are found first.
+        base = self.investable
+        problem, wanted = self._solved(base)
+        if reserve := _RESERVE * base * self._budget(problem, base).costs(wanted - problem.held).sum():
+            base -= reserve
+            problem, wanted = self._solved(base)
+        budget = self._budget(problem, base)
+        if (weights := in_lots(problem, wanted, self.lots * self.closes / base, budget)) is None:
+            names = ", ".join(dict.fromkeys(limit.name for limit in problem.limits))
+            raise UserError(
+                f"no whole lots keep its cash and its limits: {names}. Loosen those, or give it a smaller `lot`"
+            )
+        trades, held = weights - problem.held, self.account.shares
+        shares = np.where(
+            weights == 0, -held, np.round(np.nan_to_num(trades * base / self.closes) / self.lots) * self.lots
+        )
+        values, costs = np.nan_to_num(shares * self.closes), base * budget.costs(trades)
+        rows = {"shares": shares.round(10), "value": values, "cost": costs, "held_shares": held}
+        rows |= {"weight_before": self.values / self.whole, "weight_after": (self.values + values) / self.whole}
+        totals = {
+            "n_orders": np.count_nonzero(shares),
+            "bought": values.clip(min=0).sum(),
+            "sold": abs(values.clip(max=0).sum()),
+            "cost": costs.sum(),
+            "cash_after": self.account.cash - values.sum() - costs.sum(),
+        }
+        return pl.DataFrame(rows), totals | self.risk(self.values + values, "after")
+
+    def risk(self, values: Floats, when: str) -> dict[str, float]:
+        market, panel = self.market, self.market.panel
+        weights = (values + self.account.other_exposures) / self.whole
+        timing: Floats = np.ones(())
+        if are_apart(panel.closing_hours):
+            recent = panel.returns[max(0, market.row - TIMING_DAYS + 1) : market.row + 1]
+            timing = timing_multiples(recent, weights * market.model.is_covered, panel.closing_hours)
+        figures = forecast_figures(market.model, weights, self.benchmark, timing, self.confidence, market.days_per_year)
+        return {f"{name}_{when}": float(figures[name]) for name in _FIGURES}
+
+    def _budget(self, problem: Problem, base: float) -> Budget:
+        """A strategy whose net weight is above 1 may borrow that much."""
+        loan = max([0, *(limit.upper - 1 for limit in problem.limits if limit.name == NET)])
+        return Budget(
+            self.investable / base + loan, self.mandate.costs.cost_bps / 10_000, self.mandate.impact(self.market, base)
+        )
+
+    def _solved(self, base: float) -> tuple[Problem, Floats]:
+        market, account = self.market, self.account
+        is_eligible = market.is_eligible & ~account.is_doubted & np.isfinite(self.closes)
+        if self.is_copy:
+            is_eligible &= self.aim.target != 0
+        problem = self.mandate.problem(market, self.aim, self.values / base, base, is_eligible)
+        if self.is_copy:
+            problem = replace(problem, flat_cost=0, impact=0 * problem.impact, borrow_cost=0)
+        share, others = base / self.whole, account.other_exposures / self.whole
+        own = book_limits(
+            self.limits, market, problem.is_free & ~problem.is_exempt, share, others, self.benchmark, self.confidence
+        )
+        problem = replace(
+            problem,
+            limits=[limit for limit in (*problem.limits, *own) if limit.name not in self.ignored],
+            min_position=problem.min_position * (MIN_POSITION not in self.ignored),
+            max_names=None if MAX_NAMES in self.ignored else problem.max_names,
+        )
+        if isinstance(result := optimise(problem), Conflict):
+            raise UserError(result.description)
+        return problem, result.weights
