@@ -60,7 +60,8 @@ def computing(data: Path, scratch: Path) -> None:
     def compute(is_tested: bool) -> dict[str, np.ndarray]:
         signals = [entry.signal for entry in read_signals(HERE / "alpha158.py", "alpha158.py")]
         rows = pl.read_parquet(scratch / "bars.parquet")
-        values = signal_values(Histories(rows, rows["symbol"].rle_id().cast(pl.Int64).to_numpy()), signals, is_tested)
+        histories = Histories(rows, rows["symbol"].rle_id().cast(pl.Int64).to_numpy())
+        values = signal_values(histories, signals, are_whole=True) if is_tested else histories.values(signals)
         return {signal.name: own for signal, own in zip(signals, values, strict=True)}
 
     (ours, values), (tested, _) = best_of(3, lambda: compute(False)), best_of(3, lambda: compute(True))

@@ -95,7 +95,7 @@ def _long_form(panel: Panel) -> pl.DataFrame:
         "returns": panel.returns.T.ravel(),
         "has_bar": panel.has_bar.T.ravel(),
         "is_observed": panel.is_observed.T.ravel(),
-        "is_current": (panel.is_observed | panel.is_on_holiday).T.ravel(),
+        "is_current": panel.is_current.T.ravel(),
         "history": panel.starts_history.T.ravel().cumsum(dtype=np.int32),  # changes when a ticker passes on
     }
     return pl.DataFrame(columns, nan_to_null=True)

@@ -1,8 +1,11 @@
 """The members' market caps on the days that get targets, which give the size style and `cap_weighted`."""
 
+import re
+
 import polars as pl
 
 from eigenmart.numerics.long_form import long_rows
+from eigenmart.readers.headers import CURRENCIES
 from eigenmart.signals.columns import MARKET_CAP
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.step import PRICES, Step
@@ -10,6 +13,9 @@ from eigenmart.words import count, some
 
 # With fewer, they would describe some other universe.
 _LEAST_SHARE = 0.5
+_CAP_IN_UNITS = re.compile(
+    rf"{MARKET_CAP}(_({CURRENCIES}|local|in|k|m|mm|mn|b|bn|thousands|millions?|billions?))*", re.I
+)
 
 
 def compute_market_caps(step: AnalysisContext) -> None:
@@ -42,14 +48,14 @@ def _attribute(step: AnalysisContext) -> str | None:
     in_currency = f"{MARKET_CAP}_{step.currency}".lower()
     if in_currency in names:
         return in_currency
-    caps = [name for name in names if name.startswith(MARKET_CAP)]
+    caps = [name for name in names if _CAP_IN_UNITS.fullmatch(name)]
     if caps and any(step.foreign_currencies):
         step.warn(
             f"{step.settings.attributes} does not say which currency {caps[0]} is in, so there is no size style and "
             f"no cap_weighted. Convert it, and head it {in_currency}."
         )
         return None
-    return MARKET_CAP if MARKET_CAP in caps else caps[0] if len(caps) == 1 else None
+    return min(caps, key=len, default=None)
 
 
 MARKET_CAPS = Step(

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 
-from eigenmart.numerics.arrays import Bools
+from eigenmart.numerics.arrays import Bools, Floats
 from eigenmart.risk.from_rows import FitRows, models_from_rows, themes_from_rows
 from eigenmart.risk.model import RiskModel
 from eigenmart.risk.themes import Themes
@@ -30,9 +31,14 @@ class MonthModels:
 
     days: list[date]
     models: RiskModel
+    beta_shrinkages: Floats
     factor_names: list[str]
     is_fitted: Bools
-    themes: Themes
+    load_themes: Callable[[], Themes]
+
+    @cached_property
+    def themes(self) -> Themes:
+        return self.load_themes()
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ class StoredModels:
     theme_exposures: pl.DataFrame
 
     @classmethod
-    def load(cls, read: Callable[..., pl.DataFrame], wanted: list[date]) -> "StoredModels":
+    def load(cls, read: Callable[..., pl.DataFrame], wanted: list[date], has_themes: bool = True) -> "StoredModels":
         """`read` is a step's."""
         since, until = wanted[0].replace(day=1), wanted[-1]
         days = read("risk_daily_models", since=since, until=until)
@@ -64,7 +70,7 @@ class StoredModels:
             read("risk_replicas", **starts),
             read("risk_factors", ["date", "name", "kind"], **starts),
             read("risk_symbols", ["date", "symbol", "volatility"], is_fitted=True, **starts),
-            read("theme_exposures", **starts),
+            read("theme_exposures", **starts | ({} if has_themes else {"date": []})),
         )
 
     def by_month(self, symbols: list[str], days_per_year: dict[date, int]) -> Iterator[MonthModels]:
@@ -91,7 +97,8 @@ class StoredModels:
             yield MonthModels(
                 days.to_list(),
                 models[:],
+                wanted["beta_shrinkage"].to_numpy(),
                 factors["name"].to_list(),
                 pl.Series(symbols).is_in(members["symbol"].implode()).to_numpy(),
-                themes_from_rows(symbols, self.theme_exposures.filter(date=start), members),
+                partial(themes_from_rows, symbols, self.theme_exposures.filter(date=start), members),
             )

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from eigenmart.numerics.arrays import Floats, Ints
 from eigenmart.portfolios.conic import Cells, Program, diagonal, scaled
-from eigenmart.portfolios.problem import LONG_ONLY, TOLERANCE, Limit, Problem
+from eigenmart.portfolios.problem import LONG_ONLY, TOLERANCE, Limit, Problem, Risk
 
 # The solver's tolerances are partly absolute, and these bring the objective and a trade near 1.
 _OBJECTIVE_SCALE, _TRADE_SCALE = 100, 100
@@ -65,7 +65,7 @@ class _Form:
             program.nonnegative(np.zeros(may_be_short.sum()), terms)
         for side in (1, -1):
             program.nonnegative(side * problem.held[is_held], [trades, diagonal(self._weights[is_held], -side)])
-        self._exposures: Ints | None = None
+        self._exposures: dict[int, Ints] = {}
 
         slacks = {name: program.variables(1) for name in loosened}
         for name, slack in slacks.items():
@@ -85,15 +85,15 @@ class _Form:
         problem, program, free = self.problem, self.program, np.flatnonzero(self.problem.is_free)
         aversion, own, start = (
             _OBJECTIVE_SCALE * problem.risk_aversion,
-            problem.risk.own,
+            problem.objective_risk.own,
             self._base - problem.reference,
         )
-        exposures, products = self._factor_exposures(), (own[free] @ own[free].T).tocoo()
+        exposures, products = self._factor_exposures(problem.objective_risk), (own[free] @ own[free].T).tocoo()
         program.quadratic.append((exposures, exposures, np.full(len(exposures), aversion)))
         program.quadratic.append(
             (self._weights[free[products.row]], self._weights[free[products.col]], aversion * products.data)
         )
-        slopes = 2 * aversion * problem.risk.covariances_with(start) - _OBJECTIVE_SCALE * problem.expected
+        slopes = 2 * aversion * problem.objective_risk.covariances_with(start) - _OBJECTIVE_SCALE * problem.expected
         shorts, cost = self._shorts[self._shorts >= 0], _OBJECTIVE_SCALE * problem.flat_cost
         program.linear += [
             diagonal(self._weights[free], slopes[free]),
@@ -115,14 +115,14 @@ class _Form:
         program.within_norms(np.zeros(3 * n), sums + trades(2, 2), 3)
         program.within_norms(np.tile([1.0, -1, 0], n), [*trades(0, 1), *trades(1, 1), (firsts + 2, roots, 2 * ones)], 3)
 
-    def _factor_exposures(self) -> Ints:
+    def _factor_exposures(self, risk: Risk) -> Ints:
         """The variables that hold those of the free weights."""
-        if self._exposures is None:
-            common = self.problem.risk.common
-            self._exposures = self.program.variables(common.shape[1])
-            terms = self._terms("weights", _cells(csr_array(common.T)))
-            self.program.zero(np.zeros(common.shape[1]), [*terms, diagonal(self._exposures, -1)])
-        return self._exposures
+        if id(risk) not in self._exposures:
+            free, n = self.problem.is_free, risk.common.shape[1]
+            self._exposures[id(risk)] = exposures = self.program.variables(n)
+            cells = np.tile(np.arange(n), free.sum()), self._weights[free].repeat(n), risk.common[free].ravel()
+            self.program.zero(np.zeros(n), [cells, diagonal(exposures, -1)])
+        return self._exposures[id(risk)]
 
     def _terms(self, measure: str, cells: Cells) -> list[Cells]:
         """The part of a matrix, by rows and symbols, that falls on the variables."""
@@ -162,7 +162,7 @@ class _Form:
 
     def _add_volatility(self, number: int, limit: Limit, slack: Ints | None) -> None:
         risk, start, scale = self.problem.risk, self._base - limit.reference, float(limit.matrix.sum())
-        exposures, (sources, columns, values) = self._factor_exposures(), _cells(csr_array(risk.own.T))
+        exposures, (sources, columns, values) = self._factor_exposures(risk), _cells(csr_array(risk.own.T))
         terms: list[Cells] = [(np.arange(len(exposures)) + 1, exposures, np.ones(len(exposures)))]
         terms += self._terms("weights", (sources + 1 + len(exposures), columns, values))
         constants = np.r_[limit.upper, scale * start @ risk.common, scale * start @ risk.own]

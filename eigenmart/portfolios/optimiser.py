@@ -12,7 +12,7 @@ import numpy as np
 from eigenmart.numerics.arrays import Bools, Floats
 from eigenmart.portfolios.conflicts import Conflict, find_conflict, names_conflict
 from eigenmart.portfolios.convex import Solution, best_weights
-from eigenmart.portfolios.problem import LONG_ONLY, MAX_NAMES, MIN_POSITION, NET, Limit, Problem, each
+from eigenmart.portfolios.problem import LONG_ONLY, MAX_NAMES, MIN_POSITION, NET, TOLERANCE, Limit, Problem, each
 
 # An interior-point solver never quite reaches a bound. A position or a trade below this is none.
 _DUST = 2e-6
@@ -92,16 +92,21 @@ def _with_floor(problem: Problem, is_open: Bools, weights: Floats) -> Problem:
 
 def _without_dust(problem: Problem, weights: Floats) -> Floats:
     """What is all but zero, or all but untraded, is made exactly so. The other weights take up the difference."""
-    for _ in range(3):
-        is_untraded = problem.is_free & (np.abs(weights - problem.held) <= _DUST)
-        is_dust = is_untraded | (problem.is_free & (np.abs(weights) <= _DUST))
-        snapped = np.where(is_dust, problem.held * is_untraded, weights)
-        if np.abs(snapped - weights).sum() < 1e-11:
+    is_empty = problem.is_free & ~problem.is_exempt & (np.abs(weights) <= _DUST)
+    is_untraded = problem.is_free & ~is_empty & (np.abs(weights - problem.held) <= _DUST)
+    for is_dust in (is_empty | is_untraded, is_empty | (is_untraded & problem.is_exempt)):
+        snapped, others = (
+            np.where(is_dust, problem.held * is_untraded, weights),
+            np.flatnonzero(problem.is_free & ~is_dust),
+        )
+        # Mostly one weight of middling size can take it all, which spares a solve.
+        snapped[others[np.argsort(weights[others])[len(others) // 2 :][:1]]] += weights.sum() - snapped.sum()
+        if not problem.broken(snapped):
             return snapped
-        problem = problem.with_fixed(is_dust, snapped)
-        if not problem.is_free.any() or (solution := best_weights(problem)) is None:
-            return weights if problem.broken(snapped) else snapped
-        weights = solution.weights
+        if len(others) and (solution := best_weights(problem.with_fixed(is_dust, snapped))):
+            cleaned = np.where(np.abs(solution.weights) < TOLERANCE / len(others), 0, solution.weights)
+            if not problem.broken(cleaned):
+                return cleaned
     return weights
 
 

@@ -54,7 +54,8 @@ class Limit:
 
 @dataclass(frozen=True)
 class Problem:
-    risk: Risk
+    risk: Risk  # the forecast, which limits are on
+    objective_risk: Risk  # mostly the same
     held: Floats
     is_free: Bools  # the others get their weight in `fixed`
     fixed: Floats
@@ -78,7 +79,9 @@ class Problem:
         trades = np.abs(weights - self.held)
         costs = self.flat_cost * trades.sum() + self.impact @ trades**1.5 - self.borrow_cost * weights.clip(max=0).sum()
         return float(
-            self.expected @ weights - self.risk_aversion * self.risk.variance(weights - self.reference) - costs
+            self.expected @ weights
+            - self.risk_aversion * self.objective_risk.variance(weights - self.reference)
+            - costs
         )
 
     def broken(self, weights: Floats) -> list[str]:

@@ -58,6 +58,11 @@ class Panel:
         """A symbol's first close, and the first of each company that later takes its ticker."""
         return self.is_observed & np.isnan(self.total_returns)
 
+    @property
+    def is_current(self) -> Bools:
+        """Its level is that of its market's latest close."""
+        return self.is_observed | self.is_on_holiday
+
     def row(self, day: date) -> int:
         """Index of the first trading day on or after `day`."""
         return bisect_left(self.days, day)

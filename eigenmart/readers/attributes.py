@@ -1,22 +1,24 @@
 """Outside numbers about symbols, such as market caps, fundamentals or scores, each with the day that it was known."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from eigenmart.errors import UserError
-from eigenmart.readers.dates import DateOrder
+from eigenmart.readers.dates import DateOrder, to_dates
 from eigenmart.readers.grids import stack
 from eigenmart.readers.headers import ATTRIBUTES, candidates, repeated_column
 from eigenmart.readers.numbers import MAGNITUDES, NO_VALUE, PERCENT, DecimalMark, find_mark, is_number, to_numbers
 from eigenmart.readers.records import Records, plain_text, read_records, refuse_disagreement
-from eigenmart.signals.columns import LABEL_COLUMNS, MARKET_CAP, OWN_COLUMNS, attribute_name
+from eigenmart.signals.columns import MARKET_CAP, attribute_name, is_taken
 from eigenmart.words import some
 
 _SUFFIXES = MAGNITUDES | PERCENT
-# Of a plain `date`. Month ends give a third.
-_MOST_QUARTER_ENDS = 0.6
+# Of an attribute's dates. Month ends give a third.
+_MOST_ENDS = 0.6
+_QUARTER = r"^(?:FY ?)?(?P<year>\d{4})(?:\W?Q(?P<quarter>[1-4]))?$|^Q(?P<quarter_first>[1-4])\W?(?P<year_last>\d{4})$"
 _CELLS_TRIED = 200
 _KNOWN = "Add a column `known` with the day on which each row was first published"
 
@@ -30,24 +32,22 @@ def read_attributes(
 ) -> pl.DataFrame:
     """One row a number: symbol, date, attribute and value. The file has a column for each, or a row."""
     records = read_records(path, ATTRIBUTES)
+    records = replace(records, rows=records.rows.cast({pl.Boolean: pl.Int8}))
     records.refuse_unnamed()
     role = next((role for role in ("known", "date") if role in records.roles), None)
     if role is None:
         raise UserError(f"{path} does not say when its numbers were known, so they would look ahead. {_KNOWN}.")
     (days,) = records.dates([role], date_order)
-    keys = records.rows.select("line", "symbol", date=days, period=_periods(records, date_order))
+    keys = records.rows.select("line", "symbol", date=days, period=_periods(records, role, date_order))
     rows = pl.concat(_numbers(records, keys, decimal, note)).filter(pl.col("value").is_finite())
     is_undated = records.rows["line"].is_in(rows.filter(pl.col("date").is_null())["line"].implode())
     records.refuse(is_undated, role, "the date is missing. Give the day on which this was first known.")
-    if role == "date" and _are_quarter_ends(rows.filter(~pl.col("attribute").str.starts_with(MARKET_CAP))["date"]):
-        raise UserError(
-            f"Most dates in {path} are the ends of quarters, and accounts are published weeks after those. {_KNOWN}. "
-            "If these are those days, head their column `known`."
-        )
+    _refuse_period_ends(path, rows.filter(~pl.col("attribute").str.starts_with(MARKET_CAP)), role)
     if rows["period"].count():
         # A filing that restates an older period, or compares with one, is no news of the latest.
+        period = pl.when(pl.col("period") <= pl.col("date")).then("period")
         rows = rows.sort("date", "period", descending=[False, True])
-        rows = rows.remove(pl.col("period") < pl.col("period").cum_max().over("symbol", "attribute"))
+        rows = rows.remove(period < period.cum_max().over("symbol", "attribute"))
     key = ["symbol", "attribute", "date"]
     if rows.select(key).is_duplicated().any():
         refuse_disagreement(records, rows, key, "value")
@@ -55,12 +55,27 @@ def read_attributes(
     return rows.select(*key, "value")
 
 
-def _periods(records: Records, order: DateOrder | None) -> pl.Series:
-    """They may be written as 2024Q1, which is no date and does no harm."""
-    try:
-        return records.dates(["period"], order)[0]
-    except UserError:
-        return pl.Series(dtype=pl.Date).clear(records.rows.height)
+def _periods(records: Records, role: str, order: DateOrder | None) -> pl.Series:
+    """The last day of each row's period, where a cell tells. Beside the day known, a plain `date` is that too."""
+    periods = pl.Series(dtype=pl.Date).clear(records.rows.height)
+    for own in ("period", "date") if role == "known" else ("period",):
+        text = records.text(own)
+        parts = text.str.to_uppercase().str.extract_groups(_QUARTER).struct.unnest().cast(pl.Int32)
+        year, quarter = pl.coalesce("year", "year_last"), pl.coalesce("quarter", "quarter_first", pl.lit(4))
+        ends = parts.select(pl.date(year, 3 * quarter, 1).dt.month_end()).to_series()
+        periods = periods.fill_null(ends).fill_null(to_dates(text, order)[0])
+    return periods
+
+
+def _refuse_period_ends(path: Path, rows: pl.DataFrame, role: str) -> None:
+    day = pl.col("date")
+    is_quarter_end = (day.dt.month() % 3 == 0) & (day.dt.day() >= 24)  # many firms close their books on a Saturday
+    is_end = (is_quarter_end & (role == "date")) | day.eq_missing(pl.col("period"))
+    if len(names := rows.group_by("attribute").agg(is_end.mean() > _MOST_ENDS).filter("date")["attribute"].sort()):
+        raise UserError(
+            f"Most dates of {names[0]} in {path} are the ends of quarters, and accounts are published weeks later. "
+            f"{_KNOWN}. If these are those days, head their column `known`, and give no period beside it."
+        )
 
 
 def _numbers(
@@ -80,8 +95,8 @@ def _numbers(
 def _row_names(records: Records) -> pl.Series:
     written = records.text("attribute").fill_null("")
     names = written.replace({name: attribute_name(name) for name in written.unique()})
-    is_taken = names.is_in(["", *OWN_COLUMNS, *LABEL_COLUMNS])
-    records.refuse(is_taken, "attribute", "this name is missing, or is one of Eigenmart's own. Give it another.")
+    is_refused = names.is_in([name for name in names.unique() if not name or is_taken(name)])
+    records.refuse(is_refused, "attribute", "this name is missing, or is one of Eigenmart's own. Give it another.")
     return names
 
 
@@ -93,7 +108,7 @@ def _number_columns(records: Records, note: Callable[[str], None]) -> dict[str, 
     for column, name in enumerate(map(attribute_name, header)):
         if column in labels or not name or name.startswith("unnamed_"):
             continue
-        if name in (*OWN_COLUMNS, *LABEL_COLUMNS) or not _holds_numbers(records, column):
+        if is_taken(name) or not _holds_numbers(records, column):
             passed_over.append(header[column])
         elif columns.setdefault(name, column) != column:
             raise repeated_column(source, name, columns[name], column)
@@ -106,14 +121,9 @@ def _number_columns(records: Records, note: Callable[[str], None]) -> dict[str, 
 
 def _holds_numbers(records: Records, column: int) -> bool:
     cells = records.rows[str(column)]
-    if cells.dtype.is_numeric() or cells.dtype.is_nested():
+    if cells.dtype != pl.String:
         return cells.dtype.is_numeric()
     text = plain_text(cells).drop_nulls()
     tried = text.filter(~text.str.to_lowercase().is_in(NO_VALUE)).head(_CELLS_TRIED).to_frame("text")
     either = is_number(pl.col("text"), ".", _SUFFIXES) | is_number(pl.col("text"), ",", _SUFFIXES)
     return bool(2 * tried.select(either.sum()).item() > len(tried))
-
-
-def _are_quarter_ends(days: pl.Series) -> bool:
-    is_end = (days.dt.month() % 3 == 0) & (days.dt.day() >= 24)  # many firms close their books on a Saturday
-    return bool(is_end.sum() > _MOST_QUARTER_ENDS * len(days))

@@ -146,7 +146,7 @@ ATTRIBUTES: Names = {
     "date": "as of, as of date, effective date, date, trade date, datum, data, fecha, 日期, datetime, timestamp, "
     "day, dt, report date",
     "period": "period end, period end date, period ending, fiscal date ending, fiscal period end, quarter end, "
-    "report period, calendar date, datadate, end date, period, 报告期",
+    "report period, calendar date, datadate, end date, end, period, 报告期",
     "attribute": "attribute, field, variable, metric, item, factor, feature, indicator, tag",
     "value": "value, val",
     # Numbers that only name a company or a period.

@@ -21,7 +21,7 @@ from eigenmart.signals.honesty import MAX_LOOKBACK
 
 MAX_SIGNALS = 1000
 _NEUTRAL = {"sector": "sector", "sectors": "sector", "style": "styles", "styles": "styles"} | {s: s for s in STYLES}
-_ACROSS_SYMBOLS = re.compile(r'\.over\((?:partition_by: )?\[col\("date"\)\]')
+_ACROSS_SYMBOLS = re.compile(r'\.over\((?:partition_by: )?\[col\("date"\)(?:\.dt\.date\(\)|\.\w*cast\(\w+\))?\]')
 
 
 @dataclass(frozen=True)

@@ -120,12 +120,22 @@ class RiskModel:
         covariances: Floats = np.matvec(self.exposures, common) + times(own, csr_array(ties.look_through.T))
         return covariances
 
-    def roots(self) -> tuple[Floats, csr_array]:
-        """A dense G and a sparse S, such that one day's covariance matrix is G G' + S S'."""
-        ties, is_used = self.ties, self.factor_variances > 0
-        sources = hstack([ties.all_links, ties.look_through], format="csr")
-        own = csr_array(sources * np.sqrt(np.r_[self.link_variances, self.specific_variances]))
-        return self.exposures[:, is_used] * np.sqrt(self.factor_variances[is_used]), own
+    def with_raw_betas(self, shrinkage: float) -> "RiskModel":
+        """One day's, as it was before its market betas were drawn towards their mean by that share."""
+        exposures = self.exposures[:, :-1].copy()
+        exposures[:, 0] -= shrinkage * self.exposures[:, -1]
+        return replace(self, exposures=exposures, factor_variances=self.factor_variances[:-1])
+
+    def common_root(self) -> Floats:
+        """With `own_root`, a G and an S such that one day's covariance matrix is G G' + S S'."""
+        is_used = self.factor_variances > 0
+        root: Floats = self.exposures[:, is_used] * np.sqrt(self.factor_variances[is_used])
+        return root
+
+    def own_root(self) -> csr_array:
+        root = csr_array(hstack([self.ties.all_links, self.ties.look_through], format="csr"))
+        root.data *= np.sqrt(np.r_[self.link_variances, self.specific_variances])[root.indices]
+        return root
 
     def solve(self, values: Floats, is_used: Bools) -> Floats:
         """The portfolio of the symbols in `is_used` that has these covariances with them.

@@ -31,6 +31,7 @@ class CustomStrategy(SettingsSection):
     signal: str | None = None
     alpha: Annotated[float, Field(ge=-1, le=1)] = 0.02
     risk_aversion: Annotated[float, Field(ge=0.01, le=10_000)] | None = None
+    shrink_betas: bool | None = None
     rebalance: Interval = "monthly"
 
     long_only: bool | None = None
@@ -52,6 +53,15 @@ class CustomStrategy(SettingsSection):
     @property
     def is_long_only(self) -> bool:
         return self.max_gross is None if self.long_only is None else self.long_only
+
+    @property
+    def has_raw_betas(self) -> bool:
+        """A ban on short sales shrinks the betas already (Jagannathan and Ma, 2003), and twice is too much."""
+        return (
+            self.is_long_only and self.objective == "min_variance"
+            if self.shrink_betas is None
+            else not self.shrink_betas
+        )
 
     @property
     def aversion(self) -> float:

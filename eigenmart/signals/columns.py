@@ -17,3 +17,8 @@ def attribute_name(header: str) -> str:
     """`P/E` is `p_e`, and `MktCap (USD)` is `market_cap_usd`."""
     words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", header).lower())
     return _MARKET_CAP.sub(MARKET_CAP, "_".join(words))
+
+
+def is_taken(name: str) -> bool:
+    """Whether a column or a built-in feature has it, so that no attribute can."""
+    return name in (*OWN_COLUMNS, *LABEL_COLUMNS) or bool(re.fullmatch(r"(momentum|volatility|zscore)_\d+", name))

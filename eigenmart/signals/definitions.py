@@ -61,7 +61,9 @@ def signal(
                 result: object = function()
             except Exception as failure:
                 result = failure
-            declared.append(Declaration(function, result, name or function.__name__, lookback, rank, neutral))
+            declared.append(
+                Declaration(function, result, name or getattr(function, "__name__", ""), lookback, rank, neutral)
+            )
         return function
 
     # Without brackets it has no lookback, which is then reported as any other mistake is.

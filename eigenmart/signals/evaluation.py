@@ -1,7 +1,7 @@
 """Computes signals on the rows of many symbols at once."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,7 @@ import polars as pl
 from eigenmart.numerics.arrays import Bools, Floats, Ints
 from eigenmart.signals.definitions import Signal
 
-FAILURES = (Exception, pl.exceptions.PanicException)
+FAILURES = (Exception, SystemExit, pl.exceptions.PanicException)
 _HISTORY = "eigenmart history"
 
 
@@ -20,16 +20,23 @@ class Histories:
 
     rows: pl.DataFrame
     numbers: Ints  # each row's history, rising
+    is_stored: Bools | bool = True  # whether a row's value would be
+    _events: dict[str, Ints] = field(default_factory=dict, init=False)
 
     @classmethod
     def of_matrices(
-        cls, labels: Mapping[str, pl.Series], columns: Mapping[str, Floats], is_listed: Bools, starts_history: Bools
+        cls,
+        labels: Mapping[str, pl.Series],
+        columns: Mapping[str, Floats],
+        is_listed: Bools,
+        starts_history: Bools,
+        is_stored: Bools,
     ) -> "Histories":
         """`labels` has `date` and `symbol`. The matrices are (n_days, n_symbols), with NaN for what is missing."""
         symbols, days = np.nonzero(is_listed.T)
         rows = {"date": labels["date"].gather(days), "symbol": labels["symbol"].gather(symbols)}
         rows |= {name: pl.Series(values.T[is_listed.T], nan_to_null=True) for name, values in columns.items()}
-        return cls(pl.DataFrame(rows), symbols + starts_history.T[is_listed.T].cumsum())
+        return cls(pl.DataFrame(rows), symbols + starts_history.T[is_listed.T].cumsum(), is_stored.T[is_listed.T])
 
     @cached_property
     def ages(self) -> Ints:
@@ -38,6 +45,19 @@ class Histories:
 
     def start_of(self, rows: Ints) -> Ints:
         return rows - self.ages[rows]
+
+    def events(self, column: str) -> Ints:
+        """The rows of a column's largest rise and fall, and of the two ends of a gap, each with the row before."""
+        if column not in self._events:
+            own, is_later = self.rows[column], self.ages > 1
+            values = own.to_numpy() if own.dtype.is_float() else np.zeros(len(own))
+            sizes = np.abs(values) + np.abs(np.roll(values, 1))
+            moves = values if column == "returns" else (values - np.roll(values, 1)) / np.where(sizes > 0, sizes, 1)
+            edges = np.diff(np.isnan(values).astype(float), prepend=0)
+            scores = [side * np.nan_to_num(score) * is_later for score in (moves, edges) for side in (1, -1)]
+            rows = np.array([score.argmax() for score in scores if score.max() > 0], dtype=np.int64)
+            self._events[column] = np.r_[rows - 1, rows]
+        return self._events[column]
 
     def stretches(self, firsts: Ints, lasts: Ints, columns: Sequence[str]) -> tuple["Histories", Ints]:
         """Each range of rows as a history of its own, and where its rows are from."""

@@ -1,9 +1,11 @@
 """Tests that a signal does not look ahead, and that its lookback is long enough.
 
-Both compute it again on parts of the histories. The parts end on days that are spread evenly, and on those of its
-highest and lowest values, which is where a signal of rare events shows what it does.
+Both compute it again on parts of the histories. A peek shows only just before a cut, and may need a rare event. So the
+parts end where one would show: at the signal's extremes, at those of its columns, at gaps, and where each condition in
+its formula comes out the rarer way.
 """
 
+import re
 from bisect import bisect_left
 from contextlib import suppress
 from dataclasses import replace
@@ -18,27 +20,51 @@ from eigenmart.signals.evaluation import FAILURES, Histories
 
 MAX_LOOKBACK = 5040
 # Of the spread of a symbol's values. A recursive average never quite forgets, and this much of its past may be lost.
-LOOKBACK_TOLERANCE = 1e-4
+LOOKBACK_TOLERANCE = 1e-3
 _ROUNDING, _NUDGE = 1e-9, 1e-13
 _N_PARTS, _MOST_WINDOWS, _WINDOW_ROWS = 3, 400, 30_000
+_MOST_CONDITIONS = 12
+# As polars prints a formula. It spares asking for the type of every part.
+_LOGIC = re.compile(r"[<>=&|]|\.(is_|not|has_)")
 
 
-def find_fault(signal: Signal, histories: Histories, values: Floats) -> str | None:
-    """`values` are the signal's on `histories`, which are whole."""
+def find_fault(signal: Signal, histories: Histories, values: Floats, are_whole: bool = True) -> str | None:
+    """`values` are the signal's on `histories`. Unless those `are_whole`, only a peek can be shown."""
     if not len(values):
         return None
-    return (
-        _peeking(signal, histories, values)
-        or _peeking_across_a_gap(signal, histories, values)
-        or _forgetting(signal, histories, values)
-    )
+    fault = _peeking(signal, histories, values, _cuts(signal, histories, values))
+    if fault or not are_whole or np.isnan(values).all():
+        return fault
+    return _peeking_across_a_gap(signal, histories, values) or _forgetting(signal, histories, values)
 
 
-def _peeking(signal: Signal, histories: Histories, values: Floats) -> str | None:
+def _cuts(signal: Signal, histories: Histories, values: Floats) -> Ints:
     telling = _telling_rows(values, np.ones(len(values), dtype=bool))
     # A backward fill shows while a window is still filling up.
-    early = histories.start_of(telling[-1:]) + np.array([0, signal.lookback // 2])
-    cuts = np.r_[telling, early.clip(max=telling[-1])]
+    early = (histories.start_of(telling[-1:]) + np.array([0, signal.lookback // 2])).clip(max=telling[-1])
+    events = [histories.events(column) for column in signal.columns]
+    for condition in _conditions(signal.expression, histories):
+        with suppress(*FAILURES):  # it may make sense only inside the rest
+            (holds,) = histories.values([replace(signal, expression=condition)])
+            rarer = min(filter(len, (np.flatnonzero(holds == way) for way in (0, 1))), key=len)
+            events.append(rarer[[0, len(rarer) // 2, -1]])
+    return np.unique(np.concatenate([telling, early, *events]))
+
+
+def _conditions(expression: pl.Expr, histories: Histories) -> list[pl.Expr]:
+    """The parts of it that are true or false."""
+    found: list[pl.Expr] = []
+    waiting, empty = [expression], histories.rows.clear().lazy()
+    while waiting and len(found) < _MOST_CONDITIONS:
+        part = waiting.pop()
+        waiting += part.meta.pop()
+        with suppress(*FAILURES):
+            if _LOGIC.search(str(part)) and empty.select(part).collect_schema().dtypes() == [pl.Boolean]:
+                found.append(part)
+    return found
+
+
+def _peeking(signal: Signal, histories: Histories, values: Floats, cuts: Ints) -> str | None:
     cut, origins = histories.stretches(histories.start_of(cuts), cuts, signal.columns)
     (without,) = cut.values([signal])
     if not len(wrong := np.flatnonzero(_differ(values[origins], without, 0))):
@@ -66,17 +92,20 @@ def _peeking_across_a_gap(signal: Signal, histories: Histories, values: Floats) 
 
 
 def _forgetting(signal: Signal, histories: Histories, values: Floats) -> str | None:
-    is_old = histories.ages > signal.lookback
+    is_old = (histories.ages > signal.lookback) & histories.is_stored
     old, n_even = np.flatnonzero(is_old), min(_MOST_WINDOWS, _WINDOW_ROWS // (signal.lookback + 1))
     rows = np.union1d(_telling_rows(values, is_old), old[:: len(old) // n_even + 1])
     wrong, short = _forgotten(signal, histories, values, rows, signal.lookback)
     if not len(wrong):
         return None
+    if peek := _peeking(signal, histories, values, wrong[-_N_PARTS:]):
+        return peek
 
     def is_enough(lookback: int) -> bool:
         return not len(_forgotten(signal, histories, values, rows, lookback)[0])
 
-    most, cure = min(MAX_LOOKBACK, int(histories.ages[rows].max()) // 2), "No lookback was enough, so give it a window"
+    most = min(MAX_LOOKBACK, int(histories.ages[rows].max()) // 2)
+    cure = f"No lookback up to {most} was enough, so give it a window"
     if most > signal.lookback and is_enough(most):
         cure = f"Try lookback={bisect_left(range(most), True, signal.lookback, key=is_enough)} or more"
     shown = f"{_subject(histories, wrong[-1])} is {_both(values[wrong[-1]], short[-1])}"

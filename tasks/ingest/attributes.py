@@ -9,6 +9,7 @@ from eigenmart.errors import UserError
 from eigenmart.prices.spelling import speller
 from eigenmart.readers import read_attributes
 from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.books.files import failing_alone
 from eigenmart.tasks.ingest.inputs import Inputs
 from eigenmart.tasks.ingest.losses import review_lost_attributes
 from eigenmart.tasks.ingest.names import Names, refuse_two_spellings
@@ -21,7 +22,8 @@ def write_attributes(step: IngestContext, inputs: Inputs, stored_until: date, ed
     """Call it after the prices are written. A bad file leaves the stored numbers, and the night goes on."""
     file = step.settings.attributes
     try:
-        rows = [_known_rows(step, inputs, file, edited)] if file else []
+        with failing_alone(file or "", "symbol, known and numbers"):
+            rows = [_known_rows(step, inputs, file, edited)] if file else []
     except UserError as error:
         step.warn(f"{error} The stored attributes stay as they were.")
         return
@@ -45,6 +47,8 @@ def _known_rows(step: IngestContext, inputs: Inputs, file: str, edited: Collecti
     if priced.is_empty():
         listed = some(rows["symbol"].unique().sort().to_list()) or "none"
         raise UserError(f"No symbol in {file} has prices. It has numbers for {listed}.")
+    if unpriced := sorted(set(rows["symbol"].unique()) - inputs.bars.keys()):
+        note(f"passed over, as symbols with no prices: {some(unpriced)}.")
     review_lost_attributes(step, file, priced, inputs, edited)
     # Of what was known before a symbol's first bar, the latest holds from that bar.
     known = priced.filter(pl.col("date") <= inputs.last_day).sort("date", ~pl.col("is_renamed"), "value")

@@ -11,6 +11,8 @@ from eigenmart.numerics.arrays import Bools, Floats
 from eigenmart.portfolios.problem import Risk
 from eigenmart.prices.panel import Panel
 from eigenmart.risk.model import RiskModel
+from eigenmart.risk.themes import Themes
+from eigenmart.settings.strategies import CustomStrategy
 from eigenmart.tasks.batches import batched
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.step import PRICES
@@ -30,6 +32,7 @@ class MarketDay:
     panel: Panel
     row: int
     model: RiskModel  # daily
+    beta_shrinkage: float
     days_per_year: int
     styles: dict[str, Floats]
     sectors: list[str | None]
@@ -43,8 +46,13 @@ class MarketDay:
     @cached_property
     def risk(self) -> Risk:
         """A year's."""
-        common, own = self.model.roots()
-        return Risk(common * self.days_per_year**0.5, own * self.days_per_year**0.5)
+        return Risk(self.model.common_root() * self.days_per_year**0.5, self.model.own_root() * self.days_per_year**0.5)
+
+    @property
+    def raw_risk(self) -> Risk:
+        return Risk(
+            self.model.with_raw_betas(self.beta_shrinkage).common_root() * self.days_per_year**0.5, self.risk.own
+        )
 
     @cached_property
     def can_trade(self) -> Bools:
@@ -59,31 +67,40 @@ class MarketDay:
         return is_eligible
 
 
-def market_days(step: AnalysisContext, panel: Panel, days: list[date], has_clusters: bool) -> Iterator[MarketDay]:
-    """Those of `days` that have a risk model, in order."""
+def market_days(
+    step: AnalysisContext, panel: Panel, days: list[date], strategy: CustomStrategy | None, has_sectors: bool = False
+) -> Iterator[MarketDay]:
+    """Those of `days` that have a risk model, in order. Styles and groups are loaded only if they are limited."""
     benchmark = np.equal(panel.symbols, step.benchmark or "").astype(float)
+    has_styles, has_clusters = bool(strategy and strategy.styles), strategy and strategy.max_cluster
+    has_sectors |= bool(strategy and strategy.max_sector)
     for some in batched(days, _DAYS_AT_ONCE):
-        for month in StoredModels.load(step.read, some).by_month(panel.symbols, step.days_per_year):
-            themes = month.themes
-            styles = {
-                name: own
-                for kind, name, own in zip(themes.kinds, themes.names, themes.exposures.T, strict=True)
-                if kind == "style"
-            }
-            clusters = _clusters(step, month.days[0]) if has_clusters else {}
+        for month in StoredModels.load(step.read, some, has_styles).by_month(panel.symbols, step.days_per_year):
+            styles, clusters = (
+                _styles(month.themes) if has_styles else {},
+                _clusters(step, month.days[0]) if has_clusters else {},
+            )
             for number, day in enumerate(month.days):
-                model, sectors = month.models[number], step.groups_on(day, "sector")
-                in_sector, in_cluster = (list(map(own.get, panel.symbols)) for own in (sectors, clusters))
+                model, sectors = month.models[number], step.groups_on(day, "sector") if has_sectors else {}
                 yield MarketDay(
-                    panel,
-                    panel.row(day),
-                    model,
-                    step.days_per_year[day],
-                    styles,
-                    in_sector,
-                    in_cluster,
-                    benchmark * model.is_covered,
+                    panel=panel,
+                    row=panel.row(day),
+                    model=model,
+                    beta_shrinkage=month.beta_shrinkages[number],
+                    days_per_year=step.days_per_year[day],
+                    styles=styles,
+                    sectors=list(map(sectors.get, panel.symbols)),
+                    clusters=list(map(clusters.get, panel.symbols)),
+                    benchmark=benchmark * model.is_covered,
                 )
+
+
+def _styles(themes: Themes) -> dict[str, Floats]:
+    return {
+        name: own
+        for kind, name, own in zip(themes.kinds, themes.names, themes.exposures.T, strict=True)
+        if kind == "style"
+    }
 
 
 def _clusters(step: AnalysisContext, day: date) -> dict[str, str]:

@@ -62,6 +62,7 @@ class Mandate:
         net = float(aim.target.sum()) if strategy.objective == "track" and aim.target is not None else 1
         return Problem(
             risk=market.risk,
+            objective_risk=market.raw_risk if strategy.has_raw_betas else market.risk,
             held=held,
             is_free=is_free,
             fixed=fixed,

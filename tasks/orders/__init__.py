@@ -66,7 +66,7 @@ def book_orders(
         aims, fault = _aims(step, str(book.follows), custom, panel, days), None
     except UserError as error:
         aims, fault = {}, f"{book.follows} is left out: {error}"
-    for market in market_days(step, panel, days, bool(custom and custom.max_cluster)):
+    for market in market_days(step, panel, days, custom, bool(book.limits.sector)):
         own, rows = lines.filter(day=market.day), pl.DataFrame()
         summary = blank | {
             "portfolio": name,

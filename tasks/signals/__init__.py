@@ -31,7 +31,8 @@ def compute_signals(step: AnalysisContext) -> None:
 
     if dropped := sorted((before.keys() | edited) - plan.signals.keys()):
         step.write("signals", [], signal=dropped)
-    if step.write("signal_definitions", plan.rows()) and not step.own_causes:
+    step.write("signal_definitions", plan.rows())
+    if not step.own_causes and (edited & plan.signals.keys() or before.keys() - plan.signals.keys()):
         step.found_causes["signals"] = date.min
     tried = [(plan.digests[name], name) for name in plan.signals]
     trials = step.read("signal_trials")

@@ -1,4 +1,4 @@
-"""Computes some signals from one day on, tests them if that is all of history, and stores those that pass."""
+"""Computes some signals from one day on, tests them, and stores those that pass."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -20,6 +20,8 @@ from eigenmart.tasks.signals.cross_section import across_members
 from eigenmart.tasks.signals.inputs import load_histories
 from eigenmart.tasks.signals.plan import Plan
 
+# Each night looks for a peek among these last days, which may hold the first event of its kind.
+_DAYS_WATCHED = 21
 _CELLS_PER_BATCH, _VALUES_HELD, _VALUES_PER_WRITE = 600_000, 24_000_000, 3_000_000
 
 
@@ -27,7 +29,7 @@ def compute(step: AnalysisContext, signals: list[Signal], plan: Plan, since: dat
     """Returns the faults of those that are not stored."""
     first = step.calendar.position(since)
     # Twice the lookback squares the share of its past that a recursive average has lost.
-    n_before = 2 * max(signal.lookback for signal in signals)
+    n_before = 2 * max(signal.lookback for signal in signals) + _DAYS_WATCHED
     panel = step.panel(step.calendar.days[max(0, min(first, len(step.calendar.days) - 1) - n_before)])
     faults: dict[str, str] = {}
     for some in batched(signals, max(1, _VALUES_HELD // panel.levels.size)):
@@ -65,21 +67,21 @@ def _values(
     return values, faults
 
 
-def signal_values(histories: Histories, signals: Sequence[Signal], is_tested: bool) -> list[Floats | str]:
+def signal_values(histories: Histories, signals: Sequence[Signal], are_whole: bool) -> list[Floats | str]:
     """Each signal's value on each row, or else its fault."""
     results: list[Floats | str] = []
     for signal, values in zip(signals, values_or_failures(histories, signals), strict=True):
         try:
             if isinstance(values, BaseException):
                 raise values
-            results.append((is_tested and find_fault(signal, histories, values)) or values)
+            results.append(find_fault(signal, histories, values, are_whole) or values)
         except FAILURES as failure:
             results.append(f"raises {describe(failure)}")
     return results
 
 
 def _write(step: AnalysisContext, panel: Panel, matrices: dict[str, Floats], since: date) -> None:
-    days, symbols, is_current = pl.Series(panel.days), pl.Series(panel.symbols), panel.is_observed | panel.is_on_holiday
+    days, symbols, is_current = pl.Series(panel.days), pl.Series(panel.symbols), panel.is_current
     # A signal's rows stay together, so that a query for one reads few others.
     for names in batched(list(matrices), max(1, _VALUES_PER_WRITE // max(1, panel.levels.size))):
         for batch in batches_from(since, panel.days, max(1, _VALUES_PER_WRITE // len(symbols))):

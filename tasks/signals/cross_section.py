@@ -18,7 +18,7 @@ from eigenmart.tasks.context import AnalysisContext
 def across_members(step: AnalysisContext, panel: Panel, signal: Signal, values: Floats) -> Floats:
     if not (signal.is_ranked or signal.neutral) or not panel.days:
         return values
-    values = np.where(panel.is_member & (panel.is_observed | panel.is_on_holiday), values, np.nan)
+    values = np.where(panel.is_member & panel.is_current, values, np.nan)
     values = percentiles(values) if signal.is_ranked else values
     return _neutral(step, panel, set(signal.neutral), values) if signal.neutral else values
 

@@ -26,7 +26,7 @@ def load_histories(step: AnalysisContext, panel: Panel, signals: Sequence[Signal
     columns |= signal_matrices(step, others, panel.days, panel.symbols)
     columns |= {name: _last_known(step, panel, attribute_name(name)) for name in wanted - {*OWN_COLUMNS, *others}}
     labels = {"date": pl.Series(panel.days), "symbol": pl.Series(panel.symbols)}
-    return Histories.of_matrices(labels, columns, np.isfinite(panel.levels), panel.starts_history)
+    return Histories.of_matrices(labels, columns, np.isfinite(panel.levels), panel.starts_history, panel.is_current)
 
 
 def _bar_columns(step: AnalysisContext, panel: Panel) -> dict[str, Floats]:

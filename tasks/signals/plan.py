@@ -31,7 +31,7 @@ class Plan:
 
     def inputs(self, signal: Signal) -> list[str]:
         """The other signals that it reads."""
-        others = self.entries.keys() - {signal.name, *OWN_COLUMNS, *self.attributes}
+        others = self.entries.keys() - {signal.name, *OWN_COLUMNS}
         return [column for column in signal.columns if column in others]
 
     def uses_undated_sectors(self, name: str) -> bool:
@@ -104,6 +104,8 @@ def _entries(step: AnalysisContext) -> list[Entry]:
 def _missing_input(plan: Plan, signal: Signal, has_sectors: bool) -> str | None:
     if "sector" in signal.neutral and not has_sectors:
         return "is neutral to sectors, and the universe has no `sectors` file"
+    if both := [name for name in plan.inputs(signal) if name in plan.attributes]:
+        return f"reads {both[0]}, which is both an attribute and a signal. Rename that signal"
     known = [*OWN_COLUMNS, *plan.attributes]
     for column in signal.columns:
         if column not in (*OWN_COLUMNS, *plan.inputs(signal)) and attribute_name(column) not in plan.attributes:

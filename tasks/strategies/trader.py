@@ -33,7 +33,7 @@ class OptimisingTrader:
         self._is_open, self._rebalances, self._mandate = start.is_open, set(rebalances), Mandate.of(step, strategy)
         self._aims, self._markets = (
             load_aims(step, strategy, panel, days),
-            market_days(step, panel, days, bool(strategy.max_cluster)),
+            market_days(step, panel, days, strategy),
         )
         self._next = next(self._markets, None)
         self._rows: dict[str, list[tuple[Any, ...]]] = {table: [] for table in _COLUMNS}

@@ -23,7 +23,7 @@ HISTORIES = Histories(ROWS, np.repeat(np.arange(6), 900))
 
 
 def outcome(expression, lookback):
-    return signal_values(HISTORIES, [Signal("x", expression, lookback)], is_tested=True)[0]
+    return signal_values(HISTORIES, [Signal("x", expression, lookback)], are_whole=True)[0]
 
 
 @pytest.mark.parametrize(
@@ -42,6 +42,10 @@ def outcome(expression, lookback):
         level.cum_max(reverse=True),
         level.mean().over(day.dt.truncate("1mo")),
         pl.when(returns.shift(-3) > 0.05).then(1).otherwise(0),
+        pl.when(returns.shift(-2) < -0.045).then(None).otherwise(level),
+        pl.when(returns.shift(-2).is_between(0.03, 0.0301)).then(0).otherwise(returns),
+        pl.when(returns > 0.025, returns.shift(-1) < -0.025).then(0).otherwise(returns).rolling_sum(21),
+        returns + (returns.shift(-2) - 0.05).clip(0).fill_null(0) / 100,
         returns.clip(returns.quantile(0.001), returns.quantile(0.999)),
         level.map_batches(lambda own: pl.Series(np.gradient(np.r_[0, own])[1:]), pl.Float64),
     ],
@@ -114,6 +118,6 @@ def test_one_that_raises_takes_no_other_with_it():
         Signal(name, own, 0)
         for name, own in {"a": level, "b": level.head(3), "c": pl.col("symbol"), "d": -level}.items()
     ]
-    a, b, c, d = signal_values(HISTORIES, signals, is_tested=True)
+    a, b, c, d = signal_values(HISTORIES, signals, are_whole=True)
     assert (b.startswith("raises ShapeError"), c.startswith("raises InvalidOperationError")) == (True, True)
     np.testing.assert_array_equal(a, -d)

@@ -38,10 +38,10 @@ def test_parquet_keeps_its_types(tmp_path):
     rows = pl.DataFrame(CLEAN, ["symbol", "name", "known", "value"], orient="row").pivot(
         "name", index=["symbol", "known"]
     )
-    rows.with_columns(tags=[1, 2], open=1.0).write_parquet(tmp_path / "a.parquet")
+    rows.with_columns(tags=[1, 2], momentum_21=1.0, lag=pl.duration(days=1)).write_parquet(tmp_path / "a.parquet")
     notes = []
     assert sorted(read_attributes(tmp_path / "a.parquet", note=notes.append).rows()) == CLEAN
-    assert notes[0].endswith("tags, open.")
+    assert notes[0].endswith("tags, momentum_21, lag.")
 
 
 @pytest.mark.parametrize(
@@ -50,6 +50,8 @@ def test_parquet_keeps_its_types(tmp_path):
         ("symbol,market_cap\nA,1\n", "does not say when its numbers were known"),
         ("symbol,fiscalDateEnding,eps\nA,2024-03-31,1\n", "does not say when its numbers were known"),
         ("symbol,date,eps\nA,2023-12-30,1\nA,2024-03-31,2\n", "ends of quarters"),
+        ("symbol,filed,period end,eps\nA,2024-01-31,2024-01-31,1\n", "ends of quarters"),
+        ("symbol,date,pe,eps\nA,2024-03-01,9,\nA,2024-03-04,9,\nA,2024-03-31,9,1\n", "Most dates of eps"),
         ("symbol,date,eps\nA,2024-02-15,1\nA,,2\n", "line 3, column date: the date is missing"),
         ("symbol,date,eps\nA,2024-02-15,1\nA,2024-02-15,2\n", "line 2 and 3 disagree"),
         (
@@ -68,3 +70,14 @@ def test_what_is_in_doubt_or_would_look_ahead_is_refused(tmp_path, text, cause):
 @pytest.mark.parametrize("header", ["known,eps", "date,market_cap"])
 def test_the_ends_of_quarters_are_taken_where_they_can_be_the_days_known(tmp_path, header):
     assert len(read(tmp_path, f"symbol,{header}\nA,2023-12-31,1\nA,2024-03-31,2\n")) == 2
+
+
+@pytest.mark.parametrize(
+    ("header", "new", "old"),
+    [("period", "2024Q1", "Q1 2023"), ("date", "2024-03-31", "2023-03-31"), ("end", "2023", "2022")],
+)
+def test_a_restated_period_is_no_news_and_an_odd_one_hides_nothing(tmp_path, header, new, old):
+    text = (
+        f"symbol,filed,{header},eps\nA,2024-02-15,2034-01-01,1\nA,{MAY},{new},2\nA,2024-06-03,{old},3\nB,{MAY},TTM,4\n"
+    )
+    assert [row[-1] for row in read(tmp_path, text)] == [1, 2, 4]

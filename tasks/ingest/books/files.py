@@ -60,15 +60,13 @@ class BookFile:
 
 
 @contextmanager
-def failing_alone(file: str) -> Iterator[None]:
+def failing_alone(file: str, columns: str = "symbol and value") -> Iterator[None]:
     """A layout that trips the reader must not cost the universe its night."""
     try:
         yield
     except (pl.exceptions.PolarsError, ValueError, LookupError, TypeError) as error:
         cause = shorten(f"{type(error).__name__}: {error}", 160)
-        raise UserError(
-            f"{file} is not understood ({cause}). Save it with plain columns of symbol and value."
-        ) from error
+        raise UserError(f"{file} is not understood ({cause}). Save it with plain columns of {columns}.") from error
 
 
 def read_books(step: IngestContext, names: Names, priced: Collection[str]) -> dict[str, BookFile]:
