@@ -39,14 +39,14 @@ class Night:
 def builds(data: Path, scratch: Path) -> None:
     days = _last_days(data, N_NIGHTS)
     home = _us_home(data, scratch / "18 years")
-    first = _run(home, days[0])
+    first = run_night(home, days[0])
     script, _ = best_of(1, lambda: _call(sys.executable, "-m", "benchmarks.plain_script", data, scratch))
     _require_agreement(home, scratch)
     compare(f"First build, US, whole process, {first.gigabytes:.2f} GB", "the plain script", first.seconds, script)
 
     shorter = _us_home(data, scratch / "9 years", since=days[-1].replace(year=days[-1].year - 9))
-    _run(shorter, days[0])
-    nights = [(_run(home, day), _run(shorter, day)) for day in days[1:]]
+    run_night(shorter, days[0])
+    nights = [(run_night(home, day), run_night(shorter, day)) for day in days[1:]]
     long, short = (median(night.working_seconds for night in own) for own in zip(*nights, strict=True))
     start = median(night.seconds - night.working_seconds for night, _ in nights)
     compare("One more night, US", f"the first build; both less the start ({start:.1f} s)", long, first.working_seconds)
@@ -55,7 +55,9 @@ def builds(data: Path, scratch: Path) -> None:
 
     with (home / "eigenmart.toml").open("a") as settings:
         settings.write('coherence.baskets.banks = ["JPM", "BAC", "C"]')
-    compare("A new coherence basket, US, whole process", "the first build", _run(home, days[-1]).seconds, first.seconds)
+    compare(
+        "A new coherence basket, US, whole process", "the first build", run_night(home, days[-1]).seconds, first.seconds
+    )
 
     baseline, _ = best_of(10, lambda: _call(sys.executable, "-c", "import duckdb"))
     for arguments in (["sql", "select max(date) from coherence"], ["status"], ["--help"], WHAT_IF):
@@ -67,7 +69,7 @@ def storage(data: Path, scratch: Path, n_nights: int = 60) -> None:
     home = _us_home(data, scratch / "storage")
     print("\n| Nights after the first build | File | Rows, with old versions | Bytes a row |\n|---|---|---|---|")
     for number, day in enumerate(_last_days(data, n_nights)):
-        _run(home, day)
+        run_night(home, day)
         if number % 20 == 0:
             _print_size(str(number), home)
     _call(EIGENMART, "prune", "--keep", "1", cwd=home)
@@ -81,7 +83,7 @@ def scale(data: Path, scratch: Path) -> None:
         home.mkdir()
         in_new_process(_write_simulation, home, n_symbols)
         days = pl.scan_parquet(home / "prices.parquet").select(pl.col("date").unique().sort()).collect()["date"]
-        first, night = _run(home, days[-2]), _run(home, days[-1])
+        first, night = run_night(home, days[-2]), run_night(home, days[-1])
         size = require_release(home).stat().st_size / 1e9
         print(
             f"| {n_symbols:,} | {first.seconds:.0f} s | {first.gigabytes:.1f} GB | {size:.1f} GB "
@@ -113,7 +115,7 @@ def _last_days(data: Path, n_nights: int) -> list[date]:
     return days["date"].tail(n_nights + 1).to_list()
 
 
-def _run(home: Path, as_of: date) -> Night:
+def run_night(home: Path, as_of: date) -> Night:
     started = time.time()
     command = [EIGENMART, "run", "--as-of", str(as_of), "--home", home]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)

@@ -8,11 +8,11 @@ from tempfile import TemporaryDirectory
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import kernels, nights, signals
+from benchmarks import kernels, nights, rebalance, signals
 from benchmarks.timing import HEADER, in_new_process
 
 KERNELS = ["coherence", "features", "factor_study", "min_variance"]
-PROCESSES = ["computing", "judging", "builds", "storage", "scale"]
+PROCESSES = ["computing", "judging", "long_only", "wide_solve", "builds", "storage", "scale"]
 
 
 def main() -> None:
@@ -32,7 +32,8 @@ def _measure(name: str, data: Path) -> None:
             getattr(kernels, name)(data)
     else:
         with TemporaryDirectory() as scratch:
-            getattr(signals if hasattr(signals, name) else nights, name)(data, Path(scratch))
+            module = next(own for own in (signals, rebalance, nights) if hasattr(own, name))
+            getattr(module, name)(data, Path(scratch))
 
 
 if __name__ == "__main__":

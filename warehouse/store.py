@@ -105,12 +105,13 @@ class Store:
 
     def first_changed_day(self, table: str, universe: str) -> date:
         """The earliest date among the rows that this run has added or retired."""
-        return self.changed_parts(table, "universe", universe)[universe]
+        return self._first_changed_days(table, "universe", universe)[universe]
 
     def changed_parts(self, table: str, column: str, universe: str) -> dict[str, date]:
         """The same for each value of a column. A row with no date holds from `date.min`."""
-        if table not in self.written:
-            return {}
+        return self._first_changed_days(table, column, universe) if table in self.written else {}
+
+    def _first_changed_days(self, table: str, column: str, universe: str) -> dict[str, date]:
         day = "date" if "date" in catalog.tables()[table].key else f"date '{date.min}'"
         query = read_sql("versions/first_changed_days").format(table=table, column=column, day=day, run_id=self.run_id)
         return dict(self.connection.execute(query, {"universe": universe}).fetchall())

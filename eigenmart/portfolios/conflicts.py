@@ -28,14 +28,21 @@ def find_conflict(problem: Problem) -> Conflict:
         fewer = [other for other in names if other != name]
         if nearest_weights(replace(problem, limits=[own for own in problem.limits if own.name in fewer])) is None:
             names = fewer
+    alone = {name: bound for name in names for bound in _needed(problem, [name]).values()}
+    if MAX_NAMES in alone:  # its row is in units of the cap on a position
+        row = next(own for own in problem.limits if own.name == MAX_NAMES)
+        alone["max_position"] = _rounded(alone[MAX_NAMES] / row.upper / row.matrix.max(), is_upwards=True)
+        alone[MAX_NAMES] = math.ceil(alone[MAX_NAMES])
+    cures, numbers = (
+        [{name: bound} for name, bound in alone.items()],
+        [n for n in everything if n not in (*_SWITCHES, NET)],
+    )
+    if not alone.keys() & numbers:  # there may be a second conflict behind the first
+        cures.append(_needed(problem, numbers) or ({} if alone else _needed(problem, everything)))
+    needed = dict.fromkeys(names) | cures[-1] | alone
+    names = list(dict.fromkeys([*names, *alone]))
     what = f"{_listed(names, 'and')} cannot {'hold' if len(names) == 1 else 'hold together'}"
-    alone = {name: found for name in names if (found := _needed(problem, [name]))}
-    if cures := {name: found[name] for name, found in alone.items() if name in found}:
-        return Conflict(dict.fromkeys(names) | cures, f"{what}. {_cure(cures, 'or')}")
-    # There is a second conflict behind the first.
-    numbers = [name for name in everything if name not in (*_SWITCHES, NET)]
-    cures = _needed(problem, numbers) or _needed(problem, everything)
-    return Conflict(dict.fromkeys(names) | cures, f"{what}. {_cure(cures, 'and')}".strip(". "))
+    return Conflict(needed, what + _cure(cures))
 
 
 def names_conflict(problem: Problem, weights: Floats, binding: list[str]) -> Conflict:
@@ -48,7 +55,7 @@ def names_conflict(problem: Problem, weights: Floats, binding: list[str]) -> Con
     cures = {name: reached[name] for name in problem.broken(weights)}
     others = [name for name in dict.fromkeys(binding) if name not in _SWITCHES] or [NET]
     what = f"no portfolio was found that keeps {_listed([*cures, *others], 'and')}"
-    return Conflict(dict.fromkeys(others) | cures, f"{what}. {_cure(cures, 'and')}")
+    return Conflict(dict.fromkeys(others) | cures, what + _cure([cures]))
 
 
 def _needed(problem: Problem, loosened: list[str]) -> dict[str, float]:
@@ -64,7 +71,7 @@ def _needed(problem: Problem, loosened: list[str]) -> dict[str, float]:
         ):
             if excess > furthest.get(limit.name, (TOLERANCE,))[0]:
                 # A setting named max is a size, also where a short position has reached it.
-                bound = math.ceil(round(value, 6)) if limit.name == MAX_NAMES else _rounded(value, is_upper)
+                bound = round(value, 6) if limit.name == MAX_NAMES else _rounded(value, is_upper)
                 furthest[limit.name] = (
                     excess,
                     bound if limit.lower != -limit.upper or not _is_size(limit.name) else abs(bound),
@@ -82,16 +89,16 @@ def _rounded(value: float, is_upwards: bool) -> float:
     return round(step * (math.ceil if is_upwards else math.floor)(round(value / step, 5)), 10)
 
 
-def _cure(bounds: dict[str, float], conjunction: str) -> str:
-    changes = [
-        f"turn off {name}"
-        if name in _SWITCHES
-        else f"set {name} = {bound:g}"
-        if _is_size(name) or name == MIN_POSITION
-        else f"let {name} reach {bound:g}"
-        for name, bound in bounds.items()
-    ]
-    return f"The least change is to {_listed(changes, conjunction)}" if changes else ""
+def _cure(choices: list[dict[str, float]]) -> str:
+    """Each choice is of some bounds that must all move."""
+
+    def change(name: str, bound: float) -> str:
+        if name in _SWITCHES:
+            return f"turn off {name}"
+        return f"set {name} = {bound:g}" if _is_size(name) or name == MIN_POSITION else f"let {name} reach {bound:g}"
+
+    ways = [" and ".join(change(*own) for own in bounds.items()) for bounds in choices if bounds]
+    return f". The least change is to {', or '.join(ways)}" if ways else ""
 
 
 def _listed(items: list[str], conjunction: str) -> str:

@@ -33,15 +33,18 @@ class Budget:
         return costs
 
 
+def with_idle_cash(problem: Problem) -> Problem:
+    """The net weight may fall short, since rounding leaves some cash."""
+    return replace(problem, limits=[replace(own, lower=-np.inf) if own.name == NET else own for own in problem.limits])
+
+
 def in_lots(problem: Problem, wanted: Floats, lots: Floats, budget: Budget) -> Floats | None:
     """Weights near `wanted` that whole `lots` reach, or a sale of all that is held. None if none keep the limits.
 
-    `lots` is the weight of one lot of each symbol. The net weight may fall short, since rounding leaves some cash.
+    `lots` is the weight of one lot of each symbol.
     """
     least_net = next((limit.lower for limit in problem.limits if limit.name == NET), -np.inf)
-    problem = replace(
-        problem, limits=[replace(own, lower=-np.inf) if own.name == NET else own for own in problem.limits]
-    )
+    problem = with_idle_cash(problem)
     choices = _Choices(problem, wanted, lots)
     held, costs = problem.held, budget.costs(choices.weights - problem.held[choices.columns], choices.columns)
     rows = [choices.limit_rows(limit) for limit in problem.limits if limit.measure != "volatility"]

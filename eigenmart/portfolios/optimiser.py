@@ -1,6 +1,6 @@
 """Solves a rebalance, and checks the result against every limit itself.
 
-The number of names and the smallest position make the problem combinatorial. They are met by dropping the smallest
+The number of names and the smallest position make the problem combinatorial. They are met by dropping the least useful
 positions a few at a time, and solving again. That is not always the very best choice.
 """
 
@@ -8,14 +8,15 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array, diags_array, hstack
 
 from eigenmart.numerics.arrays import Bools, Floats
 from eigenmart.portfolios.conflicts import Conflict, find_conflict, names_conflict
 from eigenmart.portfolios.convex import Solution, best_weights
-from eigenmart.portfolios.problem import LONG_ONLY, MAX_NAMES, MIN_POSITION, NET, TOLERANCE, Limit, Problem, each
+from eigenmart.portfolios.problem import LONG_ONLY, MAX_NAMES, MIN_POSITION, NET, TOLERANCE, Limit, Problem, Risk, each
 
 # An interior-point solver never quite reaches a bound. A position or a trade below this is none.
-_DUST = 2e-6
+_DUST = 1e-5
 _MOST_SOLVES = 80
 # A limit's cost is given for this much loosening.
 LOOSENING = 0.01
@@ -57,7 +58,7 @@ def _with_few_names(problem: Problem, solution: Solution) -> tuple[Problem, Solu
     for _ in range(_MOST_SOLVES):
         sizes = np.abs(solution.weights)
         is_open = problem.is_free & (sizes > _DUST)
-        n_names = np.count_nonzero(np.where(problem.is_free, is_open, sizes))
+        n_names = int(np.count_nonzero(np.where(problem.is_free, is_open, sizes)))
         n_over = n_names - (problem.max_names or n_names)
         is_small = is_open & ~problem.is_exempt & (sizes < problem.min_position)
         if n_over <= 0 and not is_small.any():
@@ -69,8 +70,9 @@ def _with_few_names(problem: Problem, solution: Solution) -> tuple[Problem, Solu
             if raised := best_weights(floored):
                 return floored, raised
         order = np.flatnonzero(is_open & ~is_needed)
-        order = order[np.argsort(sizes[order].round(7), kind="stable")]
-        n_wanted = max(int(n_over), int((is_small & (sizes < problem.min_position / 2)).sum()), 1)
+        worth = _worth_keeping(closed, sizes, n_names) if n_over > 0 else sizes
+        order = order[np.argsort(worth[order].round(7), kind="stable")]
+        n_wanted = max(n_over, int((is_small & (sizes < problem.min_position / 2)).sum()), 1)
         if not len(dropped := order[: -(-n_wanted // patience)]):
             break
         fewer = closed.with_fixed(np.isin(np.arange(len(sizes)), dropped), 0)
@@ -81,6 +83,18 @@ def _with_few_names(problem: Problem, solution: Solution) -> tuple[Problem, Solu
         else:
             patience *= 2
     return problem, solution
+
+
+def _worth_keeping(problem: Problem, sizes: Floats, n_names: int) -> Floats:
+    """Each name's own risk, at the weight that it gets once that risk counts as it will among the few that stay."""
+    risk, own = problem.objective_risk, problem.objective_risk.own.power(2).sum(axis=1)
+    more = own * (n_names / (problem.max_names or n_names) - 1)
+    crowded = Risk(risk.common, csr_array(hstack([risk.own, diags_array(np.sqrt(more))])))
+    # That risk is on the weights themselves, and not on their distance from the reference.
+    expected = problem.expected - 2 * problem.risk_aversion * more * problem.reference
+    solution = best_weights(replace(problem, objective_risk=crowded, expected=expected))
+    worth: Floats = (np.abs(solution.weights) if solution else sizes) * np.sqrt(own)
+    return worth
 
 
 def _with_floor(problem: Problem, is_open: Bools, weights: Floats) -> Problem:

@@ -88,7 +88,8 @@ def filled(target: Floats, held_then: Floats, held: Floats, is_frozen: Bools) ->
     planned = target - held_then
     after = np.where((target == 0) | ((held + planned) * target < 0), 0, held + planned)
     trades = np.where(is_frozen, 0, after - held)
-    bought, overspent = trades.clip(min=0).sum(), trades.sum() - planned.sum()
+    bought = trades.clip(min=0).sum()
+    overspent = max(trades.sum() - planned.sum(), (held + trades).sum() - max(1, target.sum()))
     weights: Floats = held + np.where(trades > 0, trades * np.clip(1 - overspent / (bought or 1), 0, 1), trades)
     return weights
 

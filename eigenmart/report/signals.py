@@ -12,15 +12,14 @@ def verdict_lines(rows: list[Row]) -> Iterator[str]:
     """`rows` are each signal's strongest, with the user's own first."""
     found = [row for row in rows if row["verdict"] in ("positive", "negative")]
     own = [row for row in rows if not row["is_built_in"]]
-    if any(row["verdict"] != "too short" for row in rows):
-        tried = count(rows[0]["n_tests"], "test")
-        yield f"{len(found) or 'none'} of {len(rows)} beyond noise, allowing for {tried}; see signal_summary"
     for row in found[: _MOST_LINES if own else 1]:
         figures = f"IC {row['mean_ic']:+.3f} over {count(row['horizon_days'], 'day')} (t {row['t_statistic']:+.3g})"
         net = "" if row["net_spread"] is None else f", spread {row['net_spread']:+.1%} a year after costs"
         yield f"{row['signal']}: {figures}{net}"
         if abs(row["mean_ic"]) > _TOO_GOOD:
             yield "that is too good to be true: check that its attributes are dated when they were first known"
-    for verdict in ("within noise", "too short"):
-        if names := [row["signal"] for row in own if row["verdict"] == verdict]:
-            yield f"{verdict}: {some(names)}"
+    if noise := [row["signal"] for row in rows if row["verdict"] == "within noise"]:
+        tried = count(rows[0]["n_tests"], "test")
+        yield f"{len(noise)} of {len(rows)} are within noise, allowing for {tried}: {some(noise, 3)}"
+    if short := [row["signal"] for row in own if row["verdict"] == "too short"]:
+        yield f"too short a record to tell: {some(short, 3)}"

@@ -11,7 +11,7 @@ from eigenmart.errors import UserError
 from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.lags import are_apart
 from eigenmart.portfolios.conflicts import Conflict
-from eigenmart.portfolios.lots import Budget, in_lots
+from eigenmart.portfolios.lots import Budget, in_lots, with_idle_cash
 from eigenmart.portfolios.optimiser import optimise
 from eigenmart.portfolios.problem import MAX_NAMES, MIN_POSITION, NET, Problem
 from eigenmart.risk.measures import forecast_figures
@@ -23,7 +23,7 @@ from eigenmart.tasks.mandates.limits import book_limits
 from eigenmart.tasks.mandates.problems import Mandate
 from eigenmart.tasks.orders.account import Account
 
-_RESERVE = 1.05
+_RESERVE, _MOST_ROUNDS = 1.02, 6
 _FIGURES = ("volatility", "value_at_risk", "tracking_error")
 
 
@@ -59,23 +59,8 @@ class Ticket:
         """A row for each of the panel's symbols, and what they add up to. Raises if there can be none."""
         if min(self.investable, self.whole) <= 0:
             raise UserError("it has no cash, and nothing that can be sold")
-        # The strategy is run on what the costs will leave, so those are found first.
-        base = self.investable
-        problem, wanted = self._solved(base)
-        if reserve := _RESERVE * base * self._budget(problem, base).costs(wanted - problem.held).sum():
-            base -= reserve
-            problem, wanted = self._solved(base)
-        budget = self._budget(problem, base)
-        if (weights := in_lots(problem, wanted, self.lots * self.closes / base, budget)) is None:
-            names = ", ".join(dict.fromkeys(limit.name for limit in problem.limits))
-            raise UserError(
-                f"no whole lots keep its cash and its limits: {names}. Loosen those, or give it a smaller `lot`"
-            )
-        trades, held = weights - problem.held, self.account.shares
-        shares = np.where(
-            weights == 0, -held, np.round(np.nan_to_num(trades * base / self.closes) / self.lots) * self.lots
-        )
-        values, costs = np.nan_to_num(shares * self.closes), base * budget.costs(trades)
+        shares, costs = self._rounded()
+        values, held = np.nan_to_num(shares * self.closes), self.account.shares
         rows = {"shares": shares.round(10), "value": values, "cost": costs, "held_shares": held}
         rows |= {"weight_before": self.values / self.whole, "weight_after": (self.values + values) / self.whole}
         totals = {
@@ -97,14 +82,36 @@ class Ticket:
         figures = forecast_figures(market.model, weights, self.benchmark, timing, self.confidence, market.days_per_year)
         return {f"{name}_{when}": float(figures[name]) for name in _FIGURES}
 
-    def _budget(self, problem: Problem, base: float) -> Budget:
-        """A strategy whose net weight is above 1 may borrow that much."""
-        loan = max([0, *(limit.upper - 1 for limit in problem.limits if limit.name == NET)])
-        return Budget(
-            self.investable / base + loan, self.mandate.costs.cost_bps / 10_000, self.mandate.impact(self.market, base)
+    def _rounded(self) -> tuple[Floats, Floats]:
+        """The shares to trade, and their costs. Limits are on what the costs leave, which takes a round or two."""
+        problem = self._problem(self.investable)
+        base = self.investable - _RESERVE * self._costs(self.investable * (_best(problem) - problem.held)).sum()
+        for _ in range(_MOST_ROUNDS):
+            problem = self._problem(base)
+            # A strategy whose net weight is above 1 may borrow that much.
+            loan = max([0, *(limit.upper - 1 for limit in problem.limits if limit.name == NET)])
+            budget = replace(self._budget(base), most_spent=self.investable / base + loan)
+            if (weights := in_lots(problem, _best(problem), self.lots * self.closes / base, budget)) is None:
+                break
+            lots = np.round(np.nan_to_num((weights - problem.held) * base / self.closes) / self.lots)
+            shares = np.where(weights == 0, -self.account.shares, lots * self.lots)
+            costs = self._costs(traded := np.nan_to_num(shares * self.closes))
+            base = self.investable - costs.sum()
+            if not with_idle_cash(self._problem(base)).broken((self.values + traded) / base):
+                return shares, costs
+        names = ", ".join(dict.fromkeys(limit.name for limit in problem.limits))
+        raise UserError(
+            f"no whole lots keep its cash and its limits: {names}. Loosen those, or give it a smaller `lot`"
         )
 
-    def _solved(self, base: float) -> tuple[Problem, Floats]:
+    def _budget(self, base: float) -> Budget:
+        return Budget(1, self.mandate.costs.cost_bps / 10_000, self.mandate.impact(self.market, base))
+
+    def _costs(self, traded: Floats) -> Floats:
+        return self.investable * self._budget(self.investable).costs(traded / self.investable)
+
+    def _problem(self, base: float) -> Problem:
+        """With weights as fractions of `base`."""
         market, account = self.market, self.account
         is_eligible = market.is_eligible & ~account.is_doubted & np.isfinite(self.closes)
         if self.is_copy:
@@ -112,16 +119,18 @@ class Ticket:
         problem = self.mandate.problem(market, self.aim, self.values / base, base, is_eligible)
         if self.is_copy:
             problem = replace(problem, flat_cost=0, impact=0 * problem.impact, borrow_cost=0)
-        share, others = base / self.whole, account.other_exposures / self.whole
-        own = book_limits(
-            self.limits, market, problem.is_free & ~problem.is_exempt, share, others, self.benchmark, self.confidence
-        )
-        problem = replace(
+        whole, is_limited = base + account.other_value, problem.is_free & ~problem.is_exempt
+        others = account.other_exposures / whole
+        own = book_limits(self.limits, market, is_limited, base / whole, others, self.benchmark, self.confidence)
+        return replace(
             problem,
             limits=[limit for limit in (*problem.limits, *own) if limit.name not in self.ignored],
             min_position=problem.min_position * (MIN_POSITION not in self.ignored),
             max_names=None if MAX_NAMES in self.ignored else problem.max_names,
         )
-        if isinstance(result := optimise(problem), Conflict):
-            raise UserError(result.description)
-        return problem, result.weights
+
+
+def _best(problem: Problem) -> Floats:
+    if isinstance(result := optimise(problem), Conflict):
+        raise UserError(result.description)
+    return result.weights

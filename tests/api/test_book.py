@@ -149,7 +149,7 @@ def test_the_covariance_matrix_as_a_file(warehouse, tmp_path, name, read):
         (["--date", "last week"], "is no date"),
         (["--date", "2023-05-05"], "holdings has no positions on 2023-05-05"),
         (["equal", "--shares", "TEC1=5"], "size in money is unknown"),
-        (["pension"], "There are: eigen, equal, holdings"),
+        (["pension"], "There are: cap_weighted, defensive, eigen, equal, holdings"),
     ],
 )
 def test_a_mistake_is_named(warehouse, arguments, cause):

@@ -6,6 +6,7 @@ from eigenmart.errors import UserError
 from eigenmart.settings.loading import load_settings
 
 UNIVERSE = '[universes.us]\nprices = "p.csv"\n'
+MINE = UNIVERSE + '[portfolios.custom.mine]\nobjective = "min_variance"\n'
 
 
 def test_a_universe_overrides_single_keys_of_a_shared_section(home):
@@ -37,6 +38,19 @@ def test_a_universe_overrides_single_keys_of_a_shared_section(home):
         (UNIVERSE + "[features]\nwindows = [1]", "features.windows = 1: should be greater than or equal to 2"),
         (UNIVERSE + "[indicators]\nend = 2020-01-01", "needs both start and end"),
         (UNIVERSE + "symbols = [600519]", "symbols = 600519: should be a valid string"),
+        (MINE + "max_position = 3", "max_position = 3: should be a fraction of the account up to 1"),
+        (
+            MINE + "max_postion = 0.03",
+            r"unknown setting portfolios\.custom\.mine\.max_postion\. Did you mean max_position",
+        ),
+        (MINE + "beta = [1, 0.5]", "should be a range from low to high"),
+        (MINE + "net = 0", "must sell short, so give it a max_gross"),
+        (MINE + "max_sector = 0.2", "the strategy mine needs the universe's `sectors`"),
+        (MINE + "max_volume_share = 0.1", "as portfolios.account_value"),
+        (MINE.replace("min_variance", "track"), "needs a target"),
+        (MINE.replace("mine", "equal"), "needs a name that no built-in one has"),
+        (UNIVERSE + "[portfolios]\ncash_rate = 4", "such as 0.04 for 4%"),
+        (UNIVERSE + "holdings = {file = 'a', follows = 'mine'}", "follows mine, which is not among eigen"),
         ('[universes.us]\nprices = "yahoo"', "needs symbols or members"),
     ],
 )
@@ -63,7 +77,10 @@ def test_init_writes_the_yahoo_universes_with_true_defaults(home):
     us, crypto = load_settings(home.path).universes.values()
     assert (len(us.symbols), us.benchmark, crypto.indicator_studies) == (100, "SPY", ["BTC-USD"])
     assert (home.path / us.sectors).is_file()
-    assert set(us.model_dump(exclude_defaults=True)) == {"prices", "symbols", "sectors", "benchmark"}
+    assert set(us.model_dump(exclude_defaults=True)) == {"prices", "symbols", "sectors", "benchmark", "portfolios"}
+    assert us.portfolios.model_dump(exclude_defaults=True) == {
+        "custom": {"defensive": {"objective": "min_variance", "long_only": True, "max_position": 0.05}}
+    }
     with pytest.raises(UserError, match="exists already"):
         write_settings(home.path, None)
 

@@ -52,7 +52,7 @@ def test_diff_says_why(built, monkeypatch):
     prepare(built, more="[portfolios]\ncost_bps = 9\n[yahoo]\npause_seconds = 2").run(NIGHTS[-1])
     text = built.command("diff", 3, 5).stdout
     assert "universes.u.portfolios.cost_bps: 5.0 -> 9.0" in text
-    assert "u: settings in run 5, recomputed from 2020-01-01 (portfolios)" in text
+    assert "u: settings in run 5, recomputed from 2020-01-01 (portfolios, verdicts)" in text
     assert "u: code in run 5, recomputed from 2020-01-01 (features)" in text
     assert "pause_seconds" not in text
     assert re.search(r"\n  portfolio_returns +0 +0 +\d+", text)

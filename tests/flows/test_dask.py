@@ -21,7 +21,7 @@ SETTINGS = """
     [universes.sim]
     prices = "prices.parquet"
     sectors = "sectors.csv"
-    signals = "signals.py"
+    signals = "../signals.py"
     indicator_studies = ["FIN1"]
 """
 SIGNALS = """
@@ -44,7 +44,7 @@ def prepare(path, scheduler=None):
         Home(path)
         .write("prices.parquet", market.bars)
         .write("sectors.csv", market.sectors)
-        .write("signals.py", SIGNALS)
+        .write("../signals.py", SIGNALS)
         .settings(SETTINGS + compute)
     )
 

@@ -91,7 +91,7 @@ def test_the_summary_is_short_and_says_that_the_prices_are_simulated(demo_home):
     assert "\ndemo (simulated prices): data through 2024-12-27, 47 members" in summary
     assert "6 clusters and 6 factors in 47 symbols" in summary
     assert "survivors" not in summary
-    assert len(summary.splitlines()) < 20
+    assert len(summary.splitlines()) <= 20
 
 
 def test_the_demo_never_replaces_a_users_settings(home):

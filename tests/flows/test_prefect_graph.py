@@ -13,6 +13,7 @@ pytestmark = pytest.mark.slow
 
 NAME = "it's {odd} 100%"
 ANALYSES = {"features", "factors", "clusters", "coherence", "risk_model", "residuals", "portfolios", "risk", "stress"}
+ANALYSES |= {"signal_ic", "verdicts"}
 
 
 def test_each_step_is_a_task_with_its_dependencies_its_notes_and_its_row_counts(home):
@@ -36,6 +37,8 @@ def test_each_step_is_a_task_with_its_dependencies_its_notes_and_its_row_counts(
         "portfolios": {"ingest", "risk_model", "residuals"},
         "risk": {"ingest", "risk_model", "portfolios"},
         "stress": {"ingest", "risk_model", "risk"},
+        "signal_ic": {"ingest", "features"},
+        "verdicts": {"ingest", "features", "signal_ic"},
         "checks": {"ingest", *ANALYSES},
     }
     assert len({task_key for key, _, task_key, *_ in runs if key in steps}) == len(steps)

@@ -15,7 +15,7 @@ SETTINGS = """
     prices = "prices.parquet"
     members = "members.csv"
     sectors = "sectors.csv"
-    holdings = "holdings.csv"
+    holdings = {file = "holdings.csv", nav = 1e6, follows = "few"}
     attributes = "attributes.csv"
     signals = "signals.py"
     benchmark = "INDEX"
@@ -32,6 +32,12 @@ SETTINGS = """
     [portfolios]
     strategies = ["eigen", "market", "equal", "fully_invested", "min_variance", "cap_weighted", "stat_arb"]
     rebalance = "quarterly"
+    cash_rate = 0.03
+    borrow_rate = 0.01
+    impact = 1
+    account_value = 1e7
+    custom.few = {objective = "track", target = "eigen", max_names = 8, max_sector = 0.4, max_turnover = 2}
+    custom.tight = {objective = "min_variance", max_position = 0.08, max_turnover = 0.01}
 
     [scenarios]
     spring = {from = 2022-03-01, to = 2022-04-04}
@@ -69,7 +75,8 @@ def case(request):
     return (
         world.prepare_eventful,
         world.NIGHTS,
-        {"indicator_duplicates", "book_limits", "risk_replicas", "stress_results", "scenario_returns"},
+        {"indicator_duplicates", "book_limits", "risk_replicas", "stress_results", "scenario_returns"}
+        | {"cash_rates", "portfolio_conflicts"},
     )
 
 

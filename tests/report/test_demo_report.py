@@ -86,7 +86,7 @@ def test_equity_curves_and_drawdowns_agree_with_the_performance_view(report, dem
     performance = demo.sql("from performance where period = 'all' and not is_book")
     shown = {row[0]: row for row in report.rows("Performance")}
     traces = report.traces("Equity and drawdown")
-    assert len(performance) == 4
+    assert len(performance) == 6
     for row in performance.to_dicts():
         value, drawdown = (trace["y"] for trace in traces if trace["name"] == row["strategy"])
         assert value[-1] == pytest.approx((1 + row["annual_return"]) ** (row["n_days"] / 252), abs=1e-4)

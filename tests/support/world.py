@@ -56,7 +56,7 @@ EVENTFUL = """
     renames = "renames.csv"
     sectors = "sectors.csv"
     overrides = "overrides.csv"
-    holdings = {file = "holdings.csv", splits_checked = true}
+    holdings = {file = "holdings.csv", splits_checked = true, nav = 3e4, follows = "market"}
     attributes = "attributes.csv"
     signals = "signals.py"
     benchmark = "NF"
@@ -68,6 +68,7 @@ EVENTFUL = """
     [portfolios]
     strategies = ["eigen", "equal", "min_variance", "cap_weighted", "stat_arb"]
     rebalance = "weekly"
+    custom.trends = {objective = "signal", signal = "trend", net = 0, max_gross = 1, rebalance = "weekly"}
 """
 SIGNALS = """
 import polars as pl

@@ -11,6 +11,7 @@ from eigenmart.flows import plan
 from eigenmart.settings.section import SettingsSection
 from eigenmart.settings.universe import WITHOUT_EFFECT_ON_RESULTS, UniverseSettings
 from eigenmart.tasks import code_digest as digests
+from eigenmart.tasks.backtests import STRATEGY_TABLES
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.ingest import INGEST
 from eigenmart.version import PACKAGE_FOLDER
@@ -20,8 +21,9 @@ STEPS = [INGEST, *plan.ANALYSES]
 SETTINGS = UniverseSettings(prices="prices.csv")
 
 
-def test_every_table_has_one_writer():
-    assert Counter(table for step in STEPS for table in step.writes) == dict.fromkeys(catalog.tables(), 1)
+def test_every_table_has_one_writer_or_one_for_each_kind_of_strategy():
+    expected = dict.fromkeys(catalog.tables(), 1) | dict.fromkeys(STRATEGY_TABLES, 2)
+    assert Counter(table for step in STEPS for table in step.writes) == expected
 
 
 def test_what_a_step_reads_exists():
