@@ -40,7 +40,7 @@ def long_only(data: Path, scratch: Path) -> None:
     settings = US.format(prices=data / "us/prices.parquet", data=data) + STRATEGY
     for text in (settings, settings + SHRUNK):
         (scratch / "eigenmart.toml").write_text(text)
-        run_night(scratch)
+        run_night(scratch, date.today())
     with open_release(scratch) as connection:
         store = Store(connection, 0)
         panel, decided = Market(store, "us").panel(0), store.read("portfolio_weights", Scope("us"))
