@@ -65,10 +65,8 @@ def computing(data: Path, scratch: Path) -> None:
         return {signal.name: own for signal, own in zip(signals, values, strict=True)}
 
     (ours, values), (tested, _) = best_of(3, lambda: compute(False)), best_of(3, lambda: compute(True))
-    expected, is_warm = (
-        pl.read_parquet(scratch / "features.parquet"),
-        rows.select(pl.int_range(pl.len()).over("symbol") >= WARM_UP).to_series().to_numpy(),
-    )
+    expected = pl.read_parquet(scratch / "features.parquet")
+    is_warm = rows.select(pl.int_range(pl.len()).over("symbol") >= WARM_UP).to_series().to_numpy()
     assert set(values) == set(expected.columns)
     for name, own in values.items():
         # Qlib works in single precision, which turns near ties into ties.

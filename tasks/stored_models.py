@@ -80,11 +80,9 @@ class StoredModels:
             wanted = month.filter(pl.col("date").is_in(loaded))
             if wanted.is_empty():
                 continue
-            days, members, factors = (
-                wanted["date"],
-                self.members.filter(date=start),
-                self.factor_names.filter(date=start),
-            )
+            days = wanted["date"]
+            members = self.members.filter(date=start)
+            factors = self.factor_names.filter(date=start)
             n_common = factors.filter(pl.col("kind") != "link").height
             models = models_from_rows(
                 symbols,

@@ -33,10 +33,8 @@ def find_conflict(problem: Problem) -> Conflict:
         row = next(own for own in problem.limits if own.name == MAX_NAMES)
         alone["max_position"] = _rounded(alone[MAX_NAMES] / row.upper / row.matrix.max(), is_upwards=True)
         alone[MAX_NAMES] = math.ceil(alone[MAX_NAMES])
-    cures, numbers = (
-        [{name: bound} for name, bound in alone.items()],
-        [n for n in everything if n not in (*_SWITCHES, NET)],
-    )
+    cures = [{name: bound} for name, bound in alone.items()]
+    numbers = [n for n in everything if n not in (*_SWITCHES, NET)]
     if not alone.keys() & numbers:  # there may be a second conflict behind the first
         cures.append(_needed(problem, numbers) or ({} if alone else _needed(problem, everything)))
     needed = dict.fromkeys(names) | cures[-1] | alone
@@ -72,10 +70,7 @@ def _needed(problem: Problem, loosened: list[str]) -> dict[str, float]:
             if excess > furthest.get(limit.name, (TOLERANCE,))[0]:
                 # A setting named max is a size, also where a short position has reached it.
                 bound = round(value, 6) if limit.name == MAX_NAMES else _rounded(value, is_upper)
-                furthest[limit.name] = (
-                    excess,
-                    bound if limit.lower != -limit.upper or not _is_size(limit.name) else abs(bound),
-                )
+                furthest[limit.name] = excess, abs(bound) if _is_size(limit.name) else bound
     return {name: bound for name, (_, bound) in furthest.items()}
 
 

@@ -10,7 +10,8 @@ from scipy.sparse import coo_array, csc_array
 from eigenmart.numerics.arrays import Floats, Ints
 
 Cells = tuple[Ints, Ints, Floats]  # of a sparse matrix: rows, variables and values
-_PRECISION = 1e-10
+# The second is for the rare problem on which the solver stalls short of the first.
+_PRECISIONS = (1e-10, 1e-8)
 _SOLVED = (clarabel.SolverStatus.Solved, clarabel.SolverStatus.AlmostSolved)
 
 
@@ -56,11 +57,16 @@ class Program:
         _, variables, values = _joined(self.linear)
         settings = clarabel.DefaultSettings()
         settings.verbose, settings.direct_solve_method, settings.iterative_refinement_max_iter = False, "qdldl", 3
-        settings.tol_feas = settings.tol_gap_abs = settings.tol_gap_rel = _PRECISION
         constraints = -_matrix(_joined(self._cells), self._n_rows, n), np.concatenate([[], *self._constants])
         linear = np.bincount(variables, values, n).astype(float)
-        solution = clarabel.DefaultSolver(squares, linear, *constraints, self._cones, settings).solve()
-        return (np.array(solution.x), np.array(solution.z)) if solution.status in _SOLVED else None
+        for precision in _PRECISIONS:
+            settings.tol_feas = settings.tol_gap_abs = settings.tol_gap_rel = precision
+            solution = clarabel.DefaultSolver(squares, linear, *constraints, self._cones, settings).solve()
+            if solution.status in _SOLVED:
+                return np.array(solution.x), np.array(solution.z)
+            if solution.status == clarabel.SolverStatus.PrimalInfeasible:
+                break
+        return None
 
     def _add(self, constants: Floats, terms: Sequence[Cells], cones: list[Any]) -> slice:
         first, self._n_rows = self._n_rows, self._n_rows + len(constants)

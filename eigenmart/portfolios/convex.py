@@ -83,11 +83,9 @@ class _Form:
 
     def add_objective(self) -> None:
         problem, program, free = self.problem, self.program, np.flatnonzero(self.problem.is_free)
-        aversion, own, start = (
-            _OBJECTIVE_SCALE * problem.risk_aversion,
-            problem.objective_risk.own,
-            self._base - problem.reference,
-        )
+        aversion = _OBJECTIVE_SCALE * problem.risk_aversion
+        own = problem.objective_risk.own
+        start = self._base - problem.reference
         exposures, products = self._factor_exposures(problem.objective_risk), (own[free] @ own[free].T).tocoo()
         program.quadratic.append((exposures, exposures, np.full(len(exposures), aversion)))
         program.quadratic.append(

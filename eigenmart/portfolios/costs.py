@@ -1,11 +1,11 @@
-"""What trading and holding cost a backtest."""
+"""What trading and holding cost."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from eigenmart.numerics.arrays import Floats
+from eigenmart.numerics.arrays import Floats, Ints
 
 IMPACT_DAYS = 63
 
@@ -22,15 +22,28 @@ def impact_coefficients(returns: Floats, volumes: Floats, account_value: float) 
 
 
 @dataclass(frozen=True)
+class TradeCosts:
+    """Trades and their costs are fractions of the account."""
+
+    flat: float
+    impact: Floats
+
+    def of(self, trades: Floats, columns: Ints | slice = slice(None)) -> Floats:
+        costs: Floats = self.flat * np.abs(trades) + self.impact[columns] * np.abs(trades) ** 1.5
+        return costs
+
+
+@dataclass(frozen=True)
 class Costs:
+    """A backtest's."""
+
     flat: float  # of what is traded
     impact: Callable[[int], Floats] | None = None  # the coefficients that were known at a row's close
     borrow_rates: Floats | None = None  # each day's, on what is short
     cash_rates: Floats | None = None  # each day's, earned on cash and paid on a loan
 
     def of_trades(self, row: int, trades: Floats) -> float:
-        sizes = np.abs(trades)
-        return float(self.flat * sizes.sum() + (self.impact(row - 1) @ sizes**1.5 if self.impact else 0))
+        return float(TradeCosts(self.flat, self.impact(row - 1) if self.impact else 0 * trades).of(trades).sum())
 
     def carry(self, row: int, held: Floats) -> float:
         """What the cash and the short positions of the close before add to a day's return."""

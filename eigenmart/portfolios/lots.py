@@ -4,13 +4,14 @@ Each trade has a few sizes to choose from, so that limits, costs and the number 
 A small integer program then takes those that are nearest to the weights that were wanted.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import csr_array
 
-from eigenmart.numerics.arrays import Floats, Ints
+from eigenmart.numerics.arrays import Floats
+from eigenmart.portfolios.costs import TradeCosts
 from eigenmart.portfolios.problem import NET, TOLERANCE, Limit, Problem
 
 # The solver keeps a row to 1e-6, so rows are given to it in thousandths.
@@ -20,35 +21,22 @@ _MOST_CUTS, _MOST_NODES, _GAP = 12, 500, 0.05
 Rows = tuple[csr_array, Floats | float, Floats | float]  # a matrix on the choices, between two bounds
 
 
-@dataclass(frozen=True)
-class Budget:
-    """Fractions are of the same whole as the weights."""
-
-    most_spent: float  # the most that the positions and the costs may add up to
-    flat_cost: float
-    impact: Floats
-
-    def costs(self, trades: Floats, columns: Ints | slice = slice(None)) -> Floats:
-        costs: Floats = self.flat_cost * np.abs(trades) + self.impact[columns] * np.abs(trades) ** 1.5
-        return costs
-
-
 def with_idle_cash(problem: Problem) -> Problem:
     """The net weight may fall short, since rounding leaves some cash."""
     return replace(problem, limits=[replace(own, lower=-np.inf) if own.name == NET else own for own in problem.limits])
 
 
-def in_lots(problem: Problem, wanted: Floats, lots: Floats, budget: Budget) -> Floats | None:
+def in_lots(problem: Problem, wanted: Floats, lots: Floats, costs: TradeCosts, most_spent: float) -> Floats | None:
     """Weights near `wanted` that whole `lots` reach, or a sale of all that is held. None if none keep the limits.
 
-    `lots` is the weight of one lot of each symbol.
+    `lots` is the weight of one lot of each symbol, and `most_spent` what the positions and costs may add up to.
     """
     least_net = next((limit.lower for limit in problem.limits if limit.name == NET), -np.inf)
     problem = with_idle_cash(problem)
     choices = _Choices(problem, wanted, lots)
-    held, costs = problem.held, budget.costs(choices.weights - problem.held[choices.columns], choices.columns)
+    held, paid = problem.held, costs.of(choices.weights - problem.held[choices.columns], choices.columns)
     rows = [choices.limit_rows(limit) for limit in problem.limits if limit.measure != "volatility"]
-    rows.append(choices.row(choices.weights + costs, held, budget.most_spent))
+    rows.append(choices.row(choices.weights + paid, held, most_spent))
     rows.append(choices.row(choices.weights != 0, held != 0, problem.max_names or np.inf))
     # A cap on risk is not linear, so it is replaced by its tangents at the answers that break it.
     risks, weights = [limit for limit in problem.limits if limit.measure == "volatility"], wanted
@@ -57,7 +45,7 @@ def in_lots(problem: Problem, wanted: Floats, lots: Floats, budget: Budget) -> F
         if (found := choices.nearest(rows, least_net)) is None:
             return None
         weights = found
-        is_paid = weights.sum() + budget.costs(weights - held).sum() <= budget.most_spent + 1e-12
+        is_paid = weights.sum() + costs.of(weights - held).sum() <= most_spent + 1e-12
         if is_paid and not problem.broken(weights):
             return weights
     return None

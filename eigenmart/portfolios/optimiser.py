@@ -109,10 +109,8 @@ def _without_dust(problem: Problem, weights: Floats) -> Floats:
     is_empty = problem.is_free & ~problem.is_exempt & (np.abs(weights) <= _DUST)
     is_untraded = problem.is_free & ~is_empty & (np.abs(weights - problem.held) <= _DUST)
     for is_dust in (is_empty | is_untraded, is_empty | (is_untraded & problem.is_exempt)):
-        snapped, others = (
-            np.where(is_dust, problem.held * is_untraded, weights),
-            np.flatnonzero(problem.is_free & ~is_dust),
-        )
+        snapped = np.where(is_dust, problem.held * is_untraded, weights)
+        others = np.flatnonzero(problem.is_free & ~is_dust)
         # Mostly one weight of middling size can take it all, which spares a solve.
         snapped[others[np.argsort(weights[others])[len(others) // 2 :][:1]]] += weights.sum() - snapped.sum()
         if not problem.broken(snapped):

@@ -88,11 +88,9 @@ def _last_line(failure: BaseException, path: Path) -> int | None:
 
 
 def _entry(declared: Declaration, path: Path, shown: str, n_namesakes: int) -> Entry:
-    name, code, result = (
-        str(declared.name),
-        getattr(inspect.unwrap(declared.function), "__code__", None),
-        declared.result,
-    )
+    name = str(declared.name)
+    code = getattr(inspect.unwrap(declared.function), "__code__", None)
+    result = declared.result
     file = shown if not code or code.co_filename == str(path) else Path(code.co_filename).name
     place = f"{file}, line {code.co_firstlineno}" if code else file
     description = " ".join((declared.function.__doc__ or "").strip().split("\n\n")[0].split()) or None

@@ -193,5 +193,5 @@ def _performance_table(performance: pl.DataFrame, benchmark: str | None) -> Tabl
         "Turnover a year": numbers((row["annual_turnover"] for row in rows), ",.0%"),
         "Leverage": numbers((row["mean_leverage"] for row in rows), ".1f"),
     }
-    caption = "After costs. Sharpe ratios take no risk-free rate. Leverage is the mean of long plus short positions."
+    caption = "After costs. Sharpe ratios are above cash_rate, if set. Leverage is the mean of long plus short."
     return TableBlock("Performance", "performance", columns, tuple(columns)[2:], caption)

@@ -67,7 +67,9 @@ def _conditions(expression: pl.Expr, histories: Histories) -> list[pl.Expr]:
 def _peeking(signal: Signal, histories: Histories, values: Floats, cuts: Ints) -> str | None:
     cut, origins = histories.stretches(histories.start_of(cuts), cuts, signal.columns)
     (without,) = cut.values([signal])
-    if not len(wrong := np.flatnonzero(_differ(values[origins], without, 0))):
+    if (is_wrong := _differ(values[origins], without, 0)).any():
+        is_wrong &= _is_firm(signal, cut, without, 0)
+    if not len(wrong := np.flatnonzero(is_wrong)):
         return None
     place = wrong[cut.numbers[wrong] == cut.numbers[wrong[0]]][-1]
     row, last_day = origins[place], _day(histories, cuts[cut.numbers[place]])
@@ -114,25 +116,25 @@ def _forgetting(signal: Signal, histories: Histories, values: Floats) -> str | N
 
 def _forgotten(signal: Signal, histories: Histories, values: Floats, rows: Ints, lookback: int) -> tuple[Ints, Floats]:
     """Those of `rows` that get another value from `lookback` days alone, and that value."""
-
-    def last_values(rows: Ints, nudge: float = 0) -> Floats:
-        windows, _ = histories.stretches(np.maximum(histories.start_of(rows), rows - lookback), rows, signal.columns)
-        if nudge:
-            noise = pl.Series(np.random.default_rng(0).normal(size=len(windows.numbers)))
-            windows = replace(windows, rows=windows.rows.with_columns(pl.selectors.float() * (1 + nudge * noise)))
-        last: Floats = windows.values([signal])[0][np.diff(windows.numbers, append=-1) != 0]
-        return last
-
-    if not len(rows) or not (is_wrong := _differ(values[rows], short := last_values(rows), 0)).any():
-        return rows[:0], values[:0]
-    rows, short = rows[is_wrong], short[is_wrong]
-    starts = histories.start_of(rows)
-    allowances = LOOKBACK_TOLERANCE * np.array([_spread(values[a : b + 1]) for a, b in zip(starts, rows, strict=True)])
-    is_wrong = _differ(values[rows], short, allowances)
-    # At a tie, or over closes that stand still, rounding decides, and that depends on the first row too.
-    for nudge in (_NUDGE, -_NUDGE):
-        is_wrong &= ~_differ(short, last_values(rows, nudge), allowances + 1e-6 * np.abs(short))
+    windows, _ = histories.stretches(np.maximum(histories.start_of(rows), rows - lookback), rows, signal.columns)
+    if not len(rows):
+        return rows, values[:0]
+    (found,), is_last = windows.values([signal]), np.diff(windows.numbers, append=-1) != 0
+    short, allowances = found[is_last], np.zeros(len(rows))
+    for place in np.flatnonzero(_differ(values[rows], short, 0)):
+        allowances[place] = LOOKBACK_TOLERANCE * _spread(values[histories.start_of(rows[place]) : rows[place] + 1])
+    if (is_wrong := _differ(values[rows], short, allowances)).any():
+        is_wrong &= _is_firm(signal, windows, found, allowances[windows.numbers])[is_last]
     return rows[is_wrong], short[is_wrong]
+
+
+def _is_firm(signal: Signal, histories: Histories, values: Floats, allowances: Floats | float) -> Bools:
+    """At a tie, or over closes that stand still, rounding decides. Such a value moves when its inputs barely do."""
+    noise, is_firm = pl.Series(np.random.default_rng(0).normal(size=len(values))), np.ones(len(values), dtype=bool)
+    for nudge in (_NUDGE, -_NUDGE):
+        nudged = replace(histories, rows=histories.rows.with_columns(pl.selectors.float() * (1 + nudge * noise)))
+        is_firm &= ~_differ(values, nudged.values([signal])[0], allowances + 1e-6 * np.abs(values))
+    return is_firm
 
 
 def _telling_rows(values: Floats, is_allowed: Bools) -> Ints:

@@ -76,10 +76,8 @@ def market_days(
     has_sectors |= bool(strategy and strategy.max_sector)
     for some in batched(days, _DAYS_AT_ONCE):
         for month in StoredModels.load(step.read, some, has_styles).by_month(panel.symbols, step.days_per_year):
-            styles, clusters = (
-                _styles(month.themes) if has_styles else {},
-                _clusters(step, month.days[0]) if has_clusters else {},
-            )
+            styles = _styles(month.themes) if has_styles else {}
+            clusters = _clusters(step, month.days[0]) if has_clusters else {}
             for number, day in enumerate(month.days):
                 model, sectors = month.models[number], step.groups_on(day, "sector") if has_sectors else {}
                 yield MarketDay(

@@ -1,6 +1,7 @@
 """The orders of the books that follow a strategy, on its rebalance days. Nothing is sent anywhere."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from datetime import date
 from fnmatch import fnmatchcase
 from typing import Any
@@ -30,6 +31,9 @@ Summary = dict[str, Any]  # a row of order_summaries
 
 
 def write_orders(step: AnalysisContext) -> None:
+    followed = [step.settings.portfolios.custom.get(str(book.follows)) for book in step.settings.followers.values()]
+    if not any(own and own.signal for own in followed):
+        step = replace(step, since=step.since_apart_from("features", "signal_definitions", "signals"))
     orders, summaries = [], []
     for name, book in step.settings.followers.items():
         for rows, summary in book_orders(step, name, book, days_due(step, str(book.follows))):
@@ -58,10 +62,8 @@ def book_orders(
     if lines.is_empty():
         return
     days, custom = lines["day"].unique().sort().to_list(), step.settings.portfolios.custom.get(str(book.follows))
-    panel, blank = (
-        step.panel(days[0].replace(day=1)),
-        dict.fromkeys(c.name for c in catalog.tables()["order_summaries"].columns),
-    )
+    panel = step.panel(days[0].replace(day=1))
+    blank = dict.fromkeys(column.name for column in catalog.tables()["order_summaries"].columns)
     try:
         aims, fault = _aims(step, str(book.follows), custom, panel, days), None
     except UserError as error:

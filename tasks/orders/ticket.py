@@ -11,7 +11,8 @@ from eigenmart.errors import UserError
 from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.lags import are_apart
 from eigenmart.portfolios.conflicts import Conflict
-from eigenmart.portfolios.lots import Budget, in_lots, with_idle_cash
+from eigenmart.portfolios.costs import TradeCosts
+from eigenmart.portfolios.lots import in_lots, with_idle_cash
 from eigenmart.portfolios.optimiser import optimise
 from eigenmart.portfolios.problem import MAX_NAMES, MIN_POSITION, NET, Problem
 from eigenmart.risk.measures import forecast_figures
@@ -90,8 +91,8 @@ class Ticket:
             problem = self._problem(base)
             # A strategy whose net weight is above 1 may borrow that much.
             loan = max([0, *(limit.upper - 1 for limit in problem.limits if limit.name == NET)])
-            budget = replace(self._budget(base), most_spent=self.investable / base + loan)
-            if (weights := in_lots(problem, _best(problem), self.lots * self.closes / base, budget)) is None:
+            sizes, most_spent = self.lots * self.closes / base, self.investable / base + loan
+            if (weights := in_lots(problem, _best(problem), sizes, self._trade_costs(base), most_spent)) is None:
                 break
             lots = np.round(np.nan_to_num((weights - problem.held) * base / self.closes) / self.lots)
             shares = np.where(weights == 0, -self.account.shares, lots * self.lots)
@@ -104,11 +105,11 @@ class Ticket:
             f"no whole lots keep its cash and its limits: {names}. Loosen those, or give it a smaller `lot`"
         )
 
-    def _budget(self, base: float) -> Budget:
-        return Budget(1, self.mandate.costs.cost_bps / 10_000, self.mandate.impact(self.market, base))
+    def _trade_costs(self, base: float) -> TradeCosts:
+        return TradeCosts(self.mandate.costs.cost_bps / 10_000, self.mandate.impact(self.market, base))
 
     def _costs(self, traded: Floats) -> Floats:
-        return self.investable * self._budget(self.investable).costs(traded / self.investable)
+        return self.investable * self._trade_costs(self.investable).of(traded / self.investable)
 
     def _problem(self, base: float) -> Problem:
         """With weights as fractions of `base`."""

@@ -31,10 +31,8 @@ class OptimisingTrader:
         panel = start.panel
         days = sorted(day for day in {*rebalances, *step.calendar.days[-2:]} if day >= step.since)
         self._is_open, self._rebalances, self._mandate = start.is_open, set(rebalances), Mandate.of(step, strategy)
-        self._aims, self._markets = (
-            load_aims(step, strategy, panel, days),
-            market_days(step, panel, days, strategy),
-        )
+        self._aims = load_aims(step, strategy, panel, days)
+        self._markets = market_days(step, panel, days, strategy)
         self._next = next(self._markets, None)
         self._rows: dict[str, list[tuple[Any, ...]]] = {table: [] for table in _COLUMNS}
         # What the latest day lacks, if anything.
@@ -42,13 +40,8 @@ class OptimisingTrader:
 
         # Each target that an earlier night has decided, with the weights that it started from.
         decided = start.decided(step, name).filter(pl.col("date") < step.since)
-        held = (
-            panel.weights_by_row(
-                step.read("portfolio_positions", strategy=name, date=decided["date"].unique().to_list())
-            )
-            if len(decided)
-            else {}
-        )
+        positions = step.read("portfolio_positions", strategy=name, date=decided["date"].unique().to_list())
+        held = panel.weights_by_row(positions)
         self._stored = {row: (own, held.get(row, 0 * own)) for row, own in panel.weights_by_row(decided).items()}
         waiting = [row for row in self._stored if row < start.row]
         self._order = self._stored[max(waiting)] if waiting else None

@@ -87,10 +87,8 @@ def test_the_tables_equal_a_local_runs_also_when_a_worker_is_killed_midway(clust
         if not has_ended.is_set():
             os.kill(pid, signal.SIGKILL)
 
-    disturbed, killer = (
-        prepare(tmp_path / "disturbed", client.scheduler.address),
-        threading.Thread(target=kill_while_it_works),
-    )
+    disturbed = prepare(tmp_path / "disturbed", client.scheduler.address)
+    killer = threading.Thread(target=kill_while_it_works)
     killer.start()
     try:
         disturbed.run()

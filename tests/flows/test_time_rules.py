@@ -123,8 +123,6 @@ def test_later_days_change_no_earlier_row(case, night_by_night):
             else:
                 before[name] = then[name].filter(~pl.col("date").is_in(pl.Series(retired, dtype=pl.Date).implode()))
             # adj_close is in today's money by definition.
-            before[name], after[name] = (
-                before[name].drop("adj_close", strict=False),
-                now.drop("adj_close", strict=False),
-            )
+            before[name] = before[name].drop("adj_close", strict=False)
+            after[name] = now.drop("adj_close", strict=False)
         assert_same_tables(before, after, tolerance=1e-9)
