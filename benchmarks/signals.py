@@ -12,6 +12,7 @@ from benchmarks.timing import best_of, compare
 from eigenmart.numerics.long_form import places
 from eigenmart.readers.signal_file import read_signals
 from eigenmart.signals.evaluation import Histories
+from eigenmart.tasks.signal_ic import MOST_DAYS
 from eigenmart.tasks.signal_ic.rows import Members, ic_rows
 from eigenmart.tasks.signals.computing import signal_values
 
@@ -101,11 +102,19 @@ def judging(data: Path, scratch: Path) -> None:
     _require_agreement(stored, values, scratch)
 
     def judge() -> None:
-        levels = np.ascontiguousarray(closes.drop("date").to_numpy())
-        matrix = np.full(levels.shape, np.nan)
-        matrix[places(closes["date"], values["date"]), places(closes.columns[1:], values["symbol"])] = values["value"]
-        members = Members(closes["date"].to_list(), levels, np.zeros(levels.shape, int), np.isfinite(matrix))
-        ic_rows(members, {"momentum_12_1": matrix}, HORIZONS, 5, delays=())
+        """In the step's own batches, but on one thread."""
+        levels, days = closes.drop("date").to_numpy(order="c"), closes["date"].to_list()
+        matrix, columns = (
+            np.full(levels.shape, np.nan),
+            values["symbol"].cast(pl.Enum(closes.columns[1:])).to_physical(),
+        )
+        matrix[places(closes["date"], values["date"]), columns] = values["value"]
+        for first in range(0, len(days), MOST_DAYS):
+            rows = slice(max(0, first - 2 * max(HORIZONS) - 1), first + MOST_DAYS)
+            is_ever = np.isfinite(matrix[rows]).any(axis=0)
+            own, prices = (cells[rows].compress(is_ever, axis=1) for cells in (matrix, levels))
+            members = Members(days[rows], prices, np.zeros(own.shape, int), np.isfinite(own))
+            ic_rows(members, {"momentum_12_1": own}, HORIZONS, 5, delays=())
 
     compare("One signal's ICs and quantile returns at three horizons, US", "alphalens", best_of(3, judge)[0], theirs)
 

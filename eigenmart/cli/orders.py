@@ -2,7 +2,10 @@
 
 import csv
 import json
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
@@ -48,7 +51,7 @@ def print_orders(
 ) -> None:
     if unknown := [limit for limit in ignored if limit not in _IGNORABLE]:
         raise UserError(f"--ignore {unknown[0]} is no limit. They are {', '.join(_IGNORABLE)}.")
-    with open_release(home) as connection:
+    with open_release(home) as connection, _stdout_kept_clear():
         step, name, book = _find(home, connection, name, universe, strategy)
         day = step.calendar.days[-1]
         rows, summary = next(book_orders(step, name, book, [day], ignored), (pl.DataFrame(), None))
@@ -70,6 +73,18 @@ def print_orders(
         csv.writer(UnixLines()).writerows([_COLUMNS, *cells])
     if remarks:
         print(*[""] * (output == "table"), *remarks, sep="\n", file=sys.stdout if output == "table" else sys.stderr)
+
+
+@contextmanager
+def _stdout_kept_clear() -> Iterator[None]:
+    """The integer solver's C code now and then prints a line, which would spoil CSV and JSON."""
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 def _find(
@@ -133,7 +148,7 @@ def _sections(rows: pl.DataFrame, summary: Summary) -> list[Section]:
 def _remarks(summary: Summary, is_due: bool) -> list[str]:
     remarks = {
         f"Left alone: {summary['left_alone']}.": summary["left_alone"],
-        f"The positions are those of {summary['snapshot_date']}.": summary["snapshot_date"] < summary["date"],
+        str(summary["remarks"]): summary["remarks"],
         f"{summary['date']} is no rebalance day of {summary['strategy']}, so nothing is due.": not is_due,
     }
     return [text for text, holds in remarks.items() if holds]

@@ -32,12 +32,13 @@ def find_conflict(problem: Problem) -> Conflict:
     if MAX_NAMES in alone:  # its row is in units of the cap on a position
         row = next(own for own in problem.limits if own.name == MAX_NAMES)
         alone["max_position"] = _rounded(alone[MAX_NAMES] / row.upper / row.matrix.max(), is_upwards=True)
-        alone[MAX_NAMES] = math.ceil(alone[MAX_NAMES])
-    cures = [{name: bound} for name, bound in alone.items()]
+    cures = [{name: bound} for name, bound in alone.items() if name not in _SWITCHES]
     numbers = [n for n in everything if n not in (*_SWITCHES, NET)]
     if not alone.keys() & numbers:  # there may be a second conflict behind the first
         cures.append(_needed(problem, numbers) or ({} if alone else _needed(problem, everything)))
-    needed = dict.fromkeys(names) | cures[-1] | alone
+    cures += [{name: bound} for name, bound in alone.items() if name in _SWITCHES and not any(cures)]
+    cures = [{name: math.ceil(own) if name == MAX_NAMES else own for name, own in way.items()} for way in cures]
+    needed = dict.fromkeys(names) | {name: bound for way in reversed(cures) for name, bound in way.items()}
     names = list(dict.fromkeys([*names, *alone]))
     what = f"{_listed(names, 'and')} cannot {'hold' if len(names) == 1 else 'hold together'}"
     return Conflict(needed, what + _cure(cures))
@@ -88,7 +89,7 @@ def _cure(choices: list[dict[str, float]]) -> str:
     """Each choice is of some bounds that must all move."""
 
     def change(name: str, bound: float) -> str:
-        if name in _SWITCHES:
+        if name in _SWITCHES or (name == MIN_POSITION and not bound):
             return f"turn off {name}"
         return f"set {name} = {bound:g}" if _is_size(name) or name == MIN_POSITION else f"let {name} reach {bound:g}"
 

@@ -11,7 +11,7 @@ from eigenmart.numerics.arrays import Floats, Ints
 
 Cells = tuple[Ints, Ints, Floats]  # of a sparse matrix: rows, variables and values
 # The second is for the rare problem on which the solver stalls short of the first.
-_PRECISIONS = (1e-10, 1e-8)
+_PRECISIONS = (1e-9, 1e-7)
 _SOLVED = (clarabel.SolverStatus.Solved, clarabel.SolverStatus.AlmostSolved)
 
 
@@ -39,14 +39,14 @@ class Program:
         return np.arange(self._n_variables - count, self._n_variables)
 
     def zero(self, constants: Floats, terms: Sequence[Cells]) -> slice:
-        return self._add(constants, terms, [clarabel.ZeroConeT(len(constants))])
+        return self._add(constants, terms, clarabel.ZeroConeT(len(constants)))
 
     def nonnegative(self, constants: Floats, terms: Sequence[Cells]) -> slice:
-        return self._add(constants, terms, [clarabel.NonnegativeConeT(len(constants))])
+        return self._add(constants, terms, clarabel.NonnegativeConeT(len(constants)))
 
-    def within_norms(self, constants: Floats, terms: Sequence[Cells], size: int) -> slice:
-        """In each run of `size` rows, the first is at least the length of the others."""
-        return self._add(constants, terms, [clarabel.SecondOrderConeT(size)] * (len(constants) // size))
+    def within_norm(self, constants: Floats, terms: Sequence[Cells]) -> slice:
+        """The first row is at least the length of the others."""
+        return self._add(constants, terms, clarabel.SecondOrderConeT(len(constants)))
 
     def solve(self) -> tuple[Floats, Floats] | None:
         """The variables, and each row's dual. None if the solver finds no solution."""
@@ -68,12 +68,12 @@ class Program:
                 break
         return None
 
-    def _add(self, constants: Floats, terms: Sequence[Cells], cones: list[Any]) -> slice:
+    def _add(self, constants: Floats, terms: Sequence[Cells], cone: object) -> slice:
         first, self._n_rows = self._n_rows, self._n_rows + len(constants)
         if len(constants):
             self._cells += [(rows + first, variables, values) for rows, variables, values in terms]
             self._constants.append(constants)
-            self._cones += cones
+            self._cones.append(cone)
         return slice(first, self._n_rows)
 
 

@@ -14,8 +14,9 @@ from eigenmart.numerics.arrays import Floats, Ints
 from eigenmart.portfolios.conic import Cells, Program, diagonal, scaled
 from eigenmart.portfolios.problem import LONG_ONLY, TOLERANCE, Limit, Problem, Risk
 
-# The solver's tolerances are partly absolute, and these bring the objective and a trade near 1.
-_OBJECTIVE_SCALE, _TRADE_SCALE = 100, 100
+# The solver's tolerances are partly absolute, and this brings the objective near 1.
+_OBJECTIVE_SCALE = 100
+_FIRST_TRADE, _LEAST_TRADE, _MOST_STEPS = 0.01, 1e-6, 12
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,17 @@ class Solution:
 
 def best_weights(problem: Problem) -> Solution | None:
     """None if the limits cannot all hold."""
-    form = _Form(problem)
-    form.add_objective()
-    if not form.is_possible or (solved := form.program.solve()) is None:
-        return None
-    values, duals = solved
+    trades = np.full(len(problem.held), _FIRST_TRADE)
+    # Impact is met by Newton's method. As cones, it would leave the seventh digit of a weight to rounding.
+    for _ in range(_MOST_STEPS):
+        form = _Form(problem)
+        form.add_objective(trades)
+        if not form.is_possible or (solved := form.program.solve()) is None:
+            return None
+        values, duals = solved
+        before, trades = trades, np.abs(form.weights_from(values) - problem.held).clip(min=_LEAST_TRADE)
+        if not (np.abs(trades - before) > _LEAST_TRADE)[problem.impact > 0].any():
+            break
     prices = [np.full(len(limit.subjects), np.nan) for limit in problem.limits]
     for number, rows, places in form.blocks:
         prices[number][rows] = np.fmax(prices[number][rows], np.abs(duals[places][: len(rows)]) / _OBJECTIVE_SCALE)
@@ -81,7 +88,7 @@ class _Form:
         weights[self.problem.is_free] = values[self._weights[self.problem.is_free]]
         return weights
 
-    def add_objective(self) -> None:
+    def add_objective(self, trades: Floats) -> None:
         problem, program, free = self.problem, self.program, np.flatnonzero(self.problem.is_free)
         aversion = _OBJECTIVE_SCALE * problem.risk_aversion
         own = problem.objective_risk.own
@@ -97,21 +104,12 @@ class _Form:
             diagonal(self._weights[free], slopes[free]),
             diagonal(shorts, _OBJECTIVE_SCALE * problem.borrow_cost),
         ]
-        program.linear += self._terms("trades", (free, free, np.full(len(free), cost)))
-        self._add_impact(free[problem.impact[free] > 0])
-
-    def _add_impact(self, columns: Ints) -> None:
-        """With t a trade, p >= t^1.5 is t^2 <= p r and r^2 <= t. Each is a cone of three rows."""
-        program, n = self.program, len(columns)
-        (powers, roots), firsts, ones = program.variables(2 * n).reshape(2, n), 3 * np.arange(n), np.ones(n)
-        program.linear.append(diagonal(powers, _OBJECTIVE_SCALE * self.problem.impact[columns] / _TRADE_SCALE**1.5))
-
-        def trades(row: int, factor: float) -> list[Cells]:
-            return self._terms("trades", (firsts + row, columns, factor * _TRADE_SCALE * ones))
-
-        sums = [(firsts, powers, ones), (firsts, roots, ones), (firsts + 1, powers, ones), (firsts + 1, roots, -ones)]
-        program.within_norms(np.zeros(3 * n), sums + trades(2, 2), 3)
-        program.within_norms(np.tile([1.0, -1, 0], n), [*trades(0, 1), *trades(1, 1), (firsts + 2, roots, 2 * ones)], 3)
+        # The parabola that has the slope and the curvature of t^1.5 at each of `trades`.
+        impact, roots = _OBJECTIVE_SCALE * problem.impact[free], np.sqrt(trades[free])
+        curvatures, weights = 3 / 8 * impact / roots, self._weights[free]
+        program.quadratic.append((weights, weights, curvatures))
+        program.linear.append(diagonal(weights, -2 * curvatures * problem.held[free]))
+        program.linear += self._terms("trades", (free, free, cost + 3 / 4 * impact * roots))
 
     def _factor_exposures(self, risk: Risk) -> Ints:
         """The variables that hold those of the free weights."""
@@ -165,7 +163,7 @@ class _Form:
         terms += self._terms("weights", (sources + 1 + len(exposures), columns, values))
         constants = np.r_[limit.upper, scale * start @ risk.common, scale * start @ risk.own]
         loosening = [] if slack is None else [diagonal(slack)]
-        places = self.program.within_norms(constants, scaled(terms, scale) + loosening, len(constants))
+        places = self.program.within_norm(constants, scaled(terms, scale) + loosening)
         self.blocks.append((number, np.arange(1), places))
 
 

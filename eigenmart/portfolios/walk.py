@@ -88,9 +88,10 @@ def filled(target: Floats, held_then: Floats, held: Floats, is_frozen: Bools) ->
     planned = target - held_then
     after = np.where((target == 0) | ((held + planned) * target < 0), 0, held + planned)
     trades = np.where(is_frozen, 0, after - held)
-    bought = trades.clip(min=0).sum()
+    is_purchase = (trades > 0) & (after != 0)
+    bought = trades[is_purchase].sum()
     overspent = max(trades.sum() - planned.sum(), (held + trades).sum() - max(1, target.sum()))
-    weights: Floats = held + np.where(trades > 0, trades * np.clip(1 - overspent / (bought or 1), 0, 1), trades)
+    weights: Floats = held + np.where(is_purchase, trades * np.clip(1 - overspent / (bought or 1), 0, 1), trades)
     return weights
 
 

@@ -1,5 +1,6 @@
 """`[portfolios.custom.NAME]`: a strategy of the user's own."""
 
+from collections.abc import Collection
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -66,6 +67,12 @@ class CustomStrategy(SettingsSection):
     @property
     def aversion(self) -> float:
         return self.risk_aversion or _AVERSIONS[self.objective]
+
+    def without(self, limits: Collection[str]) -> Self:
+        """`limits` may have any of `LIMIT_NAMES`."""
+        styles = {style: bounds for style, bounds in self.styles.items() if f"styles.{style}" not in limits}
+        lifted = dict.fromkeys(type(self).model_fields.keys() & limits)
+        return self.model_copy(update=lifted | {"styles": styles, "long_only": self.is_long_only})
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -21,7 +21,7 @@ create table order_summaries (
     portfolio varchar, -- The book's name.
     date date,
     strategy varchar,
-    snapshot_date date, -- The date of the positions that the orders start from.
+    snapshot_date date, -- The date of the positions that the orders start from, as changed_on in book_snapshots.
     n_orders integer, -- Rows in orders.
     bought double, -- Their purchases.
     sold double, -- Their sales, as a positive amount.
@@ -35,6 +35,7 @@ create table order_summaries (
     tracking_error_before double, -- Against the book's benchmark, a year.
     tracking_error_after double, -- The same after the orders.
     left_alone varchar, -- The holdings that get no order, each with the reason.
+    remarks varchar, -- What the orders take on trust, such as counts of shares that were estimated.
     problem varchar, -- Why there are no orders; null if they could be worked out.
     primary key (universe, portfolio, date)
 );

@@ -76,6 +76,7 @@ def book_limits(
     others: Floats,
     benchmark: Floats,
     confidence: float,
+    timing: float,
 ) -> Iterator[Limit]:
     """They are on the whole account: `share` of it times the weights, plus the `others` that get no order."""
     risk, reference = market.risk, -others / share
@@ -90,7 +91,7 @@ def book_limits(
     if limits.tracking_error and risk.variance(benchmark):
         yield _volatility("limits.tracking_error", limits.tracking_error, reference + benchmark / share, share)
     if limits.value_at_risk:
-        widest = 1 + (tail_multiples(confidence)[0] - 1) * (1 + MARKET_SKEW)
+        widest = timing * (1 + (tail_multiples(confidence)[0] - 1) * (1 + MARKET_SKEW))
         yield _volatility(
             "limits.value_at_risk", limits.value_at_risk, reference, share * widest / market.days_per_year**0.5
         )

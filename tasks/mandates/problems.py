@@ -17,6 +17,8 @@ from eigenmart.tasks.mandates.limits import position_limits, risk_limits, tradin
 
 # A trade has to earn its cost within a quarter.
 TRADES_A_YEAR = 4
+# Of the turnover. As much again puts the money back to work, and the rest is for mending drift.
+_FORCED_SHARE = 0.4
 
 
 @dataclass(frozen=True)
@@ -56,16 +58,18 @@ class Mandate:
         strategy, nothing = self.strategy, np.zeros(len(held))
         is_free = is_eligible | (self.is_locked & market.can_trade & (held != 0))
         is_locked, volume_shares = self.is_locked & is_free, account_value / volumes_at(market.panel, market.row)
-        # What it may no longer hold is sold, as fast as the volume allows.
+        # What it may no longer hold is sold, as fast as the volume and the turnover allow.
         most_sold = strategy.max_volume_share / volume_shares if strategy.max_volume_share else np.inf
-        fixed = np.where(market.can_trade, held - np.clip(held, -most_sold, most_sold), held)
+        sold = np.clip(held, -most_sold, most_sold) * (market.can_trade & ~is_free)
+        if strategy.max_turnover and sold.any():
+            sold *= min(1, _FORCED_SHARE * strategy.max_turnover / np.abs(sold).sum())
         net = float(aim.target.sum()) if strategy.objective == "track" and aim.target is not None else 1
         return Problem(
             risk=market.risk,
             objective_risk=market.raw_risk if strategy.has_raw_betas else market.risk,
             held=held,
             is_free=is_free,
-            fixed=fixed,
+            fixed=held - sold,
             is_exempt=is_locked,
             reference=nothing if aim.target is None or strategy.objective == "min_variance" else aim.target,
             expected=nothing if aim.values is None else strategy.alpha * rank_scores(aim.values, is_eligible),

@@ -74,7 +74,7 @@ def book_orders(
             "portfolio": name,
             "date": market.day,
             "strategy": book.follows,
-            "snapshot_date": own["date"][0],
+            "snapshot_date": own["changed_on"][0],
         }
         try:
             if fault:
@@ -106,7 +106,13 @@ def _orders(
     """Fills in `summary` as far as it gets."""
     symbols, custom = market.panel.symbols, step.settings.portfolios.custom.get(str(book.follows))
     is_long = aim is None or aim.target is None or bool((aim.target >= 0).all())
-    mandate = Mandate.of(step, custom or CustomStrategy(objective="track", target=book.follows, long_only=is_long))
+    strategy = custom or CustomStrategy(objective="track", target=book.follows, long_only=is_long)
+    mandate = Mandate.of(step, strategy.without(ignored))
+    limits = book.limits.model_copy(
+        update={name.partition(".")[2]: None for name in ignored if name.startswith("limits.")}
+    )
+    if market.day == step.calendar.days[-1] and step.read("books", portfolio=summary["portfolio"])["error"].item():
+        raise UserError("its file could not be read, so what it holds is unknown")
     if (lacking := mandate.lacks(market, aim)) or aim is None:
         raise UserError(f"{book.follows} needs {lacking}")
     if lines["currency"][0] not in (None, step.currency or lines["currency"][0]):
@@ -117,10 +123,9 @@ def _orders(
     account = account_of(lines, market, closes, lots)
     weights = step.read("book_weights", since=market.day, until=market.day, portfolio=summary["portfolio"])
     benchmark, confidence = by_symbol(symbols, weights, "benchmark_weight", 0), step.settings.risk.confidence
-    ticket = Ticket(
-        market, mandate, aim, not custom, account, closes, lots, book.limits, benchmark, confidence, ignored
-    )
+    ticket = Ticket(market, mandate, aim, not custom, account, closes, lots, limits, benchmark, confidence)
     summary |= {"cash_before": account.cash, "left_alone": "; ".join(account.left_alone) or None}
+    summary["remarks"] = " ".join(f"{remark}." for remark in account.remarks) or None
     summary |= ticket.risk(ticket.values, "before")
     rows, totals = ticket.orders()
     summary |= totals
@@ -153,6 +158,7 @@ ORDERS = Step(
         "book_positions",
         "book_snapshots",
         "book_weights",
+        "books",
         "symbols",
         "universes.currency",
     ),

@@ -1,6 +1,5 @@
 """The orders that take one book to its strategy at one close."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +13,7 @@ from eigenmart.portfolios.conflicts import Conflict
 from eigenmart.portfolios.costs import TradeCosts
 from eigenmart.portfolios.lots import in_lots, with_idle_cash
 from eigenmart.portfolios.optimiser import optimise
-from eigenmart.portfolios.problem import MAX_NAMES, MIN_POSITION, NET, Problem
+from eigenmart.portfolios.problem import NET, Problem
 from eigenmart.risk.measures import forecast_figures
 from eigenmart.risk.timing import TIMING_DAYS, timing_multiples
 from eigenmart.settings.books import Limits
@@ -24,7 +23,7 @@ from eigenmart.tasks.mandates.limits import book_limits
 from eigenmart.tasks.mandates.problems import Mandate
 from eigenmart.tasks.orders.account import Account
 
-_RESERVE, _MOST_ROUNDS = 1.02, 6
+_RESERVE, _MOST_ROUNDS, _MOST_IDLE = 1.02, 6, 0.1
 _FIGURES = ("volatility", "value_at_risk", "tracking_error")
 
 
@@ -42,7 +41,7 @@ class Ticket:
     limits: Limits
     benchmark: Floats
     confidence: float
-    ignored: Collection[str] = ()
+    timing: float = 1  # the multiple of its value at risk that is allowed for
 
     @property
     def values(self) -> Floats:
@@ -50,7 +49,7 @@ class Ticket:
 
     @property
     def investable(self) -> float:
-        return float(self.account.cash + self.values.sum())
+        return float(self.account.cash + self.values.sum() - self.account.owed)
 
     @property
     def whole(self) -> float:
@@ -62,7 +61,16 @@ class Ticket:
             raise UserError("it has no cash, and nothing that can be sold")
         shares, costs = self._rounded()
         values, held = np.nan_to_num(shares * self.closes), self.account.shares
-        rows = {"shares": shares.round(10), "value": values, "cost": costs, "held_shares": held}
+        # Across time zones, the value at risk depends on a multiple that only the answer tells.
+        after = self.risk(self.values + values, "after")
+        if after["value_at_risk_after"] > (self.limits.value_at_risk or np.inf):
+            return replace(self, timing=1.02 * max(self.timing, float(self._timing(self.values + values)))).orders()
+        rows = {
+            "shares": [float(f"{count:.12g}") for count in shares],
+            "value": values,
+            "cost": costs,
+            "held_shares": held,
+        }
         rows |= {"weight_before": self.values / self.whole, "weight_after": (self.values + values) / self.whole}
         totals = {
             "n_orders": np.count_nonzero(shares),
@@ -71,29 +79,38 @@ class Ticket:
             "cost": costs.sum(),
             "cash_after": self.account.cash - values.sum() - costs.sum(),
         }
-        return pl.DataFrame(rows), totals | self.risk(self.values + values, "after")
+        return pl.DataFrame(rows), totals | after
 
     def risk(self, values: Floats, when: str) -> dict[str, float]:
-        market, panel = self.market, self.market.panel
-        weights = (values + self.account.other_exposures) / self.whole
-        timing: Floats = np.ones(())
-        if are_apart(panel.closing_hours):
-            recent = panel.returns[max(0, market.row - TIMING_DAYS + 1) : market.row + 1]
-            timing = timing_multiples(recent, weights * market.model.is_covered, panel.closing_hours)
+        market, weights, timing = self.market, self._weights(values), self._timing(values)
         figures = forecast_figures(market.model, weights, self.benchmark, timing, self.confidence, market.days_per_year)
         return {f"{name}_{when}": float(figures[name]) for name in _FIGURES}
+
+    def _weights(self, values: Floats) -> Floats:
+        return (values + self.account.other_exposures) / self.whole
+
+    def _timing(self, values: Floats) -> Floats:
+        market, panel = self.market, self.market.panel
+        if not are_apart(panel.closing_hours):
+            return np.ones(())
+        recent = panel.returns[max(0, market.row - TIMING_DAYS + 1) : market.row + 1]
+        return timing_multiples(recent, self._weights(values) * market.model.is_covered, panel.closing_hours)
 
     def _rounded(self) -> tuple[Floats, Floats]:
         """The shares to trade, and their costs. Limits are on what the costs leave, which takes a round or two."""
         problem = self._problem(self.investable)
-        base = self.investable - _RESERVE * self._costs(self.investable * (_best(problem) - problem.held)).sum()
+        base = self.investable - _RESERVE * self._costs(self.investable * (self._best(problem) - problem.held)).sum()
         for _ in range(_MOST_ROUNDS):
-            problem = self._problem(base)
+            wanted = self._best(problem := self._problem(base))
             # A strategy whose net weight is above 1 may borrow that much.
             loan = max([0, *(limit.upper - 1 for limit in problem.limits if limit.name == NET)])
             sizes, most_spent = self.lots * self.closes / base, self.investable / base + loan
-            if (weights := in_lots(problem, _best(problem), sizes, self._trade_costs(base), most_spent)) is None:
+            if (weights := in_lots(problem, wanted, sizes, self._trade_costs(base), most_spent)) is None:
                 break
+            if (idle := wanted.sum() - weights.sum()) > _MOST_IDLE:
+                raise UserError(
+                    f"whole lots would leave {idle:.0%} of it in cash. Give it fewer names or a smaller `lot`"
+                )
             lots = np.round(np.nan_to_num((weights - problem.held) * base / self.closes) / self.lots)
             shares = np.where(weights == 0, -self.account.shares, lots * self.lots)
             costs = self._costs(traded := np.nan_to_num(shares * self.closes))
@@ -114,7 +131,7 @@ class Ticket:
     def _problem(self, base: float) -> Problem:
         """With weights as fractions of `base`."""
         market, account = self.market, self.account
-        is_eligible = market.is_eligible & ~account.is_doubted & np.isfinite(self.closes)
+        is_eligible = market.is_eligible & ~account.is_left_alone & np.isfinite(self.closes)
         if self.is_copy:
             is_eligible &= self.aim.target != 0
         problem = self.mandate.problem(market, self.aim, self.values / base, base, is_eligible)
@@ -122,16 +139,14 @@ class Ticket:
             problem = replace(problem, flat_cost=0, impact=0 * problem.impact, borrow_cost=0)
         whole, is_limited = base + account.other_value, problem.is_free & ~problem.is_exempt
         others = account.other_exposures / whole
-        own = book_limits(self.limits, market, is_limited, base / whole, others, self.benchmark, self.confidence)
-        return replace(
-            problem,
-            limits=[limit for limit in (*problem.limits, *own) if limit.name not in self.ignored],
-            min_position=problem.min_position * (MIN_POSITION not in self.ignored),
-            max_names=None if MAX_NAMES in self.ignored else problem.max_names,
+        own = book_limits(
+            self.limits, market, is_limited, base / whole, others, self.benchmark, self.confidence, self.timing
         )
+        return replace(problem, limits=[*problem.limits, *own])
 
-
-def _best(problem: Problem) -> Floats:
-    if isinstance(result := optimise(problem), Conflict):
-        raise UserError(result.description)
-    return result.weights
+    def _best(self, problem: Problem) -> Floats:
+        if isinstance(result := optimise(problem), Conflict):
+            # A cure must leave room for the costs and the rounding, so it is worked out for a smaller account.
+            roomier = optimise(self._problem(0.99 * self.investable))
+            raise UserError((roomier if isinstance(roomier, Conflict) else result).description)
+        return result.weights

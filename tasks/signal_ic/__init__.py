@@ -15,7 +15,7 @@ from eigenmart.tasks.signal_ic.rows import DELAYS, Members, ic_rows
 from eigenmart.tasks.signal_values import built_in_names, feature_matrices, signal_matrices, stored_signals
 from eigenmart.tasks.step import PRICES, Step
 
-_VALUES_PER_BATCH, _MOST_DAYS, _SIGNALS_PER_BATCH = 3_000_000, 1024, 16
+_VALUES_PER_BATCH, MOST_DAYS, _SIGNALS_PER_BATCH = 3_000_000, 400, 16
 
 Loader = Callable[[AnalysisContext, Sequence[str], list[date], list[str]], dict[str, Floats]]
 
@@ -40,7 +40,7 @@ def judge_signals(step: AnalysisContext) -> None:
 def _judge(step: AnalysisContext, names: list[str], load: Loader, since: date) -> None:
     panel, lookback = step.panel(since), step.lookback
     # Each batch reads its lookback again, so a batch much shorter than that would be mostly waste.
-    n_days = max(3 * lookback, min(_MOST_DAYS, _VALUES_PER_BATCH // (len(names) * len(panel.symbols))))
+    n_days = max(3 * lookback, min(MOST_DAYS, _VALUES_PER_BATCH // (len(names) * len(panel.symbols))))
 
     def arguments(batch: DateBatch) -> tuple[Any, ...]:
         first = panel.row(batch.since)

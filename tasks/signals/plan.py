@@ -92,7 +92,7 @@ def _entries(step: AnalysisContext) -> list[Entry]:
     if not (file := step.settings.signals):
         return []
     try:
-        entries = read_signals(step.home / file, file)
+        entries = read_signals((step.home / file).resolve(), file)
     except UserError as error:
         step.warn(f"Every signal is left out. {error}")
         return []

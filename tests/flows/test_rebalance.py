@@ -2,7 +2,7 @@
 
 import io
 import json
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
@@ -23,7 +23,7 @@ CLOSE = dict(MARKET.bars.filter(date=TODAY).select("symbol", "close").rows())
 HELD = {"ENE1": 1234, "FIN2": 800, "HEA3": 55.5, "INDEX": 700}
 # The broker's prices are a little off the closes.
 EXPORT = "Symbol,Quantity,Market Value\n" + "".join(f"{s},{n},{n * CLOSE[s] * 1.004:.2f}\n" for s, n in HELD.items())
-EXPORT += "NOWHERE,10,7000\nENE1 220916C00050000,2,900\nCash,,250000\n"
+EXPORT += "NOWHERE,10,7000\nENE4 220916C00050000,2,900\nCash,,250000\n"
 SETTINGS = """
     [universes.u]
     prices = "prices.parquet"
@@ -100,7 +100,7 @@ def test_orders_start_from_the_shares_that_are_held_and_stay_within_the_cash(fir
     spent = sum(order["shares"] * order["price"] + 0.0005 * abs(order["value"]) for order in orders.values())
     assert (summary["cash_before"], summary["cash_after"]) == pytest.approx((250_000, 250_000 - spent))
     assert 0 <= summary["cash_after"] < 5000
-    assert summary["left_alone"] == "ENE1 220916C00050000 (an option); NOWHERE (no prices)"
+    assert summary["left_alone"] == "ENE4 220916C00050000 (an option); NOWHERE (no prices)"
     with eigenmart.open(first.path) as warehouse:
         book = warehouse.book("mine")
         after = book.trade(shares={symbol: order["shares"] for symbol, order in orders.items()})
@@ -121,7 +121,7 @@ def test_a_book_can_follow_a_built_in_strategy_short_sales_and_all(first):
 def test_the_command_gives_the_nights_orders_without_prefect(first, capsys):
     printed = first.command("orders", "mine", "--format", "csv", PYTHONPROFILEIMPORTTIME="1")
     assert "prefect" not in printed.stderr
-    assert "Left alone: ENE1 220916C00050000 (an option)" in printed.stderr
+    assert "Left alone: ENE4 220916C00050000 (an option)" in printed.stderr
     stored = first.sql("select symbol, shares from orders where portfolio = 'mine' order by value")
     assert pl.read_csv(io.StringIO(printed.stdout)).select(stored.columns).rows() == stored.rows()
     assert [row["symbol"] for row in json.loads(listed(first, capsys, "mine", output="json").out)] == stored[
@@ -189,3 +189,29 @@ def test_impact_borrowing_and_interest_are_what_the_manual_says(first, tmp_path)
     excess = neutral["net_return"].to_numpy() - np.r_[0, np.full(len(neutral) - 1, 0.04 / 252)]
     sharpe = home.sql("select sharpe from performance where strategy = 'losers' and period = 'all'").item()
     assert sharpe == pytest.approx(excess.mean() / neutral["net_return"].std() * 252**0.5)
+
+
+def test_no_order_sells_what_is_not_held_or_spends_what_is_not_there(first, tmp_path):
+    split = MARKET.bars.filter(pl.col("split") > 0, pl.col("date") < TODAY).sort("date").row(-1, named=True)
+    books = {
+        "stale": f"symbol,shares,value\nFIN3,1000,{1500 * CLOSE['FIN3']}\nCash,,90000\n",
+        "split": f"as of,symbol,shares\n{split['date'] - timedelta(days=7)},{split['symbol']},1000\n",
+        "sized": "symbol,shares\nFIN3,1000\n",
+        "covered": "symbol,shares,value\nFIN3,1000,\nFIN3 220916C00050000,-10,-30000\nCash,,230000\n",
+        "unread": "nothing\n",
+    }
+    settings = SETTINGS.partition("holdings.mine")[0]
+    home = lay_out(copy_of(first, tmp_path / "odd"))
+    for name, text in books.items():
+        home.write(f"{name}.csv", text)
+        book = "mine" if name == "unread" else name
+        settings += f"holdings.{book} = {{file = '{name}.csv', follows = 'equal'{', nav = 1e6' * (name == 'sized')}}}\n"
+    home.settings(settings + "portfolios = {strategies = ['equal'], rebalance = 'monthly'}").run(TODAY)
+    summaries = {row["portfolio"]: row for row in home.sql("from order_summaries where date = ?", TODAY).to_dicts()}
+    orders = home.sql("from orders where date = ?", TODAY)
+    assert summaries["stale"]["left_alone"] == "FIN3 (its count of shares does not fit its value)"
+    assert orders.filter(portfolio="split", symbol=split["symbol"])["held_shares"].item() == 1000 * split["split"]
+    assert (summaries["sized"]["cash_before"], "is not spent" in summaries["sized"]["remarks"]) == (0, True)
+    assert "FIN3" not in orders.filter(portfolio="covered")["symbol"]
+    assert summaries["covered"]["cash_after"] >= 30_000
+    assert summaries["mine"]["problem"].startswith("its file could not be read")

@@ -1,7 +1,5 @@
 """Orders in whole lots break no limit and overdraw no account, whatever the book."""
 
-from datetime import date
-
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, event, given, settings
@@ -37,7 +35,7 @@ def ticket_of(strategy, size, lot, seed, invested, limits=None, other=0.0):
     random = np.random.default_rng(seed)
     closes = random.lognormal(3.5, 0.8, N)
     shares = np.floor(size * invested * random.dirichlet(np.ones(N)) * (random.uniform(size=N) < 0.8) / closes)
-    account = Account(date.min, shares, size - shares @ closes, other * size, np.zeros(N), np.zeros(N, dtype=bool), [])
+    account = Account(shares, size - shares @ closes, 0, other * size, np.zeros(N), np.zeros(N, dtype=bool), [], [])
     mandate = mandate_of(MARKET, {"cost_bps": 20, "impact": 1}, **strategy)
     parts = closes, np.full(N, lot), Limits(**limits or {}), FUND, 0.99
     return Ticket(MARKET, mandate, aim_of(MARKET, mandate), False, account, *parts)
@@ -59,7 +57,7 @@ def test_no_limit_is_broken_and_no_cash_is_overdrawn(strategy, size_and_lot, see
         rows, totals = ticket.orders()
     except UserError as error:
         event("no orders")
-        assert "least change" in str(error)  # noqa: PT017
+        assert "least change" in str(error) or "whole lots would leave" in str(error)  # noqa: PT017
         return
     held, closes, orders = ticket.account.shares, ticket.closes, rows["shares"].to_numpy()
     values, traded = (held + orders) * closes, np.abs(orders) * closes
@@ -87,5 +85,5 @@ def test_no_limit_is_broken_and_no_cash_is_overdrawn(strategy, size_and_lot, see
 
 
 def test_lots_that_are_too_large_for_the_limits_give_no_orders():
-    with pytest.raises(UserError, match="no whole lots"):
+    with pytest.raises(UserError, match="whole lots"):
         ticket_of({"beta": [0.9, 1.1]}, 500, 100, 0, 0).orders()

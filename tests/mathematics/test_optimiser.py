@@ -164,3 +164,8 @@ def test_three_thousand_names_never_need_the_square_matrix():
     tracemalloc.stop()
     assert (weights.sum(), weights.max()) == pytest.approx((1, 0.01))
     assert peak < 3000 * 3000 * 8 / 4
+
+
+def test_a_tight_turnover_slows_those_sales_and_does_not_stop_them():
+    weights = optimise(problem_of(MARKET, 0.5 * HELD + 0.5 * FUND, max_turnover=0.1)).weights
+    assert weights[-1] == pytest.approx(0.515 - 0.04)

@@ -7,7 +7,7 @@ from planted import planted_groups
 
 from eigenmart import fit_eigenportfolios, walk_forward
 from eigenmart.portfolios.drift import drifted_weights
-from eigenmart.portfolios.walk import on_open_days
+from eigenmart.portfolios.walk import filled, on_open_days
 from eigenmart.prices.panel import Panel
 from eigenmart.tasks.backtests import Walk, fill_rows
 
@@ -89,3 +89,9 @@ def test_a_delisted_holding_is_cash_and_still_gets_its_move_if_it_was_only_suspe
 def test_a_target_waits_for_an_open_day_unless_a_newer_one_comes():
     is_open = np.array([True, True, False, False, True, True, False])
     assert on_open_days({0: "a", 1: "b", 2: "c", 5: "d"}, is_open) == {0: "a", 3: "c"}
+
+
+def test_a_fill_closes_what_was_to_be_closed_and_buys_only_what_the_sales_pay_for():
+    then, target = np.array([0.6, -0.2, 0.6, 0]), np.array([0, 0, 0.6, 0.4])
+    after = filled(target, then, np.array([0.5, -0.2, 0.7, 0]), np.zeros(4, dtype=bool))
+    assert after.tolist() == pytest.approx([0, 0, 0.7, 0.3], abs=1e-15)

@@ -56,7 +56,7 @@ EVENTFUL = """
     renames = "renames.csv"
     sectors = "sectors.csv"
     overrides = "overrides.csv"
-    holdings = {file = "holdings.csv", splits_checked = true, nav = 3e4, follows = "market"}
+    holdings = {file = "holdings.csv", splits_checked = true, nav = 3e4, follows = "equal"}
     attributes = "attributes.csv"
     signals = "signals.py"
     benchmark = "NF"

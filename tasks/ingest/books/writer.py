@@ -40,6 +40,9 @@ def write_books(step: IngestContext, inputs: Inputs, conversion: Conversion, nig
         _write_record(
             step, name, Record(with_first_days(record.snapshots, night, book.settings.start), record.positions)
         )
+    failed = set(step.read("books").drop_nulls("error")["portfolio"])
+    if failed != {name for name, _, error in rows if error} and night.stored_until >= night.last_day:
+        step.changes.add("books", "holdings", night.last_day)
     step.write("books", pl.DataFrame(rows, schema=["portfolio", "file", "error"], orient="row"))
     for name in {*has_snapshots, *step.read("holdings", ["portfolio"])["portfolio"]} - books.keys():
         step.write("holdings", [], portfolio=name)
