@@ -124,7 +124,7 @@ def prepare_eventful(path):
     draws = np.random.default_rng(0).uniform(1, 9, (2, len(numbers)))
     home.write("attributes.csv", numbers.with_columns(analyst_score=draws[0], market_cap_usd=draws[1]))
     home.write("signals.py", SIGNALS)
-    positions = {"OLD.T": 200, "LB.L": 100, "LC.L": 100, "NB": 50, "NC": 50, "NA": -80}
+    positions = {"OLD.T": 200, "LB.L": 100, "LC.L": 100, "NB": 50, "NC": 50, "NA": -80, "CASH": 6256}
     return home.write(
         "holdings.csv", "date,symbol,shares\n" + "".join(f"2022-01-20,{s},{n}\n" for s, n in positions.items())
     )
