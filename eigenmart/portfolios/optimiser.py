@@ -113,7 +113,8 @@ def _without_dust(problem: Problem, weights: Floats) -> Floats:
         others = np.flatnonzero(problem.is_free & ~is_dust)
         # Mostly one weight of middling size can take it all, which spares a solve.
         snapped[others[np.argsort(weights[others])[len(others) // 2 :][:1]]] += weights.sum() - snapped.sum()
-        if not problem.broken(snapped):
+        # With short positions, that would leave some of the gross weight unused.
+        if np.abs(snapped).sum() > np.abs(weights).sum() - TOLERANCE and not problem.broken(snapped):
             return snapped
         if len(others) and (solution := best_weights(problem.with_fixed(is_dust, snapped))):
             cleaned = np.where(np.abs(solution.weights) < TOLERANCE / len(others), 0, solution.weights)
