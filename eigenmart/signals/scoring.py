@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from eigenmart.numerics.arrays import Bools, Floats, Ints
-from eigenmart.signals.ranks import Ranking, rank_correlations
+from eigenmart.signals.ranks import Ranking, count_by_day, rank_correlations
 
 # Fewer give a correlation that says next to nothing.
 MIN_SYMBOLS = 6
@@ -25,9 +25,14 @@ class Outcomes:
     @classmethod
     def of(cls, closes: Floats, histories: Ints, is_member: Bools, delay: int, n_days: int) -> "Outcomes":
         """`closes` are the observed levels, and `histories` change where a ticker passes to another company."""
-        entries, exits = _later(closes, delay, np.nan), _later(closes, delay + n_days, np.nan)
-        is_held = is_member & (histories == _later(histories, delay + n_days, -1))
-        return cls(np.where(is_held, exits / entries - 1, np.nan), np.isfinite(entries))
+        returns, can_enter = np.full(closes.shape, np.nan), np.zeros(closes.shape, dtype=bool)
+        entries, exits = closes[delay:], closes[delay + n_days :]
+        ended = slice(len(exits))
+        is_held = is_member[ended] & (histories[ended] == histories[delay + n_days :])
+        np.divide(exits, entries[ended], out=returns[ended], where=is_held)
+        returns -= 1
+        can_enter[: len(entries)] = np.isfinite(entries)
+        return cls(returns, can_enter)
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -69,23 +74,25 @@ class Sorts:
 
     def turnover(self, n_days: int) -> Floats:
         """The share of those two quantiles that is replaced, if they are formed every `n_days`."""
-        before = np.zeros_like(self._book)
-        before[n_days:] = self._book[:-n_days]
-        replaced: Floats = np.abs(self._book - before).sum(axis=1) / 4
-        return replaced
+        traded = np.zeros(len(self._quantiles))
+        for is_in, weight in self._sides:
+            bought = (weight > 0).astype(float)
+            kept = count_by_day(is_in[n_days:] & is_in[:-n_days]) * np.minimum(weight[n_days:], weight[:-n_days])
+            traded += bought
+            traded[n_days:] += bought[:-n_days] - 2 * kept
+        return traded.clip(min=0) / 4
 
     @cached_property
-    def _book(self) -> Floats:
-        top, bottom = ((self._quantiles == end[:, None]) & self._ranking.is_known for end in (self._top, self._bottom))
-        book: Floats = np.subtract(*(side / side.sum(axis=1, keepdims=True).clip(min=1) for side in (top, bottom)))
-        return book
+    def _sides(self) -> list[tuple[Bools, Floats]]:
+        """Who is in the long and in the short side, and at what weight. A day with one quantile has neither."""
+        has_two = self._top > self._bottom
+        sides = [self._quantiles == end[:, None] for end in (self._top, self._bottom)]
+        return [(is_in, has_two / count_by_day(is_in).clip(min=1)) for is_in in sides]
 
     def left_out(self, outcomes: Outcomes, ic: Floats, n_symbols: Ints) -> dict[str, Ints]:
         """How many members are missing from each day's IC, by the first reason that applies."""
-        is_known = self._ranking.is_known
-        n_members, n_known, n_entered = (
-            np.count_nonzero(cells, axis=1) for cells in (self._is_member, is_known, is_known & outcomes.can_enter)
-        )
+        n_members, n_known = count_by_day(self._is_member), self._ranking.counts
+        n_entered = count_by_day(self._ranking.is_known & outcomes.can_enter)
         return {
             "no value": n_members - n_known,
             "no close to trade at": n_known - n_entered,
@@ -93,9 +100,3 @@ class Sorts:
             "too few symbols": n_symbols * (n_symbols < MIN_SYMBOLS),
             "no variation": n_symbols * ((n_symbols >= MIN_SYMBOLS) & np.isnan(ic)),
         }
-
-
-def _later(values: np.ndarray, n_days: int, missing: float) -> np.ndarray:
-    shifted = np.full_like(values, missing)
-    shifted[: max(0, len(values) - n_days)] = values[n_days:]
-    return shifted

@@ -30,7 +30,8 @@ class Members:
         def own(cells: np.ndarray) -> np.ndarray:
             return cells.take(columns, axis=1)
 
-        histories, is_member = own(panel.starts_history).cumsum(axis=0), own(panel.is_member & ~panel.is_gone)
+        histories = own(panel.starts_history).cumsum(axis=0, dtype=np.int32)
+        is_member = own(panel.is_member & ~panel.is_gone)
         return cls(panel.days, own(np.where(panel.is_observed, panel.levels, np.nan)), histories, is_member)
 
     def outcomes(self, delay: int, n_days: int) -> Outcomes:

@@ -31,7 +31,7 @@ def test_ranks_of_any_subset_are_scipys_with_ties():
     expected = (
         rankdata(np.where(is_used, values, np.nan), axis=1, nan_policy="omit") - (is_used.sum(1)[:, None] + 1) / 2
     )
-    assert_allclose(Ranking(values).among(is_used, is_used.sum(1)), np.nan_to_num(expected))
+    assert_allclose(Ranking(values).among(is_used, is_used.sum(1), np.arange(len(values))), np.nan_to_num(expected))
 
 
 def test_rounding_breaks_no_tie_and_a_small_scale_makes_none():
