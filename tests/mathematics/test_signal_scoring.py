@@ -21,7 +21,8 @@ VALUES = np.where(RANDOM.uniform(size=(60, 40)) > 0.1, RANDOM.normal(size=(60, 4
 
 
 def outcomes(levels, horizon, is_observed=True):
-    return Outcomes.of(np.where(is_observed, levels, np.nan), np.zeros(levels.shape, dtype=int), True, 1, horizon)
+    histories, is_member = np.zeros(levels.shape, dtype=int), np.ones(levels.shape, dtype=bool)
+    return Outcomes.of(np.where(is_observed, levels, np.nan), histories, is_member, 1, horizon)
 
 
 def test_ranks_of_any_subset_are_scipys_with_ties():
