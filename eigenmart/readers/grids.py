@@ -19,6 +19,7 @@ import polars as pl
 from eigenmart.errors import UserError
 from eigenmart.readers.archives import DAMAGE, File, plain_name, unpack
 from eigenmart.readers.headers import is_known
+from eigenmart.readers.limits import refuse_many_columns
 
 PARQUET = {".parquet", ".pq"}
 SPREADSHEET = {".xlsx", ".xlsm", ".xls", ".ods"}
@@ -161,6 +162,7 @@ def open_frame(name: str, frame: pl.DataFrame) -> Grid:
 
 def _typed(path: Path, scan: pl.LazyFrame) -> Grid:
     schema = scan.collect_schema()
+    refuse_many_columns(len(schema), path)
     names, height = schema.names(), scan.select(pl.len()).collect().item()
 
     def batches(skip: int, width: int, columns: Sequence[int]) -> Iterator[pl.DataFrame]:
@@ -239,6 +241,7 @@ def _open_text(file: File) -> Grid:
     encoding = "utf-8" if encoding == "ascii" else encoding  # a long file may hold more than its start does
     with io.TextIOWrapper(file.open(), encoding) as text:
         lines = list(islice(text, TOP_ROWS))
+    refuse_many_columns(1 + max((line.count(mark) for line in lines for mark in SEPARATORS), default=0), path)
     splits = {mark: _split(lines, mark) for mark in SEPARATORS if any(mark in line for line in lines)}
     separator = max(splits, key=lambda mark: _fit(splits[mark]), default=",")
     height = file.size * len(lines) // len("".join(lines).encode(encoding) or b"\n")

@@ -6,6 +6,7 @@ import polars as pl
 
 from eigenmart.errors import UserError
 from eigenmart.readers.dates import DateOrder
+from eigenmart.readers.limits import refuse_long_list
 from eigenmart.readers.numbers import NO_VALUE
 from eigenmart.readers.records import Records
 
@@ -67,6 +68,7 @@ def _listed(records: Records, role: str, *beside: pl.Series) -> pl.DataFrame:
     rows = pl.DataFrame([records.rows["line"], records.symbols(role).alias("symbol"), *beside])
     rows = rows.with_columns(symbol.str.replace_all(r"\[\d+\]$", "").str.extract_all(r"[^,;\[\]'\"\s][^,;\[\]'\"]*"))
     rows = rows.explode("symbol", empty_as_null=False).with_columns(symbol.str.strip_chars())
+    refuse_long_list(rows["symbol"], records.body.grid.name)
     return rows.filter((symbol == "NA") | ~symbol.str.to_lowercase().is_in(NO_VALUE))
 
 

@@ -15,6 +15,7 @@ from eigenmart.readers.column_map import ColumnMap, refuse_unmatched, relabel
 from eigenmart.readers.dates import DateOrder, is_date, is_plain_date, is_written_date
 from eigenmart.readers.grids import Body, Grid, open_grids
 from eigenmart.readers.headers import CHANGES, MEMBERS, Names, candidates, choose, role_of
+from eigenmart.readers.limits import refuse_long_list
 from eigenmart.readers.member_changes import ALWAYS, SPELLS, is_list_of_changes, read_changes, read_snapshots
 from eigenmart.readers.records import Records, find_body, no_header, to_records
 from eigenmart.words import some
@@ -44,6 +45,7 @@ def read_members(
     if records.rows.is_empty():
         raise UserError(f"{path} lists no member. Add rows of symbol, start and end, or remove `members`.")
     if "start" in records.roles:
+        refuse_long_list(records.rows["symbol"], path)
         return _with_first_days_out(_read_spells(records, date_order), end, note)
     if not is_list_of_changes(records):
         note("each date is taken to list all members, from that day until the next one.")

@@ -19,6 +19,7 @@ from eigenmart.readers.forms import OR_USE_COLUMNS, find_layout
 from eigenmart.readers.grids import SUFFIXES, Grid, grids_in, open_frame, reading
 from eigenmart.readers.headers import LISTINGS, PRICES
 from eigenmart.readers.layouts import Layout
+from eigenmart.readers.limits import count_sampled, refuse_many_symbols
 from eigenmart.readers.listings import stated_listings, to_listings
 from eigenmart.readers.merge import merge
 from eigenmart.readers.price_grid import PriceTable, Reading, read_bars, settle_spelling
@@ -28,9 +29,10 @@ from eigenmart.readers.sessions import move_to_next_day
 from eigenmart.readers.symbols import join_slips
 from eigenmart.words import some
 
-MAX_FILES = 100_000
+MAX_FILES = 50_000
 MAX_BYTES = 20 * 10**9
 MAX_BARS = 150_000_000
+_ENDINGS = (*SUFFIXES, *PACKED)
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,7 @@ def read_prices(
     stated: list[pl.DataFrame] = []
     for table in _price_tables(files, tables or {}, settings, notes):
         bars = read_bars(table)
+        refuse_many_symbols(count_sampled(bars["symbol"]), table.layout.body.grid.name)
         notes.add_table(table, bars)
         if bars.height:
             grid = table.layout.body.grid
@@ -74,7 +77,9 @@ def read_prices(
             "no row has a date and a close above zero. If a download failed, fetch it again."
         )
     redated = move_to_next_day(frames, settings.evening_stamps)
-    bars, slips = join_slips(merge(sources, frames))
+    bars = merge(sources, frames)
+    refuse_many_symbols(len(bars["symbol"].rle()), some(notes.files, 3))
+    bars, slips = join_slips(bars)
     bars, misfits = apply_adjustments(compound_returns(bars) if "given_return" in bars.columns else bars)
     notes.add_symbols(bars, slips, redated, misfits)
     return PriceFiles(bars, notes.in_full(), notes.remarks(), notes.empty_files, redated, to_listings(stated, slips))
@@ -119,6 +124,8 @@ def _open_all(files: list[Path], frames: Mapping[str, pl.DataFrame], notes: Pric
     for path in files:
         with reading(path):
             members = list(unpack(path))
+        if len(members) > MAX_FILES:
+            raise _too_many_files(f"{path} holds")
         if not members:
             notes.add_file(path)
         for file in members:
@@ -179,7 +186,7 @@ def _find_files(patterns: Sequence[str], base: Path, notes: PriceNotes) -> list[
     if not files:
         raise UserError("`prices` names no file. Give it a file, a folder or a glob.")
     if len(files) > MAX_FILES:
-        raise _too_much(f"`prices` names {len(files):,} files", f"{MAX_FILES:,}")
+        raise _too_many_files("`prices` names")
     if (size := sum(file.stat().st_size for file in files)) > MAX_BYTES:
         raise _too_much(f"The files in `prices` hold {size / 1e9:.1f} GB", f"{MAX_BYTES / 1e9:g} GB")
     for file in sorted(others.keys() - files.keys()):
@@ -189,7 +196,13 @@ def _find_files(patterns: Sequence[str], base: Path, notes: PriceNotes) -> list[
 
 def _glob(pattern: str, folder: Path) -> list[Path]:
     """Unlike `Path.glob`, this leaves hidden files and folders out."""
-    return [folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True)]  # noqa: PTH207
+    names, n_files = [], 0
+    for name in glob.iglob(pattern, root_dir=folder, recursive=True):  # noqa: PTH207
+        names.append(name)
+        # Counted as they come, since the folder may hold millions.
+        if (n_files := n_files + name.lower().endswith(_ENDINGS)) > MAX_FILES:
+            raise _too_many_files(f"{folder / pattern} matches")
+    return [folder / name for name in names]
 
 
 def _is_data(file: Path, *other_suffixes: str) -> bool:
@@ -198,6 +211,13 @@ def _is_data(file: Path, *other_suffixes: str) -> bool:
     suffixes = SUFFIXES | {suffix.lower() for suffix in other_suffixes if suffix}
     is_wanted = file.suffix.lower() in suffixes and (inner == file or inner.suffix.lower() in {"", *SUFFIXES})
     return is_wanted and inner.stem.lower() not in ("readme", "license")
+
+
+def _too_many_files(subject: str) -> UserError:
+    return UserError(
+        f"{subject} too many files, over the limit of {MAX_FILES:,}. "
+        "Name only those that you need in `prices`, or join them into fewer files in long form."
+    )
 
 
 def _too_much(what: str, limit: str) -> UserError:

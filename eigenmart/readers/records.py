@@ -10,6 +10,7 @@ from eigenmart.errors import UserError
 from eigenmart.readers.dates import DateOrder, find_order, not_a_date, to_dates
 from eigenmart.readers.grids import Body, Grid, open_grids
 from eigenmart.readers.headers import Names, candidates, choose
+from eigenmart.readers.limits import count_sampled, refuse_many_symbols
 from eigenmart.readers.numbers import NO_VALUE
 from eigenmart.readers.symbols import TOTAL, to_symbols
 
@@ -106,6 +107,7 @@ def to_records(body: Body, roles: dict[str, int]) -> Records:
     columns = [str(column) for column in range(len(body.header))]
     empty = pl.DataFrame(schema={"line": pl.UInt32, **dict.fromkeys(columns, pl.String)})
     rows = pl.concat(list(body.batches(range(len(columns)))) or [empty])
+    refuse_many_symbols(count_sampled(rows[str(roles["symbol"])]), body.grid.name)
     rows = rows.with_columns(symbol=to_symbols(rows[str(roles["symbol"])]))
 
     symbol, texts = pl.col("symbol"), pl.selectors.string() - pl.selectors.by_name("symbol")

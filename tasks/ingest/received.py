@@ -12,6 +12,7 @@ from eigenmart.prices.exchanges import Listing
 from eigenmart.prices.spelling import nearest, speller
 from eigenmart.readers import read_prices
 from eigenmart.readers.databases import query_duckdb, query_postgres, select_all
+from eigenmart.readers.limits import refuse_large_universe
 from eigenmart.readers.price_files import MAX_BARS
 from eigenmart.settings.ingest import DatabaseSource
 from eigenmart.tasks.context import IngestContext
@@ -82,6 +83,8 @@ def receive_files(step: IngestContext, until: date | None) -> Received:
             f"The prices in {files} run from {first} to {last}, and none is in the range asked for. "
             "Check `start`, `end` and --as-of."
         )
+    members = bars.keys() & (roster.symbols or roster.spells or bars)
+    refuse_large_universe([bars[symbol].date for symbol in members], files)
     return Received(
         roster, bars, empty_files=empty_files, redated=frozenset(redated), listings=listings, renamed_days=renamed_days
     )

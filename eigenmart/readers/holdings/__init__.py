@@ -18,6 +18,7 @@ from eigenmart.readers.holdings.columns import to_records
 from eigenmart.readers.holdings.kinds import with_kinds
 from eigenmart.readers.holdings.names import UNITS
 from eigenmart.readers.holdings.tables import Table, position_tables, split_tables
+from eigenmart.readers.limits import refuse_long_list
 from eigenmart.readers.numbers import DecimalMark
 from eigenmart.readers.records import Records, no_header
 from eigenmart.words import some
@@ -56,6 +57,7 @@ def read_holdings(
     note: Callable[[str], None] = lambda _: None,
 ) -> Statement:
     tables, remarks = _find_tables(path, columns or {}, note)
+    refuse_long_list(pl.concat(table.rows[str(table.columns()["symbol"])] for table in tables), path)
     records = to_records(tables, list(balances.balances(remarks)))
     is_held = records.text("kind").is_null()
     unit = next((unit for unit in UNITS if amounts.filled(records, unit).filter(is_held).count()), None)
