@@ -238,7 +238,7 @@ class AnalysisContext(StepContext):
         items: Sequence[Item],
         arguments: Callable[[Item], tuple[Any, ...]],
     ) -> Iterator[tuple[Item, Result]]:
-        """Yield `item, function(*arguments(item))` in order, each call being a Prefect task.
+        """Yield `item, function(*arguments(item))` in order, from calls that run side by side.
 
         `function` may run on another machine: it is a module-level function that gets all it needs as
         arguments and never opens the warehouse. Arguments are built only as workers fall free.

@@ -27,20 +27,7 @@ class Opaque(Generic[Result]):
         self.value = value
 
 
-class _Local:
-    """With each batch, Prefect sends Dask the arguments of the task that submits it. This arrives there as None."""
-
-    def __init__(self, work: Callable[[], Any]) -> None:
-        self._work = work
-
-    def __call__(self) -> Any:
-        return self._work()
-
-    def __reduce__(self) -> tuple[type[None], tuple[()]]:
-        return type(None), ()
-
-
-def task_for(function: Callable[..., object], name: str, **options: Any) -> "Task[..., Any]":
+def _task_for(function: Callable[..., object], name: str, **options: Any) -> "Task[..., Any]":
     """The task's one argument, `work`, is `function` with its arguments bound."""
     # Prefect's default cache would hash every frame that a task is given.
     task = Task(_call, name=name, description=function.__doc__, cache_policy=NO_CACHE, persist_result=False, **options)
@@ -62,7 +49,7 @@ def run_task(
     `after` are the results of the tasks that it depends on. A `TransientError` is retried after each of the delays.
     """
     delays = list(retry_seconds)
-    task = task_for(
+    task = _task_for(
         work.func,
         name,
         task_run_name=lambda: f"{name} {subject}".strip(),
@@ -70,7 +57,7 @@ def run_task(
         retry_delay_seconds=delays or 0,
         retry_condition_fn=_is_transient if delays else None,
     )
-    result: Opaque[Result] = task(_Local(work), wait_for=list(after))
+    result: Opaque[Result] = task(work, wait_for=list(after))
     return result
 
 
