@@ -8,11 +8,11 @@ from tempfile import TemporaryDirectory
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import kernels, nights, rebalance, signals
+from benchmarks import cluster, kernels, mirror, nights, rebalance, signals
 from benchmarks.timing import HEADER, in_new_process
 
 KERNELS = ["coherence", "features", "factor_study", "min_variance"]
-PROCESSES = ["computing", "judging", "long_only", "wide_solve", "builds", "storage", "scale"]
+PROCESSES = ["computing", "judging", "long_only", "wide_solve", "builds", "storage", "scale", "mirror_sync", "dask"]
 
 
 def main() -> None:
@@ -32,7 +32,7 @@ def _measure(name: str, data: Path) -> None:
             getattr(kernels, name)(data)
     else:
         with TemporaryDirectory() as scratch:
-            module = next(own for own in (signals, rebalance, nights) if hasattr(own, name))
+            module = next(own for own in (signals, rebalance, nights, mirror, cluster) if hasattr(own, name))
             getattr(module, name)(data, Path(scratch))
 
 

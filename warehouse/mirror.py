@@ -8,7 +8,9 @@ Rows go by DELETE, never TRUNCATE or a swap of tables, which an open reader woul
 
 import json
 import os
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import duckdb
@@ -37,6 +39,8 @@ LEDGER = Relation(
     query="",
     topic="",
 )
+# Enough to tell that a table was emptied. PostgreSQL reads all that it counts, and all of the mirror takes too long.
+_ROWS_COUNTED = 10_000
 _TYPES = {
     "VARCHAR": "text",
     "DOUBLE": "double precision",
@@ -86,7 +90,10 @@ class _Sync:
         tables, views = self._plan()
         self._drop_outdated(tables, views)
         self.target.allow_published_deletes()
-        n_changed = sum(self._sync_table(name, table) for name, table in tables.items())
+        # DuckDB computes the views while PostgreSQL takes the tables' rows.
+        with self.source.cursor() as cursor, ThreadPoolExecutor(1) as thread:
+            computed = thread.submit(_compute_views, cursor, tables.keys() - catalog.tables().keys())
+            n_changed = sum(self._sync_table(name, table, computed) for name, table in tables.items())
         for view in views:
             if view.name not in self.found:
                 self.target.execute(f"create view {view.name} ({view.column_list}) as {view.query}")
@@ -134,18 +141,18 @@ class _Sync:
             self.target.execute(f"drop {kind} {quote_name(name)}")
             self.found.pop(name, None)
 
-    def _sync_table(self, name: str, table: Relation) -> int:
+    def _sync_table(self, name: str, table: Relation, views: Future[DuckDBPyConnection]) -> int:
         found, sent = self.found.get(table.name), self.sent.get(table.name)
-        n_rows = self.target.fetch(f"select count(*) from {table.name}")[0][0] if found else 0
         is_reshaped = not same_shape(table, found)
+        if is_reshaped or self.is_garbled or (sent and not self._has_rows(table, sent.n_rows)):
+            sent = None
+        n_rows = sent.n_rows if sent else self.target.count(table.name) if found else 0
         if is_reshaped:
             self.target.reshape(table, found)
-        if is_reshaped or self.is_garbled or (sent and sent.n_rows != n_rows):
-            sent = None
         if name in catalog.tables():
             (n_deleted, n_added), fingerprint = self._send_versions(name, table, sent), ""
         else:
-            n_deleted, n_added, fingerprint = self._send_parts(table, sent)
+            n_deleted, n_added, fingerprint = self._send_parts(table, sent, views)
         if is_reshaped:
             n_deleted = n_rows
             self.target.add_key(table)  # after the rows, which is much faster
@@ -153,6 +160,9 @@ class _Sync:
             self.target.execute(f"analyze {table.name}")
         self._record(table.name, n_rows - n_deleted + n_added, fingerprint)
         return n_deleted + n_added
+
+    def _has_rows(self, table: Relation, n_rows: int) -> bool:
+        return self.target.count(table.name, _ROWS_COUNTED) == min(n_rows, _ROWS_COUNTED)
 
     def _send_versions(self, name: str, table: Relation, sent: _Sent | None) -> tuple[int, int]:
         seen_run = sent.run_id if sent and sent.run in self.kept_runs else 0
@@ -163,30 +173,27 @@ class _Sync:
         if not seen_run:
             n_deleted = self.target.execute(f"delete from {table.name}")
         elif self.source.sql(retired).limit(1).fetchall():
-            n_deleted = self.target.delete_keys(table, self._stream(retired))
-        return n_deleted, self.target.append(table.name, self._stream(read_sql("mirror/added_rows").format(**parts)))
+            n_deleted = self.target.delete_keys(table, _stream(self.source, retired))
+        added = _stream(self.source, read_sql("mirror/added_rows").format(**parts))
+        return n_deleted, self.target.append(table.name, added)
 
-    def _send_parts(self, table: Relation, sent: _Sent | None) -> tuple[int, int, str]:
+    def _send_parts(
+        self, table: Relation, sent: _Sent | None, views: Future[DuckDBPyConnection]
+    ) -> tuple[int, int, str]:
         # A log can change without a run, by a prune. A view cannot, though the last digits of its sums may.
         if sent and sent.run == self.kept_runs[-1] and table.name not in catalog.logs():
             return 0, 0, sent.fingerprint
-        # Computed once, so that the digests are of the very rows that are sent.
-        self.source.execute(
-            f"create or replace temp table computed as select {_casts(table.columns)} from {table.name}"
-        )
+        source = self.source if table.name in catalog.logs() else views.result()
         part = _part(table)
-        new = dict(self.source.sql(read_sql("mirror/digests").format(part=part)).fetchall())
+        new = dict(source.sql(read_sql("mirror/digests").format(part=part, name=table.name)).fetchall())
         old = {int(number): digest for number, digest in json.loads(sent.fingerprint).items()} if sent else {}
         changed = [str(number) for number in old.keys() | new.keys() if old.get(number) != new.get(number)]
         if sent and not changed:
             return 0, 0, sent.fingerprint
         condition = f"{part} in ({', '.join(changed)})" if sent else "true"
         n_deleted = self.target.execute(f"delete from {table.name} where {condition}")
-        n_added = self.target.append(table.name, self._stream(f"select * from computed where {condition}"))
-        return n_deleted, n_added, json.dumps(new)
-
-    def _stream(self, query: str) -> RecordBatchReader:
-        return self.source.sql(query).to_arrow_reader(100_000)
+        rows = _stream(source, f"select {_casts(table.columns)} from {table.name} where {condition}")
+        return n_deleted, self.target.append(table.name, rows), json.dumps(new)
 
     def _record(self, name: str, n_rows: int, fingerprint: str) -> None:
         self.ledger[name] = _Sent(*self.kept_runs[-1], n_rows, fingerprint)
@@ -203,6 +210,20 @@ class _Sync:
         ]
         self.target.execute(f"delete from {LEDGER.name}")
         self.target.execute(f"insert into {LEDGER.name} ({LEDGER.column_list}) values {', '.join(rows)}")
+
+
+def _compute_views(connection: DuckDBPyConnection, names: set[str]) -> DuckDBPyConnection:
+    """Each once, so that its digests are of the very rows that are sent, and other views can start from them."""
+    views = {name: view for name, view in catalog.views().items() if name in names}
+    sources = {name: catalog.sources(view.query) & views.keys() - {name} for name, view in views.items()}
+    for name in TopologicalSorter(sources).static_order():
+        view = views[name]
+        connection.execute(read_sql("mirror/compute").format(name=name, query=view.query, columns=view.column_list))
+    return connection
+
+
+def _stream(connection: DuckDBPyConnection, query: str) -> RecordBatchReader:
+    return connection.sql(query).to_arrow_reader(100_000)
 
 
 def _read_ledger(target: Schema) -> dict[str, _Sent]:

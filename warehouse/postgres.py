@@ -39,6 +39,10 @@ class Schema:
         self.cursor.execute(query, parameters or None)
         return self.cursor.fetchall()
 
+    def count(self, table: str, at_most: int | None = None) -> int:
+        [(n_rows,)] = self.fetch(f"select count(*) from (select from {table} limit {at_most or 'all'}) as counted")
+        return int(n_rows)
+
     def append(self, table: str, rows: "RecordBatchReader") -> int:
         return self.cursor.adbc_ingest(table, rows, mode="append", db_schema_name=self.name)
 

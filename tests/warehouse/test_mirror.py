@@ -144,6 +144,15 @@ def test_repairs_what_was_emptied_or_dropped(postgres, sync):
     sync()
 
 
+def test_a_table_too_long_to_count_is_sent_again_only_if_it_was_emptied(toy, postgres, sync, monkeypatch):
+    monkeypatch.setattr("eigenmart.warehouse.mirror._ROWS_COUNTED", 2)
+    sync()
+    assert sync(toy.publish(readings=readings([1, 2], [3, 4], [5, 6]))) == 2 + 1 + 1  # readings, totals, runs
+    assert postgres.sql("select n_rows from mart.eigenmart_mirror where relation = 'readings_stored'") == [(6,)]
+    postgres.sql("truncate mart.readings_stored")
+    assert sync() == 6
+
+
 def test_follows_a_schema_change_and_keeps_what_users_built_on_it(toy, postgres, sync):
     sync()
     postgres.sql("create schema theirs; create view theirs.report as select name from mart.names")
