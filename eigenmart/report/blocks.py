@@ -1,12 +1,18 @@
-"""What a page is made of. All text in these blocks is plain: the template and the script escape it."""
+"""What a page is made of. All text in these blocks is plain: the template and the scripts escape it."""
 
-from dataclasses import dataclass, field
-from datetime import date
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
+from urllib.parse import quote
 
 Row = dict[str, Any]
 Figure = dict[str, Any]  # a plotly.js figure: data and layout
-Tone = Literal["plain", "good", "warning"]
+Tone = Literal["plain", "good", "warning", "bad"]
+
+
+def anchor(*names: str) -> str:
+    """An id that is the same every night, so that it can be bookmarked."""
+    return "/".join(quote(name, safe="") for name in names)
 
 
 @dataclass(frozen=True)
@@ -15,6 +21,7 @@ class Stat:
     value: str
     detail: str = ""
     tone: Tone = "plain"
+    link: str = ""  # an anchor
 
 
 @dataclass(frozen=True)
@@ -28,47 +35,65 @@ class Notice:
     kind: ClassVar[str] = "notice"
     text: str
     tone: Tone = "plain"
-    stale_on: date | None = None  # from this day the reader's browser says that the page is out of date
+    lines: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
-class Sentences:
-    kind: ClassVar[str] = "sentences"
+class Heading:
+    kind: ClassVar[str] = "heading"
     title: str
-    source: str  # the published tables that hold what it shows
-    sentences: list[str]
-    caption: str = ""
-    is_half: bool = False
+    lede: str = ""
 
 
 @dataclass(frozen=True)
 class Chart:
     kind: ClassVar[str] = "chart"
     title: str
-    source: str
-    views: dict[str, Figure]  # several become tabs
+    source: str  # the published tables that hold what it shows
+    views: dict[str, Figure]  # the reader chooses among several
     caption: str = ""
     is_half: bool = False
+
+
+@dataclass(frozen=True)
+class Column:
+    key: str
+    title: str
+    spec: str | Callable[[Row], str] = ""  # the format of its numbers, such as ".1%"; none for text
+    note: "Column | None" = None  # in small type, in the same cell
+    link: str = ""  # the key of each row's anchor
+    tone: str = ""  # the key of each row's tone
+    swatch: str = ""  # the key of each row's colour
+    has_bar: bool = False
+    has_total: bool = False
 
 
 @dataclass(frozen=True)
 class TableBlock:
+    """It is left out if it has no rows, and so is a column that has no values."""
+
     kind: ClassVar[str] = "table"
     title: str
     source: str
-    columns: dict[str, list[str]]
-    numeric: tuple[str, ...] = ()  # the columns to align right
+    rows: list[Row]
+    columns: list[Column]
     caption: str = ""
     is_half: bool = False
-    swatches: list[str] = field(default_factory=list)  # a colour for each row
+    n_shown: int = 10  # until the reader asks for all
+    has_header: bool = True
+    anchor: str = ""
 
 
-Block = Stats | Notice | Sentences | Chart | TableBlock
+Block = Stats | Notice | Heading | Chart | TableBlock
 
 
 @dataclass(frozen=True)
-class Section:
+class Screen:
+    """What one link of the contents opens."""
+
+    anchor: str
     title: str
     blocks: list[Block]
-    lede: str = ""
-    headlines: list[Stat] = field(default_factory=list)  # for the top of the page
+    subtitle: str = ""
+    tone: Tone = "plain"  # of its link
+    is_simulated: bool = False

@@ -9,10 +9,10 @@ from eigenmart.report.breaches import alert_line
 from eigenmart.report.queries import ReportQueries
 from eigenmart.words import count, some
 
-# In trading days.
-_OLD_AFTER = 5
+_OLD_AFTER = 5  # trading days
 _MOST_ALERTS = 10
 _MOST_SCENARIOS = 3
+UNKNOWN_NET_VALUE = "its net value is unknown, so cash and leverage are ignored: set `nav`, or list its cash"
 _SOURCES = {"nav": "from `nav`", "file": "as stated", "weights": "by its weights", "lines": "by its lines"}
 
 
@@ -25,7 +25,7 @@ def book_lines(connection: DuckDBPyConnection) -> Iterator[str]:
         yield f"and {len(alerts) - _MOST_ALERTS:,} more in book_alerts"
     for book in queries.rows("today"):
         yield f"Book {book['portfolio']} in {book['universe']}, {book['last_day']}: {_headline(book)}"
-        yield from (f"  {line}" for line in detail_lines(queries, book))
+        yield from (f"  {line}" for line in _detail_lines(queries, book))
         yield ""
 
 
@@ -47,21 +47,17 @@ def _headline(book: Row) -> str:
     return "; ".join([", ".join(parts), *remarks])
 
 
-def detail_lines(queries: ReportQueries, book: Row) -> Iterator[str]:
+def _detail_lines(queries: ReportQueries, book: Row) -> Iterator[str]:
     if book["error"]:
         yield f"NOT UPDATED. {book['error']}"
     if not book["snapshot_on"]:
         return
     queries = queries.given(universe=book["universe"], portfolio=book["portfolio"])
-    yield _reconciliation(book, queries.rows("lines_apart", day=book["snapshot_on"]))
+    yield reconciliation(book, queries.rows("lines_apart", day=book["snapshot_on"]))
     if book["is_of_gross"]:
-        yield "its net value is unknown, so cash and leverage are ignored: set `nav`, or list its cash"
-    if book["age"] > _OLD_AFTER:
-        age = count(book["age"], "trading day")
-        if book["is_dated"]:
-            yield f"OLD: its snapshot is of {book['changed_on']}, {age} ago, and has drifted with prices since"
-        else:
-            yield f"OLD: its file has not changed since {book['changed_on']}, {age} ago"
+        yield UNKNOWN_NET_VALUE
+    if why := why_old(book):
+        yield f"OLD: {why}"
     limits = {row["limit_name"].replace("_", " "): row["used"] for row in queries.rows("limits", day=book["last_day"])}
     if used := [f"{name} {share:.0%}" for name, share in limits.items() if share is not None]:
         yield f"limits used: {', '.join(used)}"
@@ -78,12 +74,21 @@ def _orders_due(orders: Row) -> str:
         return f"NO ORDERS to {orders['strategy']}: {orders['problem']}"
     amounts = f"buy {orders['bought']:,.0f}, sell {orders['sold']:,.0f}, cost {orders['cost']:,.0f}"
     risk = "" if orders["volatility_after"] is None else f", for a volatility of {orders['volatility_after']:.1%}"
-    return (
-        f"ORDERS to {orders['strategy']}: {count(orders['n_orders'], 'order')}, {amounts}{risk}; see eigenmart orders"
-    )
+    alone = f"; left alone: {some(orders['left_alone'].split('; '), 3)}" if orders["left_alone"] else ""
+    n_orders = count(orders["n_orders"], "order")
+    return f"ORDERS to {orders['strategy']}: {n_orders}, {amounts}{risk}{alone}; see eigenmart orders"
 
 
-def _reconciliation(book: Row, apart: list[Row]) -> str:
+def why_old(book: Row) -> str | None:
+    if not book["snapshot_on"] or book["age"] <= _OLD_AFTER:
+        return None
+    age = count(book["age"], "trading day")
+    if book["is_dated"]:
+        return f"its snapshot is of {book['changed_on']}, {age} ago, and has drifted with prices since"
+    return f"its file has not changed since {book['changed_on']}, {age} ago"
+
+
+def reconciliation(book: Row, apart: list[Row]) -> str:
     size = book["snapshot_size"]
 
     def amount(weight: float) -> str:

@@ -1,7 +1,7 @@
 """Colours and shapes that the charts share, as plain plotly.js specifications.
 
-`templates/charts.js` adds the common style, and reads the keys that are ours: `hundredths` in a heat map, and
-`places`, `per_cell` and `leaves`, which say where a figure has each symbol.
+The scripts in `templates` add the common style, and read the keys that are ours: `hundredths` in a heat map, `days` in
+a line, `is_history` and `is_growth`, and `places`, `per_cell` and `leaves`, which say where a figure has each symbol.
 """
 
 import base64
@@ -13,14 +13,13 @@ import polars as pl
 
 from eigenmart.numerics.arrays import Floats
 from eigenmart.report.blocks import Figure
-from eigenmart.report.formatting import shorten
 
 # Okabe and Ito's colours and Paul Tol's, which colour-blind readers can tell apart.
 BLUE, RED, INK, GREY, PALE = "#0072b2", "#d55e00", "#1c2733", "#8a96a3", "#d5dce3"
 SERIES = [BLUE, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", RED]
 _CLUSTERS = [*SERIES, "#332288", "#999933", "#882255", "#44aa99", "#6b4c2a", "#aa4499"]
 _DIVERGING = [[0, "#8c3a04"], [0.25, "#eda35c"], [0.5, "#f8f8f6"], [0.75, "#62a3cf"], [1, "#08396b"]]
-_MOST_LABELS = 64
+_MOST_TILES = 64
 
 
 def cluster_colour(cluster_id: int) -> str:
@@ -35,48 +34,33 @@ def axis(title: str, **options: Any) -> dict[str, Any]:
     return {"title": {"text": title}, **options}
 
 
-def date_axis(**options: Any) -> dict[str, Any]:
-    return {"type": "date", "hoverformat": "%Y-%m-%d", "showgrid": False, **options}
-
-
 def name_axis(names: Sequence[str], **options: Any) -> dict[str, Any]:
-    """Names stay categories even if they look like numbers or dates. Many are thinned out until zoomed in on."""
-    ticks = {"dtick": 1} if len(names) <= _MOST_LABELS else {"nticks": 40}
-    short = {name: shorten(name, 34) for name in names if len(name) > 34}
-    return {"type": "category", "showgrid": False, "ticks": "", "labelalias": short, **ticks, **options}
+    """Names stay categories even if they look like numbers or dates."""
+    return {"type": "category", "categoryarray": list(names), "showgrid": False, "ticks": "", **options}
 
 
 def symbol_axis(symbols: Sequence[str], **options: Any) -> dict[str, Any]:
     return name_axis(symbols, tickfont={"size": 12 if len(symbols) <= 20 else 10}, **options)
 
 
-def line(name: str, dates: pl.Series, values: pl.Series, colour: str, width: float, **options: Any) -> dict[str, Any]:
+def history(traces: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
+    """A figure of `line`s, in which the reader can choose a period."""
+    return figure(traces, height, showlegend=True, **layout) | {"is_history": True}
+
+
+def line(
+    name: str, dates: pl.Series, values: pl.Series, colour: str, width: float, dash: str = "solid", **options: Any
+) -> dict[str, Any]:
+    """Each date travels as the days since the one before, or since 1970, which is a sixth of its size as text."""
+    days = dates.cast(pl.Int32)
     return {
         "name": name,
-        "x": dates.cast(pl.String).to_list(),
-        "y": values.round(4).to_list(),
+        "days": (days - days.shift(fill_value=0)).to_list(),
+        "y": values.cast(pl.Float64).round_sig_figs(5).round(6).to_list(),
         "mode": "lines",
-        "line": {"color": colour, "width": width},
+        "line": {"color": colour, "width": width, "dash": dash},
         **options,
     }
-
-
-def signed_bars(names: list[str], values: list[float], title: str, spec: str) -> Figure:
-    """Horizontal bars from the top down, blue above zero and red below. `spec` is a d3 format."""
-    bars = {
-        "type": "bar",
-        "orientation": "h",
-        "x": values,
-        "y": names,
-        "marker": {"color": [BLUE if value >= 0 else RED for value in values]},
-        "hovertemplate": f"%{{y}}: %{{x:{spec}}}<extra></extra>",
-    }
-    return figure(
-        [bars],
-        80 + 22 * max(len(names), 4),
-        xaxis=axis(title, tickformat=spec.replace("%", "~%"), zeroline=True),
-        yaxis=name_axis(names, autorange="reversed"),
-    )
 
 
 def heat_map(values: Floats, rows: list[str], columns: list[str], title: str) -> dict[str, Any]:
@@ -92,6 +76,6 @@ def heat_map(values: Floats, rows: list[str], columns: list[str], title: str) ->
         "colorscale": _DIVERGING,
         "colorbar": {"title": {"text": title}},
         "hovertemplate": f"%{{x}}<br>%{{y}}<br>{title}: %{{z:.2f}}<extra></extra>",
-        **({"xgap": 1, "ygap": 1} if len(columns) <= _MOST_LABELS else {}),
+        **({"xgap": 1, "ygap": 1} if len(columns) <= _MOST_TILES else {}),
         **({"texttemplate": "%{z:.2f}"} if len(columns) <= 12 else {}),
     }

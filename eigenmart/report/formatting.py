@@ -1,6 +1,4 @@
-"""Numbers and lists as the page writes them."""
-
-from collections.abc import Iterable
+"""Numbers and sentences as the page writes them."""
 
 MISSING = "\N{EN DASH}"
 
@@ -12,9 +10,14 @@ def number(value: float | None, spec: str = ".2f") -> str:
     return format(value, f"+z{spec[1:]}" if spec[0] == "+" else f"z{spec}").replace("-", "\N{MINUS SIGN}")
 
 
-def numbers(values: Iterable[float | None], spec: str = ".2f") -> list[str]:
-    return [number(value, spec) for value in values]
+def money(amount: float | None, currency: str | None, spec: str = ",.0f") -> str:
+    return "" if amount is None else f"{number(amount, spec)} {currency or ''}".rstrip()
 
 
-def shorten(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1].rstrip() + "\N{HORIZONTAL ELLIPSIS}"
+def sentence(text: str) -> str:
+    return f"{text[0].upper()}{text[1:].removesuffix('.')}."
+
+
+def joined(*parts: str | None, separator: str = ", ") -> str:
+    """Those parts that are not empty."""
+    return separator.join(filter(None, parts))

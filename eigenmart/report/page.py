@@ -1,31 +1,70 @@
-"""Puts the sections in order and fills in the template."""
+"""Puts the screens in order and fills in the template."""
 
-from dataclasses import dataclass
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from eigenmart.report.blocks import Row, Section
-from eigenmart.report.coherence import coherence_section
-from eigenmart.report.issues import issue_section
-from eigenmart.report.overview import overview_section
-from eigenmart.report.portfolios import portfolio_section
+from eigenmart.report.blocks import Notice, Row
 from eigenmart.report.queries import ReportQueries
-from eigenmart.report.risk import risk_section
-from eigenmart.report.studies import study_sections
+from eigenmart.report.screens.book import book_screen
+from eigenmart.report.screens.book_facts import BookFacts, read_books
+from eigenmart.report.screens.today import today_screen
+from eigenmart.report.screens.universe import UniverseFacts, read_universes, universe_screens
+from eigenmart.report.tables import lay_out
 
 
-@dataclass(frozen=True)
-class UniversePage:
-    name: str
-    is_simulated: bool
-    sections: list[Section]
-    directory: dict[str, list[object]]  # columns of facts about each symbol, for the search box
+def render_page(queries: ReportQueries, run: Row, notices: list[Notice], is_latest: bool) -> str:
+    universes, books, cards = read_universes(queries), read_books(queries), queries.rows("report_card")
+    states = {universe.name: universe.state for universe in universes}
+    card_of = {(card["universe"], card["portfolio"]): [card] for card in cards}
+    book_screens = []
+    for book in books:
+        where = book.figures["universe"]
+        book_screens.append(book_screen(book, states[where], card_of.pop((where, book.name), [])))
+    groups = [("Books", book_screens)] if books else []
+    for universe in universes:
+        of_strategies = [card for (where, _), [card] in card_of.items() if where == universe.name]
+        groups.append((universe.name, universe_screens(universe, of_strategies)))
+    # A replay, or the page of an earlier run, does not claim to be current.
+    is_live = is_latest and not run["as_of"]
+    return (
+        _environment()
+        .get_template("page.html")
+        .render(
+            run=run,
+            is_latest=is_latest,
+            today=today_screen(universes, books, queries.rows("changes"), notices),
+            groups=groups,
+            directory=[_directory(universe, books) for universe in universes],
+            next_closes=[
+                [name, str(state["next_close"])]
+                for name, state in states.items()
+                if is_live and state["is_expected_to_move"] and state["next_close"]
+            ],
+            plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8"),
+        )
+    )
 
 
-def render_page(queries: ReportQueries, run_id: int, is_latest: bool) -> str:
-    [run] = queries.rows("run", run=run_id)
-    universes = [_universe(queries, row, is_latest) for row in queries.rows("universes")]
+def _directory(universe: UniverseFacts, books: list[BookFacts]) -> Row:
+    """What the search box knows."""
+    return {
+        "universe": universe.name,
+        "symbols": universe.queries.frame("directory").to_dict(as_series=False),
+        "books": [
+            {
+                "name": book.name,
+                "link": book.anchor(),
+                "is_of_gross": book.figures["is_of_gross"],
+                "positions": book.queries.frame("held").rows(),
+            }
+            for book in books
+            if book.figures["universe"] == universe.name
+        ],
+    }
+
+
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("eigenmart.report"),
         autoescape=True,
@@ -33,30 +72,6 @@ def render_page(queries: ReportQueries, run_id: int, is_latest: bool) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["zip"] = zip
+    environment.globals |= {"zip": zip, "lay_out": lay_out}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    plotly = (files("plotly") / "package_data" / "plotly.min.js").read_text(encoding="utf-8")
-    return environment.get_template("page.html").render(
-        run=run, is_latest=is_latest, universes=universes, plotly=plotly
-    )
-
-
-def _universe(queries: ReportQueries, universe: Row, is_latest: bool) -> UniversePage:
-    queries = queries.given(
-        universe=universe["universe"], day=universe["last_day"], days_per_year=universe["days_per_year"]
-    )
-    sections = [
-        coherence_section(queries),
-        *study_sections(queries),
-        portfolio_section(queries, universe),
-        risk_section(queries, universe),
-        issue_section(queries),
-    ]
-    headlines = [stat for section in sections for stat in section.headlines]
-    overview = overview_section(queries, universe, headlines, is_latest)
-    return UniversePage(
-        universe["universe"],
-        bool(universe["is_simulated"]),
-        [section for section in [overview, *sections] if section.blocks],
-        queries.frame("directory").to_dict(as_series=False),
-    )
+    return environment

@@ -21,6 +21,9 @@ class ReportQueries:
         """The same queries, each of which gets those of these parameters that it names."""
         return replace(self, parameters=self.parameters | parameters)
 
+    def of(self, folder: str) -> "ReportQueries":
+        return replace(self, folder=folder)
+
     def frame(self, name: str, **parameters: Any) -> pl.DataFrame:
         query = read_sql(f"queries/{self.folder}/{name}")
         values = self.parameters | parameters

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from eigenmart.report.blocks import Row
 from eigenmart.words import count, some
 
-_MOST_LINES, _TOO_GOOD = 5, 0.3
+_MOST_LINES = 5
+TOO_GOOD_IC = 0.3
+TOO_GOOD = "too good to be true: check that its attributes are dated when they were first known"
 
 
 def verdict_lines(rows: list[Row]) -> Iterator[str]:
@@ -16,8 +18,8 @@ def verdict_lines(rows: list[Row]) -> Iterator[str]:
         figures = f"IC {row['mean_ic']:+.3f} over {count(row['horizon_days'], 'day')} (t {row['t_statistic']:+.3g})"
         net = "" if row["net_spread"] is None else f", spread {row['net_spread']:+.1%} a year after costs"
         yield f"{row['signal']}: {figures}{net}"
-        if abs(row["mean_ic"]) > _TOO_GOOD:
-            yield "that is too good to be true: check that its attributes are dated when they were first known"
+        if abs(row["mean_ic"]) > TOO_GOOD_IC:
+            yield f"that is {TOO_GOOD}"
     if noise := [row["signal"] for row in rows if row["verdict"] == "within noise"]:
         tried = count(rows[0]["n_tests"], "test")
         yield f"{len(noise)} of {len(rows)} are within noise, allowing for {tried}: {some(noise, 3)}"

@@ -1,7 +1,6 @@
 """The few lines that a person wants to read after a run, taken from the published warehouse."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -111,7 +110,7 @@ def _structure(queries: ReportQueries) -> Iterator[str]:
 
 
 def _portfolios(queries: ReportQueries, universe: Row) -> Iterator[str]:
-    page_queries = replace(queries, folder="report").given(days_per_year=universe["days_per_year"])
+    page_queries = queries.of("report")
     trades, performance = queries.rows("trades"), page_queries.frame("performance")
     for row in trades:
         size = f"{row['turnover']:.0%} of the account"

@@ -1,24 +1,34 @@
-"""Writes the morning report: one self-contained page, drawn from the published warehouse alone."""
+"""Writes the morning report: one self-contained page, drawn from the published warehouse and the journal."""
 
 import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import duckdb
+from duckdb import DuckDBPyConnection
 
 from eigenmart.errors import UserError
+from eigenmart.report.blocks import Notice, Row
 from eigenmart.report.page import render_page
 from eigenmart.report.queries import ReportQueries
+from eigenmart.warehouse import journal
+from eigenmart.warehouse.migrations import pending_migrations
 from eigenmart.warehouse.past_runs import kept_runs, show_run
-from eigenmart.warehouse.releases import open_release
+from eigenmart.warehouse.releases import DATABASE, open_release, require_release
 
 
 def write_report(home: Path, run_id: int | None = None) -> Path:
     """Write `report.html` for the latest run, or `report-<run_id>.html` for an earlier one, and return its path."""
-    with open_release(home) as connection:
+    with _open_in_this_format(home) as connection:
         is_latest = run_id in (None, kept_runs(connection)[-1])
         run_id = show_run(connection, run_id)
+        queries = ReportQueries(connection)
         try:
-            page = render_page(ReportQueries(connection), run_id, is_latest)
+            [run] = queries.rows("run", run=run_id)
+            page = render_page(queries, run, list(_run_notices(home, run, is_latest)), is_latest)
         except duckdb.CatalogException as error:
             raise UserError(
                 f"The warehouse in {home} was built by another version of Eigenmart. "
@@ -34,3 +44,34 @@ def write_report(home: Path, run_id: int | None = None) -> Path:
     finally:
         draft.unlink(missing_ok=True)
     return path
+
+
+@contextmanager
+def _open_in_this_format(home: Path) -> Iterator[DuckDBPyConnection]:
+    """A release is never changed, so one of an older format is read through a migrated copy."""
+    with open_release(home) as connection:
+        if not pending_migrations(connection):
+            yield connection
+            return
+    from eigenmart.warehouse.schema import install
+
+    with TemporaryDirectory() as folder:
+        copy = shutil.copyfile(require_release(home), Path(folder, DATABASE))
+        with duckdb.connect(copy) as connection:
+            install(connection)
+            yield connection
+
+
+def _run_notices(home: Path, run: Row, is_latest: bool) -> Iterator[Notice]:
+    run_id = run["run_id"]
+    # Only the journal knows of a run that published nothing.
+    last = journal.read(home, max(journal.run_ids(home), default=0))
+    if not is_latest:
+        yield Notice(f"This page shows the warehouse as run {run_id} left it. There are later runs.")
+    elif last and last.run_id > run_id and last.status == "failed":
+        text = (
+            f"Run {last.run_id}, started {last.started_at[:16]} UTC, failed. This page is still that of run {run_id}."
+        )
+        yield Notice(text, "bad", (last.error or "").splitlines())
+    if run["status"] == "partial":
+        yield Notice(f"Run {run_id} was partial.", "bad", (run["error"] or "").splitlines())

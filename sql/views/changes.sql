@@ -228,11 +228,11 @@ where study = 'returns'
             and earlier.date = latest.previous_day
     );
 
--- What changed since the trading day before: the day's book_alerts, then daily_moves and daily_events, the most unusual first.
+-- What changed since the trading day before: the day's book_alerts, then daily_moves and daily_events, what matters most first.
 create view daily_changes (
     universe,
     date,
-    rank, -- From 1. After the books' alerts, what is beyond noise comes first, by score over noise_level. An event counts as 1, or 0.5 if unsure.
+    rank, -- From 1. The books' alerts; then what is beyond noise, in the order of the market, new alerts, your books and their positions, the rest, and the backtests; then all else. Within each, by score over noise_level, where an event counts as 1, or 0.5 if unsure.
     kind, -- 'breach' for a book's alert, or as in daily_moves and daily_events.
     subject, -- What changed.
     description, -- The change in words.
@@ -244,6 +244,10 @@ create view daily_changes (
 with moves as (
     select *, greatest(3, sqrt(2 * ln(20 * count(*) over (partition by universe, kind)))) as noise_level
     from daily_moves
+),
+
+latest as (
+    select universe, max(date) as date from trading_days group by universe
 ),
 
 changes as (
@@ -267,16 +271,46 @@ changes as (
     union all
     select universe, date, 'breach', portfolio, description, null, null, null, true, severity
     from book_alerts
-    where (universe, date) in (select universe, max(date) from trading_days group by universe)
+    where (universe, date) in (select universe, date from latest)
+),
+
+held as (
+    select distinct universe, symbol as subject, true as is_held from book_weights join latest using (universe, date) where weight <> 0
+),
+
+backtests as (
+    select distinct universe, strategy as subject, true as is_backtest from portfolio_returns join latest using (universe, date)
+),
+
+alerts_on as (
+    select distinct universe, basket as subject, true as is_alert_on from coherence_signals join latest using (universe, date) where is_on
+),
+
+-- Scores of different kinds do not compare: a slow series, such as a forecast, moves by many times its usual step on a
+-- day when its cause, the market, moves by a few.
+tiers as (
+    select
+        changes.*,
+        case
+            when kind = 'breach' then 0
+            when is_beyond_noise is null then 9
+            when not is_beyond_noise then 8
+            when kind = 'market' then 1
+            when kind = 'alert' and is_alert_on then case subject when 'all' then 2 else 3 end
+            when kind = 'rebalance' or (kind in ('portfolio', 'risk') and is_backtest) then 6
+            when kind in ('portfolio', 'risk') or (kind in ('symbol', 'membership') and is_held) then 4
+            else 5
+        end as tier
+    from changes
+    left join held using (universe, subject)
+    left join backtests using (universe, subject)
+    left join alerts_on using (universe, subject)
 )
 
 select
     universe,
     date,
-    row_number() over (
-        partition by universe
-        order by kind <> 'breach', is_beyond_noise desc nulls last, round(strength, 9) desc, kind, subject, description
-    ),
+    row_number() over (partition by universe order by tier, round(strength, 9) desc, kind, subject, description),
     kind,
     subject,
     description,
@@ -284,4 +318,4 @@ select
     score,
     noise_level,
     is_beyond_noise
-from changes;
+from tiers;

@@ -1,5 +1,4 @@
--- A warehouse that is still in format 1 lacks the column direction.
-select basket, kind, if(peak_score < 0, 'fall', 'rise') as direction, started_on, last_day, peak_score, is_active
+select basket, if(basket = 'all', 'All members', basket) as name, kind, direction, started_on, last_day, is_active
 from coherence_alerts
-where universe = $universe and (basket = 'all' or is_active)
-order by basket <> 'all', started_on, basket, kind
+where universe = $universe
+order by is_active desc, is_active and basket = 'all' desc, started_on desc, basket, kind

@@ -1,4 +1,5 @@
-select kind, description, score, is_beyond_noise
+-- Breaches and rebalances have cards of their own. The universes take turns, so that one cannot crowd out the others.
+select universe, kind, description, change, score, is_beyond_noise
 from daily_changes
-where universe = $universe and is_beyond_noise is not null
-order by rank
+where kind not in ('breach', 'rebalance')
+order by row_number() over (partition by universe order by rank), abs(score) desc nulls first, universe

@@ -10,13 +10,12 @@ today as (
 
 select
     basket,
+    if(basket = 'all', 'All members', basket) as name,
     today.window_days,
     today.n_symbols,
     today.excess_coherence,
     count(*) filter (where past.excess_coherence < today.excess_coherence) / nullif(count(*) - 1, 0) as percentile,
-    quantile_cont(past.excess_coherence, 0.1) as low,
-    median(past.excess_coherence) as median,
-    quantile_cont(past.excess_coherence, 0.9) as high
+    median(past.excess_coherence) as median
 from today
 join shortest as past using (basket)
 group by basket, today.window_days, today.n_symbols, today.excess_coherence

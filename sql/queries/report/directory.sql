@@ -36,11 +36,35 @@ scores as (
 ),
 
 members as (
-    select distinct symbol, true as is_member from memberships where universe = $universe and end_date is null
+    select distinct symbol, true as is_member
+    from memberships
+    where universe = $universe and start_date <= $day and (end_date is null or end_date > $day)
+),
+
+known as (
+    select symbol from symbols where universe = $universe
+    union
+    select symbol from members
+    union
+    select symbol from book_weights where universe = $universe and date = $day and weight is distinct from 0
 )
 
-select symbol, name, sector, is_member, reason, cluster_id, representative, neighbours, factor, loading, volatility, s_score
-from symbols
+select
+    symbol,
+    name,
+    sector,
+    is_member,
+    symbols.symbol is not null as has_prices,
+    reason,
+    cluster_id,
+    representative,
+    neighbours,
+    factor,
+    round(loading, 2) as loading,
+    round(volatility, 3) as volatility,
+    round(s_score, 2) as s_score
+from known
+left join (select * from symbols where universe = $universe) as symbols using (symbol)
 left join members using (symbol)
 left join left_out using (symbol)
 left join clustered using (symbol)
@@ -48,5 +72,4 @@ left join nearest using (symbol)
 left join strongest using (symbol)
 left join risks using (symbol)
 left join scores using (symbol)
-where universe = $universe
 order by symbol

@@ -1,5 +1,4 @@
--- A release of format 1 has neither rank nor min_correlation.
-select *
+select indicator, cluster_id, duplicates, min_correlation
 from indicators_to_keep
 where universe = $universe and study = $study
-order by n_duplicates desc, indicator
+order by rank

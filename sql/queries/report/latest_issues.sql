@@ -4,4 +4,3 @@ from data_issues
 where universe = $universe
 qualify date = max(date) over (partition by symbol, kind)
 order by date desc, symbol, kind
-limit $most

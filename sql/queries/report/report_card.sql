@@ -1,1 +1,3 @@
-select * from risk_report_card where universe = $universe
+select universe, portfolio, n_days, n_breaches, expected_breaches, bias, breach_verdict
+from risk_report_card
+order by universe, portfolio

@@ -1,1 +1,1 @@
-select run_id, finished_at, code_version from runs where run_id = $run
+select run_id, finished_at, status, as_of, code_version, error from runs where run_id = $run

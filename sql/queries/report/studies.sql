@@ -11,8 +11,7 @@ select
     bartlett_statistic,
     bartlett_p_value,
     note,
-    -- A warehouse that is still in format 1 lacks this column.
-    coalesce(json_extract(to_json(factor_studies), '$.return_days')::integer, 1) as return_days
+    coalesce(return_days, 1) as return_days
 from factor_studies
 where universe = $universe and (study <> 'returns' or date = $day)
 qualify date = max(date) over (partition by study)

@@ -1,1 +1,1 @@
-select symbol, kind, reason from symbol_problems where universe = $universe order by kind, symbol
+select universe, symbol, kind, reason from symbol_problems order by kind, symbol

@@ -1,4 +1,5 @@
-select strategy, symbol, held_weight, target_weight, trade_weight
+select symbol, name, held_weight, target_weight, trade_weight
 from portfolio_trades
-where universe = $universe and date = $day
-order by abs(trade_weight) desc, strategy, symbol
+left join symbols using (universe, symbol)
+where universe = $universe and strategy = $strategy and date = $day
+order by abs(trade_weight) desc, symbol

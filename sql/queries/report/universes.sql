@@ -1,19 +1,36 @@
+-- How current each universe was when the run ended, the largest first.
+with builds as (
+    select universe, arg_max(settings, run_id) as settings
+    from run_universes
+    where status = 'completed'
+    group by universe
+),
+
+weeks as (
+    select universe, date as last_day, weekdays from trading_weeks
+)
+
 select
     universe,
     last_day,
-    stale_on,
-    finished_at::date >= stale_on as was_stale,
-    status,
-    error,
-    n_members,
-    n_observed,
-    n_problems,
+    freshness.status,
+    freshness.error,
+    n_closes_behind,
+    coalesce(runs.as_of, freshness.finished_at::date) >= stale_on as was_stale,
+    -- Simulated prices, and a universe that the settings end on a date, are not.
+    not is_simulated and coalesce((builds.settings ->> '$.end')::date >= stale_on, true) as is_expected_to_move,
+    (
+        select min(last_day + n::integer)
+        from range(1, 8) as ahead (n)
+        where contains(coalesce(weekdays, 'Mon Tue Wed Thu Fri'), strftime(last_day + n::integer, '%a'))
+    ) as next_close,
     benchmark,
     days_per_year,
     is_simulated,
-    -- A warehouse that is still in format 1 lacks these two columns.
-    coalesce(json_extract(to_json(freshness), '$.n_on_holiday')::integer, 0) as n_on_holiday,
-    json_extract_string(to_json(universes), '$.currency') as currency
+    currency
 from freshness
+join runs using (run_id)
 left join universes using (universe)
+left join builds using (universe)
+left join weeks using (universe, last_day)
 order by n_members desc, universe

@@ -8,10 +8,10 @@ from typing import Any
 
 import polars as pl
 
-from eigenmart.report.blocks import Block, Chart, Figure, Row, TableBlock
-from eigenmart.report.correlations import correlation_chart
+from eigenmart.report.blocks import Block, Chart, Column, Figure, Row, TableBlock
 from eigenmart.report.figures import PALE, axis, cluster_colour, figure
 from eigenmart.report.queries import ReportQueries
+from eigenmart.report.screens.correlations import correlation_chart
 from eigenmart.words import some
 
 # Tracked clusters are not exactly the branches of today's tree, so a few strays do not take a branch's colour away.
@@ -99,17 +99,22 @@ def _describe(leaf: Row) -> str:
 
 def _cluster_table(leaves: pl.DataFrame) -> TableBlock:
     nearest_first = leaves.sort("cluster_id", ~pl.col("is_representative"), "distance_to_representative", "variable")
-    clusters = nearest_first.partition_by("cluster_id")
-    columns = {
-        "Cluster": [str(cluster["cluster_id"][0]) for cluster in clusters],
-        "Size": [f"{len(cluster):,}" for cluster in clusters],
-        "Main sectors": [_main_sectors(cluster["sector"]) for cluster in clusters],
-        "Members, most central first": [some(cluster["variable"].to_list(), 8) for cluster in clusters],
-    }
-    if leaves["sector"].is_null().all():
-        del columns["Main sectors"]
-    swatches = [cluster_colour(cluster["cluster_id"][0]) for cluster in clusters]
-    return TableBlock("Members", "clusters, symbols", columns, ("Size",), swatches=swatches)
+    rows = [
+        {
+            "cluster": cluster["cluster_id"][0],
+            "colour": cluster_colour(cluster["cluster_id"][0]),
+            "size": len(cluster),
+            "members": some(cluster["variable"].to_list(), 8),
+            "sectors": _main_sectors(cluster["sector"]) or None,
+        }
+        for cluster in nearest_first.partition_by("cluster_id")
+    ]
+    columns = [
+        Column("cluster", "Cluster", swatch="colour"),
+        Column("size", "Size", ",d"),
+        Column("members", "Members, most central first", note=Column("sectors", "Main sectors")),
+    ]
+    return TableBlock("Members", "clusters, symbols", rows, columns)
 
 
 def _main_sectors(sectors: pl.Series) -> str:

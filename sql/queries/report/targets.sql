@@ -1,4 +1,5 @@
-select strategy, symbol, target_weight, held_weight, drift
+select strategy, symbol, name, target_weight, held_weight
 from portfolio_drift
+left join symbols using (universe, symbol)
 where universe = $universe and date = $day
 order by strategy, abs(target_weight) desc, abs(held_weight) desc, symbol

@@ -3,13 +3,12 @@
 import polars as pl
 
 from eigenmart.numerics.arrays import Floats
-from eigenmart.report.blocks import Block, Chart, Figure, Row, TableBlock
+from eigenmart.report.blocks import Block, Chart, Column, Figure, Row, TableBlock
 from eigenmart.report.figures import BLUE, GREY, RED, axis, figure, heat_map, name_axis, symbol_axis
-from eigenmart.report.formatting import number, numbers
+from eigenmart.report.formatting import number
 
 _MOST_ROWS = 24
 _MOST_EIGENVALUES = 60
-_MOST_BESIDE = 9  # a longer table of factors goes under the eigenvalues
 # Kaiser's own grades.
 _KMO_GRADES = [(0.9, "excellent"), (0.8, "good"), (0.7, "middling"), (0.6, "mediocre"), (0, "inadequate")]
 
@@ -95,21 +94,20 @@ def _spectrum(study: Row, eigenvalues: pl.DataFrame) -> Figure:
 
 
 def _factor_table(factors: pl.DataFrame) -> TableBlock:
-    rows = factors.to_dicts()
-    matches = ["new" if row["is_new"] else number(row["congruence"]) for row in rows]
-    columns = {
-        "Id": [f"#{row['factor_id']}" for row in rows],
-        "Factor": [row["label"].removesuffix(f" ({row['leading_variables']})") for row in rows],
-        "Led by": factors["leading_variables"].to_list(),
-        "Variance": numbers(factors["variance_share"], ".1%"),
-    }
-    if columns["Factor"] == columns["Led by"]:
-        del columns["Factor"]
-    caption = ""
-    if factors["congruence"].is_not_null().any():
-        columns["Match"] = matches
-        caption = "Match is the congruence with the same factor at the last month start, or else with its past average."
-    return TableBlock("Factors", "factors", columns, ("Variance", "Match"), caption, is_half=len(rows) <= _MOST_BESIDE)
+    rows = []
+    for row in factors.to_dicts():
+        label = row["label"].removesuffix(f" ({row['leading_variables']})")
+        leaders = None if label == row["leading_variables"] else row["leading_variables"]
+        name = f"#{row['factor_id']} {label}"
+        rows.append(row | {"name": name, "leaders": leaders, "news": "new" if row["is_new"] else None})
+    columns = [
+        Column("name", "Factor", note=Column("leaders", "Led by")),
+        Column("variance_share", "Variance", ".1%", has_bar=True, has_total=True),
+        Column("congruence", "Match", ".2f", note=Column("news", "New")),
+    ]
+    caption = "Match is the congruence with the same factor at the last month start, or else with its past average."
+    has_matches = factors["congruence"].is_not_null().any()
+    return TableBlock("Factors", "factors", rows, columns, caption if has_matches else "", is_half=True, n_shown=7)
 
 
 def _loadings(loadings: pl.DataFrame, names: dict[int, str], variables: list[str]) -> Figure:

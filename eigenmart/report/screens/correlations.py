@@ -8,9 +8,9 @@ import polars as pl
 from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.windows import standardize
 from eigenmart.report.blocks import Chart, Row
-from eigenmart.report.factors import loading_matrix
 from eigenmart.report.figures import figure, heat_map, symbol_axis
 from eigenmart.report.queries import ReportQueries
+from eigenmart.report.screens.factors import loading_matrix
 
 MOST_CELLS = 600  # a side; about as many as the chart has pixels
 

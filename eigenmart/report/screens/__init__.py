@@ -1,0 +1,1 @@
+"""The screens of the morning report. Each module turns queries into blocks."""

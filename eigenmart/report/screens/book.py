@@ -1,0 +1,162 @@
+"""One book: where its return came from, where its risk is, its limits, its scenarios and its orders."""
+
+from collections.abc import Iterator
+
+from eigenmart.report.blocks import Block, Column, Heading, Notice, Row, Screen, Stat, Stats, TableBlock
+from eigenmart.report.books import UNKNOWN_NET_VALUE, reconciliation, why_old
+from eigenmart.report.formatting import MISSING, joined, money, number, sentence
+from eigenmart.report.screens.book_facts import BookFacts
+from eigenmart.report.screens.book_limits import limit_blocks
+from eigenmart.report.screens.book_orders import order_blocks
+from eigenmart.report.screens.data_state import data_state
+from eigenmart.report.screens.report_card import report_card
+from eigenmart.words import count, some
+
+_MOST_ROWS = 8
+_MOST_ALERTS = 5
+_SYMBOL = Column("symbol", "Symbol", note=Column("name", "Name"))
+_THEME = Column("theme", "Theme", note=Column("kind", "Kind"))
+_RETURN_PART = Column("contribution", "Contribution", "+.2%", has_bar=True, has_total=True)
+_RISK_PART = Column("contribution", "Volatility", ".2%", has_bar=True, has_total=True)
+
+
+def book_screen(book: BookFacts, universe: Row, cards: list[Row]) -> Screen:
+    positions = book.queries.rows("risk_by_symbol")
+    notices = list(_notices(book, universe, positions))
+    blocks = [
+        *notices,
+        _headlines(book.figures),
+        *_return_blocks(book),
+        *_risk_blocks(book, positions),
+        *limit_blocks(book),
+        *_stress_blocks(book),
+        *order_blocks(book),
+        *_record_blocks(book, cards),
+    ]
+    subtitle = f"Book in {universe['universe']}, at the close of {universe['last_day']}"
+    tone = "bad" if book.alerts or book.error else "plain"
+    return Screen(book.anchor(), book.name, blocks, subtitle, tone, universe["is_simulated"])
+
+
+def _notices(book: BookFacts, universe: Row, positions: list[Row]) -> Iterator[Notice]:
+    if book.error:
+        yield Notice("Not updated: it drifts on from its last snapshot.", "bad", book.error.splitlines())
+    if (state := data_state(universe)).is_late:
+        yield Notice(f"The prices of {universe['universe']} are {state.verdict.lower()}: {state.detail}.", state.tone)
+    if alerts := [sentence(alert["description"]) for alert in book.alerts]:
+        more = [f"And {len(alerts) - _MOST_ALERTS:,} more, on the first screen."] * (len(alerts) > _MOST_ALERTS)
+        yield Notice("", "bad", alerts[:_MOST_ALERTS] + more)
+    warnings = []
+    if book.account and not book.account["snapshot_on"]:
+        warnings.append("It has no positions yet.")
+    elif book.figures["volatility"] is None:
+        warnings.append("It has no risk forecast.")
+    if book.account and (why := why_old(book.account)):
+        warnings.append(sentence(why))
+    if book.figures["is_of_gross"]:
+        warnings.append(f"Every fraction below is of the gross value of {book.name}. {sentence(UNKNOWN_NET_VALUE)}")
+    if uncovered := [f"{row['symbol']} ({row['uncovered_reason']})" for row in positions if row["uncovered_reason"]]:
+        warnings.append(f"The risk forecast leaves out {some(uncovered, 8)}.")
+    if warnings:
+        yield Notice("", "warning", warnings)
+
+
+def _headlines(figures: Row) -> Stats:
+    currency, benchmark = figures["currency"], figures["benchmark"] or "the benchmark"
+    level = f"one day at {100 * figures['confidence']:g}%" if figures["confidence"] else ""
+    before = f"{number(figures['volatility_before'], '.1%')} the day before" if figures["volatility_before"] else ""
+    versus = "" if figures["benchmark_return"] is None else f"{benchmark} {number(figures['benchmark_return'], '+.2%')}"
+    gain, at_risk = money(figures["gain"], currency, "+,.0f"), money(figures["value_at_risk_amount"], currency)
+    stats = [
+        Stat("Day's return", number(figures["total_return"], "+.2%"), joined(gain, versus, separator="\n")),
+        Stat("Volatility", number(figures["volatility"], ".1%"), joined("forecast, a year", before, separator="\n")),
+        Stat("Value at risk", number(figures["value_at_risk"], ".2%"), joined(at_risk, level, separator="\n")),
+        Stat("Expected shortfall", number(figures["expected_shortfall"], ".2%"), "mean loss beyond that"),
+        Stat("Beta", number(figures["beta"]), f"to {benchmark}"),
+        Stat("Tracking error", number(figures["tracking_error"], ".1%"), f"to {benchmark}, a year"),
+    ]
+    return Stats([stat for stat in stats if stat.value != MISSING])
+
+
+def _return_blocks(book: BookFacts) -> Iterator[Block]:
+    if not book.periods:
+        return
+    yield Heading("Where the return came from")
+    stocks = [_SYMBOL, Column("own_return", "Its return", "+.1%"), _RETURN_PART]
+    rows = book.queries.rows("return_by_symbol")
+    caption = "Each position's weight at the close before, times its return."
+    yield TableBlock("Return by stock", "attribution_by_symbol", rows, stocks, caption, True, _MOST_ROWS)
+    themes = [_THEME, Column("active_contribution", "Active", "+.2%", has_total=True), _RETURN_PART]
+    rows = book.queries.rows("return_by_theme")
+    caption = "Sectors and styles are beside the market." + _active(book, rows, "the same less that of")
+    yield TableBlock("Return by theme", "attribution", rows, themes, caption, True, _MOST_ROWS)
+    parts = {"market": "Market", "sector": "Sectors", "style": "Styles", "currency": "Currencies", "other": "The rest"}
+    columns = [
+        Column("period", "Period", note=Column("first_date", "From")),
+        Column("total_return", "Return", "+.2%"),
+        Column("benchmark_return", "Benchmark", "+.2%"),
+        *(Column(kind, title, "+.2%") for kind, title in parts.items()),
+    ]
+    caption = "The positions' compounded return before costs, and its parts."
+    yield TableBlock("Return by period", "book_returns, attribution", book.periods, columns, caption)
+
+
+def _active(book: BookFacts, rows: list[Row], meaning: str) -> str:
+    has_active = any(row["active_contribution"] is not None for row in rows)
+    return f" Active is {meaning} {book.figures['benchmark']}." if has_active else ""
+
+
+def _risk_blocks(book: BookFacts, positions: list[Row]) -> Iterator[Block]:
+    if book.figures["volatility"] is None:
+        return
+    queries, weight = book.queries, Column("weight", "Weight", ".1%", has_total=True)
+    bets = f"{number(book.figures['effective_bets'], '.1f')} independent bets"
+    lede = f"Parts of the next day's forecast volatility. Its {count(len(positions), 'position')} make {bets}."
+    yield Heading("Where the risk is", lede)
+    exposure = Column("exposure", "Exposure", ".2f")
+    tables = {
+        "Risk by position": ("risk_by_symbol", positions, [_SYMBOL, weight]),
+        "Risk by theme": ("risk_by_theme", queries.rows("risk_by_theme"), [_THEME, exposure]),
+        "Risk by factor": ("risk_by_factor", queries.rows("risk_by_factor"), [Column("name", "Factor")]),
+    }
+    for title, (source, rows, columns) in tables.items():
+        yield TableBlock(title, source, rows, [*columns, _RISK_PART], is_half=True, n_shown=_MOST_ROWS)
+    columns = [
+        Column("symbols", "Positions"),
+        Column("net_weight", "Net weight", ".1%"),
+        Column("contribution", "Volatility", ".2%"),
+    ]
+    caption = "Positions that move together."
+    yield TableBlock("Really one trade", "risk_trades", queries.rows("risk_trades"), columns, caption, True, _MOST_ROWS)
+
+
+def _stress_blocks(book: BookFacts) -> Iterator[Block]:
+    if not book.scenarios:
+        return
+    size = book.figures["size"]
+    rows = [
+        row
+        | {"amount": size and size * row["total_return"]}
+        | {name: row[name] or None for name in ("estimated_weight", "uncovered_weight")}
+        for row in book.scenarios
+    ]
+    columns = [
+        Column("scenario", "Scenario"),
+        Column("total_return", "Return", "+.1%", has_bar=True),
+        Column("amount", "Amount", "+,.0f"),
+        Column("estimated_weight", "Weight estimated", ".0%"),
+        Column("uncovered_weight", "Weight left out", ".0%"),
+    ]
+    caption = "What today's positions would return. Where a return is not known, it is the model's expectation."
+    yield Heading("Stress")
+    yield TableBlock("Scenarios", "stress_results", rows, columns, caption)
+
+
+def _record_blocks(book: BookFacts, cards: list[Row]) -> Iterator[Block]:
+    lede = ""
+    if book.account and book.account["snapshot_on"]:
+        apart = book.queries.of("books").rows("lines_apart", day=book.account["snapshot_on"])
+        lede = sentence(reconciliation(book.account, apart))
+    if lede or cards:
+        yield Heading("Checks", lede)
+        yield report_card(cards)

@@ -1,0 +1,51 @@
+"""What a book that follows a strategy is to trade."""
+
+from collections.abc import Iterator
+
+from eigenmart.report.blocks import Block, Column, Heading, Notice, Row, Stat, Stats, TableBlock
+from eigenmart.report.formatting import MISSING, money, number
+from eigenmart.report.screens.book_facts import BookFacts
+from eigenmart.words import count
+
+
+def order_blocks(book: BookFacts) -> Iterator[Block]:
+    if not (summary := book.orders):
+        if strategy := book.figures["follows"]:
+            yield Heading("Orders", f"None are due: this is no rebalance day of {strategy}, which it follows.")
+        return
+    if summary["problem"]:
+        yield Heading("Orders")
+        yield Notice(f"There are no orders to {summary['strategy']}.", "bad", [summary["problem"]])
+        return
+    due = f"{count(summary['n_orders'], 'order')} to {summary['strategy']} at the next close"
+    yield Heading("Orders", f"{due}, from its positions of {summary['snapshot_date']}.")
+    yield _totals(summary, book.figures["currency"])
+    remarks = [summary["left_alone"] and f"Left alone: {summary['left_alone']}.", summary["remarks"]]
+    if any(remarks):
+        yield Notice("", "warning", list(filter(None, remarks)))
+    columns = [
+        Column("symbol", "Symbol", note=Column("name", "Name")),
+        Column("side", "Side"),
+        Column("shares", "Shares", "+,.12g"),
+        Column("price", "Price", lambda row: ",.2f" if row["price"] >= 1 else ".4g", Column("currency", "Currency")),
+        Column("value", "Value", "+,.0f", has_total=True),
+        Column("weight_before", "Weight now", ".2%"),
+        Column("weight_after", "After", ".2%"),
+    ]
+    rows, caption = book.queries.rows("orders"), "The largest first, at the last close."
+    yield TableBlock("Orders due", "orders", rows, columns, caption, anchor=book.anchor("orders"))
+
+
+def _totals(summary: Row, currency: str | None) -> Stats:
+    def change(label: str, name: str, spec: str) -> Stat:
+        return Stat(label, number(summary[f"{name}_after"], spec), f"from {number(summary[f'{name}_before'], spec)}")
+
+    stats = [
+        Stat("Buy", number(summary["bought"], ",.0f"), currency or ""),
+        Stat("Sell", number(summary["sold"], ",.0f"), currency or ""),
+        Stat("Cash after", number(summary["cash_after"], ",.0f"), f"costs are {money(summary['cost'], currency)}"),
+        change("Volatility after", "volatility", ".1%"),
+        change("Value at risk after", "value_at_risk", ".2%"),
+        change("Tracking error after", "tracking_error", ".1%"),
+    ]
+    return Stats([stat for stat in stats if stat.value != MISSING])

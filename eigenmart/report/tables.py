@@ -1,0 +1,105 @@
+"""A table's cells as the page shows them, and its values as a CSV file."""
+
+import csv
+import io
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from eigenmart.report.blocks import Column, Row, TableBlock
+from eigenmart.report.formatting import number
+from eigenmart.warehouse.spreadsheets import as_inert
+
+# It is not worth a click to see fewer.
+_FEWEST_FOLDED = 3
+
+
+class Cell(NamedTuple):
+    text: str
+    note: str = ""
+    link: str | None = None
+    tone: str | None = None
+    swatch: str | None = None
+    bar: tuple[int, int, bool] | None = None  # its start and width in percent, and whether it is below zero
+
+
+@dataclass(frozen=True)
+class Grid:
+    columns: list[Column]
+    rows: list[tuple[Cell, ...]]
+    n_shown: int
+    rest: list[Cell]  # what the folded rows add up to
+    total: list[Cell]
+    csv: str
+
+
+def lay_out(table: TableBlock) -> Grid:
+    rows = table.rows
+    columns = [_with_values(column, rows) for column in table.columns if _has_values(column, rows)]
+    n_shown = table.n_shown if len(rows) >= table.n_shown + _FEWEST_FOLDED else len(rows)
+    has_totals = len(rows) > 1 and any(column.has_total for column in columns)
+    folded = rows[n_shown:]
+    return Grid(
+        columns,
+        list(zip(*(_cells(column, rows) for column in columns), strict=True)),
+        n_shown,
+        rest=_sums(f"{len(folded):,} others", columns, folded) if has_totals and folded else [],
+        total=_sums("Total", columns, rows) if has_totals else [],
+        csv=_as_csv([part for column in columns for part in (column, column.note) if part], rows),
+    )
+
+
+def _has_values(column: Column, rows: list[Row]) -> bool:
+    return any(row[column.key] is not None for row in rows)
+
+
+def _with_values(column: Column, rows: list[Row]) -> Column:
+    return column if column.note and _has_values(column.note, rows) else replace(column, note=None)
+
+
+def _cells(column: Column, rows: list[Row]) -> list[Cell]:
+    values = [row[column.key] for row in rows]
+    bars = _bars(values) if column.has_bar else [None] * len(rows)
+    note = column.note
+    return [
+        Cell(
+            _text(column, row),
+            _text(note, row) if note and row[note.key] is not None else "",
+            row.get(column.link),
+            row.get(column.tone),
+            row.get(column.swatch),
+            bar,
+        )
+        for row, bar in zip(rows, bars, strict=True)
+    ]
+
+
+def _text(column: Column, row: Row) -> str:
+    value, spec = row[column.key], column.spec
+    if not spec:
+        return "" if value is None else str(value)
+    return number(value, spec if isinstance(spec, str) else spec(row))
+
+
+def _bars(values: list[float | None]) -> list[tuple[int, int, bool] | None]:
+    sizes = [value or 0 for value in values]
+    low, high = min(0, *sizes), max(0, *sizes)
+    scale = 100 / (high - low or 1)
+    return [(round((min(size, 0) - low) * scale), round(abs(size) * scale), size < 0) for size in sizes]
+
+
+def _sums(label: str, columns: list[Column], rows: list[Row]) -> list[Cell]:
+    sums = {column.key: sum(row[column.key] or 0 for row in rows) for column in columns if column.has_total}
+    return [Cell(label), *(Cell(_text(column, sums) if column.has_total else "") for column in columns[1:])]
+
+
+def _as_csv(columns: list[Column], rows: list[Row]) -> str:
+    """Numbers are bare and unrounded. Text is quoted, and cannot be taken for a formula."""
+
+    def inert(value: Any) -> Any:
+        return as_inert(value) if isinstance(value, str) else "" if value is None else value
+
+    file = io.StringIO()
+    writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(column.title for column in columns)
+    writer.writerows([inert(row[column.key]) for column in columns] for row in rows)
+    return file.getvalue()
