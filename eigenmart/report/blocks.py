@@ -35,7 +35,7 @@ class Notice:
     kind: ClassVar[str] = "notice"
     text: str
     tone: Tone = "plain"
-    lines: Sequence[str] = ()
+    lines: Sequence[str] = ()  # many are folded
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,7 @@ class TableBlock:
     n_shown: int = 10  # until the reader asks for all
     has_header: bool = True
     anchor: str = ""
+    only_saved: Sequence[Column] = ()  # more columns, for the CSV file
 
 
 Block = Stats | Notice | Heading | Chart | TableBlock

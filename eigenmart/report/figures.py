@@ -45,7 +45,7 @@ def symbol_axis(symbols: Sequence[str], **options: Any) -> dict[str, Any]:
 
 def history(traces: list[dict[str, Any]], height: int, **layout: Any) -> Figure:
     """A figure of `line`s, in which the reader can choose a period."""
-    return figure(traces, height, showlegend=True, **layout) | {"is_history": True}
+    return figure(traces, height, showlegend=len(traces) > 1, **layout) | {"is_history": True}
 
 
 def line(

@@ -15,7 +15,8 @@ def money(amount: float | None, currency: str | None, spec: str = ",.0f") -> str
 
 
 def sentence(text: str) -> str:
-    return f"{text[0].upper()}{text[1:].removesuffix('.')}."
+    """Of a line that the summary prints."""
+    return f"{text[0].upper()}{text[1:].removesuffix('.')}.".replace("`nav`", "the setting nav")
 
 
 def joined(*parts: str | None, separator: str = ", ") -> str:

@@ -3,6 +3,7 @@
 import csv
 import io
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from eigenmart.report.blocks import Column, Row, TableBlock
@@ -12,6 +13,8 @@ from eigenmart.warehouse.spreadsheets import as_inert
 # It is not worth a click to see fewer.
 _FEWEST_FOLDED = 3
 
+Bar = tuple[int, int, bool]  # its start and width in percent, and whether it is below zero
+
 
 class Cell(NamedTuple):
     text: str
@@ -19,7 +22,7 @@ class Cell(NamedTuple):
     link: str | None = None
     tone: str | None = None
     swatch: str | None = None
-    bar: tuple[int, int, bool] | None = None  # its start and width in percent, and whether it is below zero
+    bar: Bar | None = None
 
 
 @dataclass(frozen=True)
@@ -38,13 +41,14 @@ def lay_out(table: TableBlock) -> Grid:
     n_shown = table.n_shown if len(rows) >= table.n_shown + _FEWEST_FOLDED else len(rows)
     has_totals = len(rows) > 1 and any(column.has_total for column in columns)
     folded = rows[n_shown:]
+    shown = [part for column in columns for part in (column, column.note) if part]
     return Grid(
         columns,
         list(zip(*(_cells(column, rows) for column in columns), strict=True)),
         n_shown,
         rest=_sums(f"{len(folded):,} others", columns, folded) if has_totals and folded else [],
         total=_sums("Total", columns, rows) if has_totals else [],
-        csv=_as_csv([part for column in columns for part in (column, column.note) if part], rows),
+        csv=_as_csv([*shown, *table.only_saved], rows),
     )
 
 
@@ -57,8 +61,7 @@ def _with_values(column: Column, rows: list[Row]) -> Column:
 
 
 def _cells(column: Column, rows: list[Row]) -> list[Cell]:
-    values = [row[column.key] for row in rows]
-    bars = _bars(values) if column.has_bar else [None] * len(rows)
+    bars = _bars([row[column.key] for row in rows]) if column.has_bar else repeat(None)
     note = column.note
     return [
         Cell(
@@ -69,7 +72,7 @@ def _cells(column: Column, rows: list[Row]) -> list[Cell]:
             row.get(column.swatch),
             bar,
         )
-        for row, bar in zip(rows, bars, strict=True)
+        for row, bar in zip(rows, bars, strict=False)
     ]
 
 
@@ -80,7 +83,7 @@ def _text(column: Column, row: Row) -> str:
     return number(value, spec if isinstance(spec, str) else spec(row))
 
 
-def _bars(values: list[float | None]) -> list[tuple[int, int, bool] | None]:
+def _bars(values: list[float | None]) -> list[Bar]:
     sizes = [value or 0 for value in values]
     low, high = min(0, *sizes), max(0, *sizes)
     scale = 100 / (high - low or 1)

@@ -11,10 +11,10 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from eigenmart.errors import UserError
-from eigenmart.report.blocks import Notice, Row
 from eigenmart.report.page import render_page
 from eigenmart.report.queries import ReportQueries
 from eigenmart.warehouse import journal
+from eigenmart.warehouse.journal import Entry
 from eigenmart.warehouse.migrations import pending_migrations
 from eigenmart.warehouse.past_runs import kept_runs, show_run
 from eigenmart.warehouse.releases import DATABASE, open_release, require_release
@@ -28,7 +28,7 @@ def write_report(home: Path, run_id: int | None = None) -> Path:
         queries = ReportQueries(connection)
         try:
             [run] = queries.rows("run", run=run_id)
-            page = render_page(queries, run, list(_run_notices(home, run, is_latest)), is_latest)
+            page = render_page(queries, run, is_latest, _later_failure(home, run_id) if is_latest else None)
         except duckdb.CatalogException as error:
             raise UserError(
                 f"The warehouse in {home} was built by another version of Eigenmart. "
@@ -62,16 +62,7 @@ def _open_in_this_format(home: Path) -> Iterator[DuckDBPyConnection]:
             yield connection
 
 
-def _run_notices(home: Path, run: Row, is_latest: bool) -> Iterator[Notice]:
-    run_id = run["run_id"]
-    # Only the journal knows of a run that published nothing.
+def _later_failure(home: Path, run_id: int) -> Entry | None:
+    """Only the journal knows of a run that published nothing."""
     last = journal.read(home, max(journal.run_ids(home), default=0))
-    if not is_latest:
-        yield Notice(f"This page shows the warehouse as run {run_id} left it. There are later runs.")
-    elif last and last.run_id > run_id and last.status == "failed":
-        text = (
-            f"Run {last.run_id}, started {last.started_at[:16]} UTC, failed. This page is still that of run {run_id}."
-        )
-        yield Notice(text, "bad", (last.error or "").splitlines())
-    if run["status"] == "partial":
-        yield Notice(f"Run {run_id} was partial.", "bad", (run["error"] or "").splitlines())
+    return last if last and last.run_id > run_id and last.status == "failed" else None

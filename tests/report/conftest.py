@@ -1,68 +1,134 @@
+import csv
+import re
 import shutil
+import subprocess
 
+import duckdb
 import pytest
+from homes import copy_of
 from playwright.sync_api import sync_playwright
 
 from eigenmart.report.writing import write_report
 
+LAPTOP, PHONE = {"width": 1366, "height": 660}, {"width": 360, "height": 740}
+# Each cell without its small note, and then that note, if it has one. Bars are left out.
+CELLS = """rows => rows.map(row => [...row.querySelectorAll("td:not(.bar)")].flatMap(cell => {
+    const note = cell.querySelector("small")?.textContent;
+    return note ? [cell.textContent.slice(0, -note.length - 1), note] : [cell.textContent];
+}).map(text => text.replaceAll("\\u2212", "-")))"""
+
 
 class Report:
-    """A report that Chromium has opened from disk and finished drawing."""
+    """A report that Chromium has opened from disk."""
 
     def __init__(self, browser, path):
         self.path, self.errors, self.requests = path, [], []
-        self.page = page = browser.new_page(viewport={"width": 1360, "height": 900})
+        self.page = page = browser.new_page(viewport=LAPTOP)
         page.set_default_timeout(120_000)
         page.on("console", lambda message: message.type in ("error", "warning") and self.errors.append(message.text))
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.on("request", lambda request: self.requests.append(request.url))
         page.goto(path.as_uri())
-        page.wait_for_function("() => !document.querySelector('.chart:not([data-drawn])')", polling=200)
-        page.set_default_timeout(30_000)
+        self.screen = page.locator(".screen:visible")
+
+    def open(self, anchor):
+        self.page.evaluate("anchor => { location.hash = anchor }", anchor)
+        return self.wait()
+
+    def wait(self):
+        self.page.wait_for_function("() => !chartsToDraw().length")
+        return self
+
+    def resize(self, is_phone):
+        self.page.set_viewport_size(PHONE if is_phone else LAPTOP)
+
+    def anchors(self):
+        return self.page.locator(".screen").evaluate_all("screens => screens.map(screen => screen.id)")
 
     def assert_sound(self):
-        """Every chart has marks on it, nothing went wrong, and nothing but the file itself was fetched."""
-        marks = ".scatterlayer .js-line, .scatterlayer .point, .barlayer .point, .heatmaplayer image"
+        """Each screen's charts have marks, nothing went wrong, and nothing but the file itself was fetched."""
+        marks = ".scatterlayer .js-line, .scatterlayer .point, .heatmaplayer image"
+        for anchor in self.anchors():
+            self.open(anchor)
         assert self.page.locator(".chart", has_not=self.page.locator(marks)).count() == 0
         assert self.errors == []
         assert [url for url in self.requests if not url.startswith(("data:", "blob:"))] == [self.path.as_uri()]
+        dead = "links => links.map(link => link.hash.slice(1)).filter(id => !document.getElementById(id))"
+        assert self.page.locator("a[href]").evaluate_all(dead) == []
 
-    def universe(self, name):
-        return self.page.locator("article").nth(self.page.locator("h1").all_text_contents().index(name))
+    def cut_off(self):
+        """The text on the open screen that sticks out of its card, or of the window."""
+        return self.screen.locator("td, th, dd, h1, h3, li, .legend").evaluate_all("""parts => parts.filter(part => {
+            const edge = (part.closest(".card") ?? document.documentElement).getBoundingClientRect().right;
+            const box = part.getBoundingClientRect();
+            const spills = !part.matches(".bar") && part.scrollWidth > part.clientWidth + 6;
+            return box.width && (box.right > Math.min(edge, innerWidth) || spills);
+        }).map(part => part.textContent)""")
 
-    def card(self, title, within=None):
-        heading = self.page.get_by_role("heading", name=title, exact=True)
-        return (within or self.page).locator("figure", has=heading).first
+    def card(self, title):
+        return self.screen.locator("figure", has=self.page.get_by_role("heading", name=title, exact=True)).first
 
-    def rows(self, title, within=None):
-        rows = self.card(title, within).locator("tbody tr")
-        return rows.evaluate_all("rows => rows.map(row => [...row.cells].map(cell => cell.textContent))")
+    def rows(self, title, part="tr:visible"):
+        return self.card(title).locator(f":is(tbody, tfoot) {part}").evaluate_all(CELLS)
 
-    def traces(self, title, within=None):
-        return self.card(title, within).locator(".chart").evaluate("chart => chart.data")
+    def saved(self, title):
+        with self.page.expect_download() as download:
+            self.card(title).get_by_role("button", name="as CSV").click()
+        text = download.value.path().read_text(encoding="utf-8")
+        assert text.startswith("\N{ZERO WIDTH NO-BREAK SPACE}")
+        return list(csv.DictReader(text[1:].splitlines(), quoting=csv.QUOTE_NONNUMERIC))
+
+    def chart(self, title):
+        return self.card(title).locator(".chart")
+
+    def traces(self, title):
+        return self.chart(title).evaluate("chart => chart.data")
 
     def stats(self):
-        tiles = self.page.locator(".stats > div")
-        texts = tiles.evaluate_all("tiles => tiles.map(tile => [...tile.children].map(part => part.textContent))")
-        return {label: (value, detail) for label, value, detail in texts}
+        """Each tile's value, detail and tone."""
+        texts = self.screen.locator(".stats > div").evaluate_all(
+            "tiles => tiles.map(tile => [...[...tile.children].map(part => part.textContent), tile.className])"
+        )
+        return {label: tuple(text.replace("\N{MINUS SIGN}", "-") for text in rest) for label, *rest in texts}
 
-    def hover(self, title, x, y, within=None):
-        """What the chart says with the mouse on the point (x, y) of its axes."""
-        chart = self.card(title, within).locator(".chart")
-        place = """({_fullLayout: {xaxis, yaxis}}, [x, y]) =>
-            ({x: xaxis._offset + xaxis.l2p(x), y: yaxis._offset + yaxis.l2p(y)})"""
-        chart.hover(position=chart.evaluate(place, [x, y]), force=True)
-        label = chart.locator(".hoverlayer .hovertext")
+    def position(self, title, x, y):
+        """Where the point (x, y) of a chart's axes is in the window."""
+        self.chart(title).evaluate("chart => chart.scrollIntoView({block: 'center'})")
+        place = """(chart, [x, y]) => {
+            const {xaxis, yaxis} = chart._fullLayout, {left, top} = chart.getBoundingClientRect();
+            return [left + xaxis._offset + xaxis.r2p(x), top + yaxis._offset + yaxis.l2p(y)];
+        }"""
+        return self.chart(title).evaluate(place, [x, y])
+
+    def hover(self, title, x, y):
+        """The lines that the chart shows with the mouse on the point (x, y) of its axes."""
+        self.page.mouse.move(*self.position(title, x, y))
+        label = self.chart(title).locator(".hoverlayer :is(.hovertext, .legend)")
         label.wait_for()
-        lines = label.locator("tspan.line").all_text_contents()
+        lines = label.locator("tspan.line, text:not(:has(tspan.line))").all_text_contents()
         self.page.mouse.move(0, 0)
         label.wait_for(state="detached")
         return lines
 
-    def find(self, typed, answer):
+    def find(self, typed):
+        """The symbols that are found, and the facts about the first."""
+        self.page.evaluate("found.replaceChildren()")
         self.page.fill("#find", typed)
-        self.page.locator("#found", has_text=answer).wait_for()
-        return self.page.locator("#found dd").all_text_contents()
+        self.page.locator("#found > *").first.wait_for()
+        symbols = self.page.locator("#found summary").evaluate_all("all => all.map(one => one.firstChild.textContent)")
+        facts = self.page.locator("#found [open] :is(dt, dd)").all_text_contents()
+        self.page.keyboard.press("Escape")
+        return symbols, dict(zip(facts[::2], facts[1::2], strict=True))
+
+    def printed(self, folder):
+        """The open screen on A4 in portrait: for each page, its words with their right edges as shares of its width."""
+        if not shutil.which("pdftotext"):
+            pytest.skip("pdftotext is not on the PATH")
+        self.page.pdf(path=folder / "page.pdf", format="A4")
+        boxes = subprocess.check_output(["pdftotext", "-bbox", folder / "page.pdf", "-"], text=True)
+        pages = re.findall(r'<page width="([\d.]+)"(.*?)</page>', boxes, re.DOTALL)
+        word = r'xMax="([\d.]+)"[^>]*>(.*?)</word>'
+        return [[(text, float(x) / float(width)) for x, text in re.findall(word, page)] for width, page in pages]
 
 
 @pytest.fixture(scope="module")
@@ -73,3 +139,19 @@ def open_report():
         browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
         yield lambda home: Report(browser, write_report(home.path))
         browser.close()
+
+
+@pytest.fixture(scope="session")
+def planted_copy(tmp_path_factory):
+    """Copies a shared home, which is only read, and changes the copy's release with SQL."""
+
+    def copy(home, statements=""):
+        home = copy_of(home, tmp_path_factory.mktemp("report"))
+        if statements:
+            (release := (home.path / "warehouse.duckdb").resolve()).parent.chmod(0o755)
+            release.chmod(0o644)
+            with duckdb.connect(release) as connection:
+                connection.execute(statements)
+        return home
+
+    return copy

@@ -1,12 +1,14 @@
-"""One report on universes that are tiny, young, unreadable, or full of names that look like markup."""
+"""One report on universes that are tiny, young, late, unreadable, or full of names that look like markup."""
 
 import json
-from datetime import date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
-import numpy as np
 import polars as pl
 import pytest
 from homes import Home, random_walks
+
+from eigenmart.prices.calendar import last_evening
+from eigenmart.report.blocks import anchor
 
 UNIVERSE = "<i>u</i> & 'co'"
 SYMBOLS = [
@@ -45,9 +47,18 @@ portfolios = {{ strategies = ["market"], rebalance = "daily" }}
 [universes.one]
 prices = "one.parquet"
 
+[universes.late]
+prices = "late.parquet"
+
 [universes.unreadable]
 prices = "unreadable.csv"
 """
+
+
+def ending(n_days_ago):
+    """Ten closes of a coin, the last of which is that many days before the last that is due."""
+    last = last_evening(datetime.now(UTC), "UTC") - timedelta(days=n_days_ago)
+    return random_walks(["A"], 10).with_columns(date=pl.date_range(last - timedelta(days=9), last))
 
 
 @pytest.fixture(scope="module", autouse=True)  # so that the flow has run before the browser starts
@@ -57,7 +68,8 @@ def odd(tmp_path_factory):
     home.write("sectors.csv", pl.DataFrame({"symbol": SYMBOLS, "name": NAME, "sector": SECTORS * 4}))
     home.write("holdings.csv", pl.DataFrame({"symbol": SYMBOLS, "weight": 0.125}))
     home.write("three.parquet", random_walks(["A", "B", "C"], 150, correlation=0.5))
-    home.write("one.parquet", random_walks(["A"], 10, start=np.busday_offset(date.today(), -10, roll="backward")))
+    home.write("one.parquet", ending(0))
+    home.write("late.parquet", ending(1))
     home.write("unreadable.csv", "<b>no</b>,prices\n1,2\n")
     home.run()
     return home
@@ -72,87 +84,100 @@ def labels(card, axis):
     return card.locator(f".{axis}tick text").all_text_contents()
 
 
-def test_every_chart_is_drawn_with_no_error_and_no_request(report):
-    assert report.page.locator(".chart").count() >= 15
+def test_every_screen_is_drawn_with_no_error_and_no_request(report):
+    assert report.page.locator(".chart").count() >= 12
     report.assert_sound()
 
 
 def test_names_stay_text_in_the_page(report):
-    hostile = report.universe(UNIVERSE)
-    assert report.page.locator("nav .universe-link").first.text_content() == UNIVERSE
-    members = report.rows("Members", hostile)
-    assert sorted(symbol for row in members for symbol in row[-1].split(", ")) == sorted(SYMBOLS)
-    assert all(any(sector in row[2] for row in members) for sector in SECTORS)
-    assert report.page.locator("body :is(b, s, img, br, main a:not(.modebar a), i:not([style]))").count() == 0
+    assert report.page.locator("nav p").all_text_contents()[:2] == ["Books", UNIVERSE]
+    report.open("today").page.get_by_role("link", name="Market structure").first.click()
+    members = report.rows("Members")
+    assert sorted(symbol for row in members for symbol in row[2].split(", ")) == sorted(SYMBOLS)
+    assert all(any(sector in row[3] for row in members) for sector in SECTORS)
+    positions = report.open(anchor(UNIVERSE, "books", "holdings")).saved("Risk by position")
+    assert sorted((row["Symbol"], row["Name"]) for row in positions) == sorted((symbol, NAME) for symbol in SYMBOLS)
+    assert report.page.locator("body :is(b, s, img, br, a:not([href^='#']), i:not(:empty))").count() == 0
 
 
 def test_names_stay_text_in_the_charts(report):
-    hostile = report.universe(UNIVERSE)
-    for title in ("Loadings", "Dendrogram", "Correlations", "Targets and drift"):
-        assert sorted(labels(report.card(title, hostile), "x")) == sorted(SYMBOLS), title
-    assert {f"{sector} (4)" for sector in SECTORS} < set(labels(report.card("Sectors and baskets", hostile), "y"))
-    legend = report.card("Equity and drawdown", hostile).locator(".legendtext").all_text_contents()
-    assert f"{SYMBOLS[0]} (benchmark)" in legend
+    report.open(anchor(UNIVERSE, "structure"))
+    assert sorted(labels(report.card("Dendrogram"), "x")) == sorted(SYMBOLS)
+    for title in ("Loadings", "Correlations"):
+        starts = [label.replace(" ", "")[:12] for label in labels(report.card(title), "x")]
+        assert sorted(starts) == sorted(symbol.replace(" ", "")[:12] for symbol in SYMBOLS), title
+    legend = report.open(anchor(UNIVERSE, "strategies")).card("Equity and drawdown").locator(".legendtext")
+    assert f"{SYMBOLS[0]} (benchmark)" in legend.all_text_contents()
 
 
 def test_names_stay_text_under_the_mouse(report):
-    hostile = report.universe(UNIVERSE)
-    order = labels(report.card("Dendrogram", hostile), "x")
+    order = labels(report.open(anchor(UNIVERSE, "structure")).card("Dendrogram"), "x")
     for symbol, sector in zip(SYMBOLS[:6], SECTORS * 3, strict=True):
-        place = order.index(symbol)
-        assert report.hover("Dendrogram", place, 0.01, hostile)[:3] == [symbol, NAME, sector]
-        assert report.hover("Correlations", place, place, hostile) == [symbol, symbol, "Correlation: 1.00"]
+        place = order.index(symbol) + 1e-6  # a whole number would be taken for the symbol of that name
+        assert report.hover("Dendrogram", place, 0.01)[:3] == [symbol, NAME, sector]
+        assert report.hover("Correlations", place, place) == [symbol, symbol, "Correlation: 1.00"]
 
 
 @pytest.mark.parametrize("symbol", SYMBOLS)
 def test_the_search_points_at_the_symbol_whatever_its_name(report, symbol):
-    card = report.card("Loadings", report.universe(UNIVERSE))
-    report.find("nothing", "No such symbol")
-    assert {NAME, UNIVERSE} <= set(report.find(symbol, NAME))
-    assert card.locator(".annotation-text").text_content() == symbol
-    place = card.locator(".chart").evaluate("chart => chart._fullLayout.xaxis.r2c(chart.layout.annotations[0].x)")
-    assert labels(card, "x")[round(place)] == symbol
+    symbols, facts = report.open(anchor(UNIVERSE, "structure")).find(symbol)
+    assert (symbols[0], facts["Universe"]) == (symbol, UNIVERSE)
+    report.page.wait_for_function("symbol => Chart.symbol === symbol", arg=symbol)
+    chart = report.wait().chart("Loadings")
+    assert chart.locator(".annotation-text").text_content() == symbol
+    place = chart.evaluate("chart => chart._fullLayout.xaxis.r2c(chart.layout.annotations[0].x)")
+    assert labels(report.card("Dendrogram"), "x")[round(place)] == symbol
 
 
-def test_three_symbols_get_every_section_that_they_can_fill(report):
-    three = report.universe("three")
-    assert {"Coherence", "Factors", "Clusters", "Portfolios"} <= set(three.locator("h2").all_text_contents())
-    assert sorted(labels(report.card("Dendrogram", three), "x")) == ["A", "B", "C"]
-    assert not {"Sectors and baskets", "Risk by position"} & set(three.locator("h3").all_text_contents())
-
-
-def test_trades_due_are_those_in_sql(report, odd):
+def test_three_symbols_get_every_screen_that_they_can_fill(report, odd):
+    assert report.open("three/structure").screen.locator("h2").all_text_contents() == [
+        "Coherence",
+        "Factors",
+        "Clusters",
+    ]
+    assert sorted(labels(report.card("Dendrogram"), "x")) == ["A", "B", "C"]
     due = odd.sql("select symbol, trade_weight from latest_trades where universe = 'three' and is_pending")
-    expected = [(symbol, "buy" if weight > 0 else "sell", f"{abs(weight):.2%}") for symbol, weight in due.rows()]
-    shown = [(row[1], row[2], row[5][1:]) for row in report.rows("Trades due", report.universe("three"))]
+    shown = [(row[0], row[-1]) for row in report.open("three/strategies").rows("market")]
     assert len(shown) == 3
-    assert sorted(shown) == sorted(expected)
-
-
-def test_one_young_symbol_gets_no_empty_sections(report):
-    one = report.universe("one")
-    assert set(one.locator("h2").all_text_contents()) <= {"Data issues"}
-    assert one.locator(".chart").count() == 0
-    assert "too little history" in report.card("What changed", one).inner_text()
-
-
-def test_real_prices_without_a_membership_file_are_called_survivors(report):
-    assert "today's survivors" in report.universe("three").inner_text()
+    assert sorted(shown) == sorted((symbol, f"{weight:+z.2%}") for symbol, weight in due.rows())
+    assert "today's survivors" in report.screen.inner_text()
     assert report.page.locator(".badge").count() == 0
 
 
-def test_old_prices_are_called_stale(report):
-    assert report.universe("three").locator(".notice").first.inner_text().startswith("Stale")
+def test_one_young_symbol_gets_no_empty_screens(report):
+    assert [name for name in report.anchors() if name.startswith("one/")] == ["one/data"]
 
 
-def test_a_fresh_page_left_on_disk_goes_stale(report):
-    assert report.universe("one").locator(".notice.good").inner_text().startswith("Fresh")
-    with report.page.context.browser.new_page() as next_week:
-        next_week.clock.set_fixed_time(datetime.now() + timedelta(days=7))
-        next_week.goto(report.path.as_uri())
-        assert next_week.locator("[data-name=one] .notice.warning").text_content().startswith("Stale")
+def test_only_a_universe_with_its_last_close_is_green(report):
+    marks = report.open("today").card("Universes").locator("td:nth-child(2) mark")
+    tones = marks.evaluate_all("marks => marks.map(mark => mark.className)")
+    states = {row[0]: (row[1], tone) for row, tone in zip(report.rows("Universes"), tones, strict=True)}
+    assert states == {
+        UNIVERSE: ("Stale", "bad"),
+        "three": ("Stale", "bad"),
+        "one": ("Whole", "good"),
+        "late": ("Behind", "warning"),
+        "unreadable": ("Not updated", "bad"),
+    }
 
 
-def test_a_source_that_cannot_be_read_is_reported(report, odd):
-    error = odd.sql("select error from freshness where universe = 'unreadable'").item()
-    assert report.universe("unreadable").locator(".notice").all_text_contents() == [f"Not updated. {error}"]
+def test_the_last_universes_failure_shows_at_the_top(report, odd):
+    verdict, detail, tone = report.open("today").stats()["Data"]
+    assert (verdict, tone) == ("Not updated", "bad")
+    assert detail.startswith("unreadable is not updated")
+    notice = report.screen.locator(".notice.bad")
+    assert odd.sql("select error from freshness where universe = 'unreadable'").item() in notice.text_content()
+    assert notice.bounding_box()["y"] < 300
+
+
+def test_a_page_left_on_disk_says_when_it_has_missed_a_close(report, odd):
+    last_day = odd.sql("select last_day from freshness where universe = 'one'").item()
+    missed = f"{last_day + timedelta(days=1)} in one"
+
+    def notice_after(days):
+        report.page.clock.set_fixed_time(datetime.combine(last_day, datetime.min.time(), UTC) + timedelta(days=days))
+        report.page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+        return report.page.locator("#outdated").inner_text()
+
+    assert missed not in notice_after(1.5)
+    assert missed in notice_after(2.5)

@@ -163,8 +163,8 @@ def test_events_are_those_of_the_latest_day(planted):
     )
     assert planted.sql("select description, is_beyond_noise from daily_changes order by rank").rows() == [
         ("A coherence jump alert started for all members (a rise)", True),
-        ("A coherence shift alert ended for b (it was a rise)", True),
         ("A coherence shift alert started for d (a fall)", True),
+        ("A coherence shift alert ended for b (it was a rise)", True),
         ("A coherence shift alert ended for e (it was a fall)", True),
         ("IN joined the universe", True),
         ("OUT left the universe", True),
@@ -184,6 +184,27 @@ def test_a_change_of_cluster_ranks_below_a_large_move_and_above_a_usual_one(plan
     planted.add("clusters", study="returns", date=TODAY, variable="B", cluster_id=2, is_representative=True)
     ranked = planted.sql("select subject from daily_changes order by rank")
     assert ranked["subject"].to_list() == ["large", "A", "usual"]
+
+
+def test_on_a_crash_day_the_market_and_new_alerts_come_before_books_and_backtests_come_last(planted):
+    random = np.random.default_rng(0)
+    returns = np.append(random.normal(0, 0.01, 299), -0.09)[:, None] + random.normal(0, 0.01, (300, 40))
+    returns[-1, :2] += [-0.15, 0.3]
+    for n in range(40):
+        planted.add_returns(f"S{n}", returns[:, n])
+    planted.add("book_weights", portfolio="fund", date=TODAY, symbol="S0", weight=1.0)
+    planted.add("portfolio_returns", strategy="equal", date=DAYS, net_return=0.001, is_ruined=False)
+    for portfolio, today in {"equal": 0.9, "fund": 0.4}.items():
+        planted.add("risk_forecasts", portfolio=portfolio, date=DAYS, volatility=[*np.linspace(0.1, 0.2, 299), today])
+    planted.add("coherence_signals", basket="Energy", kind="jump", date=TODAY, score=2.6, is_on=True)
+    changes = planted.sql(
+        "select kind, subject, abs(score) as size from daily_changes where is_beyond_noise order by rank"
+    )
+    assert changes["kind", "subject"].rows() == [
+        *[("market", "all"), ("alert", "Energy"), ("risk", "fund")],
+        *[("symbol", "S0"), ("symbol", "S1"), ("risk", "equal")],
+    ]
+    assert changes["size"].drop_nulls().arg_min() == 0
 
 
 def test_coherence_against_its_history(planted):

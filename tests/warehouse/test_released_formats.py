@@ -23,7 +23,7 @@ def released(tmp_path):
 
 def test_it_is_read_before_any_run_migrates_it(released):
     assert "u: corrected prices in run 3, recomputed from 2021-01-12" in describe_diff(released.path, 2, 4)
-    assert "Overview" in write_report(released.path, 2).read_text()
+    assert "Your books" in write_report(released.path, 2).read_text()
     with eigenmart.open(released.path, run=2) as warehouse:
         forecast = warehouse.sql("select volatility from risk_forecasts where portfolio = 'holdings' order by date")
         held = warehouse.sql("from risk_by_symbol where portfolio = 'holdings' and date = '2021-02-02'")

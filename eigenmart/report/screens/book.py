@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from eigenmart.report.blocks import Block, Column, Heading, Notice, Row, Screen, Stat, Stats, TableBlock
+from eigenmart.report.blocks import Block, Column, Heading, Notice, Row, Screen, Stat, Stats, TableBlock, Tone
 from eigenmart.report.books import UNKNOWN_NET_VALUE, reconciliation, why_old
 from eigenmart.report.formatting import MISSING, joined, money, number, sentence
 from eigenmart.report.screens.book_facts import BookFacts
@@ -13,39 +13,36 @@ from eigenmart.report.screens.report_card import report_card
 from eigenmart.words import count, some
 
 _MOST_ROWS = 8
-_MOST_ALERTS = 5
 _SYMBOL = Column("symbol", "Symbol", note=Column("name", "Name"))
 _THEME = Column("theme", "Theme", note=Column("kind", "Kind"))
 _RETURN_PART = Column("contribution", "Contribution", "+.2%", has_bar=True, has_total=True)
-_RISK_PART = Column("contribution", "Volatility", ".2%", has_bar=True, has_total=True)
+_RISK_PART = Column("contribution", "Risk", ".2%", has_bar=True, has_total=True)
 
 
 def book_screen(book: BookFacts, universe: Row, cards: list[Row]) -> Screen:
-    positions = book.queries.rows("risk_by_symbol")
-    notices = list(_notices(book, universe, positions))
     blocks = [
-        *notices,
+        *_notices(book, universe),
         _headlines(book.figures),
         *_return_blocks(book),
-        *_risk_blocks(book, positions),
+        *_risk_blocks(book),
         *limit_blocks(book),
+        report_card(cards),
         *_stress_blocks(book),
         *order_blocks(book),
-        *_record_blocks(book, cards),
+        *_reconciliation(book),
     ]
     subtitle = f"Book in {universe['universe']}, at the close of {universe['last_day']}"
-    tone = "bad" if book.alerts or book.error else "plain"
-    return Screen(book.anchor(), book.name, blocks, subtitle, tone, universe["is_simulated"])
+    tone: Tone = "bad" if book.alerts or book.error else "plain"
+    return Screen(book.anchor(), book.label, blocks, subtitle, tone, universe["is_simulated"])
 
 
-def _notices(book: BookFacts, universe: Row, positions: list[Row]) -> Iterator[Notice]:
+def _notices(book: BookFacts, universe: Row) -> Iterator[Notice]:
     if book.error:
         yield Notice("Not updated: it drifts on from its last snapshot.", "bad", book.error.splitlines())
     if (state := data_state(universe)).is_late:
         yield Notice(f"The prices of {universe['universe']} are {state.verdict.lower()}: {state.detail}.", state.tone)
     if alerts := [sentence(alert["description"]) for alert in book.alerts]:
-        more = [f"And {len(alerts) - _MOST_ALERTS:,} more, on the first screen."] * (len(alerts) > _MOST_ALERTS)
-        yield Notice("", "bad", alerts[:_MOST_ALERTS] + more)
+        yield Notice("", "bad", alerts)
     warnings = []
     if book.account and not book.account["snapshot_on"]:
         warnings.append("It has no positions yet.")
@@ -55,7 +52,9 @@ def _notices(book: BookFacts, universe: Row, positions: list[Row]) -> Iterator[N
         warnings.append(sentence(why))
     if book.figures["is_of_gross"]:
         warnings.append(f"Every fraction below is of the gross value of {book.name}. {sentence(UNKNOWN_NET_VALUE)}")
-    if uncovered := [f"{row['symbol']} ({row['uncovered_reason']})" for row in positions if row["uncovered_reason"]]:
+    if uncovered := [
+        f"{row['symbol']} ({row['uncovered_reason']})" for row in book.positions if row["uncovered_reason"]
+    ]:
         warnings.append(f"The risk forecast leaves out {some(uncovered, 8)}.")
     if warnings:
         yield Notice("", "warning", warnings)
@@ -82,13 +81,16 @@ def _return_blocks(book: BookFacts) -> Iterator[Block]:
     if not book.periods:
         return
     yield Heading("Where the return came from")
-    stocks = [_SYMBOL, Column("own_return", "Its return", "+.1%"), _RETURN_PART]
-    rows = book.queries.rows("return_by_symbol")
+    stocks = [_SYMBOL, Column("own_return", "Return", "+.1%"), _RETURN_PART]
     caption = "Each position's weight at the close before, times its return."
-    yield TableBlock("Return by stock", "attribution_by_symbol", rows, stocks, caption, True, _MOST_ROWS)
+    yield TableBlock(
+        "Return by stock", "attribution_by_symbol", book.return_by_symbol, stocks, caption, True, _MOST_ROWS
+    )
     themes = [_THEME, Column("active_contribution", "Active", "+.2%", has_total=True), _RETURN_PART]
     rows = book.queries.rows("return_by_theme")
-    caption = "Sectors and styles are beside the market." + _active(book, rows, "the same less that of")
+    caption = "Sectors and styles are beside the market."
+    if any(row["active_contribution"] is not None for row in rows):
+        caption += f" Active is against {book.figures['benchmark']}."
     yield TableBlock("Return by theme", "attribution", rows, themes, caption, True, _MOST_ROWS)
     parts = {"market": "Market", "sector": "Sectors", "style": "Styles", "currency": "Currencies", "other": "The rest"}
     columns = [
@@ -98,33 +100,33 @@ def _return_blocks(book: BookFacts) -> Iterator[Block]:
         *(Column(kind, title, "+.2%") for kind, title in parts.items()),
     ]
     caption = "The positions' compounded return before costs, and its parts."
-    yield TableBlock("Return by period", "book_returns, attribution", book.periods, columns, caption)
+    # A young book's month and year are its whole record.
+    periods = [row for row in book.periods if row["span"] == "all" or row["is_complete"]]
+    if book.periods[-1]["first_date"] < book.figures["last_day"]:
+        yield TableBlock("Return by period", "book_returns, attribution", periods, columns, caption)
 
 
-def _active(book: BookFacts, rows: list[Row], meaning: str) -> str:
-    has_active = any(row["active_contribution"] is not None for row in rows)
-    return f" Active is {meaning} {book.figures['benchmark']}." if has_active else ""
-
-
-def _risk_blocks(book: BookFacts, positions: list[Row]) -> Iterator[Block]:
+def _risk_blocks(book: BookFacts) -> Iterator[Block]:
     if book.figures["volatility"] is None:
         return
     queries, weight = book.queries, Column("weight", "Weight", ".1%", has_total=True)
     bets = f"{number(book.figures['effective_bets'], '.1f')} independent bets"
-    lede = f"Parts of the next day's forecast volatility. Its {count(len(positions), 'position')} make {bets}."
+    lede = f"Risks add up to the forecast volatility, and one below zero is a hedge. Its {count(len(book.positions), 'position')} make {bets}."
     yield Heading("Where the risk is", lede)
     exposure = Column("exposure", "Exposure", ".2f")
     tables = {
-        "Risk by position": ("risk_by_symbol", positions, [_SYMBOL, weight]),
+        "Risk by position": ("risk_by_symbol", book.positions, [_SYMBOL, weight]),
         "Risk by theme": ("risk_by_theme", queries.rows("risk_by_theme"), [_THEME, exposure]),
-        "Risk by factor": ("risk_by_factor", queries.rows("risk_by_factor"), [Column("name", "Factor")]),
     }
     for title, (source, rows, columns) in tables.items():
         yield TableBlock(title, source, rows, [*columns, _RISK_PART], is_half=True, n_shown=_MOST_ROWS)
+    factors, columns = queries.rows("risk_by_factor"), [Column("name", "Factor"), _RISK_PART]
+    caption = "The same risk, by the model's own factors."
+    yield TableBlock("Risk by factor", "risk_by_factor", factors, columns, caption, is_half=True, n_shown=4)
     columns = [
         Column("symbols", "Positions"),
         Column("net_weight", "Net weight", ".1%"),
-        Column("contribution", "Volatility", ".2%"),
+        Column("contribution", "Risk", ".2%"),
     ]
     caption = "Positions that move together."
     yield TableBlock("Really one trade", "risk_trades", queries.rows("risk_trades"), columns, caption, True, _MOST_ROWS)
@@ -152,11 +154,7 @@ def _stress_blocks(book: BookFacts) -> Iterator[Block]:
     yield TableBlock("Scenarios", "stress_results", rows, columns, caption)
 
 
-def _record_blocks(book: BookFacts, cards: list[Row]) -> Iterator[Block]:
-    lede = ""
+def _reconciliation(book: BookFacts) -> Iterator[Block]:
     if book.account and book.account["snapshot_on"]:
         apart = book.queries.of("books").rows("lines_apart", day=book.account["snapshot_on"])
-        lede = sentence(reconciliation(book.account, apart))
-    if lede or cards:
-        yield Heading("Checks", lede)
-        yield report_card(cards)
+        yield Heading("Reconciliation", sentence(reconciliation(book.account, apart)))

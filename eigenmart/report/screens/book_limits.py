@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import polars as pl
 
 from eigenmart.report.blocks import Block, Chart, Column, Heading, Row, TableBlock
-from eigenmart.report.figures import BLUE, GREY, RED, axis, history, line
+from eigenmart.report.figures import BLUE, GREY, RED, history, line
 from eigenmart.report.screens.book_facts import BookFacts
 
 _TITLES = {"position": "Largest position", "sector": "Largest sector"}
-_HEIGHT = 230
+_HEIGHT = 200
 
 
 def limit_blocks(book: BookFacts) -> Iterator[Block]:
@@ -19,7 +19,11 @@ def limit_blocks(book: BookFacts) -> Iterator[Block]:
         charts.append(_volatility_chart(record.drop_nulls("volatility")))
     charts.append(_outcome_chart(record.drop_nulls("total_return")))
     if drawn := [chart for chart in charts if chart]:
-        lede = "Today's limits, applied to every day of its record." if book.limits else "It has no limits."
+        lede = (
+            "Today's limits are the dashed lines, applied to every day of its record."
+            if book.limits
+            else "It has no limits."
+        )
     else:
         lede = "Its history is charted from its second night on."
     if drawn or book.limits:
@@ -33,24 +37,22 @@ def _spec(limit: Row) -> str:
 
 
 def _limit_table(book: BookFacts) -> TableBlock:
-    verdicts = {"bad": "broken", "warning": "near", "plain": "within"}
-    since = {alert["kind"]: f"since {alert['started_on']}" for alert in reversed(book.alerts)}
+    states = {alert["kind"]: f"broken since {alert['started_on']}" for alert in reversed(book.alerts)}
     rows = [
         limit
         | {
             "name": limit["name"].capitalize(),
-            "verdict": "not checked" if limit["used"] is None else verdicts[limit["tone"]],
-            "since": since.get(limit["limit_name"]),
+            "state": "not checked" if limit["used"] is None else states.get(limit["limit_name"]),
             "subject": limit["subject"] if limit["limit_name"] in _TITLES else None,
         }
         for limit in book.limits
     ]
     columns = [
         Column("name", "Limit", note=Column("subject", "Largest")),
-        Column("verdict", "State", tone="tone", note=Column("since", "Since")),
         Column("value", "Now", _spec),
         Column("bound", "Allowed", _spec),
-        Column("used", "Used", ".0%", has_bar=True),
+        Column("used", "Used", ".0%", tone="tone"),
+        Column("state", "State"),
     ]
     return TableBlock("Limits", "limit_usage, limit_breaches", rows, columns, anchor=book.anchor("limits"))
 
@@ -64,7 +66,7 @@ def _limit_chart(limit: Row, days: pl.DataFrame) -> Chart | None:
     traces = [line(title, days["date"], values, BLUE, 1.5)]
     bounds = [limit["bound"], -limit["bound"]] if (values < 0).any() else [limit["bound"]]
     rule = {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "line": {"color": RED, "width": 1.5, "dash": "dash"}}
-    shapes = [rule | {"y0": bound, "y1": bound, "name": "Limit", "showlegend": bound > 0} for bound in bounds]
+    shapes = [rule | {"y0": bound, "y1": bound} for bound in bounds]
     scale = {"tickformat": spec.replace(".2", ".2~"), "hoverformat": spec, "rangemode": "tozero"}
     return Chart(title, "limit_usage", {"": history(traces, _HEIGHT, yaxis=scale, shapes=shapes)}, is_half=True)
 
@@ -85,5 +87,5 @@ def _outcome_chart(days: pl.DataFrame) -> Chart | None:
         line("Day's return", days["date"], days["total_return"].round(4), GREY, 0, **dots),
         line("Value at risk", days["date"], -days["value_at_risk"].round(4), RED, 1.2),
     ]
-    drawn = history(traces, _HEIGHT, yaxis=axis("", tickformat=".2~%", hoverformat=".2%", zeroline=True))
+    drawn = history(traces, _HEIGHT, yaxis={"tickformat": ".2~%", "hoverformat": ".2%", "zeroline": True})
     return Chart("Returns against the value at risk", "book_returns, risk_forecasts", {"": drawn}, is_half=True)

@@ -27,13 +27,20 @@ def order_blocks(book: BookFacts) -> Iterator[Block]:
         Column("symbol", "Symbol", note=Column("name", "Name")),
         Column("side", "Side"),
         Column("shares", "Shares", "+,.12g"),
-        Column("price", "Price", lambda row: ",.2f" if row["price"] >= 1 else ".4g", Column("currency", "Currency")),
+        Column(
+            "price", "Price", lambda row: ",.2f" if row["price"] >= 1 else ".4g", Column("foreign", "Foreign currency")
+        ),
         Column("value", "Value", "+,.0f", has_total=True),
         Column("weight_before", "Weight now", ".2%"),
         Column("weight_after", "After", ".2%"),
     ]
-    rows, caption = book.queries.rows("orders"), "The largest first, at the last close."
-    yield TableBlock("Orders due", "orders", rows, columns, caption, anchor=book.anchor("orders"))
+    rows = [
+        row | {"foreign": None if row["currency"] == book.figures["currency"] else row["currency"]}
+        for row in book.queries.rows("orders")
+    ]
+    more = [Column("held_shares", "Shares held"), Column("cost", "Cost")]
+    caption = "The largest first, at the last close."
+    yield TableBlock("Orders due", "orders", rows, columns, caption, anchor=book.anchor("orders"), only_saved=more)
 
 
 def _totals(summary: Row, currency: str | None) -> Stats:

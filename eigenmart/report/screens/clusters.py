@@ -105,16 +105,17 @@ def _cluster_table(leaves: pl.DataFrame) -> TableBlock:
             "colour": cluster_colour(cluster["cluster_id"][0]),
             "size": len(cluster),
             "members": some(cluster["variable"].to_list(), 8),
+            "all_members": ", ".join(cluster["variable"]),
             "sectors": _main_sectors(cluster["sector"]) or None,
         }
         for cluster in nearest_first.partition_by("cluster_id")
     ]
     columns = [
         Column("cluster", "Cluster", swatch="colour"),
-        Column("size", "Size", ",d"),
+        Column("size", "Size", ",.0f"),
         Column("members", "Members, most central first", note=Column("sectors", "Main sectors")),
     ]
-    return TableBlock("Members", "clusters, symbols", rows, columns)
+    return TableBlock("Members", "clusters, symbols", rows, columns, only_saved=[Column("all_members", "All members")])
 
 
 def _main_sectors(sectors: pl.Series) -> str:

@@ -86,7 +86,7 @@ def _shade(alert: Row) -> dict[str, Any]:
 
 def _basket_table(baskets: list[Row]) -> TableBlock:
     columns = [
-        Column("name", "Basket", note=Column("n_symbols", "Symbols", ",d")),
+        Column("name", "Basket", note=Column("n_symbols", "Symbols", ",.0f")),
         Column("excess_coherence", "Today", ".2f", has_bar=True),
         Column("median", "Median", ".2f"),
         Column("percentile", "Days lower", ".0%"),

@@ -26,7 +26,7 @@ def composition_chart(weights: pl.DataFrame) -> Chart:
         trace["texttemplate"] = "%{z:.1f}"
     drawn = figure(
         [trace],
-        60 + 26 * max(len(rows), 3) + 7 * min(max(map(len, parts)), 16),
+        130 + 26 * max(len(rows), 3),
         xaxis=symbol_axis(parts),
         yaxis=name_axis(rows, autorange="reversed"),
     )

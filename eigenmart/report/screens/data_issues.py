@@ -46,8 +46,8 @@ def issue_blocks(queries: ReportQueries, universe: Row) -> list[Block]:
             _in_words(queries.rows("issue_counts")),
             [
                 _KIND,
-                Column("n_bars", "Bars", ",d"),
-                Column("n_symbols", "Symbols", ",d"),
+                Column("n_bars", "Bars", ",.0f"),
+                Column("n_symbols", "Symbols", ",.0f"),
                 Column("last_date", "Latest"),
             ],
         ),

@@ -6,8 +6,8 @@ from eigenmart.report.blocks import Column, Row, TableBlock
 def report_card(cards: list[Row]) -> TableBlock:
     columns = [
         Column("portfolio", "Portfolio"),
-        Column("n_days", "Days graded", ",d"),
-        Column("n_breaches", "Breaches", ",d"),
+        Column("n_days", "Days graded", ",.0f"),
+        Column("n_breaches", "Breaches", ",.0f"),
         Column("expected_breaches", "Expected", ",.1f"),
         Column("bias", "Bias", ".2f"),
         Column("verdict", "Verdict"),

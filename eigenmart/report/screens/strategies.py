@@ -18,11 +18,15 @@ _SYMBOL = Column("symbol", "Symbol", note=Column("name", "Name"))
 def strategy_blocks(queries: ReportQueries, universe: Row, trades: list[Row], cards: list[Row]) -> list[Block]:
     performance, targets = queries.frame("performance"), queries.frame("targets")
     blocks: list[Block] = []
+    if trades:
+        blocks.append(Heading("Trades due", "At the next close, as shares of each backtest's account."))
+        blocks += [_trade_table(universe, due, queries.rows("trades", strategy=due["strategy"])) for due in trades]
     if not performance.is_empty():
+        blocks.append(Heading("Backtests"))
         if warnings := [sentence(text) for text in survivor_lines(queries, performance)]:
             blocks.append(Notice(" ".join(warnings), "warning"))
         curves = _curves(queries.frame("equity"), performance, universe["benchmark"])
-        caption = "Backtests after costs. Each starts from 1, at its first trade or at the start of the period."
+        caption = "After costs. Each starts from 1, at its first trade or at the start of the period."
         blocks += [
             Chart("Equity and drawdown", "portfolio_returns", {"": curves}, caption),
             _performance_table(performance, universe["benchmark"]),
@@ -30,9 +34,6 @@ def strategy_blocks(queries: ReportQueries, universe: Row, trades: list[Row], ca
         ]
         if performance["incomplete_days"].sum():
             blocks.append(_coverage(queries.frame("coverage")))
-    if trades:
-        blocks.append(Heading("Trades due", "At the next close, as shares of each backtest's account."))
-        blocks += [_trade_table(universe, due, queries.rows("trades", strategy=due["strategy"])) for due in trades]
     if waiting := targets.remove(pl.col("strategy").is_in([due["strategy"] for due in trades])).partition_by(
         "strategy"
     ):

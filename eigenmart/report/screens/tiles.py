@@ -19,7 +19,7 @@ def _data(universes: list[UniverseFacts], books: list[BookFacts]) -> Stat:
     states.sort(key=lambda named: _WORST_FIRST.index(named[1].verdict))
     name, worst = states[0]
     troubles = [f"{name} is {state.verdict.lower()}" for name, state in states if state.tone != "good"]
-    if unread := [f"book {book.name} is not updated" for book in books if book.error]:
+    if unread := [f"book {book.label} is not updated" for book in books if book.error]:
         return Stat("Data", "Not updated", some([*unread, *troubles], 2), "bad", "books")
     if len(states) == 1:
         detail = worst.detail
@@ -32,9 +32,9 @@ def _data(universes: list[UniverseFacts], books: list[BookFacts]) -> Stat:
 
 def _limits(books: list[BookFacts]) -> Stat:
     limits = [(book, limit) for book in books for limit in book.limits]
-    broken = [book.name for book, limit in limits if limit["tone"] == "bad"]
-    unchecked = [f"{limit['name']} of {book.name}" for book, limit in limits if limit["used"] is None]
-    losers = [book.name for book in books if any(alert["kind"] == "loss" for alert in book.alerts)]
+    broken = [book.label for book, limit in limits if limit["tone"] == "bad"]
+    unchecked = [f"{limit['name']} of {book.label}" for book, limit in limits if limit["used"] is None]
+    losers = [book.label for book in books if any(alert["kind"] == "loss" for alert in book.alerts)]
     losses = f"{count(len(losers), 'book')} lost more than the value at risk" if losers else ""
     if broken:
         detail = joined(f"in {some(list(dict.fromkeys(broken)), 2)}", losses, separator="; ")
@@ -44,33 +44,35 @@ def _limits(books: list[BookFacts]) -> Stat:
     if unchecked:
         return Stat("Limits", f"{len(unchecked):,} not checked", some(unchecked, 2), "warning", "books")
     if not limits:
-        return Stat("Limits", "None set", "" if books else "add `holdings` to see your own book here")
+        return Stat("Limits", "None set", "" if books else "the settings name no holdings")
+    if unsure := [book.label for book in books if book.limits and (book.error or book.is_late)]:
+        return Stat("Limits", "None broken", f"but {some(unsure, 2)} not up to date", "warning", "books")
     book, nearest = max(limits, key=lambda pair: pair[1]["used"])
-    detail = f"nearest: {nearest['name']} of {book.name}, {nearest['used']:.0%} used"
+    detail = f"up to {nearest['used']:.0%} used, on {nearest['name']}" + f" in {book.label}" * (len(books) > 1)
     return Stat("Limits", "All hold", detail, "good", book.anchor("limits"))
 
 
 def _orders(universes: list[UniverseFacts], books: list[BookFacts]) -> Stat:
-    summaries = [book.orders for book in books if book.orders]
-    n_orders = sum(summary["n_orders"] or 0 for summary in summaries)
-    if stuck := [summary["portfolio"] for summary in summaries if summary["problem"]]:
-        others = f"{n_orders:,} due for other books" if n_orders else ""
+    due = {book.label: book.orders["n_orders"] for book in books if book.orders and book.orders["n_orders"]}
+    n_orders = sum(due.values())
+    if stuck := [book.label for book in books if book.orders and book.orders["problem"]]:
+        others = f"{n_orders:,} due for other books" if due else ""
         return Stat("Orders", "Failed", joined(f"for {some(stuck, 2)}", others, separator="; "), "bad", "orders")
-    if n_orders:
-        due = [summary["portfolio"] for summary in summaries if summary["n_orders"]]
-        return Stat("Orders", f"{n_orders:,} due", f"for {some(due, 2)}, at the next close", "warning", "orders")
-    if trades := [due for universe in universes for due in universe.trades]:
-        n_trades = count(sum(due["n_trades"] for due in trades), "trade")
-        strategies = some(list(dict.fromkeys(due["strategy"] for due in trades)), 2)
+    if due:
+        when = "from old prices" if any(book.is_late for book in books if book.label in due) else "at the next close"
+        return Stat("Orders", f"{n_orders:,} due", f"for {some(list(due), 2)}, {when}", "warning", "orders")
+    if trades := [row for universe in universes for row in universe.trades]:
+        n_trades = count(sum(row["n_trades"] for row in trades), "trade")
+        strategies = some(list(dict.fromkeys(row["strategy"] for row in trades)), 2)
         if books:
-            return Stat("Orders", "None due", f"but {n_trades} in the backtests of {strategies}", link="orders")
+            return Stat("Orders", "None due", f"but the backtests have {n_trades}", link="orders")
         return Stat("Orders", f"{n_trades} due", f"in {strategies}", "warning", "orders")
     return Stat("Orders", "None due", "at the next close")
 
 
 def _changes(changes: list[Row]) -> Stat:
     if n_notable := sum(bool(change["is_beyond_noise"]) for change in changes):
-        return Stat("Changes", f"{n_notable:,} beyond noise", "since the close before", link="changes")
+        return Stat("Changes", f"{n_notable:,} unusual", "beyond the noise of a usual day", link="changes")
     if any(change["score"] is not None for change in changes):
         return Stat("Changes", "A quiet day", "nothing moved by more than noise")
     return Stat("Changes", "Unknown", "too little history to tell a change from noise")

@@ -18,119 +18,144 @@ def today_screen(
     universes: list[UniverseFacts], books: list[BookFacts], changes: list[Row], notices: list[Notice]
 ) -> Screen:
     last_day = max((universe.state["last_day"] for universe in universes if universe.state["last_day"]), default=None)
-    is_one = len(universes) == 1
     simulated = [bool(universe.state["is_simulated"]) for universe in universes]
+    places = {universe.name: _place(universe, len(universes)) for universe in universes}
     blocks: list[Block] = [
-        *notices,
         tiles(universes, books, changes),
-        _book_table(books, {universe.name: universe.state for universe in universes}),
-        _breach_table(books, is_one),
-        _order_table(universes, books, is_one),
-        _change_table(changes, is_one),
+        *notices,
+        _book_table(books, places),
+        _breach_table(books),
+        _order_table(universes, books, places),
+        _change_table(changes, places),
+        _mover_table(books),
         _universe_table(universes, changes, marks_simulated=not all(simulated)),
     ]
     title = f"Close of {last_day:%A}, {last_day.day} {last_day:%B %Y}" if last_day else "No data yet"
     return Screen("today", title, blocks, is_simulated=all(simulated))
 
 
-def _book_table(books: list[BookFacts], states: dict[str, Row]) -> TableBlock:
-    last_day = max((book.figures["last_day"] for book in books), default=None)
-    rows = []
-    for book in books:
-        figures, state = book.figures, states[book.figures["universe"]]
-        periods = {period["span"]: period["total_return"] for period in book.periods}
-        limit, scenario = next(iter(book.limits), {}), next(iter(book.scenarios), {})
-        is_late = figures["last_day"] < last_day or data_state(state).is_late
-        remarks = {
-            figures["universe"]: len(states) > 1,
-            "not updated": book.error,
-            f"at {figures['last_day']}": is_late,
-            "old positions": book.account and why_old(book.account),
-            "of its gross value": figures["is_of_gross"],
-            f"risk leaves out {count(figures['n_uncovered'] or 0, 'position')}": figures["n_uncovered"],
-        }
-        rows.append(
-            figures
-            | {
-                "link": book.anchor(),
-                "remark": joined(*(text for text, holds in remarks.items() if holds)) or None,
-                "tone": "bad" if book.error else None,
-                "year": periods.get("year"),
-                "limit": limit.get("name") if limit.get("used") is not None else None,
-                "used": limit.get("used"),
-                "limit_tone": limit.get("tone") if limit.get("used") is not None else None,
-                "scenario": scenario.get("scenario"),
-                "stress": scenario.get("total_return"),
-            }
-        )
+def _place(universe: UniverseFacts, n_universes: int) -> str:
+    """What to say beside a figure of this universe, so that it is not taken for another's, or for tonight's."""
+    name = universe.name if n_universes > 1 else ""
+    return joined(name, f"at {universe.state['last_day']}" if data_state(universe.state).is_late else "", separator=" ")
+
+
+def _book_table(books: list[BookFacts], places: dict[str, str]) -> TableBlock:
     columns = [
         Column("portfolio", "Book", note=Column("remark", "Remark"), link="link", tone="tone"),
         Column("size", "Value", ",.0f", Column("currency", "Currency")),
         Column("total_return", "Day", "+.2%", Column("gain", "Day's gain", "+,.0f")),
         Column("benchmark_return", "Benchmark", "+.2%", Column("benchmark", "Benchmark's name")),
-        Column("year", "This year", "+.1%"),
+        Column("year", "This year", "+.1%", Column("year_from", "Year counted")),
         Column("volatility", "Volatility", ".1%"),
         Column("value_at_risk", "Value at risk", ".2%", Column("value_at_risk_amount", "Amount at risk", ",.0f")),
         Column("used", "Limit used", ".0%", Column("limit", "Limit"), tone="limit_tone"),
         Column("stress", "Worst scenario", "+.1%", Column("scenario", "Scenario")),
     ]
-    return TableBlock("Your books", "book_returns, risk_forecasts", rows, columns, n_shown=len(rows), anchor="books")
+    rows = [_book_row(book, places[book.universe]) for book in books]
+    more = [Column("universe", "Universe"), Column("last_day", "Date")]
+    source = "book_returns, risk_forecasts"
+    return TableBlock("Your books", source, rows, columns, n_shown=len(rows), anchor="books", only_saved=more)
 
 
-def _breach_table(books: list[BookFacts], is_one: bool) -> TableBlock:
+def _book_row(book: BookFacts, place: str) -> Row:
+    figures = book.figures
+    year = next((period for period in book.periods if period["span"] == "year"), {})
+    limit = next((limit for limit in book.limits if limit["used"] is not None), {})
+    scenario = next(iter(book.scenarios), {})
+    remarks = {
+        "not updated": book.error,
+        "old positions": book.account and why_old(book.account),
+        "of its gross value": figures["is_of_gross"],
+        "no risk forecast": figures["volatility"] is None,
+        f"risk leaves out {count(figures['n_uncovered'] or 0, 'position')}": figures["n_uncovered"],
+    }
+    return figures | {
+        "link": book.anchor(),
+        "remark": joined(place, *(text for text, holds in remarks.items() if holds)) or None,
+        "tone": "bad" if book.error else None,
+        "year": year.get("total_return"),
+        "year_from": f"from {year['first_date'].day} {year['first_date']:%b}"
+        if year and not year["is_complete"]
+        else None,
+        "limit": limit.get("name"),
+        "used": limit.get("used"),
+        "limit_tone": limit.get("tone"),
+        "scenario": scenario.get("scenario"),
+        "stress": scenario.get("total_return"),
+    }
+
+
+def _breach_table(books: list[BookFacts]) -> TableBlock:
     rows = [
-        alert | {"link": book.anchor(), "where": None if is_one else alert["universe"]}
+        alert | {"link": book.anchor(), "where": None if book.label == book.name else alert["universe"]}
         for book in books
         for alert in book.alerts
     ]
-    rows.sort(key=lambda row: (row["kind"] == "loss", -row["severity"]))
+    rows.sort(key=lambda row: -row["severity"])
     columns = [Column("description", "Breach", note=Column("where", "Universe"), link="link")]
     return TableBlock("Breaches", "book_alerts", rows, columns, "", True, _FEW, has_header=False, anchor="breaches")
 
 
-def _order_table(universes: list[UniverseFacts], books: list[BookFacts], is_one: bool) -> TableBlock:
+def _order_table(universes: list[UniverseFacts], books: list[BookFacts], places: dict[str, str]) -> TableBlock:
     rows: list[Row] = []
     for book in books:
         if summary := book.orders:
-            size, where = book.figures["size"], "" if is_one else f" in {summary['universe']}"
-            traded = None if summary["problem"] or not size else (summary["bought"] + summary["sold"]) / size
-            outcome = summary["problem"] or (summary["left_alone"] and "some holdings are left alone")
+            size, problem = book.figures["size"], summary["problem"]
+            remark = problem or (summary["left_alone"] and "some holdings are left alone")
             rows.append(
                 {
                     "name": book.name,
-                    "what": joined(f"book{where}, to {summary['strategy']}", outcome, separator=": "),
+                    "what": joined(places[summary["universe"]], f"book, to {summary['strategy']}", remark),
                     "link": book.anchor("orders") if summary["n_orders"] else book.anchor(),
-                    "tone": "bad" if summary["problem"] else None,
+                    "tone": "bad" if problem else None,
                     "n_trades": summary["n_orders"],
-                    "turnover": traded,
+                    "turnover": None if problem or not size else (summary["bought"] + summary["sold"]) / size,
                 }
             )
+    n_shown = max(_FEW, len(rows))
     for universe in universes:
-        what = "backtest" if is_one else f"backtest in {universe.name}"
+        what = joined(places[universe.name], "backtest")
         rows += [
             due | {"name": due["strategy"], "what": what, "link": trades_anchor(universe.name, due["strategy"])}
             for due in universe.trades
         ]
     columns = [
         Column("name", "For", note=Column("what", "Kind"), link="link", tone="tone"),
-        Column("n_trades", "Orders", ",d"),
-        Column("turnover", "Of the account", ".0%"),
+        Column("n_trades", "Orders", ",.0f"),
+        Column("turnover", "Turnover", ".0%"),
     ]
-    source, n_shown = "order_summaries, portfolio_trades", max(_FEW, sum(bool(book.orders) for book in books))
+    source = "order_summaries, portfolio_trades"
     return TableBlock("Orders due", source, rows, columns, "", True, n_shown, anchor="orders")
 
 
-def _change_table(changes: list[Row], is_one: bool) -> TableBlock:
+def _change_table(changes: list[Row], places: dict[str, str]) -> TableBlock:
+    notable, caption = [change for change in changes if change["is_beyond_noise"]], ""
+    if not notable:
+        notable = [change for change in changes if change["score"] is not None][: _FEW - 1]
+        caption = "Nothing beyond noise. These came nearest."
     rows = [
-        change | {"where": None if is_one else change["universe"], "size": change["score"] and abs(change["score"])}
-        for change in changes
-        if change["is_beyond_noise"]
+        change | {"where": places[change["universe"]] or None, "size": change["score"] and abs(change["score"])}
+        for change in notable
     ]
+    columns = [Column("description", "Change", note=Column("where", "Universe")), Column("size", "Times usual", ".1f")]
+    return TableBlock("What changed", "daily_changes", rows, columns, caption, True, _FEW, anchor="changes")
+
+
+def _mover_table(books: list[BookFacts]) -> TableBlock:
+    rows = [
+        row | {"note": book.label if len(books) > 1 else row["name"]}
+        for book in books
+        if not book.is_late
+        for row in book.return_by_symbol
+    ]
+    rows.sort(key=lambda row: -abs(row["contribution"]))
     columns = [
-        Column("description", "Change", note=Column("where", "Universe")),
-        Column("size", "Times usual", ".1f"),
+        Column("symbol", "Symbol", note=Column("note", "Book" if len(books) > 1 else "Name")),
+        Column("own_return", "Return", "+.1%"),
+        Column("contribution", "Contribution", "+.2%", has_bar=True),
     ]
-    return TableBlock("What changed", "daily_changes", rows, columns, "", True, _FEW, anchor="changes")
+    return TableBlock("What moved your books most", "attribution_by_symbol", rows[:_FEW], columns, is_half=True)
 
 
 def _universe_table(universes: list[UniverseFacts], changes: list[Row], marks_simulated: bool) -> TableBlock:
@@ -152,7 +177,7 @@ def _universe_table(universes: list[UniverseFacts], changes: list[Row], marks_si
                 "issues": anchor(universe.name, "data"),
                 "market": markets.get(universe.name),
                 "coherence": today.get("excess_coherence"),
-                "remark": joined(*alerts, separator="\n") or usual,
+                "remark": joined(*alerts, separator="; ") or usual,
                 "alert_tone": "warning" if alerts else None,
                 "structure": anchor(universe.name, "structure") if today else None,
             }
@@ -161,7 +186,8 @@ def _universe_table(universes: list[UniverseFacts], changes: list[Row], marks_si
         Column("universe", "Universe", note=Column("simulated", "Prices"), link="structure"),
         Column("verdict", "Data", note=Column("detail", "Detail"), link="issues", tone="tone"),
         Column("last_day", "Last close"),
-        Column("market", "Average member", "+.2%"),
-        Column("coherence", "Coherence", ".2f", Column("remark", "Remark"), tone="alert_tone"),
+        Column("market", "Mean return", "+.2%"),
+        Column("coherence", "Coherence", ".2f", tone="alert_tone"),
+        Column("remark", "Against its past"),
     ]
     return TableBlock("Universes", "freshness, coherence", rows, columns, n_shown=len(rows), anchor="universes")

@@ -27,10 +27,12 @@ class UniverseFacts:
         return str(self.state["universe"])
 
 
-def read_universes(queries: ReportQueries) -> list[UniverseFacts]:
+def read_universes(queries: ReportQueries, has_failed_since: bool) -> list[UniverseFacts]:
+    """`has_failed_since` is whether a later run published nothing, and so updated none of them."""
     universes, members, problems = [], queries.frame("members"), queries.frame("symbol_problems")
     for row in queries.rows("universes"):
         row |= member_counts(members.filter(universe=row["universe"]), problems.filter(universe=row["universe"]))
+        row |= {"status": "failed"} if has_failed_since else {}
         own = queries.given(universe=row["universe"], day=row["last_day"], days_per_year=row["days_per_year"])
         trades = own.of("summary").rows("trades")
         universes.append(UniverseFacts(own, row, own.rows("coherence_baskets"), own.rows("alerts"), trades))

@@ -31,9 +31,9 @@ def _verdicts(verdicts: list[Row]) -> TableBlock:
     columns = [
         Column("signal", "Signal", note=Column("origin", "Origin")),
         Column("verdict", "Verdict", tone="tone"),
-        Column("horizon_days", "Days held", "d"),
-        Column("mean_ic", "Mean IC", "+.3f", has_bar=True),
-        Column("t_statistic", "t", "+.1f"),
+        Column("horizon_days", "Days held", ".0f"),
+        Column("mean_ic", "Mean IC", "+.3f"),
+        Column("t_statistic", "t-statistic", "+.1f", has_bar=True),
         Column("net_spread", "Spread after costs", "+.1%"),
     ]
     n_found = sum(row["verdict"] in _FOUND for row in rows)

@@ -51,7 +51,7 @@ class Chart {
     const isFirst = !this.figure;
     if (isFirst) this.open();
     const { element, figure, width } = this;
-    const { data, layout } = fitted(figure.is_history ? during(figure, this.period) : figure, width);
+    const { data, layout } = fitted(figure.is_history ? during(figure, this.period, width) : figure, width);
     if (figure.places) layout.annotations = pointer(figure, Chart.symbol);
     if (figure.leaves) Object.assign(layout.xaxis, leafTicks(figure.leaves, layout.xaxis.range, width));
     const config = { ...CONFIG, doubleClick: figure.is_history ? false : "reset" };

@@ -46,20 +46,23 @@ function withCells({ hundredths, ...trace }, width) {
   return { ...trace, z, showscale: width > NARROW, texttemplate: width > NARROW ? trace.texttemplate : undefined };
 }
 
-// Long names are cut short, and many are thinned out until the reader zooms in.
-function withNames(axis, length, longest) {
+// Long names are wrapped where there is room, or else cut short. Many are thinned out until the reader zooms in.
+function withNames(axis, length, longest, mayWrap) {
   if (axis?.type !== "category") return axis;
-  const long = axis.categoryarray.filter((name) => name.length > longest);
-  const labelalias = Object.fromEntries(long.map((name) => [name, `${name.slice(0, longest - 1).trimEnd()}…`]));
+  const names = axis.categoryarray;
+  const cut = (name) => (name.length > longest ? `${name.slice(0, longest - 1).trimEnd()}…` : name);
+  const isRoomy = mayWrap && length / names.length >= 65;
+  const labelalias = Object.fromEntries(names.map((name) => [name, isRoomy ? cut(name).replaceAll(" ", "\n") : cut(name)]));
   const room = Math.floor(length / PIXELS_PER_LABEL);
-  return { ...axis, labelalias, ...(axis.categoryarray.length <= room ? { dtick: 1 } : { nticks: Math.min(room, 40) }) };
+  const ticks = names.length <= room ? { dtick: 1 } : { nticks: Math.min(room, 40) };
+  return { ...axis, labelalias, ...ticks, ...(isRoomy && { tickfont: { size: 10 } }) };
 }
 
 function fitted(figure, width) {
   const isNarrow = width <= NARROW;
   const height = figure.per_cell ? Math.min(figure.layout.height, width) : figure.layout.height;
   const across = figure.per_cell ? height - 100 : width - (isNarrow ? 120 : 260);
-  const xaxis = withNames(figure.layout.xaxis, across, isNarrow ? 16 : 24);
+  const xaxis = withNames(figure.layout.xaxis, across, isNarrow ? 16 : 24, true);
   const yaxis = withNames(figure.layout.yaxis, height - 100, isNarrow ? 16 : 34);
   return {
     data: figure.data.map(({ hundredths, ...trace }) => withCells({ ...escaped(trace), hundredths }, width)),

@@ -3,6 +3,7 @@
 const MILLISECONDS_A_DAY = 864e5;
 const PERIODS = { "3 months": 92, "1 year": 366, "5 years": 1827 };
 const LOG_SCALE_FROM = 4;
+const PIXELS_PER_DATE = 95;
 
 const asDate = (day) => new Date(day * MILLISECONDS_A_DAY).toISOString().slice(0, 10);
 const asDay = (text) => Date.parse(text.slice(0, 10)) / MILLISECONDS_A_DAY;
@@ -23,7 +24,7 @@ function periodsOf(figure) {
   return [["All", null], ...shorter.reverse().map(([name, length]) => [name, [last - length, last]])];
 }
 
-function during(figure, period) {
+function during(figure, period, width) {
   const [first, last] = spanOf(figure);
   const [from, to] = period ? [Math.max(period[0], first), Math.min(period[1], last)] : [first, last];
   const isGrowth = (trace) => figure.is_growth && !trace.yaxis;
@@ -40,13 +41,13 @@ function during(figure, period) {
   const { xaxis, yaxis, yaxis2 } = figure.layout;
   const layout = {
     ...figure.layout,
-    xaxis: { ...xaxis, type: "date", hoverformat: "%Y-%m-%d", showgrid: false, range, tickangle: 0 },
+    xaxis: { ...xaxis, type: "date", hoverformat: "%Y-%m-%d", showgrid: false, range, tickangle: 0, nticks: Math.floor(width / PIXELS_PER_DATE) },
     yaxis: { ...yaxis, fixedrange: true, ...growthScale(data.filter(isGrowth), yaxis) },
     ...(yaxis2 && { yaxis2: { ...yaxis2, fixedrange: true } }),
     hovermode: "x unified",
     hoverdistance: 1, // or a line that starts later would answer for the days before it
     annotations: [{ x: asDate(to), xanchor: "right", y: 0, yref: "paper", yanchor: "top", yshift: -20, showarrow: false, text: `to ${asDate(to)}`, font: { size: 11 } }],
-    margin: { b: 40 },
+    margin: { t: 8, b: 40 },
   };
   return { ...figure, data, layout };
 }

@@ -93,7 +93,11 @@ function search() {
   if (!all.length) pointAt(null);
 }
 
-box.addEventListener("input", search);
+let typing;
+box.addEventListener("input", () => {
+  clearTimeout(typing);
+  typing = setTimeout(search, 100);
+});
 box.addEventListener("focus", () => found.classList.remove("closed"));
 addEventListener("keydown", ({ key }) => key === "Escape" && found.classList.add("closed"));
 addEventListener("click", ({ target }) => found.classList.toggle("closed", !target.closest("search") || !!target.closest("a")));

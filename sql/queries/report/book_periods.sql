@@ -36,6 +36,7 @@ select
     span,
     period,
     min(date) as first_date,
+    any_value(since) > (select min(date) from book_returns where universe = $universe and portfolio = $portfolio) as is_complete,
     product(1 + days.total_return order by date) - 1 as total_return,
     case when count(days.benchmark_return) = count(*) then product(1 + days.benchmark_return order by date) - 1 end
         as benchmark_return,

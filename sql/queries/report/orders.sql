@@ -1,4 +1,15 @@
-select symbol, name, if(shares > 0, 'buy', 'sell') as side, shares, price, orders.currency, value, weight_before, weight_after
+select
+    symbol,
+    name,
+    if(shares > 0, 'buy', 'sell') as side,
+    shares,
+    price,
+    orders.currency,
+    value,
+    cost,
+    held_shares,
+    weight_before,
+    weight_after
 from orders
 left join symbols using (universe, symbol)
 where universe = $universe and portfolio = $portfolio and date = $day
