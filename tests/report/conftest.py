@@ -117,7 +117,7 @@ class Report:
         self.page.locator("#found > *").first.wait_for()
         symbols = self.page.locator("#found summary").evaluate_all("all => all.map(one => one.firstChild.textContent)")
         facts = self.page.locator("#found [open] :is(dt, dd)").all_text_contents()
-        self.page.keyboard.press("Escape")
+        self.page.evaluate("document.body.click()")
         return symbols, dict(zip(facts[::2], facts[1::2], strict=True))
 
     def printed(self, folder):

@@ -32,12 +32,13 @@ PLANTED = f"""
     from (values ('equal', 462), ('market', 250)) as sizes (strategy, size), range(size) as numbers (n);
 
     insert into history.orders by name
-    select 'demo' as universe, 'holdings' as portfolio, date '{NEW_DAY}' as date, 2 as added_run, *, shares * price as value
+    select 'demo' as universe, 'holdings' as portfolio, date '{NEW_DAY}' as date, 2 as added_run, *,
+        shares * price as value
     from (values ('TEC1', -1200, 50.25, 0.22, 0.2), ('-1+1', 30, 10, 0, 0.01))
         as given (symbol, shares, price, weight_before, weight_after);
     insert into history.order_summaries by name
-    select 'demo' as universe, 'holdings' as portfolio, date '{NEW_DAY}' as date, 2 as added_run, 'defensive' as strategy,
-        date '{NEW_DAY}' as snapshot_date, 2 as n_orders, 300 as bought, 60300 as sold, 30 as cost,
+    select 'demo' as universe, 'holdings' as portfolio, date '{NEW_DAY}' as date, 2 as added_run,
+        'defensive' as strategy, date as snapshot_date, 2 as n_orders, 300 as bought, 60300 as sold, 30 as cost,
         'T 4.5 2030 (a bond); XYZ (no close)' as left_alone;
 """
 
@@ -64,9 +65,8 @@ def test_the_top_tells_of_broken_limits_orders_and_a_partial_run(report, crash):
 
 
 def test_what_changed_starts_with_the_market_and_the_new_alert_and_can_be_expanded(report, crash):
-    notable = crash.sql(
-        "select description from daily_changes where is_beyond_noise and kind not in ('breach', 'rebalance') order by rank"
-    )["description"].to_list()
+    changes = crash.sql("from daily_changes where is_beyond_noise and kind not in ('breach', 'rebalance')")
+    notable = changes.sort("rank")["description"].to_list()
     assert notable[0].startswith("The average member returned -9.")
     assert notable[1] == "A coherence jump alert started for all members (a rise)"
     assert [row[0] for row in report.open("today").rows("What changed")] == notable[:5]

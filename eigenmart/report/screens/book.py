@@ -110,8 +110,9 @@ def _risk_blocks(book: BookFacts) -> Iterator[Block]:
     if book.figures["volatility"] is None:
         return
     queries, weight = book.queries, Column("weight", "Weight", ".1%", has_total=True)
-    bets = f"{number(book.figures['effective_bets'], '.1f')} independent bets"
-    lede = f"Risks add up to the forecast volatility, and one below zero is a hedge. Its {count(len(book.positions), 'position')} make {bets}."
+    bets = number(book.figures["effective_bets"], ".1f")
+    lede = "Risks add up to the forecast volatility, and one below zero is a hedge. "
+    lede += f"Effective bets: {bets}, in {count(len(book.positions), 'position')}."
     yield Heading("Where the risk is", lede)
     exposure = Column("exposure", "Exposure", ".2f")
     tables = {

@@ -82,9 +82,8 @@ def _volatility_chart(days: pl.DataFrame) -> Chart | None:
 def _outcome_chart(days: pl.DataFrame) -> Chart | None:
     if len(days) < 2:
         return None
-    dots = {"mode": "markers", "marker": {"color": GREY, "size": 3}}
     traces = [
-        line("Day's return", days["date"], days["total_return"].round(4), GREY, 0, **dots),
+        line("Day's return", days["date"], days["total_return"].round(4), GREY, 0, mode="markers", marker={"size": 3}),
         line("Value at risk", days["date"], -days["value_at_risk"].round(4), RED, 1.2),
     ]
     drawn = history(traces, _HEIGHT, yaxis={"tickformat": ".2~%", "hoverformat": ".2%", "zeroline": True})

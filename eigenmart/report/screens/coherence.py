@@ -63,8 +63,18 @@ def _history(readings: pl.DataFrame, alerts: list[Row]) -> Figure:
             days = shortest.filter(pl.col("date").is_in(starts))
             marker = {"symbol": symbol, "color": colour, "size": 10, "line": {"color": "white", "width": 1}}
             name = f"{kind.capitalize()} alert ({direction})"
-            style = {"mode": "markers", "marker": marker, "hoverinfo": "skip"}
-            traces.append(line(name, days["date"], days["excess_coherence"], colour, 0, **style))
+            traces.append(
+                line(
+                    name,
+                    days["date"],
+                    days["excess_coherence"],
+                    colour,
+                    0,
+                    mode="markers",
+                    marker=marker,
+                    hoverinfo="skip",
+                )
+            )
     scale = axis("Excess coherence", rangemode="tozero", hoverformat=".2f")
     return history(traces, 340, yaxis=scale, shapes=[_shade(alert) for alert in alerts])
 

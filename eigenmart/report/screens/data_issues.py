@@ -18,7 +18,7 @@ _SYMBOL, _KIND = Column("symbol", "Symbol"), Column("kind", "Kind", note=Column(
 def issue_blocks(queries: ReportQueries, universe: Row) -> list[Block]:
     state = data_state(universe)
     problems = [row | {"kind": _PROBLEMS[row["kind"]]} for row in universe["troubles"]]
-    notes = dict.fromkeys(line for row in queries.of("summary").rows("notes") for line in row["note"].splitlines())
+    notes = dict.fromkeys(line for row in queries.rows("notes") for line in row["note"].splitlines())
     return [
         Notice(f"{state.verdict}: {state.detail}.", state.tone, (universe["error"] or "").splitlines()),
         TableBlock(

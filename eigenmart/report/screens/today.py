@@ -27,7 +27,7 @@ def today_screen(
         _breach_table(books),
         _order_table(universes, books, places),
         _change_table(changes, places),
-        _mover_table(books),
+        *([_mover_table(books[0])] if len(books) == 1 and not (books[0].alerts or books[0].is_late) else []),
         _universe_table(universes, changes, marks_simulated=not all(simulated)),
     ]
     title = f"Close of {last_day:%A}, {last_day.day} {last_day:%B %Y}" if last_day else "No data yet"
@@ -87,14 +87,15 @@ def _book_row(book: BookFacts, place: str) -> Row:
 
 
 def _breach_table(books: list[BookFacts]) -> TableBlock:
-    rows = [
+    rows: list[Row] = [
         alert | {"link": book.anchor(), "where": None if book.label == book.name else alert["universe"]}
         for book in books
         for alert in book.alerts
     ]
     rows.sort(key=lambda row: -row["severity"])
     columns = [Column("description", "Breach", note=Column("where", "Universe"), link="link")]
-    return TableBlock("Breaches", "book_alerts", rows, columns, "", True, _FEW, has_header=False, anchor="breaches")
+    is_half = len(rows) > 2  # fewer would leave most of a card empty
+    return TableBlock("Breaches", "book_alerts", rows, columns, "", is_half, _FEW, has_header=False, anchor="breaches")
 
 
 def _order_table(universes: list[UniverseFacts], books: list[BookFacts], places: dict[str, str]) -> TableBlock:
@@ -142,20 +143,15 @@ def _change_table(changes: list[Row], places: dict[str, str]) -> TableBlock:
     return TableBlock("What changed", "daily_changes", rows, columns, caption, True, _FEW, anchor="changes")
 
 
-def _mover_table(books: list[BookFacts]) -> TableBlock:
-    rows = [
-        row | {"note": book.label if len(books) > 1 else row["name"]}
-        for book in books
-        if not book.is_late
-        for row in book.return_by_symbol
-    ]
-    rows.sort(key=lambda row: -abs(row["contribution"]))
+def _mover_table(book: BookFacts) -> TableBlock:
+    """There is room for it beside one book."""
     columns = [
-        Column("symbol", "Symbol", note=Column("note", "Book" if len(books) > 1 else "Name")),
+        Column("symbol", "Symbol", note=Column("name", "Name")),
         Column("own_return", "Return", "+.1%"),
         Column("contribution", "Contribution", "+.2%", has_bar=True),
     ]
-    return TableBlock("What moved your books most", "attribution_by_symbol", rows[:_FEW], columns, is_half=True)
+    rows = book.return_by_symbol[:_FEW]
+    return TableBlock("What moved your book most", "attribution_by_symbol", rows, columns, is_half=True)
 
 
 def _universe_table(universes: list[UniverseFacts], changes: list[Row], marks_simulated: bool) -> TableBlock:
@@ -186,8 +182,8 @@ def _universe_table(universes: list[UniverseFacts], changes: list[Row], marks_si
         Column("universe", "Universe", note=Column("simulated", "Prices"), link="structure"),
         Column("verdict", "Data", note=Column("detail", "Detail"), link="issues", tone="tone"),
         Column("last_day", "Last close"),
-        Column("market", "Mean return", "+.2%"),
+        Column("market", "Average member", "+.2%"),
         Column("coherence", "Coherence", ".2f", tone="alert_tone"),
-        Column("remark", "Against its past"),
+        Column("remark", "Remark"),
     ]
     return TableBlock("Universes", "freshness, coherence", rows, columns, n_shown=len(rows), anchor="universes")

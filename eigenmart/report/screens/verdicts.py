@@ -38,9 +38,9 @@ def _verdicts(verdicts: list[Row]) -> TableBlock:
     ]
     n_found = sum(row["verdict"] in _FOUND for row in rows)
     caption = (
-        f"Beyond noise: {n_found} of {len(rows)}, allowing for {count(rows[0]['n_tests'], 'test')}. Each is shown at "
-        "its strongest horizon. The IC is its rank correlation with later returns. The spread is a year's, between "
-        "its highest and lowest quantiles, traded in the direction of the IC."
+        f"Beyond noise: {n_found} of {len(rows)}, allowing for {count(verdicts[0]['n_tests'], 'test')}. "
+        "Each is shown at its strongest horizon. The IC is its rank correlation with later returns. The spread is a "
+        "year's, between its highest and lowest quantiles, traded in the direction of the IC."
     )
     return TableBlock("Verdicts", "signal_summary", rows, columns, caption, n_shown=15)
 

@@ -1,6 +1,7 @@
 // Draws a screen's charts when it is opened, and again for another width, period or view.
 
 const CONFIG = { displayModeBar: false, showTips: false };
+const PHONE_WIDTH = 600;
 const PAPER_WIDTH = { full: 680, half: 330 };
 
 function make(tag, properties, ...children) {
@@ -51,7 +52,8 @@ class Chart {
     const isFirst = !this.figure;
     if (isFirst) this.open();
     const { element, figure, width } = this;
-    const { data, layout } = fitted(figure.is_history ? during(figure, this.period, width) : figure, width);
+    const isNarrow = !Chart.isOnPaper && innerWidth <= PHONE_WIDTH;
+    const { data, layout } = fitted(figure.is_history ? during(figure, this.period, width) : figure, width, isNarrow);
     if (figure.places) layout.annotations = pointer(figure, Chart.symbol);
     if (figure.leaves) Object.assign(layout.xaxis, leafTicks(figure.leaves, layout.xaxis.range, width));
     const config = { ...CONFIG, doubleClick: figure.is_history ? false : "reset" };

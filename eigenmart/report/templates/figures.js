@@ -22,7 +22,6 @@ const STYLE = {
   },
 };
 const PIXELS_PER_LABEL = 13;
-const NARROW = 520;
 
 // Plotly reads tags and entities in labels, so every string but our own hover templates is escaped.
 function asText(text) {
@@ -38,12 +37,12 @@ function escaped(value) {
   return Object.fromEntries(Object.entries(value).map(([key, inner]) => [asText(key), key === "hovertemplate" ? inner : escaped(inner)]));
 }
 
-function withCells({ hundredths, ...trace }, width) {
+function withCells({ hundredths, ...trace }, isNarrow) {
   if (!hundredths) return trace;
   const cells = new Int16Array(Uint8Array.from(atob(hundredths), (byte) => byte.charCodeAt(0)).buffer);
   const n = trace.x.length;
   const z = trace.y.map((_, row) => Array.from(cells.subarray(row * n, (row + 1) * n), (cell) => cell / 100));
-  return { ...trace, z, showscale: width > NARROW, texttemplate: width > NARROW ? trace.texttemplate : undefined };
+  return { ...trace, z, showscale: !isNarrow, texttemplate: isNarrow ? undefined : trace.texttemplate };
 }
 
 // Long names are wrapped where there is room, or else cut short. Many are thinned out until the reader zooms in.
@@ -58,14 +57,14 @@ function withNames(axis, length, longest, mayWrap) {
   return { ...axis, labelalias, ...ticks, ...(isRoomy && { tickfont: { size: 10 } }) };
 }
 
-function fitted(figure, width) {
-  const isNarrow = width <= NARROW;
+function fitted(figure, width, isNarrow) {
+  const longest = isNarrow ? 16 : 34;
   const height = figure.per_cell ? Math.min(figure.layout.height, width) : figure.layout.height;
   const across = figure.per_cell ? height - 100 : width - (isNarrow ? 120 : 260);
-  const xaxis = withNames(figure.layout.xaxis, across, isNarrow ? 16 : 24, true);
-  const yaxis = withNames(figure.layout.yaxis, height - 100, isNarrow ? 16 : 34);
+  const xaxis = withNames(figure.layout.xaxis, across, longest, true);
+  const yaxis = withNames(figure.layout.yaxis, height - 100, longest);
   return {
-    data: figure.data.map(({ hundredths, ...trace }) => withCells({ ...escaped(trace), hundredths }, width)),
+    data: figure.data.map(({ hundredths, ...trace }) => withCells({ ...escaped(trace), hundredths }, isNarrow)),
     layout: { ...escaped({ ...figure.layout, xaxis, yaxis }), width, height, template: STYLE },
   };
 }

@@ -31,6 +31,7 @@ function matches(typed) {
     ({ symbol }) => symbol.toLowerCase() === typed.toLowerCase(),
     ({ ticker }) => ticker[0] === whole,
     ({ ticker }) => starts(ticker.slice(0, 1), whole),
+    ({ words }) => words[0] === whole,
     ({ words }) => words.includes(whole),
     ({ tails }) => starts(tails.slice(0, 1), whole),
     ({ tails }) => starts(tails, whole),
@@ -98,6 +99,6 @@ box.addEventListener("input", () => {
   clearTimeout(typing);
   typing = setTimeout(search, 100);
 });
-box.addEventListener("focus", () => found.classList.remove("closed"));
+addEventListener("focusin", ({ target }) => found.classList.toggle("closed", !target.closest("search")));
 addEventListener("keydown", ({ key }) => key === "Escape" && found.classList.add("closed"));
 addEventListener("click", ({ target }) => found.classList.toggle("closed", !target.closest("search") || !!target.closest("a")));

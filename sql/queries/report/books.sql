@@ -23,7 +23,7 @@ select
     names.portfolio,
     last_day,
     universes.currency,
-    map_extract_value((settings -> '$.holdings')::map(varchar, json), names.portfolio) ->> '$.follows' as follows,
+    map_extract_value(try_cast(settings -> '$.holdings' as map(varchar, json)), names.portfolio) ->> '$.follows' as follows,
     record.size,
     record.total_return,
     record.total_return * record_before.size as gain,
