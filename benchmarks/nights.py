@@ -15,7 +15,8 @@ import polars as pl
 from benchmarks.timing import best_of, compare, in_new_process
 from eigenmart.simulation import BENCHMARK, simulate_market
 from eigenmart.warehouse import journal
-from eigenmart.warehouse.drafts import copied_ahead, open_draft
+from eigenmart.warehouse.drafts import open_draft
+from eigenmart.warehouse.early_copy import copied_ahead
 from eigenmart.warehouse.releases import open_release, release_number, require_release
 
 EIGENMART = Path(sys.executable).with_name("eigenmart")
@@ -137,7 +138,8 @@ def _copying_seconds(home: Path) -> float:
     times = []
     for _ in range(3):
         run_id, revision = release_number(require_release(home).parent)
-        with copied_ahead(home):
+        with copied_ahead(home) as copying:
+            copying.join()
             started = time.perf_counter()
             with open_draft(home, run_id, revision + 1) as draft:
                 draft.publish()

@@ -15,7 +15,7 @@ from eigenmart.flows.prefect_setup import configure_prefect, quick_imports
 from eigenmart.progress import progress
 from eigenmart.settings.home import require_settings
 from eigenmart.warehouse import journal
-from eigenmart.warehouse.drafts import copied_ahead
+from eigenmart.warehouse.early_copy import copied_ahead
 from eigenmart.warehouse.journal import Entry
 
 
@@ -34,12 +34,13 @@ def run_night(home: Path, as_of: date | None, *, accept_losses: bool = False, re
 
                     # Neither a typo nor tonight's positions should have to wait for Prefect.
                     set_books_aside(home, load_settings(home), as_of)
+                    copying = stack.enter_context(copied_ahead(home))
                     from eigenmart.flows.nightly import nightly
                     from eigenmart.flows.plan import digest_code
 
                 digest_code()
-                stack.enter_context(copied_ahead(home))
                 require_server()
+                copying.join()
             nightly(home, as_of, accept_losses, replace_mirror)
         except PartialRunError:
             pass

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 NO_USAGE_REPORTING = {
     "DO_NOT_TRACK": "1",
@@ -30,6 +31,12 @@ def has_api_url() -> bool:
     """In the environment, a .env file, prefect.toml or the active profile. An empty variable overrides the others."""
     if "PREFECT_API_URL" in os.environ:
         return bool(os.environ["PREFECT_API_URL"])
+    # Asking Prefect takes a second, which our server can spend on its own start.
+    profiles = Path(os.environ.get("PREFECT_HOME") or "~/.prefect", "profiles.toml")
+    files = (Path(".env"), Path("prefect.toml"), Path("pyproject.toml"), profiles.expanduser())
+    is_hinted = any(name.upper() in ("PREFECT_API_URL", "PREFECT_PROFILES_PATH") for name in os.environ)
+    if not is_hinted and not any(map(os.path.exists, files)):
+        return False
     from prefect.settings.models.api import APISettings
 
     return bool(APISettings().url)

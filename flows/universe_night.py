@@ -30,6 +30,9 @@ from eigenmart.warehouse.store import Scope, Store
 
 Context = TypeVar("Context", bound=StepContext)
 
+# On a usual night no step starts before the last month's start.
+_DAYS_REDONE = 45
+
 
 class UniverseNight:
     def __init__(
@@ -78,10 +81,12 @@ class UniverseNight:
         changes = Changes() if FIRST_BUILD in own else ingest.changes
         self._causes[INGEST] = found = merged([own, changes.causes])
 
-        market = Market(self._store, self._name)
+        steps = list(filter(self._is_needed, plan.ordered_analyses()))
+        longest = max((step.lookback(self._settings) for step in steps), default=0)
+        market = Market(self._store, self._name, longest + _DAYS_REDONE)
         # Some rows are kept for the latest two days only, so a step that runs at all goes back that far.
         latest = min(self._stored_days[-2:] + market.calendar.days[-2:])
-        for step in filter(self._is_needed, plan.ordered_analyses()):
+        for step in steps:
             own = self._own_causes(step)
             found = merged([found, own])
             causes = {cause: min(day, latest) for cause, day in merged([own, changes.seen_by(step)]).items()}

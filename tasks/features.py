@@ -65,7 +65,7 @@ def feature_tables(
 
     feature_rows = [
         rows(
-            (pl.col("row") >= n) & (history == history.shift(n)) & features.has_window(level, pl.col("is_current"), n),
+            (pl.col("row") >= n) & (history == history.shift(n)) & features.has_window(level, pl.col("n_current"), n),
             momentum=features.momentum(level, n),
             volatility=features.volatility(returns, n),
             zscore=features.zscore(level, n),
@@ -95,7 +95,7 @@ def _long_form(panel: Panel) -> pl.DataFrame:
         "returns": panel.returns.T.ravel(),
         "has_bar": panel.has_bar.T.ravel(),
         "is_observed": panel.is_observed.T.ravel(),
-        "is_current": panel.is_current.T.ravel(),
+        "n_current": panel.is_current.T.ravel().cumsum(dtype=np.int32),
         "history": panel.starts_history.T.ravel().cumsum(dtype=np.int32),  # changes when a ticker passes on
     }
     return pl.DataFrame(columns, nan_to_null=True)

@@ -15,12 +15,22 @@ from eigenmart.prices.exchanges import closing_hour
 from eigenmart.prices.panel import Panel
 from eigenmart.warehouse.store import Scope, Store
 
+_WITHOUT_A_BAR: dict[str, float | bool | np.float32] = {
+    "total_return": np.nan,
+    "return_index": np.nan,
+    "dollar_volume": np.float32("nan"),
+    "has_bar": False,
+    "is_observed": False,
+    "spans_gap": False,
+}
+
 
 class Market:
     """One universe as ingest left it. Prices are loaded once, as far back as a step has asked."""
 
-    def __init__(self, store: Store, universe: str) -> None:
-        self._store, self._scope = store, Scope(universe)
+    def __init__(self, store: Store, universe: str, n_days: int = 0) -> None:
+        """At least the last `n_days` are loaded, if a later step is known to need them."""
+        self._store, self._scope, self._n_days = store, Scope(universe), n_days
         self._loaded: Panel | None = None
         symbols = store.read("symbols", self._scope)
         self.calendar = Calendar(store.read("trading_days", self._scope)["date"].to_list())
@@ -37,31 +47,28 @@ class Market:
 
     def panel(self, first_position: int) -> Panel:
         # A holiday is judged by the session before it, which may lie before the panel.
-        days = self.calendar.days[max(0, first_position - GONE_AFTER_DAYS * bool(len(self._holidays))) :]
-        if self._loaded is None or len(self._loaded.days) < len(days):
-            self._loaded = self._load(days)
+        first = first_position - GONE_AFTER_DAYS * bool(len(self._holidays))
+        if self._loaded is None or len(self._loaded.days) < len(self.calendar.days) - max(0, first):
+            self._loaded = None  # or two would be held at once
+            self._loaded = self._load(self.calendar.days[max(0, min(first, len(self.calendar.days) - self._n_days)) :])
         return self._loaded.part(slice(first_position + len(self._loaded.days) - len(self.calendar.days), None))
 
     def _load(self, days: list[date]) -> Panel:
         universe = self._scope.universe
-        bars = self._store.query("panel", universe=universe, since=days[0])
-        cells = bars["day_number"].to_numpy(), bars["symbol_number"].to_numpy()
-
-        def dense(values: pl.Series, empty: float | bool | np.float32) -> np.ndarray:
-            array = np.full((len(days), len(self.symbols)), empty)
-            array[cells] = values.to_numpy()
-            return array
-
-        total_returns = dense(bars["total_return"], np.nan)
-        levels = dense(bars["return_index"], np.nan)
+        dense = {name: np.full((len(days), len(self.symbols)), empty) for name, empty in _WITHOUT_A_BAR.items()}
+        for bars in self._store.query_in_parts("panel", universe=universe, since=days[0]):
+            cells = bars["day_number"].to_numpy() * np.int64(len(self.symbols)) + bars["symbol_number"].to_numpy()
+            for name, array in dense.items():
+                array.put(cells, bars[name].to_numpy())
+        total_returns, levels = dense["total_return"], dense.pop("return_index")
         # A gap on the first day carries a level from before the panel.
         if len(days) < len(self.calendar.days) and (gaps := np.flatnonzero(np.isnan(levels[0]))).size:
             symbols = [self.symbols[i] for i in gaps]
             earlier = self._store.query("last_levels", universe=universe, before=days[0], symbols=symbols)
             last_level = dict(earlier.iter_rows())
             levels[0, gaps] = [last_level.get(symbol, np.nan) for symbol in symbols]
-        levels, is_observed = carry_forward(levels), dense(bars["is_observed"], False)
-        returns = np.where(dense(bars["spans_gap"], False), np.nan, total_returns)
+        levels, is_observed = carry_forward(levels), dense["is_observed"]
+        returns = np.where(dense["spans_gap"], np.nan, total_returns)
         is_on_holiday = self._on_holiday(days, is_observed)
         returns[is_on_holiday] = 0
         return Panel(
@@ -70,13 +77,13 @@ class Market:
             returns,
             total_returns,
             levels,
-            has_bar=dense(pl.repeat(True, len(bars), eager=True), False),
+            has_bar=dense["has_bar"],
             is_observed=is_observed,
             # Before its first price, a night cannot know that a member will ever have one.
             is_member=self.membership(days) & ~np.isnan(levels),
             is_on_holiday=is_on_holiday,
             is_gone=self._apply_delistings(days, total_returns, levels),
-            dollar_volumes=dense(bars["dollar_volume"], np.float32("nan")),
+            dollar_volumes=dense["dollar_volume"],
             closing_hours=np.array([closing_hour(zone) for zone in self._time_zones], dtype=float),
         )
 

@@ -35,10 +35,9 @@ def _check_table(store: Store, universe: str, name: str, since: date) -> Iterato
         sql = read_sql(f"versions/{query}").format(**parts)
         return next(iter(store.connection.execute(sql, {"universe": universe}).fetchall()), None)
 
-    may_repeat, is_unsound = first_row("screen") or (False, False)
-    if may_repeat and (key := first_row("repeated_key")):
+    if name in store.may_repeat and (key := first_row("repeated_key")):
         yield f"{name} has two current rows for {', '.join(map(str, key))}"
-    if is_unsound:
+    if first_row("unsound_row"):
         yield f"{name} holds a NaN, an infinity or a null key"
 
 

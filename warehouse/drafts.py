@@ -3,10 +3,9 @@
 So readers never block a run or see half of one, and a crash loses only the work in hand.
 """
 
-import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -15,9 +14,10 @@ from tempfile import mkdtemp
 import duckdb
 from duckdb import DuckDBPyConnection
 
+from eigenmart.warehouse.early_copy import sync
 from eigenmart.warehouse.quoting import quote_text
-from eigenmart.warehouse.recovery import CHECKSUM, EARLY_COPY, Base, checksum, copy_base
-from eigenmart.warehouse.releases import DATABASE, current_release, linked_folder, release_folders
+from eigenmart.warehouse.recovery import CHECKSUM, Base, checksum, copy_base
+from eigenmart.warehouse.releases import DATABASE, linked_folder, release_folders
 from eigenmart.warehouse.sql_files import read_sql
 from eigenmart.warehouse.store import ROWS_WORTH_THREADS
 
@@ -54,9 +54,9 @@ class Draft:
         (draft / CHECKSUM).write_text(checksum(database))
         database.chmod(database.stat().st_mode & 0o444)
         for path in (database, draft / CHECKSUM, draft):
-            _sync(path)
+            sync(path)
         folder = draft.rename(draft.with_name(self.name))
-        _sync(folder.parent)
+        sync(folder.parent)
         _link(self.home, folder)
         if replaces:
             shutil.rmtree(replaces)
@@ -103,20 +103,6 @@ def open_draft(home: Path, run_id: int, revision: int = 0) -> Iterator[Draft]:
         _discard(folder)
 
 
-@contextmanager
-def copied_ahead(home: Path) -> Iterator[None]:
-    """Make the next draft's copy now, when there is time to spare. Hold the writer's lock."""
-    copy = home / "releases" / EARLY_COPY
-    try:
-        with suppress(OSError):  # the draft checks the copy, and meets the same error if it has to make its own
-            if (release := current_release(home)) and [linked_folder(home)] == release_folders(home)[-1:]:
-                shutil.copyfile(release, copy)
-                _sync(copy)
-        yield
-    finally:
-        copy.unlink(missing_ok=True)
-
-
 def _spare_threads(connection: DuckDBPyConnection) -> None:
     """In a small warehouse, waking threads costs more than they save. A large write calls them back."""
     if connection.execute(read_sql("versions/largest_table")).fetchall()[0][0] < ROWS_WORTH_THREADS:
@@ -138,17 +124,9 @@ def _link(home: Path, folder: Path) -> None:
     # A client that opened the link for writing may have left a log, which belongs to no other release.
     (home / f"{DATABASE}.wal").unlink(missing_ok=True)
     new.replace(home / DATABASE)
-    _sync(home)
+    sync(home)
 
 
 def _discard(draft: Path) -> None:
     if draft.exists():
         shutil.rmtree(draft)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

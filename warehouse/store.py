@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
+import numpy as np
 import polars as pl
 from duckdb import DuckDBPyConnection
 
@@ -17,6 +18,7 @@ from eigenmart.warehouse.sql_files import read_sql
 # Python compares this many rows in less time than DuckDB takes to plan the comparison.
 FEW_ROWS = 1000
 ROWS_WORTH_THREADS = 50_000
+_ROWS_PER_PART = 500_000
 
 _POLARS_TYPES: dict[str, pl.DataType] = {
     "varchar": pl.String(),
@@ -70,10 +72,17 @@ class Store:
     connection: DuckDBPyConnection
     run_id: int
     written: dict[str, date] = field(default_factory=dict)  # by table, the earliest day that a change may have touched
+    may_repeat: set[str] = field(default_factory=set)  # the tables in which a write may have left a key twice
 
     def query(self, name: str, **parameters: Any) -> pl.DataFrame:
         """The result of `sql/queries/<name>.sql`."""
         return self._select(read_sql(f"queries/{name}"), parameters)
+
+    def query_in_parts(self, name: str, **parameters: Any) -> Iterator[pl.DataFrame]:
+        """The same, for a result too large to hold. Ask nothing else of the store until it has ended."""
+        result = self.connection.sql(read_sql(f"queries/{name}"), params=parameters)
+        for part in result.to_arrow_reader(_ROWS_PER_PART):
+            yield pl.DataFrame(part)
 
     def read(self, table: str, scope: Scope, columns: Sequence[str] = ()) -> pl.DataFrame:
         """The current rows in scope, in key order, without the universe column."""
@@ -94,6 +103,8 @@ class Store:
             change = RowCounts(retired=self._count("retire_all", relation, scope))
         else:
             rows = _declared_columns(relation, rows)
+            if table not in self.may_repeat and _may_repeat_a_key(relation, rows, scope):
+                self.may_repeat.add(table)
             if len(rows) <= FEW_ROWS and len(stored := self._first_rows(relation, rows.columns, scope)) <= FEW_ROWS:
                 change = self._replace_few(relation, rows, stored, scope)
             else:
@@ -187,6 +198,15 @@ def _declared_columns(relation: Relation, rows: pl.DataFrame) -> pl.DataFrame:
     columns = sorted(relation.columns, key=lambda column: column.name not in relation.key)
     types = {column.name: _POLARS_TYPES[column.type] for column in columns if column.name != "universe"}
     return pl.DataFrame([rows[name].cast(dtype) for name, dtype in types.items()])
+
+
+def _may_repeat_a_key(relation: Relation, rows: pl.DataFrame, scope: Scope) -> bool:
+    """Else the write cannot: any stored row with one of these keys is in its scope, and is kept or replaced."""
+    if not {*scope.where, *(["date"] if scope.since or scope.until else [])} <= set(relation.key):
+        return True
+    keys = rows[[name for name in relation.key if name != "universe"]]
+    hashes = np.sort(keys.hash_rows().to_numpy() if keys.width else np.zeros(len(rows)))
+    return bool((hashes[1:] == hashes[:-1]).any())
 
 
 def sql_parts(relation: Relation) -> dict[str, str]:

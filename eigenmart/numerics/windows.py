@@ -54,6 +54,9 @@ def standardize(values: Floats, weights: Floats | None = None, span: int = 1) ->
 
 def carry_forward(values: Floats) -> Floats:
     """Fill each gap with the last value above it."""
+    is_gap, filled = np.isnan(values), np.array(values)
+    columns = np.flatnonzero((is_gap[1:] & ~is_gap[:-1]).any(axis=0))
     rows = np.arange(len(values), dtype=np.int32)[:, None]
-    last_seen = np.maximum.accumulate(np.where(np.isnan(values), 0, rows), axis=0)
-    return np.take_along_axis(values, last_seen, axis=0)
+    last_seen = np.maximum.accumulate(np.where(is_gap[:, columns], 0, rows), axis=0)
+    filled[:, columns] = values[last_seen, columns]
+    return filled

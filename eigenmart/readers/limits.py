@@ -8,6 +8,9 @@ import polars as pl
 from eigenmart.errors import UserError
 from eigenmart.prices.bars import Days
 
+MAX_FILES = 50_000
+MAX_BYTES = 20 * 10**9
+MAX_BARS = 150_000_000
 MAX_COLUMNS = 100_000
 MAX_SYMBOLS = 200_000
 MAX_MEMBERS = 50_000
@@ -16,7 +19,28 @@ MAX_DAYS = 60_000
 # The analyses hold arrays of days by members, however few of the cells have a bar.
 MAX_SPARSE_CELLS, MIN_FILLED = 50_000_000, 0.01
 _SAMPLE_ROWS = 500_000
+_FEWER_BARS = "Split the prices between universes, or drop early years."
 _FEWER_MEMBERS = "Choose the members with `symbols` or `members`, or split them between universes."
+
+
+def refuse_many_files(n_files: int, subject: str) -> None:
+    if n_files > MAX_FILES:
+        raise UserError(
+            f"{subject} too many files, over the limit of {MAX_FILES:,}. "
+            "Name only those that you need in `prices`, or join them into fewer files in long form."
+        )
+
+
+def refuse_many_bytes(size: int) -> None:
+    if size > MAX_BYTES:
+        raise UserError(
+            f"The files in `prices` hold {size / 1e9:.1f} GB, over the limit of {MAX_BYTES / 1e9:g} GB. {_FEWER_BARS}"
+        )
+
+
+def refuse_many_bars(n_bars: int, source: object) -> None:
+    if n_bars > MAX_BARS:
+        raise UserError(f"With {source} there are about {n_bars:,} bars, over the limit of {MAX_BARS:,}. {_FEWER_BARS}")
 
 
 def refuse_many_columns(n_columns: int, source: object) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
@@ -32,7 +33,7 @@ class PriceNotes:
         self._base = base
         self._has_bars: dict[str, bool] = {}
         self._kinds: dict[tuple[str, ...], list[str]] = defaultdict(list)
-        self._said: dict[str, tuple[list[str], dict[str, None]]] = defaultdict(lambda: ([], {}))
+        self._said: dict[str, tuple[list[str], dict[str, None]]] = {}  # the tables and the items of each sentence
         self._skipped: list[str] = []
         self._passed_over: list[str] = []
         self._others: list[str] = []
@@ -67,8 +68,17 @@ class PriceNotes:
         self._kinds[_describe(table, bars)].append(self._short(grid.name))
         for sentence, items in _assumptions(table, bars).items():
             if items:
-                self._said[sentence][0].append(self._short(grid.name))
-                self._said[sentence][1].update(dict.fromkeys(items))
+                self._say(sentence, [self._short(grid.name)], items)
+
+    def extend(self, other: "PriceNotes") -> None:
+        """With those of later files."""
+        self._has_bars |= other._has_bars
+        for description, names in other._kinds.items():
+            self._kinds[description] += names
+        for sentence, (names, items) in other._said.items():
+            self._say(sentence, names, items)
+        self._skipped += other._skipped
+        self._passed_over += other._passed_over
 
     def add_symbols(self, bars: pl.DataFrame, slips: dict[str, str], redated: list[str], misfits: list[str]) -> None:
         symbols = bars["symbol"].rle().struct["value"].to_list()
@@ -107,6 +117,11 @@ class PriceNotes:
         if others := [name for names in list(self._kinds.values())[_KINDS_DESCRIBED:] for name in names]:
             lines.append(f"In other layouts: {some(others, 3)}.")
         return [*lines, *self.remarks(_UNUSED), self._total]
+
+    def _say(self, sentence: str, names: list[str], items: Iterable[str]) -> None:
+        known_names, known_items = self._said.setdefault(sentence, ([], {}))
+        known_names += names
+        known_items |= dict.fromkeys(items)
 
     def _short(self, name: Path | str) -> str:
         return str(name).removeprefix(f"{self._base}/")

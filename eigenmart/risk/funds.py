@@ -12,7 +12,7 @@ import numpy as np
 
 from eigenmart.numerics.arrays import Bools, Floats, Ints
 from eigenmart.numerics.windows import MIN_SYMBOLS
-from eigenmart.risk.links import specific_day_scales, specific_scores
+from eigenmart.risk.links import specific_scores
 from eigenmart.risk.partial_fit import PartialFit
 from eigenmart.risk.twins import MIN_CORRELATION
 
@@ -38,24 +38,25 @@ def outside_funds(fit: PartialFit, window: Floats, outsiders: Ints) -> Bools:
     least = _FACTOR_SHARE if len(members) > _FEW_MEMBERS else _FACTOR_SHARE_OF_FEW
     left, whole = (decay @ np.nan_to_num(own[:, outsiders]) ** 2 for own in (fit.residuals, window))
     is_fund: Bools = left < (1 - least) * whole
-    scores, specific = _scores(fit, window[:, np.r_[outsiders, members]], np.r_[outsiders, members])
+    scores, held = (_scores(fit, window.take(own, axis=1)) for own in (outsiders, members))
+    specific = fit.scores(outsiders, fit.factors.span)
     for start in range(0, len(outsiders), _TRIED_AT_ONCE):
-        tried, held = slice(start, min(start + _TRIED_AT_ONCE, len(outsiders))), slice(len(outsiders), None)
-        is_fund[tried] |= _are_baskets(scores[:, tried], scores[:, held], specific[:, tried].T @ specific[:, held])
+        tried = slice(start, start + _TRIED_AT_ONCE)
+        is_fund[tried] |= _are_baskets(scores[:, tried], held, specific[:, tried].T @ fit.member_scores)
     return is_fund
 
 
 def member_funds(fit: PartialFit) -> Bools:
     """For each symbol. Those that the factors explain best are tried, and again without the funds that are found."""
     members, window = np.flatnonzero(fit.is_fitted), fit.members[: fit.n_window]
-    scores, specific = _scores(fit, window, members)
+    scores, specific = _scores(fit, window), fit.member_scores
     left = np.argsort(fit.specific[0, members] / (fit.decay @ window**2))
     is_fund = np.zeros(len(fit.is_fitted), dtype=bool)
     while len(left) > MIN_SYMBOLS:
         tried = left[:_TRIED_AT_ONCE]
-        likeness = specific[:, tried].T @ specific[:, left]
+        likeness, own = (specific.take(tried, axis=1).T @ specific).take(left, axis=1), scores.take(left, axis=1)
         np.fill_diagonal(likeness, np.nan)
-        is_found = _are_baskets(scores[:, tried], scores[:, left], likeness) | _have_little_own(scores[:, left])
+        is_found = _are_baskets(own[:, :_TRIED_AT_ONCE], own, likeness) | _have_little_own(own)
         if not 0 < is_found.sum() <= len(left) - MIN_SYMBOLS:
             break
         is_fund[members[tried[is_found]]] = True
@@ -63,10 +64,9 @@ def member_funds(fit: PartialFit) -> Bools:
     return is_fund
 
 
-def _scores(fit: PartialFit, window: Floats, columns: Ints) -> tuple[Floats, Floats]:
-    """Those of the returns of `columns`, and of their residuals."""
-    scales, span = specific_day_scales(fit.members[: fit.n_window], fit.decay), fit.factors.span
-    return specific_scores(window, scales, fit.decay, span), fit.scores(columns, span)
+def _scores(fit: PartialFit, window: Floats) -> Floats:
+    """Those of whole returns, not of their residuals."""
+    return specific_scores(window, fit.return_day_scales, fit.decay, fit.factors.span)
 
 
 def _have_little_own(scores: Floats) -> Bools:

@@ -40,9 +40,9 @@ def specific_scores(residuals: Floats, scales: Floats, decay: Floats, span: int)
 
 
 def _standardized(residuals: Floats, decay: Floats) -> Floats:
-    observed = np.where(np.isnan(residuals), 0, residuals)
-    observed /= np.sqrt(decay @ observed**2 + TINY)
-    return observed
+    observed = np.where(is_gap, 0, residuals) if (is_gap := np.isnan(residuals)).any() else residuals
+    standardized: Floats = observed * (np.einsum("i,ij,ij->j", decay, observed, observed) + TINY) ** -0.5
+    return standardized
 
 
 def least_correlation(n_symbols: int, decay: Floats, span: int) -> float:

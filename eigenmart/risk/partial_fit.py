@@ -8,10 +8,7 @@ import numpy as np
 from eigenmart.numerics.arrays import Bools, Floats, Ints
 from eigenmart.numerics.windows import decay_weights
 from eigenmart.risk.eigenfactors import Eigenfactors, fit_factors
-from eigenmart.risk.links import (
-    specific_day_scales,
-    specific_scores,
-)
+from eigenmart.risk.links import specific_day_scales, specific_scores
 from eigenmart.risk.regression import regressed_exposures
 from eigenmart.risk.variances import (
     FAST_FACTOR_HALF_LIFE,
@@ -44,10 +41,19 @@ class PartialFit:
 
     @cached_property
     def day_scales(self) -> Floats:
-        return specific_day_scales(self.residuals[:, self.is_fitted], self.decay)
+        return specific_day_scales(self.residuals.compress(self.is_fitted, axis=1), self.decay)
+
+    @cached_property
+    def return_day_scales(self) -> Floats:
+        """The same for the members' whole returns."""
+        return specific_day_scales(self.members[: self.n_window], self.decay)
 
     def scores(self, columns: Ints, span: int) -> Floats:
-        return specific_scores(self.residuals[:, columns], self.day_scales, self.decay, span)
+        return specific_scores(self.residuals.take(columns, axis=1), self.day_scales, self.decay, span)
+
+    @cached_property
+    def member_scores(self) -> Floats:
+        return self.scores(np.flatnonzero(self.is_fitted), self.factors.span)
 
     def regress(self, columns: Ints, returns: Floats) -> None:
         """Give those symbols the exposures and the specific risk of `returns`, which has a column for each."""

@@ -52,7 +52,7 @@ def _look_through(fit: PartialFit, returns: Floats, funds: Ints, others: Ints) -
         cells += [(weights[place], fund, members[place]) for place in np.flatnonzero(weights)]
         remainders.append(remainder)
     if len(others):
-        nearest, correlations = nearest_columns(*(fit.scores(own, fit.factors.span) for own in (others, members)))
+        nearest, correlations = nearest_columns(fit.scores(others, fit.factors.span), fit.member_scores)
         least = _NEAREST_MEMBER_MARGIN * least_correlation(len(members), decay, fit.factors.span)
         is_near = np.abs(correlations) >= least
         others, nearest = others[is_near], nearest[is_near]

@@ -21,11 +21,14 @@ def blended_averages(squares: Floats, n_last: int, fast_half_life: float, slow_h
     n_days = len(squares)
     ages = np.arange(n_days - n_last, n_days)[:, None] - np.arange(n_days)
     is_observed = np.isfinite(squares)
-    observed, counts = np.where(is_observed, squares, 0), is_observed.astype(float)
+    with_gaps = np.flatnonzero(~is_observed.all(axis=0))
+    observed = np.where(is_observed, squares, 0) if len(with_gaps) else squares
     blend = np.zeros((n_last, squares.shape[1]))
     for share, half_life in ((FAST_SHARE, fast_half_life), (1 - FAST_SHARE, slow_half_life)):
         weights = np.where(ages >= 0, 0.5 ** (np.abs(ages) / half_life), 0)
-        blend += share * (weights @ observed) / np.maximum(weights @ counts, TINY)
+        totals = np.tile(weights.sum(axis=1, keepdims=True), squares.shape[1])
+        totals[:, with_gaps] = weights @ is_observed[:, with_gaps]
+        blend += share * (weights @ observed) / np.maximum(totals, TINY)
     return blend
 
 

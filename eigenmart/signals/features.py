@@ -11,9 +11,12 @@ from eigenmart.numerics.windows import min_observed
 _CONSTANT = 1e-12
 
 
-def has_window(level: pl.Expr, is_current: pl.Expr, n: int) -> pl.Expr:
-    """Whether the symbol has n days behind it, and its level was current on 90% of the last n."""
-    return level.shift(n).is_not_null() & (is_current.cast(pl.Int32).rolling_sum(n) >= min_observed(n))
+def has_window(level: pl.Expr, n_current: pl.Expr, n: int) -> pl.Expr:
+    """Whether the symbol has n days behind it, and its level was current on 90% of the last n.
+
+    `n_current` is the running count of the days on which it was.
+    """
+    return level.shift(n).is_not_null() & (n_current - n_current.shift(n) >= min_observed(n))
 
 
 def momentum(level: pl.Expr, n: int) -> pl.Expr:

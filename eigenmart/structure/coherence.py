@@ -31,17 +31,13 @@ def coherence_of_eigenvalues(eigenvalues: Floats, n_series: Ints | int) -> Float
     return np.asarray(1 - mean_position / ((np.asarray(n_series) - 1) / 2))
 
 
-def stacked_eigenvalues(series: Floats, scales: Floats) -> Floats:
-    """Eigenvalues, largest first, for a stack (n_windows, window, n_series) of centred series.
+def stacked_eigenvalues(series: Floats) -> Floats:
+    """Eigenvalues, largest first, for a stack (n_windows, window, n_series) of centred series of length 1.
 
-    `scales` (n_windows, n_series) bring each series to length 1. A scale of 0 only adds a zero eigenvalue.
+    A series of zeros only adds a zero eigenvalue.
     """
-    if series.shape[2] > series.shape[1]:
-        # With more series than days, the smaller Gram matrix has the same non-zero eigenvalues.
-        scaled = series * scales[:, None, :]
-        matrices = scaled @ scaled.transpose(0, 2, 1)
-    else:
-        matrices = series.transpose(0, 2, 1) @ series * scales[:, None, :] * scales[:, :, None]
+    # With more series than days, the smaller Gram matrix has the same non-zero eigenvalues.
+    matrices = series @ series.mT if series.shape[2] > series.shape[1] else series.mT @ series
     return np.linalg.eigvalsh(matrices)[:, ::-1]
 
 
@@ -58,13 +54,19 @@ def basket_readings(values: Floats, window: int, baskets: Sequence[tuple[Ints, B
     has_enough = observed[window:] - observed[:-window] >= min_observed(window)
     masks = [_counted(basket, order, n_windows) for basket in baskets]
     spectra = [np.empty((n_windows, min(window, len(columns)))) for columns, _ in baskets]
-    for rows, ranks in _rank_stacks(values, window):
+    # Fresh memory for each stack would cost as much as its products.
+    scaled, masked = np.empty((2, _stack_height(values, window), window, values.shape[1]))
+    for rows, ranks in _rank_stacks(values, window, scaled):
         lengths = np.sqrt(np.einsum("dwn,dwn->dn", ranks, ranks))
         is_usable = has_enough[rows] & (lengths > 0)
-        scales = np.divide(1, lengths, out=np.zeros_like(lengths), where=is_usable)
+        ranks *= np.divide(1, lengths, out=np.zeros_like(lengths), where=is_usable)[:, None]
         for place, counts, own in zip(places, masks, spectra, strict=True):
+            series = ranks[:, :, place]
+            if not counts[rows].all():
+                out = masked.ravel()[: series.size].reshape(series.shape)
+                series = np.multiply(series, counts[rows, None].astype(float), out=out)
             counts[rows] &= is_usable[:, place]
-            own[rows] = stacked_eigenvalues(ranks[:, :, place], scales[:, place] * counts[rows])
+            own[rows] = stacked_eigenvalues(series)
     return [_read(own, counts.sum(axis=1), window) for own, counts in zip(spectra, masks, strict=True)]
 
 
@@ -91,11 +93,13 @@ def _read(eigenvalues: Floats, n_series: Ints, window: int) -> Readings:
     return Readings(n_series, coherence_of_eigenvalues(eigenvalues, n_series), shares[:, 0], absorbed)
 
 
-def _rank_stacks(values: Floats, window: int) -> Iterator[tuple[slice, Floats]]:
-    """Consecutive windows' ranks, stacked as (n_windows, window, n_series). The array is reused."""
+def _stack_height(values: Floats, window: int) -> int:
+    return min(len(values) - window + 1, max(_STACK_SIZE // values[:window].size, _MIN_EIGENVALUES // window + 1))
+
+
+def _rank_stacks(values: Floats, window: int, stack: Floats) -> Iterator[tuple[slice, Floats]]:
+    """Consecutive windows' ranks, a few at a time in `stack`, which is (n_windows, window, n_series)."""
     n_windows = len(values) - window + 1
-    height = max(_STACK_SIZE // values[:window].size, _MIN_EIGENVALUES // window + 1)
-    stack = np.empty((min(n_windows, height), window, values.shape[1]))
     for index, ranks in enumerate(_sliding_ranks(values, window)):
         filled = index % len(stack) + 1
         stack[filled - 1] = ranks

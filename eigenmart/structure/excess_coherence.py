@@ -80,6 +80,6 @@ def _simulate(n_series: int, window: int, basis: Basis, span: int) -> float:
             sums = steps.cumsum(axis=2) if basis == "prices" else overlapping_sums(steps.T, span).T
             series = np.empty(shape)
             np.put_along_axis(series, sums[..., span - 1 :][..., :window].argsort(axis=2), unit_ranks, axis=2)
-        eigenvalues = stacked_eigenvalues(series.transpose(0, 2, 1), np.ones(shape[:2]))
+        eigenvalues = stacked_eigenvalues(series.mT)
         readings.append(coherence_of_eigenvalues(eigenvalues, n_series))
     return float(np.mean(readings))

@@ -39,13 +39,23 @@ class _Group:
     has: Bools  # (n_variables,)
 
 
+@dataclass(frozen=True)
+class _Groups:
+    each: list[_Group]
+    has: Floats  # (n_groups, n_variables), 1 or 0
+
+    @classmethod
+    def of(cls, each: list[_Group], n_variables: int) -> "_Groups":
+        return cls(each, np.array([group.has for group in each], dtype=float).reshape(-1, n_variables))
+
+
 def factor_labels(pattern: Floats, variables: Sequence[str], classification: Classification) -> list[str]:
     """A different label for each column of `pattern`, (n_variables, n_factors)."""
-    by_industry = _groups(variables, classification.industries)
-    groups = [*_groups(variables, classification.sectors), *by_industry]
+    each = [*_groups(variables, classification.sectors), *_groups(variables, classification.industries)]
+    groups = _Groups.of(each, len(variables))
     return told_apart(
         [_label(loadings, variables, groups) for loadings in pattern.T],
-        [_leading_industry(loadings, by_industry) for loadings in pattern.T],
+        [_leading_industry(loadings, variables, classification.industries) for loadings in pattern.T],
         [leading_variables(loadings, variables) for loadings in pattern.T],
     )
 
@@ -68,21 +78,21 @@ def told_apart(labels: list[str], *details: list[str]) -> list[str]:
 
 
 def _groups(variables: Sequence[str], group_of: Mapping[str, str]) -> list[_Group]:
-    names = np.array([group_of.get(variable, "") for variable in variables])
-    return [_Group(name, names == name) for name in sorted(set(names.tolist()) - {""})]
+    names, numbers = np.unique([group_of.get(variable, "") for variable in variables], return_inverse=True)
+    return [_Group(name, numbers == number) for number, name in enumerate(names.tolist()) if name]
 
 
 def _leaders(loadings: Floats) -> list[int]:
     return list(np.argsort(-np.abs(loadings), kind="stable")[:_N_LEADERS])
 
 
-def _leading_industry(loadings: Floats, industries: list[_Group]) -> str:
+def _leading_industry(loadings: Floats, variables: Sequence[str], industries: Mapping[str, str]) -> str:
     """The industry that most of the leaders share, if there is one."""
-    leaders = _leaders(loadings)
-    return next((group.name for group in industries if 2 * group.has[leaders].sum() > len(leaders)), "")
+    [(industry, count)] = Counter(industries.get(variables[row], "") for row in _leaders(loadings)).most_common(1)
+    return industry if 2 * count > min(_N_LEADERS, len(variables)) else ""
 
 
-def _label(loadings: Floats, variables: Sequence[str], groups: list[_Group]) -> str:
+def _label(loadings: Floats, variables: Sequence[str], groups: _Groups) -> str:
     strong = np.where(np.abs(loadings) >= _STRONG * np.abs(loadings).max(), loadings, 0)
     sides = np.maximum(strong, 0), np.maximum(-strong, 0)
     least_weight = _WEAKER_SIDE * max(side @ side for side in sides)
@@ -91,26 +101,26 @@ def _label(loadings: Floats, variables: Sequence[str], groups: list[_Group]) -> 
         for side in sides
     )
     if set(long) & set(short):  # a split within one group
-        long, short = (_side(side, variables, []) for side in sides)
+        long, short = (_side(side, variables, _Groups.of([], len(variables))) for side in sides)
     words = " against ".join(" and ".join(terms) for terms in (long, short) if terms)
     return words if long else f"Against {words}"
 
 
-def _side(sizes: Floats, variables: Sequence[str], groups: list[_Group]) -> list[str]:
+def _side(sizes: Floats, variables: Sequence[str], groups: _Groups) -> list[str]:
     """The terms that describe one side of a factor. Where no group does, the one term is the list of its leaders.
 
     `sizes` holds the side's strong loadings, as positive numbers, and zero for every other variable.
     """
     is_broad = bool(np.count_nonzero(sizes) >= _BROAD * len(sizes))
     leaders = {row: variables[row] for row in _leaders(sizes) if sizes[row]}
-    classified = sizes * np.any([group.has for group in groups], axis=0)
+    classified = sizes * groups.has.any(axis=0)
     is_known = classified @ classified >= _CLASSIFIED * (sizes @ sizes)
     if is_known and (terms := _best_terms(classified, leaders, groups, is_broad)):
         return terms
     return ["Broad market" if is_broad else ", ".join(leaders.values())]
 
 
-def _best_terms(sizes: Floats, leaders: dict[int, str], groups: list[_Group], is_broad: bool) -> list[str]:
+def _best_terms(sizes: Floats, leaders: dict[int, str], groups: _Groups, is_broad: bool) -> list[str]:
     """One group, two groups, or a group and the one leader outside it, so that every leader is accounted for.
 
     The best is most congruent with equal loadings on its groups, so it is neither too wide nor too narrow.
@@ -118,7 +128,8 @@ def _best_terms(sizes: Floats, leaders: dict[int, str], groups: list[_Group], is
     """
     least_names = 0 if sizes[list(leaders)].all() else _TO_VOUCH
     weights = sizes**2 / (sizes @ sizes)
-    large = [group for group in groups if weights @ group.has >= _EACH_GROUP and _is_more_than_chance(group, sizes)]
+    large = [groups.each[row] for row in np.flatnonzero(groups.has @ weights >= _EACH_GROUP)]
+    large = [group for group in large if _is_more_than_chance(group, sizes)]
     large.sort(key=lambda group: -(weights @ group.has))
 
     best_fit, best_terms = -np.inf, []

@@ -16,6 +16,7 @@ select
     symbol_number,
     total_return,
     return_index,
+    true as has_bar,
     is_observed,
     coalesce(spans_gap, false) as spans_gap,
     try_cast(case when is_observed then volume * close * coalesce(fx_rate, 1) end as float) as dollar_volume

@@ -12,8 +12,7 @@ from eigenmart.prices.exchanges import Listing
 from eigenmart.prices.spelling import nearest, speller
 from eigenmart.readers import read_prices
 from eigenmart.readers.databases import query_duckdb, query_postgres, select_all
-from eigenmart.readers.limits import refuse_large_universe
-from eigenmart.readers.price_files import MAX_BARS
+from eigenmart.readers.limits import MAX_BARS, refuse_large_universe
 from eigenmart.settings.ingest import DatabaseSource
 from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest.columns import by_symbol, to_bars
@@ -41,6 +40,7 @@ def receive_files(step: IngestContext, until: date | None) -> Received:
         [source for source in settings.prices if isinstance(source, str)],
         step.home,
         tables=_query_databases(step),
+        cache=step.cache("prices"),
         symbol=settings.symbol,
         date_order=settings.date_order,
         decimal=settings.decimal,
@@ -53,6 +53,7 @@ def receive_files(step: IngestContext, until: date | None) -> Received:
     columns, empty_files, redated = _with_gains_in_dividends(read.bars).to_dict(), read.empty_files, read.redated
     listings = read.listings
     del read, columns["capital_gain"]  # `by_symbol` frees each column as it goes
+    columns = {name: own for name, own in columns.items() if own.count()}
     as_written = {symbol: to_bars(arrays) for symbol, arrays in by_symbol(columns).items()}
     in_files, tickers = rename(step, as_written, speller(as_written))
     renamed_days = {symbol: own.date for symbol, own in as_written.items() if in_files.get(symbol) is not own}

@@ -1,6 +1,5 @@
 """Downloads that the warehouse does not hold yet. They wait in a file, so that a run which was cut off can go on."""
 
-import hashlib
 import json
 from contextlib import suppress
 from dataclasses import dataclass
@@ -29,7 +28,7 @@ class Arrival:
 class Backlog:
     def __init__(self, step: IngestContext, start: date, last_day: date) -> None:
         """`last_day` is the universe's last stored day."""
-        self._path = step.home / ".cache" / "downloads" / f"{hashlib.sha256(step.universe.encode()).hexdigest()[:16]}"
+        self._path = step.cache("downloads")
         self._start = start
         built = step.query("ingest/last_build").to_dicts()
         self.last_built_run: int = built[0]["run_id"] if built else 0

@@ -63,7 +63,7 @@ def test_each_day_equals_a_plain_calculation_that_trades_a_day_late(horizon):
 
 def test_no_return_runs_from_one_company_to_the_next():
     histories = (np.arange(60)[:, None] >= 30) * np.ones(40, dtype=int)
-    returns = Outcomes.of(LEVELS, histories, True, 1, 5).returns
+    returns = Outcomes.of(LEVELS, histories, np.ones(LEVELS.shape, dtype=bool), 1, 5).returns
     assert np.flatnonzero(np.isnan(returns[:50, 0])).tolist() == list(range(24, 30))
 
 

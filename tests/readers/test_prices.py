@@ -10,7 +10,7 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 from eigenmart.errors import UserError
-from eigenmart.readers import grids, price_files, read_prices
+from eigenmart.readers import grids, limits, read_prices
 
 D1, D2, D3 = date(2024, 1, 15), date(2024, 1, 16), date(2024, 1, 17)
 TWO_SYMBOLS = [("AAPL", D1, 1.5), ("AAPL", D2, 2.5), ("MSFT", D1, 3.5), ("MSFT", D2, 4.5)]
@@ -283,7 +283,7 @@ def test_missing_files(tmp_path, pattern, message):
 
 @pytest.mark.parametrize("limit", ["MAX_FILES", "MAX_BYTES", "MAX_BARS"])
 def test_limits_are_checked_before_any_bar_is_read(save, monkeypatch, limit):
-    monkeypatch.setattr(price_files, limit, 0)
+    monkeypatch.setattr(limits, limit, 0)
     with pytest.raises(UserError, match="over the limit"):
         read(save("date,close\n2024-01-15,not a number\n"))
 

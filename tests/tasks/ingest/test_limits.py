@@ -10,7 +10,7 @@ import pytest
 from homes import assert_same_tables, random_walks
 
 from eigenmart.errors import UserError
-from eigenmart.readers import limits, price_files, read_holdings, read_members, read_prices, read_sectors
+from eigenmart.readers import limits, read_holdings, read_members, read_prices, read_sectors
 
 BARS = random_walks(list("ABCDEF"), 20)
 DAY = np.datetime64("1926-01-01")
@@ -80,7 +80,7 @@ def test_absurd_dates_are_refused(members, cause):
     ],
 )
 def test_prices_are_refused_while_they_are_read(home, monkeypatch, limit, name, cause):
-    monkeypatch.setattr(price_files if limit == "MAX_FILES" else limits, limit, 5)
+    monkeypatch.setattr(limits, limit, 5)
     wide = BARS.pivot("symbol", index="date", values="close")
     home.write("long.csv", BARS).write("wide.csv", wide).write("wide.parquet", wide)
     BARS.write_parquet(home.path / "folder", partition_by="symbol")
