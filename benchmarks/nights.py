@@ -5,19 +5,21 @@ import shutil
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import date
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryFile
 
 import polars as pl
 
+from benchmarks import released
+from benchmarks.desk import add_books_and_signals
 from benchmarks.timing import best_of, compare, in_new_process
+from eigenmart.readers import read_prices
 from eigenmart.simulation import BENCHMARK, simulate_market
-from eigenmart.warehouse import journal
-from eigenmart.warehouse.drafts import open_draft
-from eigenmart.warehouse.early_copy import copied_ahead
-from eigenmart.warehouse.releases import open_release, release_number, require_release
+from eigenmart.warehouse.releases import open_release, require_release
 
 EIGENMART = Path(sys.executable).with_name("eigenmart")
 US = """
@@ -30,40 +32,64 @@ N_NIGHTS = 3
 WHAT_IF = ["risk", "equal", "--weight", "AAPL=2%", "--replay", "2020-02-19..2020-03-23", "--shock", "Energy=-10%"]
 
 
+# What the plain script does too.
+ORIGINAL_STEPS = ["features", "factors", "clusters", "coherence", "portfolios"]
+
+
 @dataclass(frozen=True)
 class Night:
     seconds: float
-    working_seconds: float  # from the start of the flow to the end of the process
     gigabytes: float  # the peak resident size
 
 
 def builds(data: Path, scratch: Path) -> None:
-    days = _last_days(data, N_NIGHTS)
-    home = _us_home(data, scratch / "18 years")
+    days, old_command = _last_days(data, N_NIGHTS), released.install(scratch)
+    home, old = _us_home(data, scratch / "today"), _us_home(data, scratch / "released")
     first = run_night(home, days[0])
+    _compare_nights("First build, US", [first], [run_night(old, days[0], old_command)])
     script, _ = best_of(1, lambda: _call(sys.executable, "-m", "benchmarks.plain_script", data, scratch))
     _require_agreement(home, scratch)
-    compare(f"First build, US, whole process, {first.gigabytes:.2f} GB", "the plain script", first.seconds, script)
+    with open_release(home) as connection:
+        seconds = dict(connection.sql("select step, seconds from run_steps").fetchall())
+    compare("Its five original stages", "the plain script", sum(seconds[step] for step in ORIGINAL_STEPS), script)
 
-    shorter = _us_home(data, scratch / "9 years", since=days[-1].replace(year=days[-1].year - 9))
-    run_night(shorter, days[0])
-    nights = [(run_night(home, day), run_night(shorter, day)) for day in days[1:]]
-    long, short = (median(night.working_seconds for night in own) for own in zip(*nights, strict=True))
-    start = median(night.seconds - night.working_seconds for night, _ in nights)
-    compare("One more night, US", f"the first build; both less the start ({start:.1f} s)", long, first.working_seconds)
-    long, short = long - _copying_seconds(home), short - _copying_seconds(shorter)
-    compare("One more night, 18 years stored", "9 years stored; both less copying the file", long, short)
+    busy = shutil.copytree(home, scratch / "busy", symlinks=True)
+    add_books_and_signals(busy, data / "us/prices.parquet", days[0])
+    run_night(busy, days[0])
+    nights = [(run_night(home, day), run_night(old, day, old_command), run_night(busy, day)) for day in days[1:]]
+    ours, theirs, with_more = zip(*nights, strict=True)
+    _compare_nights("One more night, US", ours, theirs)
+    _compare_nights("A night with 20 books and 20 signals", with_more, ours, "one with none")
+    idle = [(run_night(home, days[-1]), run_night(old, days[-1], old_command)) for _ in range(N_NIGHTS)]
+    _compare_nights("A night with nothing new, US", *zip(*idle, strict=True))
 
     with (home / "eigenmart.toml").open("a") as settings:
         settings.write('coherence.baskets.banks = ["JPM", "BAC", "C"]')
-    compare(
-        "A new coherence basket, US, whole process", "the first build", run_night(home, days[-1]).seconds, first.seconds
-    )
+    _compare_nights("A new coherence basket, US", [run_night(home, days[-1])], [first], "the first build")
 
     baseline, _ = best_of(10, lambda: _call(sys.executable, "-c", "import duckdb"))
     for arguments in (["sql", "select max(date) from coherence"], ["status"], ["--help"], WHAT_IF):
         seconds, _ = best_of(10, lambda arguments=arguments: _call(EIGENMART, *arguments, cwd=home, check=False))
         compare(f"`eigenmart {arguments[0]}`", '`python -c "import duckdb"`', seconds, baseline)
+
+
+def daily_files(data: Path, scratch: Path, n_files: int = 1000) -> None:
+    days, prices = _last_days(data, n_files), pl.read_parquet(data / "us/prices.parquet")
+    (folder := scratch / "prices").mkdir()
+    for day in days[:-1]:
+        prices.filter(date=day).write_csv(folder / f"{day}.csv")
+    read_prices(["prices"], scratch, cache=scratch / "cache")
+    prices.filter(date=days[-1]).write_csv(folder / f"{days[-1]}.csv")
+    ours, found = best_of(1, lambda: read_prices(["prices"], scratch, cache=scratch / "cache"))
+    theirs, expected = best_of(1, lambda: read_prices(["prices"], scratch))
+    assert found.bars.equals(expected.bars)
+    compare(f"Reading {n_files:,} daily CSV files and a new one, US", "parsing them all", ours, theirs)
+
+
+def _compare_nights(work: str, ours: Sequence[Night], theirs: Sequence[Night], against: str = released.COMMIT) -> None:
+    our_peak, their_peak = (max(night.gigabytes for night in own) for own in (ours, theirs))
+    times = (median(night.seconds for night in own) for own in (ours, theirs))
+    compare(f"{work}, in {our_peak:.2f} GB", f"{against}, in {their_peak:.2f} GB", *times)
 
 
 def storage(data: Path, scratch: Path, n_nights: int = 60) -> None:
@@ -78,20 +104,17 @@ def storage(data: Path, scratch: Path, n_nights: int = 60) -> None:
 
 
 def scale(data: Path, scratch: Path) -> None:
-    print("\n| Symbols x 20 years | First build | Peak memory | File | One more night |\n|---|---|---|---|---|")
-    for n_symbols in (500, 5000):
-        home = scratch / str(n_symbols)
-        home.mkdir()
-        in_new_process(_write_simulation, home, n_symbols)
+    """One after the other, since each needs over 20 GB of disk."""
+    nights = []
+    for command in (EIGENMART, released.install(scratch)):
+        (home := scratch / "home").mkdir()
+        in_new_process(_write_simulation, home, 5000)
         days = pl.scan_parquet(home / "prices.parquet").select(pl.col("date").unique().sort()).collect()["date"]
-        first, night = run_night(home, days[-2]), run_night(home, days[-1])
-        size = require_release(home).stat().st_size / 1e9
-        print(
-            f"| {n_symbols:,} | {first.seconds:.0f} s | {first.gigabytes:.1f} GB | {size:.1f} GB "
-            f"| {night.seconds:.0f} s, {night.gigabytes:.1f} GB |",
-            flush=True,
-        )
+        nights.append([run_night(home, day, command) for day in days.tail(N_NIGHTS + 1)])
         shutil.rmtree(home)
+    ours, theirs = nights
+    _compare_nights("First build, 5,000 symbols over 20 years", ours[:1], theirs[:1])
+    _compare_nights("One more night, 5,000 symbols over 20 years", ours[1:], theirs[1:])
 
 
 def _write_simulation(home: Path, n_symbols: int) -> None:
@@ -102,12 +125,9 @@ def _write_simulation(home: Path, n_symbols: int) -> None:
     (home / "eigenmart.toml").write_text(settings)
 
 
-def _us_home(data: Path, home: Path, since: date | None = None) -> Path:
+def _us_home(data: Path, home: Path) -> Path:
     home.mkdir()
-    prices = data / "us/prices.parquet"
-    if since:
-        pl.scan_parquet(prices).filter(pl.col("date") >= since).sink_parquet(prices := home / "prices.parquet")
-    (home / "eigenmart.toml").write_text(US.format(prices=prices, data=data))
+    (home / "eigenmart.toml").write_text(US.format(prices=data / "us/prices.parquet", data=data))
     return home
 
 
@@ -116,35 +136,20 @@ def _last_days(data: Path, n_nights: int) -> list[date]:
     return days["date"].tail(n_nights + 1).to_list()
 
 
-def run_night(home: Path, as_of: date) -> Night:
-    started = time.time()
-    command = [EIGENMART, "run", "--as-of", str(as_of), "--home", home]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, process.returncode, usage = os.wait4(process.pid, 0)
-    ended, entry = time.time(), journal.read(home, journal.run_ids(home)[-1])
-    assert process.returncode == 0, entry.error
-    flow_started = datetime.fromisoformat(entry.started_at).replace(tzinfo=UTC).timestamp()
-    return Night(
-        ended - started, ended - flow_started, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
-    )
+def run_night(home: Path, as_of: date, command: Path = EIGENMART) -> Night:
+    with TemporaryFile() as errors:
+        started = time.perf_counter()
+        arguments = [command, "run", "--as-of", str(as_of), "--home", home]
+        process = subprocess.Popen(arguments, cwd=home, stdout=subprocess.DEVNULL, stderr=errors)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        errors.seek(0)
+        assert process.returncode == 0, errors.read().decode()
+    return Night(seconds, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e9 / 1024))
 
 
 def _call(*command: object, cwd: Path | None = None, check: bool = True) -> None:
     subprocess.run(list(map(str, command)), cwd=cwd, check=check, stdout=subprocess.DEVNULL)
-
-
-def _copying_seconds(home: Path) -> float:
-    """What the flow spends on the file as a whole: a release with no work in it."""
-    times = []
-    for _ in range(3):
-        run_id, revision = release_number(require_release(home).parent)
-        with copied_ahead(home) as copying:
-            copying.join()
-            started = time.perf_counter()
-            with open_draft(home, run_id, revision + 1) as draft:
-                draft.publish()
-            times.append(time.perf_counter() - started)
-    return median(times)
 
 
 def _print_size(title: str, home: Path) -> None:

@@ -12,7 +12,18 @@ from benchmarks import cluster, kernels, mirror, nights, rebalance, signals
 from benchmarks.timing import HEADER, in_new_process
 
 KERNELS = ["coherence", "features", "factor_study", "min_variance"]
-PROCESSES = ["computing", "judging", "long_only", "wide_solve", "builds", "storage", "scale", "mirror_sync", "dask"]
+PROCESSES = [
+    "computing",
+    "judging",
+    "long_only",
+    "wide_solve",
+    "builds",
+    "daily_files",
+    "storage",
+    "scale",
+    "mirror_sync",
+    "dask",
+]
 
 
 def main() -> None:
