@@ -9,6 +9,8 @@ from eigenmart.errors import UserError
 from eigenmart.prices.bars import Days
 
 MAX_FILES = 50_000
+# So many files with a few bars each are no market's history, and take as long to open as full ones.
+MAX_SMALL_FILES, SMALL_FILE_BYTES = 20_000, 4_000
 MAX_BYTES = 20 * 10**9
 MAX_BARS = 150_000_000
 MAX_COLUMNS = 100_000
@@ -28,6 +30,14 @@ def refuse_many_files(n_files: int, subject: str) -> None:
         raise UserError(
             f"{subject} too many files, over the limit of {MAX_FILES:,}. "
             "Name only those that you need in `prices`, or join them into fewer files in long form."
+        )
+
+
+def refuse_many_small_files(sizes: Sequence[int], subject: str) -> None:
+    if len(sizes) > MAX_SMALL_FILES and sum(sizes) < SMALL_FILE_BYTES * len(sizes):
+        raise UserError(
+            f"{subject} {len(sizes):,} files that average under {SMALL_FILE_BYTES:,} bytes, "
+            f"over the limit of {MAX_SMALL_FILES:,} for such small ones. Join them into fewer files in long form."
         )
 
 

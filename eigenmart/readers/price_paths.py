@@ -7,7 +7,7 @@ from pathlib import Path
 from eigenmart.errors import UserError
 from eigenmart.readers.archives import PACKED, plain_name
 from eigenmart.readers.grids import SUFFIXES
-from eigenmart.readers.limits import refuse_many_bytes, refuse_many_files
+from eigenmart.readers.limits import refuse_many_bytes, refuse_many_files, refuse_many_small_files
 from eigenmart.readers.price_notes import PriceNotes
 
 _ENDINGS = (*SUFFIXES, *PACKED)
@@ -39,7 +39,9 @@ def find_files(patterns: Sequence[str], base: Path, notes: PriceNotes) -> list[P
     if not files:
         raise UserError("`prices` names no file. Give it a file, a folder or a glob.")
     refuse_many_files(len(files), "`prices` names")
-    refuse_many_bytes(sum(file.stat().st_size for file in files))
+    sizes = [file.stat().st_size for file in files]
+    refuse_many_small_files(sizes, "`prices` names")
+    refuse_many_bytes(sum(sizes))
     for file in sorted(others.keys() - files.keys()):
         notes.pass_over(file)
     return list(files)

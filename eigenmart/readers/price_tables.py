@@ -14,7 +14,13 @@ from eigenmart.readers.forms import OR_USE_COLUMNS, find_layout
 from eigenmart.readers.grids import Grid, grids_in, open_frame, reading
 from eigenmart.readers.headers import LISTINGS, PRICES
 from eigenmart.readers.layouts import Layout
-from eigenmart.readers.limits import count_sampled, refuse_many_bars, refuse_many_files, refuse_many_symbols
+from eigenmart.readers.limits import (
+    count_sampled,
+    refuse_many_bars,
+    refuse_many_files,
+    refuse_many_small_files,
+    refuse_many_symbols,
+)
 from eigenmart.readers.listings import stated_listings
 from eigenmart.readers.price_grid import Reading, read_bars, settle_spelling
 from eigenmart.readers.price_notes import PriceNotes
@@ -54,6 +60,7 @@ class TableReader:
         with reading(path):
             members = list(unpack(path))
         refuse_many_files(len(members), f"{path} holds")
+        refuse_many_small_files([file.size for file in members], f"{path} holds")
         if not members:
             tables.notes.add_file(path)
         for file in members:

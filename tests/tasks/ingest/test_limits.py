@@ -76,6 +76,8 @@ def test_absurd_dates_are_refused(members, cause):
         ("MAX_SYMBOLS", "long.csv", "at least 6 symbols in .*long.csv, over the limit of 5"),
         ("MAX_SYMBOLS", "folder", "at least 6 symbols"),
         ("MAX_FILES", "folder", "matches too many files, over the limit of 5"),
+        ("MAX_SMALL_FILES", "folder", "names 6 files that average under 4,000 bytes, over the limit of 5"),
+        ("MAX_SMALL_FILES", "all.zip", "all.zip holds 6 files that average under"),
         ("MAX_FILES", "all.zip", "all.zip holds too many files, over the limit of 5"),
     ],
 )
