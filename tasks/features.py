@@ -41,7 +41,8 @@ def compute_features(step: AnalysisContext) -> None:
         rows["features"] += feature_rows
         rows["targets"] += target_rows
         if columns == groups[-1]:
-            step.write_batch(batch, rows, FEATURES.writes)
+            step.write("features", rows["features"], since=max(batch.since, step.since), until=batch.until)
+            step.write("targets", rows["targets"], since=batch.since, until=batch.until)
             rows.clear()
     if too_long := [str(n) for n in windows if n >= len(calendar.days)]:
         step.note(f"The {', '.join(too_long)}-day features are null: there are {len(calendar.days)} trading days.")

@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import Literal
@@ -29,6 +29,7 @@ _PERIOD_OF: dict[Interval, Callable[[date], object]] = {
 @dataclass(frozen=True)
 class Calendar:
     days: list[date]
+    _starts: dict[Interval, list[date]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def position(self, day: date) -> int:
         """Index of the first trading day on or after `day`."""
@@ -36,6 +37,11 @@ class Calendar:
 
     def period_starts(self, interval: Interval) -> list[date]:
         """The first trading day of each week, month, half-year, ..."""
+        if interval not in self._starts:
+            self._starts[interval] = self._find_starts(interval)
+        return list(self._starts[interval])
+
+    def _find_starts(self, interval: Interval) -> list[date]:
         if interval == "weekly":
             later = zip(self.days, self.days[1:], self.weeks[1:], strict=False)
             return self.days[:1] + [day for previous, day, week in later if previous < _week_start(day, week)]
