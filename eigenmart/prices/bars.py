@@ -58,7 +58,8 @@ class Bars:
     @property
     def quoted_days(self) -> Days:
         """The days that have a close, good or bad."""
-        return self.date[np.isfinite(self.close)]
+        is_quoted = np.isfinite(self.close)
+        return self.date if is_quoted.all() else self.date[is_quoted]
 
 
 def is_price(values: Floats) -> Bools:

@@ -7,13 +7,14 @@ from itertools import accumulate
 import polars as pl
 
 from eigenmart.errors import UserError
+from eigenmart.readers.scratch import Scratch, whole_symbols
 
 # Float32 and a CSV of the same price differ by this much.
 _SAME_PRICE = 2e-7
 _Place = tuple[str, str, int]  # such as prices.csv, "line" and 7
 
 
-def merge(sources: list[tuple[str, str]], frames: list[pl.DataFrame]) -> pl.DataFrame:
+def merge(sources: list[tuple[str, str]], frames: list[pl.DataFrame], scratch: Scratch) -> pl.DataFrame:
     """Empties `frames`, so that sorting holds a second copy of one column and not of all.
 
     Each frame has a column `line`, and each source is a table's name and its word for a line.
@@ -21,32 +22,45 @@ def merge(sources: list[tuple[str, str]], frames: list[pl.DataFrame]) -> pl.Data
     ends = list(accumulate(frame.height for frame in frames))
     columns = pl.concat(frames, how="diagonal", rechunk=False).to_dict()
     frames.clear()
-    lines = columns.pop("line")
+    lines, symbols = columns.pop("line"), columns["symbol"]
 
     def place(row: int) -> _Place:
         return *sources[bisect_right(ends, row)], lines[row]
 
-    if not _is_in_order(columns["symbol"], columns["date"]):
-        key = _sort_key(columns["symbol"], columns["date"])
-        order = key.to_frame("key").select(pl.arg_sort_by("key", maintain_order=True)).to_series()
-        key = key.gather(order)
-        is_first = key.ne_missing(key.shift(1))
-        is_repeated = ~is_first | key.eq_missing(key.shift(-1))
-        repeated = pl.DataFrame({"key": key.filter(is_repeated), "row": order.filter(is_repeated)})
-        del key
-        if repeated.height:
-            for name in ("close", *(name for name in columns if name not in ("symbol", "date", "close"))):
-                columns[name] = _agreed(columns, name, repeated, place)
-            order = order.filter(is_first)
-        for name in columns:
-            columns[name] = _gather(columns[name], order)
+    def merge_part(names: pl.Series) -> pl.DataFrame:
+        is_own = symbols.is_between(pl.lit(names[0]), pl.lit(names[-1]))
+        own = {name: column.filter(is_own) for name, column in columns.items()}
+        return scratch.frames([_sorted(own, lambda row: place(is_own.arg_true()[row]))])[0]
+
+    if _is_in_order(symbols, columns["date"]):
+        return pl.DataFrame(columns)
+    if not scratch.is_needed(len(symbols)):
+        return _sorted(columns, place)
+    counts = symbols.to_frame().lazy().group_by("symbol").len().sort("symbol").collect()
+    return pl.concat([merge_part(counts["symbol"][own]) for own in whole_symbols(counts["len"])], rechunk=False)
+
+
+def _sorted(columns: dict[str, pl.Series], place: Callable[[int], _Place]) -> pl.DataFrame:
+    key = _sort_key(columns["symbol"], columns["date"])
+    order = key.to_frame("key").select(pl.arg_sort_by("key", maintain_order=True)).to_series()
+    key = key.gather(order)
+    is_first = key.ne_missing(key.shift(1))
+    is_repeated = ~is_first | key.eq_missing(key.shift(-1))
+    repeated = pl.DataFrame({"key": key.filter(is_repeated), "row": order.filter(is_repeated)})
+    del key
+    if repeated.height:
+        for name in ("close", *(name for name in columns if name not in ("symbol", "date", "close"))):
+            columns[name] = _agreed(columns, name, repeated, place)
+        order = order.filter(is_first)
+    for name in columns:
+        columns[name] = _gather(columns[name], order)
     return pl.DataFrame(columns)
 
 
 def _is_in_order(symbols: pl.Series, dates: pl.Series) -> bool:
     """Sorted and unique already: wherever the date fails to advance, the symbol does."""
-    turns = (dates.slice(1) <= dates.head(-1)).arg_true()
-    return symbols.is_sorted() and (symbols.gather(turns) != symbols.gather(turns + 1)).all()
+    advances = (symbols.slice(1) != symbols.head(-1)) | (dates.slice(1) > dates.head(-1))
+    return symbols.is_sorted() and advances.all()
 
 
 def _sort_key(symbols: pl.Series, dates: pl.Series) -> pl.Series:

@@ -41,7 +41,8 @@ class ParsedFiles:
             refuse_many_bars(n_bars_before + tables.n_bars, path)
             return tables
         tables = self._reader.read_file(path, n_bars_before)
-        if self._entry(path) == entry:  # nobody wrote to it meanwhile
+        # Unless it is too large to load at once, or was written to meanwhile.
+        if not self._reader.scratch.is_needed(tables.n_bars) and self._entry(path) == entry:
             _save(entry, tables)
         return tables
 

@@ -21,6 +21,7 @@ from eigenmart.readers.price_notes import PriceNotes
 from eigenmart.readers.price_paths import find_files
 from eigenmart.readers.price_tables import PriceTables, TableReader
 from eigenmart.readers.returns import compound_returns
+from eigenmart.readers.scratch import Scratch
 from eigenmart.readers.sessions import move_to_next_day
 from eigenmart.readers.symbols import join_slips
 from eigenmart.words import some
@@ -48,15 +49,17 @@ def read_prices(
     """Read every file that the patterns name, relative to `base`. `options` are the fields of `Reading`.
 
     `tables` are read beside them, each as a Parquet file of its name would be. With these, `patterns` may be empty.
-    `cache` is a folder in which to keep what was parsed.
+    `cache` is a folder in which to keep what was parsed, and the bars of a large source while they are in use.
     """
     settings = Reading(**{name: value for name, value in options.items() if value is not None})
     found = PriceTables(notes := PriceNotes(base))
     files = find_files(patterns, base, notes) if patterns or not tables else []
-    reader = TableReader(base, settings, order_in_names(files))
+    scratch = Scratch(cache)
+    reader = TableReader(base, settings, order_in_names(files), scratch)
     parsed = ParsedFiles(cache, reader) if cache else None
     for path in files:
         found.extend((parsed or reader).read_file(path, found.n_bars))
+        found.make_room(scratch)
     for name, frame in (tables or {}).items():
         found.extend(reader.read_frame(name, frame, found.n_bars))
     if parsed:
@@ -69,7 +72,7 @@ def read_prices(
         )
 
     redated = move_to_next_day(found.frames, settings.evening_stamps)
-    bars = merge(found.sources, found.frames)
+    bars = merge(found.sources, found.frames, scratch)
     refuse_many_symbols(len(bars["symbol"].rle()), some(notes.files, 3))
     bars, slips = join_slips(bars)
     bars, misfits = apply_adjustments(compound_returns(bars) if "given_return" in bars.columns else bars)

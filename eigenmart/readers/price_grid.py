@@ -20,6 +20,7 @@ from eigenmart.readers.price_checks import (
     refuse_short_year_first,
 )
 from eigenmart.readers.returns import ReturnUnit, take_returns
+from eigenmart.readers.scratch import Scratch
 from eigenmart.readers.sessions import EveningStamps, is_evening
 from eigenmart.readers.symbols import TOTAL, to_symbols
 
@@ -61,11 +62,14 @@ def settle_spelling(layout: Layout, reading: Reading, symbol: str, day: date | N
     return PriceTable(layout, reading, symbol, day, order, mark)
 
 
-def read_bars(table: PriceTable) -> pl.DataFrame:
+def read_bars(table: PriceTable, scratch: Scratch) -> pl.DataFrame:
     """The rows in the table's own order: those of `SCHEMA`, and any columns that are settled among all tables."""
     layout = table.layout
     batches = layout.body.batches([0, *layout.keys.values(), *layout.dates, *layout.columns()])
-    parts = [_read_batch(table, block, batch) for batch in batches for block in layout.blocks()]
+    is_large, parts = scratch.is_needed(layout.body.grid.height * len(layout.series)), []
+    for batch in batches:
+        blocks = [_read_batch(table, block, batch) for block in layout.blocks()]
+        parts += scratch.frames(blocks) if is_large else blocks
     bars = pl.concat([SCHEMA.to_frame(), *parts], how="diagonal", rechunk=False)
     refuse_cut_price(bars, layout)
     refuse_short_year_first(bars, layout)

@@ -25,6 +25,7 @@ from eigenmart.readers.listings import stated_listings
 from eigenmart.readers.price_grid import Reading, read_bars, settle_spelling
 from eigenmart.readers.price_notes import PriceNotes
 from eigenmart.readers.price_paths import is_data
+from eigenmart.readers.scratch import Scratch
 
 
 @dataclass
@@ -36,6 +37,8 @@ class PriceTables:
     mapped: set[str] = field(default_factory=set)  # the roles of `columns` that were found
     unnamed: dict[tuple[Path, str], str] = field(default_factory=dict)  # the tables that name no symbol
     n_bars: int = 0  # as estimated before they were read
+    n_bars_held: int = 0  # of those, in memory
+    _n_moved: int = 0
 
     def extend(self, other: "PriceTables") -> None:
         self.notes.extend(other.notes)
@@ -45,15 +48,27 @@ class PriceTables:
         self.mapped |= other.mapped
         self.unnamed |= other.unnamed
         self.n_bars += other.n_bars
+        self.n_bars_held += other.n_bars_held
+
+    def make_room(self, scratch: Scratch) -> None:
+        """Many small tables add up. A large one has been moved as it was read."""
+        if scratch.is_needed(self.n_bars_held):
+            rows = [
+                row for row in range(self._n_moved, len(self.frames)) if not scratch.is_needed(len(self.frames[row]))
+            ]
+            for row, moved in zip(rows, scratch.frames([self.frames[row] for row in rows]), strict=True):
+                self.frames[row] = moved
+            self.n_bars_held, self._n_moved = 0, len(self.frames)
 
 
 @dataclass(frozen=True)
 class TableReader:
-    """All that the result depends on, besides the file."""
+    """Its repr has all that the result depends on, besides the file."""
 
     base: Path
     settings: Reading
     order_in_names: DateOrder | None
+    scratch: Scratch = field(repr=False)
 
     def read_file(self, path: Path, n_bars_before: int) -> PriceTables:
         tables = PriceTables(PriceNotes(self.base))
@@ -90,7 +105,7 @@ class TableReader:
                 tables.unnamed.setdefault((grid.path, symbol), grid.name)
             day = None if layout.dates else day_in_name(grid, settings.date_order, self.order_in_names)
             table = settle_spelling(layout, settings, settings.symbol or symbol, day)
-            bars = read_bars(table)
+            bars = read_bars(table, self.scratch)
             refuse_many_symbols(count_sampled(bars["symbol"]), grid.name)
             tables.notes.add_table(table, bars)
             if bars.height:
@@ -98,6 +113,8 @@ class TableReader:
                 tables.stated += stated_listings(bars, layout)
                 # `drop` would copy every column.
                 tables.frames.append(bars[[name for name in bars.columns if name not in ("id", "series", *LISTINGS)]])
+                tables.n_bars_held += 0 if self.scratch.is_needed(bars.height) else bars.height
+                tables.make_room(self.scratch)
 
 
 def _layouts(grids: list[Grid], settings: Reading, mapped: set[str], notes: PriceNotes) -> list[Layout]:

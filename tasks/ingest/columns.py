@@ -9,14 +9,25 @@ import polars as pl
 from numpy.typing import NDArray
 
 from eigenmart.prices.bars import Bars
+from eigenmart.readers.scratch import Scratch, whole_symbols
 
 Columns = dict[str, NDArray[Any]]
 
 
-def by_symbol(columns: dict[str, pl.Series]) -> dict[str, Columns]:
+def by_symbol(columns: dict[str, pl.Series], scratch: Scratch | None = None) -> dict[str, Columns]:
     """Split columns that are sorted by symbol. Empties `columns`, so that only one is ever held twice."""
     runs = columns.pop("symbol").rle().struct.unnest()
-    arrays = {name: columns.pop(name).to_numpy() for name in list(columns)}
+    if scratch is None or not scratch.is_needed(int(runs["len"].sum())):
+        return _split(runs, {name: columns.pop(name).to_numpy() for name in list(columns)})
+    found: dict[str, Columns] = {}
+    for symbols in whole_symbols(runs["len"]):
+        rows = slice(runs["len"][: symbols.start].sum(), runs["len"][: symbols.stop].sum())
+        found |= _split(runs[symbols], scratch.arrays({name: own[rows].to_numpy() for name, own in columns.items()}))
+    columns.clear()
+    return found
+
+
+def _split(runs: pl.DataFrame, arrays: Columns) -> dict[str, Columns]:
     return {
         symbol: {name: values[end - length : end] for name, values in arrays.items()}
         for (length, symbol), end in zip(runs.iter_rows(), runs["len"].cum_sum(), strict=True)

@@ -13,6 +13,7 @@ from eigenmart.prices.spelling import nearest, speller
 from eigenmart.readers import read_prices
 from eigenmart.readers.databases import query_duckdb, query_postgres, select_all
 from eigenmart.readers.limits import MAX_BARS, refuse_large_universe
+from eigenmart.readers.scratch import Scratch
 from eigenmart.settings.ingest import DatabaseSource
 from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest.columns import by_symbol, to_bars
@@ -54,7 +55,7 @@ def receive_files(step: IngestContext, until: date | None) -> Received:
     listings = read.listings
     del read, columns["capital_gain"]  # `by_symbol` frees each column as it goes
     columns = {name: own for name, own in columns.items() if own.count()}
-    as_written = {symbol: to_bars(arrays) for symbol, arrays in by_symbol(columns).items()}
+    as_written = {symbol: to_bars(own) for symbol, own in by_symbol(columns, Scratch(step.cache("prices"))).items()}
     in_files, tickers = rename(step, as_written, speller(as_written))
     renamed_days = {symbol: own.date for symbol, own in as_written.items() if in_files.get(symbol) is not own}
     for handover in tickers.handovers:

@@ -1,0 +1,71 @@
+"""Moves the bars of a large source out of memory, into files that are mapped in their place.
+
+The frames and arrays work as before, and the system reads their pages as they are used. The files have no names, and
+go when nothing uses them any more.
+"""
+
+import mmap
+import time
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryFile
+from threading import Thread
+from weakref import ref
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+# A source with no more bars than this stays in memory. A larger one is worked on in parts of about this size.
+MOST_BARS_HELD = 3_000_000
+_ALIGNMENT = 64
+_SECONDS_MAPPED = 0.1
+
+
+class Scratch:
+    def __init__(self, folder: Path | None) -> None:
+        """With no folder, everything stays in memory."""
+        self._folder = folder
+
+    def is_needed(self, n_bars: int) -> bool:
+        return self._folder is not None and n_bars > MOST_BARS_HELD
+
+    def frames(self, frames: list[pl.DataFrame]) -> list[pl.DataFrame]:
+        # Columns of nulls, as most sources have several, take no memory as they are.
+        filled = [frame[[own.name for own in frame if own.count()]] for frame in frames]
+        newest = pl.CompatLevel.newest()
+        stored = self._store(frame.write_ipc_stream(None, compat_level=newest).getbuffer() for frame in filled)
+        mapped = [pl.DataFrame(pa.ipc.open_stream(own).read_all()).to_dict() for own in stored]
+        return [pl.DataFrame(frame.to_dict() | own) for frame, own in zip(frames, mapped, strict=True)]
+
+    def arrays(self, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        stored = self._store(own.view(np.uint8).data for own in arrays.values())
+        return {name: np.frombuffer(part, own.dtype) for (name, own), part in zip(arrays.items(), stored, strict=True)}
+
+    def _store(self, contents: Iterable[memoryview]) -> list[memoryview]:
+        assert self._folder is not None
+        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        places = []
+        with TemporaryFile(dir=self._folder) as file:
+            for content in contents:
+                file.write(bytes(-file.tell() % _ALIGNMENT))
+                places.append(slice(file.tell(), file.tell() + file.write(content)))
+            file.flush()
+            mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        Thread(target=_release_pages, args=(ref(mapping),), daemon=True).start()
+        return [memoryview(mapping)[place] for place in places]
+
+
+def _release_pages(mapping: "ref[mmap.mmap]") -> None:
+    """A page that was read would else count as this process's memory until the system ran short."""
+    while (mapped := mapping()) is not None:
+        mapped.madvise(mmap.MADV_DONTNEED)
+        del mapped
+        time.sleep(_SECONDS_MAPPED)
+
+
+def whole_symbols(counts: pl.Series) -> Iterator[slice]:
+    """Consecutive symbols, by their places, whose `counts` of bars add up to about as many as are held at once."""
+    starts = (((counts.cast(pl.Int64).cum_sum() - 1) // MOST_BARS_HELD).diff().fill_null(1) > 0).arg_true()
+    return (slice(*ends) for ends in pairwise([*starts, len(counts)]))
