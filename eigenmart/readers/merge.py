@@ -7,10 +7,12 @@ from itertools import accumulate
 import polars as pl
 
 from eigenmart.errors import UserError
+from eigenmart.readers.limits import MAX_SYMBOLS
 from eigenmart.readers.scratch import Scratch, whole_symbols
 
 # Float32 and a CSV of the same price differ by this much.
 _SAME_PRICE = 2e-7
+_MOST_STRETCHES = 2000
 _Place = tuple[str, str, int]  # such as prices.csv, "line" and 7
 
 
@@ -32,8 +34,9 @@ def merge(sources: list[tuple[str, str]], frames: list[pl.DataFrame], scratch: S
         own = {name: column.filter(is_own) for name, column in columns.items()}
         return scratch.frames([_sorted(own, lambda row: place(is_own.arg_true()[row]))])[0]
 
-    if _is_in_order(symbols, columns["date"]):
-        return pl.DataFrame(columns)
+    if stretches := _stretches_in_order(symbols, columns["date"]):
+        whole = pl.DataFrame(columns)
+        return pl.concat([whole.slice(*stretch) for stretch in stretches], rechunk=False)
     if not scratch.is_needed(len(symbols)):
         return _sorted(columns, place)
     counts = symbols.to_frame().lazy().group_by("symbol").len().sort("symbol").collect()
@@ -57,10 +60,15 @@ def _sorted(columns: dict[str, pl.Series], place: Callable[[int], _Place]) -> pl
     return pl.DataFrame(columns)
 
 
-def _is_in_order(symbols: pl.Series, dates: pl.Series) -> bool:
-    """Sorted and unique already: wherever the date fails to advance, the symbol does."""
-    advances = (symbols.slice(1) != symbols.head(-1)) | (dates.slice(1) > dates.head(-1))
-    return symbols.is_sorted() and advances.all()
+def _stretches_in_order(symbols: pl.Series, dates: pl.Series) -> list[tuple[int, int]]:
+    """The start and length of each, if every symbol's rows are together and in order. None need be copied then."""
+    turns = symbols.slice(1) != symbols.head(-1)
+    if turns.sum() > MAX_SYMBOLS or not (turns | (dates.slice(1) > dates.head(-1))).all():
+        return []
+    runs = symbols.rle().struct.unnest().with_columns(start=pl.col("len").cum_sum() - pl.col("len")).sort("value")
+    number = pl.col("start").ne_missing((pl.col("start") + pl.col("len")).shift()).cum_sum().alias("number")
+    stretches = runs.group_by(number, maintain_order=True).agg(pl.first("start"), pl.sum("len")).drop("number")
+    return stretches.rows() if runs["value"].is_unique().all() and len(stretches) <= _MOST_STRETCHES else []
 
 
 def _sort_key(symbols: pl.Series, dates: pl.Series) -> pl.Series:

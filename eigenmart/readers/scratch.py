@@ -6,11 +6,12 @@ go when nothing uses them any more.
 
 import mmap
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Thread
+from typing import IO, TypeVar
 from weakref import ref
 
 import numpy as np
@@ -21,6 +22,8 @@ import pyarrow as pa
 MOST_BARS_HELD = 3_000_000
 _ALIGNMENT = 64
 _SECONDS_MAPPED = 0.1
+
+Content = TypeVar("Content")
 
 
 class Scratch:
@@ -34,27 +37,38 @@ class Scratch:
     def frames(self, frames: list[pl.DataFrame]) -> list[pl.DataFrame]:
         # Columns of nulls, as most sources have several, take no memory as they are.
         filled = [frame[[own.name for own in frame if own.count()]] for frame in frames]
-        newest = pl.CompatLevel.newest()
-        stored = self._store(frame.write_ipc_stream(None, compat_level=newest).getbuffer() for frame in filled)
-        mapped = [pl.DataFrame(pa.ipc.open_stream(own).read_all()).to_dict() for own in stored]
-        return [pl.DataFrame(frame.to_dict() | own) for frame, own in zip(frames, mapped, strict=True)]
+        stored = self._store(filled, _write_frame)
+        mapped = [pl.from_arrow(pa.ipc.open_stream(own).read_all(), rechunk=False) for own in stored]
+        return [
+            pl.DataFrame(frame.to_dict() | pl.DataFrame(own).to_dict())
+            for frame, own in zip(frames, mapped, strict=True)
+        ]
 
     def arrays(self, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        stored = self._store(own.view(np.uint8).data for own in arrays.values())
+        stored = self._store(arrays.values(), lambda own, file: file.write(own.view(np.uint8).data))
         return {name: np.frombuffer(part, own.dtype) for (name, own), part in zip(arrays.items(), stored, strict=True)}
 
-    def _store(self, contents: Iterable[memoryview]) -> list[memoryview]:
+    def _store(self, contents: Iterable[Content], write: Callable[[Content, IO[bytes]], object]) -> list[memoryview]:
         assert self._folder is not None
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         places = []
         with TemporaryFile(dir=self._folder) as file:
             for content in contents:
                 file.write(bytes(-file.tell() % _ALIGNMENT))
-                places.append(slice(file.tell(), file.tell() + file.write(content)))
+                start = file.tell()
+                write(content, file)
+                places.append(slice(start, file.tell()))
             file.flush()
             mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
         Thread(target=_release_pages, args=(ref(mapping),), daemon=True).start()
         return [memoryview(mapping)[place] for place in places]
+
+
+def _write_frame(frame: pl.DataFrame, file: IO[bytes]) -> None:
+    """In one chunk, as its columns of nulls are. Else polars would copy the others to match them."""
+    table = frame.rechunk().to_arrow(compat_level=pl.CompatLevel.newest())
+    with pa.ipc.new_stream(file, table.schema) as writer:
+        writer.write_table(table)
 
 
 def _release_pages(mapping: "ref[mmap.mmap]") -> None:

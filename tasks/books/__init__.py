@@ -1,5 +1,7 @@
 """The books step: each book's weights and return on every day, beside its benchmark's. It needs no risk model."""
 
+from datetime import date
+
 import numpy as np
 import polars as pl
 
@@ -13,15 +15,15 @@ from eigenmart.tasks.strategy_weights import strategy_weights
 
 
 def follow_books(step: AnalysisContext) -> None:
-    books, calendar = step.settings.holdings, step.calendar
+    books = step.settings.holdings
     limits = [(name, *limit) for name, book in books.items() for limit in book.limits if limit[1] is not None]
     step.write("book_limits", pl.DataFrame(limits, schema=["portfolio", "limit_name", "bound"], orient="row"))
-    # A day's return is earned on the weights of the day before.
-    month_start = calendar.days[max(0, calendar.position(step.since) - 1)].replace(day=1)
+    month_start = _month_to_start_from(step, step.since)
     currency = step.read("universes")["currency"].item()
     positions = step.query("held_positions", since=month_start, currency=currency) if books else pl.DataFrame()
     weight_rows, return_rows = [], []
     if positions.height:
+        month_start = max(month_start, _month_to_start_from(step, min(positions["applies_from"].unique())))
         panel, delistings = step.panel(month_start), step.query("held_delistings")
         symbols = panel.symbols + sorted(set(positions["symbol"].drop_nulls()) - set(panel.symbols))
         by_book = positions.partition_by("portfolio", as_dict=True)
@@ -34,6 +36,11 @@ def follow_books(step: AnalysisContext) -> None:
             return_rows.append(_return_rows(path, returns, panel).with_columns(**keys))
     step.write("book_weights", weight_rows, since=step.since)
     step.write("book_returns", return_rows, since=step.since)
+
+
+def _month_to_start_from(step: AnalysisContext, day: date) -> date:
+    """A day's return is earned on the weights of the day before."""
+    return step.calendar.days[max(0, step.calendar.position(day) - 1)].replace(day=1)
 
 
 def _earned(path: BookPath, panel: Panel) -> Floats:

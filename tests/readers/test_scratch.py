@@ -27,8 +27,8 @@ def write(folder, layout):
     if layout == "daily":
         for (day,), own in BARS.group_by("date"):
             own.write_csv(folder / f"{day}.csv")
-    elif layout == "sorted":
-        random_walks(sorted(SYMBOLS), 400).write_parquet(folder / "all.parquet")
+    elif layout == "by symbol":
+        random_walks(SYMBOLS, 400).write_parquet(folder / "all.parquet")
     elif layout == "wide":
         BARS.pivot("symbol", index="date", values="close").write_csv(folder / "all.csv")
     else:
@@ -36,11 +36,12 @@ def write(folder, layout):
         BARS.tail(15).write_csv(folder / "again.csv")
 
 
-@pytest.mark.parametrize("layout", ["daily", "sorted", "wide", "overlapping"])
+@pytest.mark.parametrize("layout", ["daily", "by symbol", "wide", "overlapping"])
 def test_the_bars_are_the_same_and_lie_in_files_that_leave_no_trace(tmp_path, layout):
     write(tmp_path / "p", layout)
     held, moved = read_prices(["p"], tmp_path), read_prices(["p"], tmp_path, cache=tmp_path / "cache")
     assert_frame_equal(moved.bars, held.bars)
+    assert moved.bars.equals(moved.bars.sort("symbol", "date"))
     assert (moved.notes, moved.bars.n_chunks() > 1) == (held.notes, True)
 
     found = by_symbol(moved.bars.to_dict(), scratch.Scratch(tmp_path / "scratch"))
