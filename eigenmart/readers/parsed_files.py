@@ -61,10 +61,8 @@ def _load(entry: Path) -> PriceTables | None:
     with suppress(OSError):
         stored = memoryview(entry.read_bytes())
         if stored[:_DIGEST_SIZE] == xxhash.xxh3_128_digest(stored[_DIGEST_SIZE:]):
-            tables: PriceTables
-            tables, frames = pickle.loads(stored[_DIGEST_SIZE:])
-            tables.frames = [pl.read_ipc(packed) for packed in frames]
-            return tables
+            content: tuple[PriceTables, list[bytes]] = pickle.loads(stored[_DIGEST_SIZE:])
+            return replace(content[0], frames=list(map(pl.read_ipc, content[1])))
     return None
 
 

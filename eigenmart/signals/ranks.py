@@ -14,12 +14,12 @@ class Ranking:
     def __init__(self, values: Floats) -> None:
         """`values` are (n_days, n_symbols), with NaN for what is missing."""
         self.is_known: Bools = np.isfinite(values)
-        self.counts = count_by_day(self.is_known)
+        self.counts: Ints = count_by_day(self.is_known)
         filled = np.where(self.is_known, values, np.inf)  # NaN would take numpy off its fast sort
         self._order = filled.argsort(axis=1)
         places = _flat(self._order)
         ordered = filled.take(places)
-        quartiles = np.take_along_axis(ordered, self.counts[:, None] * [1, 3] // 4, axis=1)
+        quartiles = np.take_along_axis(ordered, np.outer(self.counts, [1, 3]) // 4, axis=1)
         self._is_tied = np.zeros(values.shape, dtype=bool)  # with the one before it
         with np.errstate(invalid="ignore", over="ignore"):
             self._is_tied[:, 1:] = np.diff(ordered) <= _ROUNDING * np.abs(quartiles).max(axis=1, keepdims=True)

@@ -80,7 +80,8 @@ class Sorts:
             kept = count_by_day(is_in[n_days:] & is_in[:-n_days]) * np.minimum(weight[n_days:], weight[:-n_days])
             traded += bought
             traded[n_days:] += bought[:-n_days] - 2 * kept
-        return traded.clip(min=0) / 4
+        replaced: Floats = traded.clip(min=0) / 4
+        return replaced
 
     @cached_property
     def _sides(self) -> list[tuple[Bools, Floats]]:

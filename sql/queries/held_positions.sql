@@ -15,10 +15,21 @@ positions as (
     join book_positions using (universe, portfolio, date)
 ),
 
-bars as (
-    select symbol, date, return_index
-    from prices
-    where universe = $universe and is_observed and symbol in (select symbol from positions)
+wanted as (select distinct symbol, date from positions where kind <> 'cash'),
+
+bars as not materialized (select symbol, date, return_index from prices where universe = $universe and is_observed),
+
+same_day as (from bars semi join wanted using (symbol, date)),
+
+-- Only the few that have no close on their day need a search of all history.
+unmatched as (from wanted anti join same_day using (symbol, date)),
+
+levels as (
+    from same_day
+    union all
+    select symbol, unmatched.date, return_index
+    from unmatched
+    asof join (from bars semi join unmatched using (symbol)) as earlier using (symbol, date)
 )
 
 select
@@ -35,6 +46,6 @@ select
     sum(exposure) as exposure,
     return_index
 from positions
-asof left join bars on positions.symbol = bars.symbol and positions.date >= bars.date and kind <> 'cash'
+left join levels on case when kind <> 'cash' then positions.symbol end = levels.symbol and positions.date = levels.date
 group by all
 order by portfolio, applies_from, symbol
