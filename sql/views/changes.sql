@@ -16,26 +16,37 @@ with days as (
 ),
 
 member_returns as (
-    select universe, symbol, date, age, total_return, avg(total_return) over (partition by universe, date) as market
+    select universe, symbol, date, age, total_return
     from prices
     join days using (universe, date)
     join memberships using (universe, symbol)
     where start_date <= date and (end_date is null or end_date > date) and total_return is not null and not spans_gap
+        and date >= (select min(date) from days) -- spares reading all of history
+),
+
+markets as (
+    select universe, date, avg(total_return) as market from member_returns group by universe, date
+),
+
+betas as (
+    select universe, symbol, sum(total_return * market) / nullif(sum(market * market), 0) as beta
+    from member_returns
+    join markets using (universe, date)
+    where age between 2 and 253
+    group by universe, symbol
 ),
 
 own_returns as (
-    select
-        *,
-        total_return - market * (
-            sum(total_return * market) filter (where age between 2 and 253) over by_symbol
-            / nullif(sum(market * market) filter (where age between 2 and 253) over by_symbol, 0)
-        ) as own_return
+    select universe, symbol, date, total_return, total_return - beta * market as own_return
     from member_returns
-    window by_symbol as (partition by universe, symbol)
+    join markets using (universe, date)
+    join betas using (universe, symbol)
 ),
 
 shortest_coherence as (
-    select * from coherence qualify window_days = min(window_days) over (partition by universe)
+    select *
+    from coherence
+    semi join (select universe, min(window_days) as window_days from coherence group by universe) using (universe, window_days)
 ),
 
 levels as (
@@ -54,7 +65,7 @@ level_changes as (
 series as (
     select universe, kind, subject, date, change, level from level_changes
     union all
-    select distinct universe, 'market', 'all', date, market, null from member_returns
+    select universe, 'market', 'all', date, market, null from markets
     union all
     select universe, 'symbol', symbol, date, own_return, total_return from own_returns
     union all
