@@ -12,7 +12,6 @@ from eigenmart.words import count, some
 _OLD_AFTER = 5  # trading days
 _MOST_ALERTS = 10
 _MOST_SCENARIOS = 3
-UNKNOWN_NET_VALUE = "its net value is unknown, so cash and leverage are ignored: set `nav`, or list its cash"
 _SOURCES = {"nav": "from `nav`", "file": "as stated", "weights": "by its weights", "lines": "by its lines"}
 
 
@@ -55,7 +54,7 @@ def _detail_lines(queries: ReportQueries, book: Row) -> Iterator[str]:
     queries = queries.given(universe=book["universe"], portfolio=book["portfolio"])
     yield reconciliation(book, queries.rows("lines_apart", day=book["snapshot_on"]))
     if book["is_of_gross"]:
-        yield UNKNOWN_NET_VALUE
+        yield "its net value is unknown, so cash and leverage are ignored: set `nav`, or list its cash"
     if why := why_old(book):
         yield f"OLD: {why}"
     limits = {row["limit_name"].replace("_", " "): row["used"] for row in queries.rows("limits", day=book["last_day"])}

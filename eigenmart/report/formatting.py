@@ -16,7 +16,7 @@ def money(amount: float | None, currency: str | None, spec: str = ",.0f") -> str
 
 def sentence(text: str) -> str:
     """Of a line that the summary prints."""
-    return f"{text[0].upper()}{text[1:].removesuffix('.')}.".replace("`nav`", "the setting nav")
+    return f"{text[0].upper()}{text[1:].removesuffix('.')}.".replace("`nav`", "the nav setting")
 
 
 def joined(*parts: str | None, separator: str = ", ") -> str:

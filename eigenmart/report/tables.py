@@ -12,6 +12,7 @@ from eigenmart.warehouse.spreadsheets import as_inert
 
 # It is not worth a click to see fewer.
 _FEWEST_FOLDED = 3
+_MOST_ON_A_PHONE = 4
 
 Bar = tuple[int, int, bool]  # its start and width in percent, and whether it is below zero
 
@@ -33,6 +34,11 @@ class Grid:
     rest: list[Cell]  # what the folded rows add up to
     total: list[Cell]
     csv: str
+
+    @property
+    def is_wide(self) -> bool:
+        """A phone has no room for its columns, and labels each cell instead."""
+        return len(self.columns) > _MOST_ON_A_PHONE
 
 
 def lay_out(table: TableBlock) -> Grid:
@@ -83,11 +89,13 @@ def _text(column: Column, row: Row) -> str:
     return number(value, spec if isinstance(spec, str) else spec(row))
 
 
-def _bars(values: list[float | None]) -> list[Bar]:
-    sizes = [value or 0 for value in values]
-    low, high = min(0, *sizes), max(0, *sizes)
+def _bars(values: list[float | None]) -> list[Bar | None]:
+    low, high = min([0, *filter(None, values)]), max([0, *filter(None, values)])
     scale = 100 / (high - low or 1)
-    return [(round((min(size, 0) - low) * scale), round(abs(size) * scale), size < 0) for size in sizes]
+    return [
+        (round((min(value, 0) - low) * scale), round(abs(value) * scale), value < 0) if value else None
+        for value in values
+    ]
 
 
 def _sums(label: str, columns: list[Column], rows: list[Row]) -> list[Cell]:

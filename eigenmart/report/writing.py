@@ -11,6 +11,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from eigenmart.errors import UserError
+from eigenmart.report.blocks import Row
 from eigenmart.report.page import render_page
 from eigenmart.report.queries import ReportQueries
 from eigenmart.warehouse import journal
@@ -26,9 +27,10 @@ def write_report(home: Path, run_id: int | None = None) -> Path:
         is_latest = run_id in (None, kept_runs(connection)[-1])
         run_id = show_run(connection, run_id)
         queries = ReportQueries(connection)
+        last = journal.read(home, max(journal.run_ids(home), default=0)) if is_latest else None
         try:
             [run] = queries.rows("run", run=run_id)
-            page = render_page(queries, run, is_latest, _later_failure(home, run_id) if is_latest else None)
+            page = render_page(queries, run | _late_errors(last, run_id), is_latest, _later_failure(last, run_id))
         except duckdb.CatalogException as error:
             raise UserError(
                 f"The warehouse in {home} was built by another version of Eigenmart. "
@@ -62,7 +64,13 @@ def _open_in_this_format(home: Path) -> Iterator[DuckDBPyConnection]:
             yield connection
 
 
-def _later_failure(home: Path, run_id: int) -> Entry | None:
-    """Only the journal knows of a run that published nothing."""
-    last = journal.read(home, max(journal.run_ids(home), default=0))
+def _late_errors(last: Entry | None, run_id: int) -> Row:
+    """What failed after the run had published, such as the mirror, is only in the journal until the next release."""
+    if last and (last.run_id, last.status) == (run_id, "partial"):
+        return {"status": last.status, "error": last.error}
+    return {}
+
+
+def _later_failure(last: Entry | None, run_id: int) -> Entry | None:
+    """So is a run that published nothing."""
     return last if last and last.run_id > run_id and last.status == "failed" else None

@@ -63,7 +63,7 @@ def test_a_books_periods_compound_and_their_parts_add_up(report, market):
         where portfolio = 'holdings' and kind = 'market' and symbol = 'C' and year(date) = 2022
     """).item()
     year = report.open("u/books/holdings").saved("Return by period")[1]
-    assert (year["Period"], year["From"]) == ("This year", "2022-01-03")
+    assert (year["Period, from"], year["From"]) == ("This year", "2022-01-03")
     assert year["Return"] == pytest.approx(closes["close"][-1] / last_year - 1)
     assert year["Market"] == pytest.approx(market_parts / last_year)
     assert year["Market"] + year["The rest"] == pytest.approx(year["Return"])

@@ -181,3 +181,4 @@ def test_a_page_left_on_disk_says_when_it_has_missed_a_close(report, odd):
 
     assert missed not in notice_after(1.5)
     assert missed in notice_after(2.5)
+    assert report.open("today").stats()["Data"][0] == "Out of date"

@@ -32,7 +32,8 @@ def test_a_chart_is_drawn_only_when_its_screen_is_opened(report):
 
 
 def test_every_screen_is_drawn_with_no_error_and_no_request(report):
-    screens = ["books/holdings", "structure", "indicators", "signals", "strategies", "data"]
+    studies = ["indicators/TEC1%3Acmma%2Bslope", "indicators/TEC1%3Ama%2Batr"]
+    screens = ["books/holdings", "structure", *studies, "signals", "strategies", "data"]
     assert report.anchors() == ["today", *(f"demo/{screen}" for screen in screens)]
     report.assert_sound()
 
@@ -100,9 +101,8 @@ def test_the_signals_verdicts_and_the_indicators_to_keep_equal_sql(report, demo)
     figures = [f"{best['mean_ic']:+.3f}", f"{best['t_statistic']:+.1f}", f"{best['net_spread']:+.1%}"]
     assert report.open("demo/signals").rows("Verdicts")[0] == ["analysts", "positive", "1", *figures]
     kept = demo.sql("select indicator from indicators_to_keep where study = 'TEC1:cmma+slope' order by rank")
-    assert [row[0] for row in report.open("demo/indicators").rows("Indicators to keep", "tr")] == list(
-        kept["indicator"]
-    )
+    report.page.get_by_role("link", name="TEC1 cmma+slope").click()
+    assert [row[0] for row in report.rows("Indicators to keep", "tr")] == list(kept["indicator"])
 
 
 def test_equity_curves_and_drawdowns_agree_with_the_performance_view(report, demo):

@@ -46,6 +46,15 @@ def test_a_later_run_that_failed_is_told_of(demo, planted_copy):
     assert '<div class="good">' not in page
 
 
+def test_what_failed_after_the_release_is_told_of(demo, planted_copy, monkeypatch):
+    monkeypatch.setattr("eigenmart.report.writing.render_page", lambda _, run, *__: f"{run['status']}: {run['error']}")
+    home = planted_copy(demo)
+    entry = journal.read(home.path, 1)
+    entry.add_error("The mirror FAILED.")
+    journal.record(home.path, entry)
+    assert write_report(home.path).read_text(encoding="utf-8") == "partial: The mirror FAILED."
+
+
 @pytest.mark.parametrize("run_id", [0, 2, -1])
 def test_an_unknown_run_is_refused(demo, run_id):
     with pytest.raises(UserError, match=f"Run {run_id} is unknown, failed or pruned. The latest is 1"):

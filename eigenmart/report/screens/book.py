@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from eigenmart.report.blocks import Block, Column, Heading, Notice, Row, Screen, Stat, Stats, TableBlock, Tone
-from eigenmart.report.books import UNKNOWN_NET_VALUE, reconciliation, why_old
+from eigenmart.report.books import reconciliation, why_old
 from eigenmart.report.formatting import MISSING, joined, money, number, sentence
 from eigenmart.report.screens.book_facts import BookFacts
 from eigenmart.report.screens.book_limits import limit_blocks
@@ -26,7 +26,7 @@ def book_screen(book: BookFacts, universe: Row, cards: list[Row]) -> Screen:
         *_return_blocks(book),
         *_risk_blocks(book),
         *limit_blocks(book),
-        report_card(cards),
+        report_card([card for card in cards if card["bias"] is not None]),
         *_stress_blocks(book),
         *order_blocks(book),
         *_reconciliation(book),
@@ -38,7 +38,7 @@ def book_screen(book: BookFacts, universe: Row, cards: list[Row]) -> Screen:
 
 def _notices(book: BookFacts, universe: Row) -> Iterator[Notice]:
     if book.error:
-        yield Notice("Not updated: it drifts on from its last snapshot.", "bad", book.error.splitlines())
+        yield Notice("It was not updated.", "bad", book.error.splitlines())
     if (state := data_state(universe)).is_late:
         yield Notice(f"The prices of {universe['universe']} are {state.verdict.lower()}: {state.detail}.", state.tone)
     if alerts := [sentence(alert["description"]) for alert in book.alerts]:
@@ -51,7 +51,8 @@ def _notices(book: BookFacts, universe: Row) -> Iterator[Notice]:
     if book.account and (why := why_old(book.account)):
         warnings.append(sentence(why))
     if book.figures["is_of_gross"]:
-        warnings.append(f"Every fraction below is of the gross value of {book.name}. {sentence(UNKNOWN_NET_VALUE)}")
+        cure = "For its net value, give it a nav in the settings, or list its cash."
+        warnings.append(f"Every fraction below is of the gross value of {book.name}. {cure}")
     if uncovered := [
         f"{row['symbol']} ({row['uncovered_reason']})" for row in book.positions if row["uncovered_reason"]
     ]:
@@ -78,7 +79,8 @@ def _headlines(figures: Row) -> Stats:
 
 
 def _return_blocks(book: BookFacts) -> Iterator[Block]:
-    if not book.periods:
+    has_record = book.periods and book.periods[-1]["first_date"] < book.figures["last_day"]
+    if not (book.return_by_symbol or has_record):
         return
     yield Heading("Where the return came from")
     stocks = [_SYMBOL, Column("own_return", "Return", "+.1%"), _RETURN_PART]
@@ -94,7 +96,7 @@ def _return_blocks(book: BookFacts) -> Iterator[Block]:
     yield TableBlock("Return by theme", "attribution", rows, themes, caption, True, _MOST_ROWS)
     parts = {"market": "Market", "sector": "Sectors", "style": "Styles", "currency": "Currencies", "other": "The rest"}
     columns = [
-        Column("period", "Period", note=Column("first_date", "From")),
+        Column("period", "Period, from", note=Column("first_date", "From")),
         Column("total_return", "Return", "+.2%"),
         Column("benchmark_return", "Benchmark", "+.2%"),
         *(Column(kind, title, "+.2%") for kind, title in parts.items()),
@@ -102,25 +104,23 @@ def _return_blocks(book: BookFacts) -> Iterator[Block]:
     caption = "The positions' compounded return before costs, and its parts."
     # A young book's month and year are its whole record.
     periods = [row for row in book.periods if row["span"] == "all" or row["is_complete"]]
-    if book.periods[-1]["first_date"] < book.figures["last_day"]:
+    if has_record:
         yield TableBlock("Return by period", "book_returns, attribution", periods, columns, caption)
 
 
 def _risk_blocks(book: BookFacts) -> Iterator[Block]:
-    if book.figures["volatility"] is None:
-        return
     queries, weight = book.queries, Column("weight", "Weight", ".1%", has_total=True)
+    if book.figures["volatility"] is None:
+        yield TableBlock("Positions", "book_weights", queries.rows("held"), [Column("symbol", "Symbol"), weight])
+        return
     bets = number(book.figures["effective_bets"], ".1f")
     lede = "Risks add up to the forecast volatility, and one below zero is a hedge. "
     lede += f"Effective bets: {bets}, in {count(len(book.positions), 'position')}."
     yield Heading("Where the risk is", lede)
-    exposure = Column("exposure", "Exposure", ".2f")
-    tables = {
-        "Risk by position": ("risk_by_symbol", book.positions, [_SYMBOL, weight]),
-        "Risk by theme": ("risk_by_theme", queries.rows("risk_by_theme"), [_THEME, exposure]),
-    }
-    for title, (source, rows, columns) in tables.items():
-        yield TableBlock(title, source, rows, [*columns, _RISK_PART], is_half=True, n_shown=_MOST_ROWS)
+    columns = [_SYMBOL, weight, _RISK_PART]
+    yield TableBlock("Risk by position", "risk_by_symbol", book.positions, columns, is_half=True, n_shown=_MOST_ROWS)
+    themes, columns = queries.rows("risk_by_theme"), [_THEME, Column("exposure", "Exposure", ".2f"), _RISK_PART]
+    yield TableBlock("Risk by theme", "risk_by_theme", themes, columns, is_half=True, n_shown=_MOST_ROWS)
     factors, columns = queries.rows("risk_by_factor"), [Column("name", "Factor"), _RISK_PART]
     caption = "The same risk, by the model's own factors."
     yield TableBlock("Risk by factor", "risk_by_factor", factors, columns, caption, is_half=True, n_shown=4)

@@ -42,7 +42,7 @@ def _limit_table(book: BookFacts) -> TableBlock:
         limit
         | {
             "name": limit["name"].capitalize(),
-            "state": "not checked" if limit["used"] is None else states.get(limit["limit_name"]),
+            "state": "not checked" if limit["used"] is None else states.get(limit["limit_name"], "within"),
             "subject": limit["subject"] if limit["limit_name"] in _TITLES else None,
         }
         for limit in book.limits

@@ -10,12 +10,12 @@ from eigenmart.words import count
 
 def order_blocks(book: BookFacts) -> Iterator[Block]:
     if not (summary := book.orders):
-        if strategy := book.figures["follows"]:
-            yield Heading("Orders", f"None are due: this is no rebalance day of {strategy}, which it follows.")
+        if (strategy := book.figures["follows"]) and not book.error:
+            yield Heading("Orders", f"None are due. It follows {strategy}, and gets orders on its rebalance days.")
         return
     if summary["problem"]:
         yield Heading("Orders")
-        yield Notice(f"There are no orders to {summary['strategy']}.", "bad", [summary["problem"]])
+        yield Notice(f"There are no orders to {summary['strategy']}.", "bad", [f"The reason: {summary['problem']}."])
         return
     due = f"{count(summary['n_orders'], 'order')} to {summary['strategy']} at the next close"
     yield Heading("Orders", f"{due}, from its positions of {summary['snapshot_date']}.")

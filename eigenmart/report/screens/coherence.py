@@ -96,13 +96,14 @@ def _shade(alert: Row) -> dict[str, Any]:
 
 def _basket_table(baskets: list[Row]) -> TableBlock:
     columns = [
-        Column("name", "Basket", note=Column("n_symbols", "Symbols", ",.0f")),
+        Column("name", "Basket", note=Column("size", "Size")),
         Column("excess_coherence", "Today", ".2f", has_bar=True),
         Column("median", "Median", ".2f"),
-        Column("percentile", "Days lower", ".0%"),
+        Column("percentile", "Percentile", ".0%"),
     ]
+    rows = [basket | {"size": count(basket["n_symbols"], "symbol")} for basket in baskets]
     caption = f"Today over {baskets[0]['window_days']} days, against each one's own history."
-    return TableBlock("Sectors and baskets", "coherence", baskets, columns, caption, is_half=True, n_shown=12)
+    return TableBlock("Sectors and baskets", "coherence", rows, columns, caption, is_half=True, n_shown=12)
 
 
 def _alert_table(alerts: list[Row]) -> TableBlock:

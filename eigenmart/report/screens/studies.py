@@ -21,12 +21,7 @@ def study_blocks(queries: ReportQueries, study: Row) -> list[Block]:
     lede = f"{explain} {factors['variance_share'].sum():.0%} of the variance of {sample}. " if len(factors) else ""
     lede += adequacy(study)
     if not is_returns:
-        return [
-            Heading(" indicators: ".join(study["study"].rsplit(":", 1)), lede),
-            _to_keep(queries),
-            *on_factors,
-            *on_clusters,
-        ]
+        return [Heading("Which indicators say the same", lede), _to_keep(queries), *on_factors, *on_clusters]
     found = f"Which symbols are really the same thing: {count(leaves['cluster_id'].n_unique(), 'cluster')} in {sample}."
     return [
         *([Heading("Factors", lede), *on_factors] if on_factors else []),

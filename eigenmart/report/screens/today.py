@@ -19,7 +19,8 @@ def today_screen(
 ) -> Screen:
     last_day = max((universe.state["last_day"] for universe in universes if universe.state["last_day"]), default=None)
     simulated = [bool(universe.state["is_simulated"]) for universe in universes]
-    places = {universe.name: _place(universe, len(universes)) for universe in universes}
+    marks_simulated = not all(simulated)
+    places = {universe.name: _place(universe, len(universes), marks_simulated) for universe in universes}
     blocks: list[Block] = [
         tiles(universes, books, changes),
         *notices,
@@ -28,16 +29,20 @@ def today_screen(
         _order_table(universes, books, places),
         _change_table(changes, places),
         *([_mover_table(books[0])] if len(books) == 1 and not (books[0].alerts or books[0].is_late) else []),
-        _universe_table(universes, changes, marks_simulated=not all(simulated)),
+        _universe_table(universes, changes, marks_simulated),
     ]
     title = f"Close of {last_day:%A}, {last_day.day} {last_day:%B %Y}" if last_day else "No data yet"
     return Screen("today", title, blocks, is_simulated=all(simulated))
 
 
-def _place(universe: UniverseFacts, n_universes: int) -> str:
+def _place(universe: UniverseFacts, n_universes: int, marks_simulated: bool) -> str:
     """What to say beside a figure of this universe, so that it is not taken for another's, or for tonight's."""
-    name = universe.name if n_universes > 1 else ""
-    return joined(name, f"at {universe.state['last_day']}" if data_state(universe.state).is_late else "", separator=" ")
+    return joined(
+        universe.name if n_universes > 1 else None,
+        "simulated" if marks_simulated and universe.state["is_simulated"] else None,
+        f"at {universe.state['last_day']}" if data_state(universe.state).is_late else None,
+        separator=" ",
+    )
 
 
 def _book_table(books: list[BookFacts], places: dict[str, str]) -> TableBlock:
@@ -72,6 +77,7 @@ def _book_row(book: BookFacts, place: str) -> Row:
     }
     return figures | {
         "link": book.anchor(),
+        "currency": figures["currency"] if figures["size"] else None,
         "remark": joined(place, *(text for text, holds in remarks.items() if holds)) or None,
         "tone": "bad" if book.error else None,
         "year": year.get("total_return"),
@@ -107,10 +113,14 @@ def _order_table(universes: list[UniverseFacts], books: list[BookFacts], places:
             rows.append(
                 {
                     "name": book.name,
-                    "what": joined(places[summary["universe"]], f"book, to {summary['strategy']}", remark),
+                    "what": joined(
+                        joined(places[book.universe], f"book that follows {summary['strategy']}"),
+                        remark,
+                        separator=": ",
+                    ),
                     "link": book.anchor("orders") if summary["n_orders"] else book.anchor(),
                     "tone": "bad" if problem else None,
-                    "n_trades": summary["n_orders"],
+                    "n_trades": None if problem else summary["n_orders"],
                     "turnover": None if problem or not size else (summary["bought"] + summary["sold"]) / size,
                 }
             )

@@ -43,23 +43,22 @@ def universe_screens(universe: UniverseFacts, cards: list[Row]) -> list[Screen]:
     """`cards` grade the forecasts for its strategies."""
     queries, state = universe.queries, universe.state
     structure = coherence_blocks(queries, universe.baskets, universe.alerts)
-    indicators: list[Block] = []
-    for study in queries.rows("studies"):
-        (structure if study["study"] == "returns" else indicators).extend(study_blocks(queries, study))
+    studies = {study["study"]: study_blocks(queries, study) for study in queries.rows("studies")}
+    structure += studies.pop("returns", [])
     tone = data_state(state).tone
-    screens: list[tuple[str, str, list[Block], Tone]] = [
-        ("structure", "Market structure", structure, "plain"),
-        ("indicators", "Indicators", indicators, "plain"),
-        ("signals", "Signals", signal_blocks(queries), "plain"),
-        ("strategies", "Strategies", strategy_blocks(queries, state, universe.trades, cards), "plain"),
-        ("data", "Data issues", issue_blocks(queries, state), "plain" if tone == "good" else tone),
+    screens: list[tuple[tuple[str, ...], str, list[Block], Tone]] = [
+        (("structure",), "Market structure", structure, "plain"),
+        *((("indicators", name), " ".join(name.rsplit(":", 1)), blocks, "plain") for name, blocks in studies.items()),
+        (("signals",), "Signals", signal_blocks(queries), "plain"),
+        (("strategies",), "Strategies", strategy_blocks(queries, state, universe.trades, cards), "plain"),
+        (("data",), "Data issues", issue_blocks(queries, state), "plain" if tone == "good" else tone),
     ]
     subtitle = universe.name
     if state["last_day"]:
         members = joined(count(state["n_members"], "member"), state["currency"] and f"in {state['currency']}")
         subtitle += f": {members}, at the close of {state['last_day']}"
     return [
-        Screen(anchor(universe.name, name), title, blocks, subtitle, tone, bool(state["is_simulated"]))
-        for name, title, blocks, tone in screens
+        Screen(anchor(universe.name, *path), title, blocks, subtitle, tone, bool(state["is_simulated"]))
+        for path, title, blocks, tone in screens
         if any(not isinstance(block, TableBlock) or block.rows for block in blocks)
     ]

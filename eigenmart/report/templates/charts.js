@@ -50,6 +50,7 @@ class Chart {
   // All of this is done by the time it returns, as printing needs.
   draw() {
     const isFirst = !this.figure;
+    this.drawnFor = this.needs; // at once, so that a chart that fails does not hold up the others
     if (isFirst) this.open();
     const { element, figure, width } = this;
     const isNarrow = !Chart.isOnPaper && innerWidth <= PHONE_WIDTH;
@@ -57,15 +58,14 @@ class Chart {
     if (figure.places) layout.annotations = pointer(figure, Chart.symbol);
     if (figure.leaves) Object.assign(layout.xaxis, leafTicks(figure.leaves, layout.xaxis.range, width));
     const config = { ...CONFIG, doubleClick: figure.is_history ? false : "reset" };
-    this.drawnFor = [width, figure.places && Chart.symbol].join();
     Plotly.react(element, data, layout, config).then(() => (element.dataset.drawn = ""));
     element.style.setProperty("--shape", `${width} / ${layout.height}`);
     for (const svg of element.querySelectorAll(".main-svg")) svg.setAttribute("viewBox", `0 0 ${width} ${layout.height}`);
     if (isFirst) this.listen();
   }
 
-  get isCurrent() {
-    return this.drawnFor === [this.width, this.figure?.places && Chart.symbol].join();
+  get needs() {
+    return [this.width, this.element.matches(".of-symbols") && Chart.symbol].join();
   }
 
   listen() {
@@ -84,7 +84,7 @@ class Chart {
 }
 
 const charts = [...document.querySelectorAll(".chart")].map((element) => new Chart(element));
-const chartsToDraw = () => charts.filter((chart) => chart.element.offsetParent && !chart.isCurrent);
+const chartsToDraw = () => charts.filter((chart) => chart.element.offsetParent && chart.drawnFor !== chart.needs);
 
 // One at a time and from the top, so that the screen can be read at once.
 let drawing;
@@ -92,8 +92,8 @@ function drawCharts() {
   clearTimeout(drawing);
   drawing = setTimeout(() => {
     const [next] = chartsToDraw();
-    next?.draw();
     if (next) drawCharts();
+    next?.draw();
   }, 10);
 }
 

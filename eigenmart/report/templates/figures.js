@@ -58,7 +58,7 @@ function withNames(axis, length, longest, mayWrap) {
 }
 
 function fitted(figure, width, isNarrow) {
-  const longest = isNarrow ? 16 : 34;
+  const longest = isNarrow ? 18 : 34;
   const height = figure.per_cell ? Math.min(figure.layout.height, width) : figure.layout.height;
   const across = figure.per_cell ? height - 100 : width - (isNarrow ? 120 : 260);
   const xaxis = withNames(figure.layout.xaxis, across, longest, true);

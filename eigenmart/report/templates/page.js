@@ -16,6 +16,7 @@ document.getElementById("print-all").onclick = () => {
   document.body.classList.add("whole");
   print();
 };
+addEventListener("beforeprint", () => document.querySelectorAll(".notice details").forEach((more) => (more.open = true)));
 addEventListener("afterprint", () => document.body.classList.remove("whole"));
 
 // When the nightly runs stop or fail, the last page stays on disk. It must not pass for today's.
@@ -28,6 +29,9 @@ function checkAge() {
   notice.textContent = `This page is out of date: it lacks the close of ${closes}, unless that was a holiday. "eigenmart status" says how the last run went.`;
   notice.hidden = false;
   document.body.classList.add("outdated");
+  const dataTile = document.querySelector("#today .stats > div");
+  dataTile.className = "bad";
+  dataTile.querySelector("a").textContent = "Out of date";
 }
 
 checkAge();

@@ -4,6 +4,18 @@ const MILLISECONDS_A_DAY = 864e5;
 const PERIODS = { "3 months": 92, "1 year": 366, "5 years": 1827 };
 const LOG_SCALE_FROM = 4;
 const PIXELS_PER_DATE = 95;
+const DATE_AXIS = {
+  type: "date",
+  hoverformat: "%Y-%m-%d",
+  showgrid: false,
+  tickangle: 0,
+  // Each on one line, which leaves the next for the last date.
+  tickformatstops: [
+    { dtickrange: [null, 27 * MILLISECONDS_A_DAY], value: "%-d %b" },
+    { dtickrange: [null, "M11"], value: "%b %Y" },
+    { dtickrange: ["M12", null], value: "%Y" },
+  ],
+};
 
 const asDate = (day) => new Date(day * MILLISECONDS_A_DAY).toISOString().slice(0, 10);
 const asDay = (text) => Date.parse(text.slice(0, 10)) / MILLISECONDS_A_DAY;
@@ -41,11 +53,11 @@ function during(figure, period, width) {
   const { xaxis, yaxis, yaxis2 } = figure.layout;
   const layout = {
     ...figure.layout,
-    xaxis: { ...xaxis, type: "date", hoverformat: "%Y-%m-%d", showgrid: false, range, tickangle: 0, nticks: Math.floor(width / PIXELS_PER_DATE) },
+    xaxis: { ...xaxis, ...DATE_AXIS, range, nticks: Math.min(to - from + 1, Math.ceil(width / PIXELS_PER_DATE)) },
     yaxis: { ...yaxis, fixedrange: true, ...growthScale(data.filter(isGrowth), yaxis) },
     ...(yaxis2 && { yaxis2: { ...yaxis2, fixedrange: true } }),
     hovermode: "x unified",
-    hoverdistance: 1, // or a line that starts later would answer for the days before it
+    hoverdistance: Math.ceil((2 * width) / (to - from + 1)), // two days, or a line would answer for weeks before its start
     annotations: [{ x: asDate(to), xanchor: "right", y: 0, yref: "paper", yanchor: "top", yshift: -20, showarrow: false, text: `to ${asDate(to)}`, font: { size: 11 } }],
     margin: { t: 8, b: 40 },
   };

@@ -74,7 +74,7 @@ function describe(listing, place) {
   return make(
     "details",
     { name: "found", open: !place, ontoggle },
-    make("summary", {}, listing.symbol, make("span", {}, listing.name ?? "")),
+    make("summary", {}, listing.symbol, make("span", {}, [listing.name, listing.holdings.length && "held"].filter(Boolean).join(" · "))),
     make("dl", {}, ...facts.flatMap(([label, value]) => [make("dt", {}, label), make("dd", {}, value)])),
   );
 }

@@ -1,4 +1,4 @@
-// Unfolds tables, saves them, and labels their cells for a phone.
+// Unfolds tables, saves them, and marks a symbol's rows.
 
 function saveTable(card) {
   // The byte order mark makes a spreadsheet read the file as UTF-8.
@@ -25,7 +25,3 @@ function markRows(symbol) {
 
 for (const button of document.querySelectorAll(".save")) button.onclick = () => saveTable(button.closest(".card"));
 for (const button of document.querySelectorAll(".unfold")) button.onclick = () => unfold(button);
-for (const { rows: [header, ...rows] } of document.querySelectorAll("table.wide")) {
-  const labels = [...header.cells].map((cell) => cell.textContent);
-  for (const row of rows) for (const cell of [...row.cells].slice(1)) cell.dataset.label = labels[cell.cellIndex];
-}

@@ -1,6 +1,6 @@
 -- How current each universe was when the run ended, the largest first.
 with builds as (
-    select universe, arg_max(settings, run_id) as settings
+    select universe, arg_max(settings, run_id) as settings, max(checked_through) as checked_through
     from run_universes
     where status = 'completed'
     group by universe
@@ -17,12 +17,12 @@ select
     freshness.error,
     n_closes_behind,
     coalesce(runs.as_of, freshness.finished_at::date) >= stale_on as was_stale,
-    -- Simulated prices, and a universe that the settings end on a date, are not.
+    -- Simulated prices, and a universe that the settings end on a date, get no new closes.
     not is_simulated and coalesce((builds.settings ->> '$.end')::date >= stale_on, true) as is_expected_to_move,
     (
-        select min(last_day + n::integer)
-        from range(1, 8) as ahead (n)
-        where contains(coalesce(weekdays, 'Mon Tue Wed Thu Fri'), strftime(last_day + n::integer, '%a'))
+        select min(day)
+        from (select greatest(last_day, checked_through) + n::integer as day from range(1, 8) as ahead (n))
+        where contains(coalesce(weekdays, 'Mon Tue Wed Thu Fri'), strftime(day, '%a'))
     ) as next_close,
     benchmark,
     days_per_year,
