@@ -72,5 +72,5 @@ def _late_errors(last: Entry | None, run_id: int) -> Row:
 
 
 def _later_failure(last: Entry | None, run_id: int) -> Entry | None:
-    """So is a run that published nothing."""
+    """Only the journal knows of a run that published nothing."""
     return last if last and last.run_id > run_id and last.status == "failed" else None

@@ -12,10 +12,12 @@ from eigenmart.report.writing import write_report
 
 LAPTOP, PHONE = {"width": 1366, "height": 660}, {"width": 360, "height": 740}
 # Each cell without its small note, and then that note, if it has one. Bars are left out.
-CELLS = """rows => rows.map(row => [...row.querySelectorAll("td:not(.bar)")].flatMap(cell => {
-    const note = cell.querySelector("small")?.textContent;
-    return note ? [cell.textContent.slice(0, -note.length - 1), note] : [cell.textContent];
-}).map(text => text.replaceAll("\\u2212", "-")))"""
+CELLS = """(card, alsoFolded) => [...card.querySelectorAll(":is(tbody, tfoot) tr")]
+    .filter(row => alsoFolded || row.checkVisibility())
+    .map(row => [...row.querySelectorAll("td:not(.bar)")].flatMap(cell => {
+        const note = cell.querySelector("small")?.textContent;
+        return note ? [cell.textContent.slice(0, -note.length - 1), note] : [cell.textContent];
+    }).map(text => text.replaceAll("\\u2212", "-")))"""
 
 
 class Report:
@@ -66,14 +68,14 @@ class Report:
         }).map(part => part.textContent)""")
 
     def card(self, title):
-        return self.screen.locator("figure", has=self.page.get_by_role("heading", name=title, exact=True)).first
+        return self.screen.locator("figure", has=self.page.locator(f'h3:text-is("{title}")')).first
 
-    def rows(self, title, part="tr:visible"):
-        return self.card(title).locator(f":is(tbody, tfoot) {part}").evaluate_all(CELLS)
+    def rows(self, title, also_folded=False):
+        return self.card(title).evaluate(CELLS, also_folded)
 
     def saved(self, title):
         with self.page.expect_download() as download:
-            self.card(title).get_by_role("button", name="as CSV").click()
+            self.card(title).locator(".save").click()
         text = download.value.path().read_text(encoding="utf-8")
         assert text.startswith("\N{ZERO WIDTH NO-BREAK SPACE}")
         return list(csv.DictReader(text[1:].splitlines(), quoting=csv.QUOTE_NONNUMERIC))

@@ -3,13 +3,17 @@
 import awkward
 import pytest
 
-LIMIT = "insert into history.book_limits values ('u', 'holdings', 'volatility', 0.25, 1, null)"
-UNPRICED = "insert into history.memberships values ('u', 'NEVER', '2019-01-01', null, 1, null)"
+PLANTED = """
+    insert into history.book_limits values ('u', 'holdings', 'volatility', 0.25, 1, null);
+    insert into history.memberships values ('u', 'NEVER', '2019-01-01', null, 1, null);
+    insert into history.symbol_problems values ('u', 'INDEX', 'stale', 'Its bars have stopped.', 1, null);
+    update history.prices set is_observed = false where symbol = 'E' and date = '2022-12-30';
+"""
 
 
 @pytest.fixture(scope="module", autouse=True)  # so that the flow has run before the browser starts
 def market(planted_copy):
-    return planted_copy(awkward.built(), f"{LIMIT}; {UNPRICED}")
+    return planted_copy(awkward.built(), PLANTED)
 
 
 @pytest.fixture(scope="module")
@@ -17,9 +21,11 @@ def report(market, open_report):
     return open_report(market)
 
 
-def test_a_member_with_no_prices_makes_the_data_incomplete(report):
-    assert report.open("today").stats()["Data"] == ("Incomplete", "no prices for 1 of 7 members", "warning")
-    assert ["NEVER", "no prices"] in [row[:2] for row in report.open("u/data").rows("Symbols in trouble")]
+def test_members_with_no_prices_or_no_close_make_the_data_incomplete(report):
+    gaps = "no prices for 1 of 7 members, no usable close for 1 more, no recent prices for 1 other symbol"
+    assert report.open("today").stats()["Data"] == ("Incomplete", gaps, "warning")
+    troubles = {row[0]: row[1] for row in report.open("u/data").rows("Symbols in trouble")}
+    assert troubles == {"INDEX": "stale", "NEVER": "no prices", "E": "no usable close on the last day"}
 
 
 def test_it_warns_of_survivors_with_the_figures(report):

@@ -7,7 +7,6 @@ import polars as pl
 import pytest
 from homes import Home, random_walks
 
-from eigenmart.prices.calendar import last_evening
 from eigenmart.report.blocks import anchor
 
 UNIVERSE = "<i>u</i> & 'co'"
@@ -57,7 +56,7 @@ prices = "unreadable.csv"
 
 def ending(n_days_ago):
     """Ten closes of a coin, the last of which is that many days before the last that is due."""
-    last = last_evening(datetime.now(UTC), "UTC") - timedelta(days=n_days_ago)
+    last = datetime.now(UTC).date() - timedelta(days=1 + n_days_ago)
     return random_walks(["A"], 10).with_columns(date=pl.date_range(last - timedelta(days=9), last))
 
 
@@ -84,6 +83,14 @@ def labels(card, axis):
     return card.locator(f".{axis}tick text").all_text_contents()
 
 
+def test_the_whole_report_prints_with_charts_that_were_never_opened(report, tmp_path):
+    report.page.evaluate("() => { window.print = () => {} }")  # a headless browser has no dialog
+    report.page.locator("nav").get_by_text("Print the whole report").click()
+    words = {word for page in report.printed(tmp_path) for word, _ in page}
+    assert {"Reconciliation", "Distance", "(benchmark)", "unreadable"} <= words
+    assert report.screen.count() == 1
+
+
 def test_every_screen_is_drawn_with_no_error_and_no_request(report):
     assert report.page.locator(".chart").count() >= 12
     report.assert_sound()
@@ -91,7 +98,7 @@ def test_every_screen_is_drawn_with_no_error_and_no_request(report):
 
 def test_names_stay_text_in_the_page(report):
     assert report.page.locator("nav p").all_text_contents()[:2] == ["Books", UNIVERSE]
-    report.open("today").page.get_by_role("link", name="Market structure").first.click()
+    report.open("today").page.locator("nav").get_by_text("Market structure").first.click()
     members = report.rows("Members")
     assert sorted(symbol for row in members for symbol in row[2].split(", ")) == sorted(SYMBOLS)
     assert all(any(sector in row[3] for row in members) for sector in SECTORS)

@@ -24,7 +24,7 @@ def leaves(home):
 
 def test_a_chart_is_drawn_only_when_its_screen_is_opened(report):
     assert report.page.evaluate("typeof Plotly") == "undefined"
-    report.page.get_by_role("link", name="Strategies").click()
+    report.page.locator("nav").get_by_text("Strategies").click()
     drawn = report.wait().page.locator("figure:has(.main-svg) h3").all_text_contents()
     assert drawn == ["Equity and drawdown", "Composition"]
     report.page.go_back()
@@ -101,8 +101,8 @@ def test_the_signals_verdicts_and_the_indicators_to_keep_equal_sql(report, demo)
     figures = [f"{best['mean_ic']:+.3f}", f"{best['t_statistic']:+.1f}", f"{best['net_spread']:+.1%}"]
     assert report.open("demo/signals").rows("Verdicts")[0] == ["analysts", "positive", "1", *figures]
     kept = demo.sql("select indicator from indicators_to_keep where study = 'TEC1:cmma+slope' order by rank")
-    report.page.get_by_role("link", name="TEC1 cmma+slope").click()
-    assert [row[0] for row in report.rows("Indicators to keep", "tr")] == list(kept["indicator"])
+    report.page.locator("nav").get_by_text("TEC1 cmma+slope").click()
+    assert [row[0] for row in report.rows("Indicators to keep", also_folded=True)] == list(kept["indicator"])
 
 
 def test_equity_curves_and_drawdowns_agree_with_the_performance_view(report, demo):

@@ -27,6 +27,8 @@ def member_counts(members: pl.DataFrame, problems: pl.DataFrame) -> Row:
     return {f"n_{state}": len(members.filter(state=state)) for state in states} | {
         "n_members": len(members),
         "n_failed": len(problems.filter(kind="failed")),
+        # A benchmark, a holding, or a symbol of the settings that never became a member for lack of prices.
+        "n_others": problems.remove(kind="failed").join(members, on="symbol", how="anti")["symbol"].n_unique(),
         "troubles": problems.to_dicts() + unlisted.select("symbol", kind="state", reason=None).to_dicts(),
     }
 
@@ -51,9 +53,13 @@ def data_state(universe: Row) -> DataState:
 
 def _gaps(universe: Row) -> str:
     members = count(universe["n_members"], "member")
-    gaps = {
-        f"no prices for {{:,}} of {members}": universe["n_unpriced"],
-        "no usable close for {:,}" + (" more" if universe["n_unpriced"] else f" of {members}"): universe["n_missing"],
-        "{:,} failed to download": universe["n_failed"],
-    }
-    return joined(*(words.format(n) for words, n in gaps.items() if n))
+    gaps = []
+    if n := universe["n_unpriced"]:
+        gaps.append(f"no prices for {n:,} of {members}")
+    if n := universe["n_missing"]:
+        gaps.append(f"no usable close for {n:,} " + ("more" if gaps else f"of {members}"))
+    if n := universe["n_others"]:
+        gaps.append(f"no recent prices for {count(n, 'other symbol' if gaps else 'symbol')}")
+    if n := universe["n_failed"]:
+        gaps.append(f"{n:,} failed to download")
+    return ", ".join(gaps)

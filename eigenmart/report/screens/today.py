@@ -66,6 +66,7 @@ def _book_table(books: list[BookFacts], places: dict[str, str]) -> TableBlock:
 def _book_row(book: BookFacts, place: str) -> Row:
     figures = book.figures
     year = next((period for period in book.periods if period["span"] == "year"), {})
+    late_start = year["first_date"] if year and not year["is_complete"] else None
     limit = next((limit for limit in book.limits if limit["used"] is not None), {})
     scenario = next(iter(book.scenarios), {})
     remarks = {
@@ -81,9 +82,7 @@ def _book_row(book: BookFacts, place: str) -> Row:
         "remark": joined(place, *(text for text, holds in remarks.items() if holds)) or None,
         "tone": "bad" if book.error else None,
         "year": year.get("total_return"),
-        "year_from": f"from {year['first_date'].day} {year['first_date']:%b}"
-        if year and not year["is_complete"]
-        else None,
+        "year_from": late_start and f"from {late_start.day} {late_start:%b}",
         "limit": limit.get("name"),
         "used": limit.get("used"),
         "limit_tone": limit.get("tone"),
@@ -110,14 +109,11 @@ def _order_table(universes: list[UniverseFacts], books: list[BookFacts], places:
         if summary := book.orders:
             size, problem = book.figures["size"], summary["problem"]
             remark = problem or (summary["left_alone"] and "some holdings are left alone")
+            what = joined(places[book.universe], f"book that follows {summary['strategy']}")
             rows.append(
                 {
                     "name": book.name,
-                    "what": joined(
-                        joined(places[book.universe], f"book that follows {summary['strategy']}"),
-                        remark,
-                        separator=": ",
-                    ),
+                    "what": f"{what}: {remark}" if remark else what,
                     "link": book.anchor("orders") if summary["n_orders"] else book.anchor(),
                     "tone": "bad" if problem else None,
                     "n_trades": None if problem else summary["n_orders"],
