@@ -86,14 +86,20 @@ def _return_blocks(book: BookFacts) -> Iterator[Block]:
     stocks = [_SYMBOL, Column("own_return", "Return", "+.1%"), _RETURN_PART]
     caption = "Each position's weight at the close before, times its return."
     yield TableBlock(
-        "Return by stock", "attribution_by_symbol", book.return_by_symbol, stocks, caption, True, _MOST_ROWS
+        "Return by stock",
+        "attribution_by_symbol",
+        book.return_by_symbol,
+        stocks,
+        caption,
+        is_half=True,
+        n_shown=_MOST_ROWS,
     )
     themes = [_THEME, Column("active_contribution", "Active", "+.2%", has_total=True), _RETURN_PART]
     rows = book.queries.rows("return_by_theme")
     caption = "Sectors and styles are beside the market."
     if any(row["active_contribution"] is not None for row in rows):
         caption += f" Active is against {book.figures['benchmark']}."
-    yield TableBlock("Return by theme", "attribution", rows, themes, caption, True, _MOST_ROWS)
+    yield TableBlock("Return by theme", "attribution", rows, themes, caption, is_half=True, n_shown=_MOST_ROWS)
     parts = {"market": "Market", "sector": "Sectors", "style": "Styles", "currency": "Currencies", "other": "The rest"}
     columns = [
         Column("period", "Period, from", note=Column("first_date", "From")),
@@ -130,7 +136,15 @@ def _risk_blocks(book: BookFacts) -> Iterator[Block]:
         Column("contribution", "Risk", ".2%"),
     ]
     caption = "Positions that move together."
-    yield TableBlock("Really one trade", "risk_trades", queries.rows("risk_trades"), columns, caption, True, _MOST_ROWS)
+    yield TableBlock(
+        "Really one trade",
+        "risk_trades",
+        queries.rows("risk_trades"),
+        columns,
+        caption,
+        is_half=True,
+        n_shown=_MOST_ROWS,
+    )
 
 
 def _stress_blocks(book: BookFacts) -> Iterator[Block]:

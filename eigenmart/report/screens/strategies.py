@@ -57,7 +57,9 @@ def _trade_table(universe: Row, due: Row, trades: list[Row]) -> TableBlock:
     ]
     caption = f"{count(due['n_trades'], 'trade')}, {due['turnover']:.1%} of the account, largest first."
     place = trades_anchor(universe["universe"], due["strategy"])
-    return TableBlock(due["strategy"], "portfolio_trades", trades, columns, caption, True, n_shown=5, anchor=place)
+    return TableBlock(
+        due["strategy"], "portfolio_trades", trades, columns, caption, is_half=True, n_shown=5, anchor=place
+    )
 
 
 def _target_table(targets: pl.DataFrame) -> TableBlock:

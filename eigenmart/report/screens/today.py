@@ -100,7 +100,9 @@ def _breach_table(books: list[BookFacts]) -> TableBlock:
     rows.sort(key=lambda row: -row["severity"])
     columns = [Column("description", "Breach", note=Column("where", "Universe"), link="link")]
     is_half = len(rows) > 2  # fewer would leave most of a card empty
-    return TableBlock("Breaches", "book_alerts", rows, columns, "", is_half, _FEW, has_header=False, anchor="breaches")
+    return TableBlock(
+        "Breaches", "book_alerts", rows, columns, is_half=is_half, n_shown=_FEW, has_header=False, anchor="breaches"
+    )
 
 
 def _order_table(universes: list[UniverseFacts], books: list[BookFacts], places: dict[str, str]) -> TableBlock:
@@ -133,7 +135,7 @@ def _order_table(universes: list[UniverseFacts], books: list[BookFacts], places:
         Column("turnover", "Turnover", ".0%"),
     ]
     source = "order_summaries, portfolio_trades"
-    return TableBlock("Orders due", source, rows, columns, "", True, n_shown, anchor="orders")
+    return TableBlock("Orders due", source, rows, columns, is_half=True, n_shown=n_shown, anchor="orders")
 
 
 def _change_table(changes: list[Row], places: dict[str, str]) -> TableBlock:
@@ -146,7 +148,9 @@ def _change_table(changes: list[Row], places: dict[str, str]) -> TableBlock:
         for change in notable
     ]
     columns = [Column("description", "Change", note=Column("where", "Universe")), Column("size", "Times usual", ".1f")]
-    return TableBlock("What changed", "daily_changes", rows, columns, caption, True, _FEW, anchor="changes")
+    return TableBlock(
+        "What changed", "daily_changes", rows, columns, caption, is_half=True, n_shown=_FEW, anchor="changes"
+    )
 
 
 def _mover_table(book: BookFacts) -> TableBlock:

@@ -19,32 +19,37 @@ parts as (
     group by date
 ),
 
+record as (
+    select * from book_returns where universe = $universe and portfolio = $portfolio
+),
+
 days as (
-    select
-        *,
-        coalesce(
-            product(1 + total_return) over (partition by span order by date rows between unbounded preceding and 1 preceding),
-            1
-        ) as growth_before
-    from book_returns
+    select *, coalesce(product(1 + total_return) over earlier, 1) as growth_before
+    from record
     join spans on date >= since
     left join parts using (date)
-    where universe = $universe and portfolio = $portfolio and total_return is not null
+    where total_return is not null
+    window earlier as (partition by span order by date rows between unbounded preceding and 1 preceding)
+),
+
+periods as (
+    select
+        place,
+        span,
+        period,
+        min(date) as first_date,
+        since > (select min(date) from record) as is_complete,
+        product(1 + total_return order by date) - 1 as total_return,
+        case when count(benchmark_return) = count(*) then product(1 + benchmark_return order by date) - 1 end
+            as benchmark_return,
+        sum(market_part * growth_before order by date) as market,
+        sum(sector_part * growth_before order by date) as sector,
+        sum(style_part * growth_before order by date) as style,
+        sum(currency_part * growth_before order by date) as currency
+    from days
+    group by place, span, period, since
 )
 
-select
-    span,
-    period,
-    min(date) as first_date,
-    any_value(since) > (select min(date) from book_returns where universe = $universe and portfolio = $portfolio) as is_complete,
-    product(1 + days.total_return order by date) - 1 as total_return,
-    case when count(days.benchmark_return) = count(*) then product(1 + days.benchmark_return order by date) - 1 end
-        as benchmark_return,
-    sum(market_part * growth_before order by date) as market,
-    sum(sector_part * growth_before order by date) as sector,
-    sum(style_part * growth_before order by date) as style,
-    sum(currency_part * growth_before order by date) as currency,
-    product(1 + days.total_return order by date) - 1 - market - coalesce(sector, 0) - coalesce(style, 0) - coalesce(currency, 0) as other
-from days
-group by place, span, period
+select *, total_return - market - coalesce(sector, 0) - coalesce(style, 0) - coalesce(currency, 0) as other
+from periods
 order by place

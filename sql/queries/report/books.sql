@@ -15,7 +15,10 @@ records as (
 ),
 
 builds as (
-    select universe, arg_max(settings, run_id) as settings from run_universes where status = 'completed' group by universe
+    select universe, try_cast(arg_max(settings, run_id) -> '$.holdings' as map(varchar, json)) as book_settings
+    from run_universes
+    where status = 'completed'
+    group by universe
 )
 
 select
@@ -23,15 +26,15 @@ select
     names.portfolio,
     last_day,
     universes.currency,
-    map_extract_value(try_cast(settings -> '$.holdings' as map(varchar, json)), names.portfolio) ->> '$.follows' as follows,
+    map_extract_value(book_settings, names.portfolio) ->> '$.follows' as follows,
     record.size,
     record.total_return,
-    record.total_return * record_before.size as gain,
+    record.total_return * old_record.size as gain,
     record.benchmark,
     record.benchmark_return,
     coalesce(record.is_of_gross, forecast.gross_value is not null) as is_of_gross,
     forecast.volatility,
-    forecast_before.volatility as volatility_before,
+    old_forecast.volatility as volatility_before,
     forecast.beta,
     forecast.tracking_error,
     forecast.confidence,
@@ -46,10 +49,11 @@ join universes using (universe)
 join builds using (universe)
 left join records as record
     on (record.universe, record.portfolio, record.date) = (names.universe, names.portfolio, last_day)
-left join records as record_before
-    on (record_before.universe, record_before.portfolio, record_before.date) = (names.universe, names.portfolio, day_before)
+left join records as old_record
+    on (old_record.universe, old_record.portfolio, old_record.date) = (names.universe, names.portfolio, day_before)
 left join risk_forecasts as forecast
     on (forecast.universe, forecast.portfolio, forecast.date) = (names.universe, names.portfolio, last_day)
-left join risk_forecasts as forecast_before
-    on (forecast_before.universe, forecast_before.portfolio, forecast_before.date) = (names.universe, names.portfolio, day_before)
+left join risk_forecasts as old_forecast
+    on (old_forecast.universe, old_forecast.portfolio, old_forecast.date)
+        = (names.universe, names.portfolio, day_before)
 order by names.universe, names.portfolio

@@ -1,8 +1,7 @@
 select
     universe,
     portfolio,
-    -- Null for a strategy.
-    case when (universe, portfolio) not in (select distinct universe, strategy from portfolio_returns) then portfolio end as book,
+    if((universe, portfolio) in (select distinct universe, strategy from portfolio_returns), null, portfolio) as book,
     n_days,
     n_breaches,
     expected_breaches,
