@@ -98,6 +98,7 @@ def test_an_interval_is_a_duration(warehouse):
     assert took == finished - started
 
 
+@pytest.mark.slow
 def test_an_earlier_run_reads_as_it_did(warehouse, demo_home, monkeypatch):
     monkeypatch.setenv("EIGENMART_HOME", str(next_night(demo_home).path))
     with eigenmart.open(run=1) as earlier, eigenmart.open() as latest:

@@ -150,6 +150,7 @@ def test_too_little_data_is_refused():
         fit_model(plant(2)[1])
 
 
+@pytest.mark.slow
 def test_five_thousand_symbols_never_need_the_square_matrix():
     _, returns = plant(5000, 252)
     returns += np.random.default_rng(1).normal(0, 0.012, (252, 1250)).repeat(4, axis=1)

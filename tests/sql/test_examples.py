@@ -9,6 +9,8 @@ from next_night import CORRECTED_DAY, DAY_BEFORE, NEW_DAY, next_night
 from eigenmart.simulation import simulate_market
 from eigenmart.warehouse.sql_files import read_sql, sql_names
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = {name.split("_", 1)[1]: name for name in sql_names("examples")}
 
 

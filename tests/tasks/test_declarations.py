@@ -82,7 +82,7 @@ def test_an_upgrade_changes_the_digests_of_the_steps_whose_code_it_changes(tmp_p
 
     assert not after(
         ("cli/commands.py", "A read-only query.", "One query."),
-        ("report/overview.py", "Overview", "Summary"),
+        ("report/screens/today.py", "_FEW = 5", "_FEW = 6"),
         ("settings/operations.py", "4200", "4201"),
         ("prices/cleaning.py", '"""Decides', '# A comment.\n"""Settles'),
         ("risk/eigenfactors.py", "MAX_FACTORS = 30", "\n\nMAX_FACTORS = (30)  # at most"),

@@ -20,6 +20,7 @@ def contents(folder):
     return {file.name: file.read_bytes() for file in folder.iterdir()}
 
 
+@pytest.mark.slow
 def test_everything_in_the_demo_comes_back_from_parquet(demo_home, tmp_path):
     files = export(demo_home.path, tmp_path / "a folder's" / "[new]", "parquet", None, [])
     assert {file.stem for file in files} == {name for name in catalog.published() if not name.startswith("training_")}

@@ -102,6 +102,7 @@ def test_every_relation_has_its_declared_columns_and_comments_and_refuses_an_unk
             connection.sql(f"from {name}_at(2)").fetchall()
 
 
+@pytest.mark.slow
 def test_every_relations_past_is_what_it_showed_then(demo_home):
     empty = set()
     with open_release(demo_home.path) as then, open_release(next_night(demo_home).path) as later:
