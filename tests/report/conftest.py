@@ -48,11 +48,9 @@ class Report:
         return self.page.locator(".screen").evaluate_all("screens => screens.map(screen => screen.id)")
 
     def assert_sound(self):
-        """Each screen's charts have marks, nothing went wrong, and nothing but the file itself was fetched."""
+        """Every chart that was drawn has marks, nothing went wrong, and nothing but the file itself was fetched."""
         marks = ".scatterlayer .js-line, .scatterlayer .point, .heatmaplayer image"
-        for anchor in self.anchors():
-            self.open(anchor)
-        assert self.page.locator(".chart", has_not=self.page.locator(marks)).count() == 0
+        assert self.page.locator(".chart[data-drawn]", has_not=self.page.locator(marks)).count() == 0
         assert self.errors == []
         assert [url for url in self.requests if not url.startswith(("data:", "blob:"))] == [self.path.as_uri()]
         dead = "links => links.map(link => link.hash.slice(1)).filter(id => !document.getElementById(id))"

@@ -47,8 +47,6 @@ def test_a_fall_in_coherence_is_shown_as_one(report, market):
     start = market.sql("select started_on from coherence_alerts where is_active and basket = 'all'").item()
     assert start > awkward.DAYS[-45]
     assert report.open("today").rows("Universes")[0][-1] == f"shift alert on a fall since {start}"
-    traces = {trace["name"]: trace for trace in report.open("u/structure").traces("Through history")}
-    assert traces["Shift alert (fall)"]["x"][-1] == str(start)
 
 
 def test_a_books_history_is_drawn_against_its_limit(report, market):

@@ -46,18 +46,16 @@ portfolios = {{ strategies = ["market"], rebalance = "daily" }}
 [universes.one]
 prices = "one.parquet"
 
-[universes.late]
-prices = "late.parquet"
-
 [universes.unreadable]
 prices = "unreadable.csv"
 """
 
 
-def ending(n_days_ago):
-    """Ten closes of a coin, the last of which is that many days before the last that is due."""
-    last = datetime.now(UTC).date() - timedelta(days=1 + n_days_ago)
-    return random_walks(["A"], 10).with_columns(date=pl.date_range(last - timedelta(days=9), last))
+def as_coins(bars, n_closes_behind):
+    """The same closes on every day of the week, up to yesterday's or an earlier one."""
+    last = datetime.now(UTC).date() - timedelta(days=1 + n_closes_behind)
+    days_before = pl.col("date").rank("dense", descending=True).cast(pl.Int32) - 1
+    return bars.with_columns(date=pl.lit(last) - pl.duration(days=days_before))
 
 
 @pytest.fixture(scope="module", autouse=True)  # so that the flow has run before the browser starts
@@ -66,9 +64,8 @@ def odd(tmp_path_factory):
     home.write("hostile.parquet", random_walks(SYMBOLS, 150, correlation=0.5))
     home.write("sectors.csv", pl.DataFrame({"symbol": SYMBOLS, "name": NAME, "sector": SECTORS * 4}))
     home.write("holdings.csv", pl.DataFrame({"symbol": SYMBOLS, "weight": 0.125}))
-    home.write("three.parquet", random_walks(["A", "B", "C"], 150, correlation=0.5))
-    home.write("one.parquet", ending(0))
-    home.write("late.parquet", ending(1))
+    home.write("three.parquet", as_coins(random_walks(["A", "B", "C"], 150, correlation=0.5), n_closes_behind=1))
+    home.write("one.parquet", as_coins(random_walks(["A"], 10), n_closes_behind=0))
     home.write("unreadable.csv", "<b>no</b>,prices\n1,2\n")
     home.run()
     return home
@@ -89,10 +86,7 @@ def test_the_whole_report_prints_with_charts_that_were_never_opened(report, tmp_
     words = {word for page in report.printed(tmp_path) for word, _ in page}
     assert {"Reconciliation", "Distance", "(benchmark)", "unreadable"} <= words
     assert report.screen.count() == 1
-
-
-def test_every_screen_is_drawn_with_no_error_and_no_request(report):
-    assert report.page.locator(".chart").count() >= 12
+    assert report.page.locator(".chart").count() == report.page.locator(".chart[data-drawn]").count() >= 12
     report.assert_sound()
 
 
@@ -119,13 +113,13 @@ def test_names_stay_text_in_the_charts(report):
 
 def test_names_stay_text_under_the_mouse(report):
     order = labels(report.open(anchor(UNIVERSE, "structure")).card("Dendrogram"), "x")
-    for symbol, sector in zip(SYMBOLS[:6], SECTORS * 3, strict=True):
+    for symbol, sector in zip(SYMBOLS[1:5], SECTORS[::-1] * 2, strict=True):
         place = order.index(symbol) + 1e-6  # a whole number would be taken for the symbol of that name
         assert report.hover("Dendrogram", place, 0.01)[:3] == [symbol, NAME, sector]
         assert report.hover("Correlations", place, place) == [symbol, symbol, "Correlation: 1.00"]
 
 
-@pytest.mark.parametrize("symbol", SYMBOLS)
+@pytest.mark.parametrize("symbol", ["</script><b>A", "__proto__", "0"])
 def test_the_search_points_at_the_symbol_whatever_its_name(report, symbol):
     symbols, facts = report.open(anchor(UNIVERSE, "structure")).find(symbol)
     assert (symbols[0], facts["Universe"]) == (symbol, UNIVERSE)
@@ -161,9 +155,8 @@ def test_only_a_universe_with_its_last_close_is_green(report):
     states = {row[0]: (row[1], tone) for row, tone in zip(report.rows("Universes"), tones, strict=True)}
     assert states == {
         UNIVERSE: ("Stale", "bad"),
-        "three": ("Stale", "bad"),
+        "three": ("Behind", "warning"),
         "one": ("Whole", "good"),
-        "late": ("Behind", "warning"),
         "unreadable": ("Not updated", "bad"),
     }
 

@@ -31,13 +31,6 @@ def test_a_chart_is_drawn_only_when_its_screen_is_opened(report):
     assert report.screen.locator("h1").text_content() == "Close of Friday, 27 December 2024"
 
 
-def test_every_screen_is_drawn_with_no_error_and_no_request(report):
-    studies = ["indicators/TEC1%3Acmma%2Bslope", "indicators/TEC1%3Ama%2Batr"]
-    screens = ["books/holdings", "structure", *studies, "signals", "strategies", "data"]
-    assert report.anchors() == ["today", *(f"demo/{screen}" for screen in screens)]
-    report.assert_sound()
-
-
 def test_the_first_screen_fits_a_laptop_and_prints_on_one_page(report, tmp_path):
     report.open("today")
     assert report.page.evaluate("document.documentElement.scrollHeight <= innerHeight")
@@ -101,8 +94,8 @@ def test_the_signals_verdicts_and_the_indicators_to_keep_equal_sql(report, demo)
     figures = [f"{best['mean_ic']:+.3f}", f"{best['t_statistic']:+.1f}", f"{best['net_spread']:+.1%}"]
     assert report.open("demo/signals").rows("Verdicts")[0] == ["analysts", "positive", "1", *figures]
     kept = demo.sql("select indicator from indicators_to_keep where study = 'TEC1:cmma+slope' order by rank")
-    report.page.locator("nav").get_by_text("TEC1 cmma+slope").click()
-    assert [row[0] for row in report.rows("Indicators to keep", also_folded=True)] == list(kept["indicator"])
+    first_table = report.page.locator("[id*='cmma'] tbody").first
+    assert first_table.locator("td:first-child").all_text_contents() == list(kept["indicator"])
 
 
 def test_equity_curves_and_drawdowns_agree_with_the_performance_view(report, demo):
@@ -203,3 +196,10 @@ def test_a_found_holding_shows_its_weight_and_its_risk_and_is_pointed_at(report,
     assert (
         report.wait().page.locator("tr.match").count() == report.chart("Loadings").locator(".annotation").count() == 0
     )
+
+
+def test_it_has_every_screen_and_has_made_no_error_and_no_request(report):
+    studies = ["indicators/TEC1%3Acmma%2Bslope", "indicators/TEC1%3Ama%2Batr"]
+    screens = ["books/holdings", "structure", *studies, "signals", "strategies", "data"]
+    assert report.anchors() == ["today", *(f"demo/{screen}" for screen in screens)]
+    report.assert_sound()

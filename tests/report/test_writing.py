@@ -32,7 +32,7 @@ def test_an_earlier_run_reads_as_it_did_on_its_day(demo_home, demo, planted_copy
     latest = (later.path / "report.html").read_bytes()
     earlier = write_report(later.path, 1)
     assert earlier == later.path / "report-1.html"
-    assert screens(earlier) == screens(write_report(demo.path))
+    assert screens(earlier) == screens(demo.path / "report.html")
     assert "There are later runs." in earlier.read_text(encoding="utf-8")
     assert (later.path / "report.html").read_bytes() == latest
 
