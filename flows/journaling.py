@@ -1,5 +1,6 @@
 """However a run ends, the journal and the user hear of it. This imports little, since it comes before Prefect."""
 
+import json
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -9,7 +10,7 @@ from datetime import date
 from pathlib import Path
 
 from eigenmart.errors import UserError
-from eigenmart.flows.failures import explain, is_disk_full
+from eigenmart.flows.failures import explain, is_disk_full, is_stop
 from eigenmart.settings.home import require_settings, require_usable_path
 from eigenmart.tasks import notify
 from eigenmart.tasks.notify import Message
@@ -25,6 +26,7 @@ class _OpenRun:
     home: Path
     entry: Entry
     is_told: bool = False
+    is_page_outdated: bool = False
 
 
 _open_run: ContextVar[_OpenRun | None] = ContextVar("open_run", default=None)
@@ -37,6 +39,7 @@ def journaled(home: Path, as_of: date | None) -> Iterator[Entry]:
         if not (run := _open_run.get()):
             run = _begin(stack, home, as_of)
             stack.callback(_open_run.reset, _open_run.set(run))
+            stack.callback(_show_failure, run)
         entry = run.entry
         try:
             journal.record(home, entry)
@@ -45,7 +48,7 @@ def journaled(home: Path, as_of: date | None) -> Iterator[Entry]:
             entry.add_error(explain(failure))
             entry.finished_at = journal.now()
             if last_published_run(home) != entry.run_id:
-                entry.status = "failed"
+                entry.status, run.is_page_outdated = "failed", not is_stop(failure)
             if is_disk_full(failure):
                 raise UserError(explain(failure)) from None
             raise
@@ -102,6 +105,16 @@ def _close(run: _OpenRun) -> None:
         if not run.is_told:  # only now: it would be no news to those URLs once they work again
             notify.send(_outcome(home, entry), skipped=unreached)
         run.is_told = True
+
+
+def _show_failure(run: _OpenRun) -> None:
+    """The last night's page would else go on calling the data whole."""
+    is_wanted = not run.entry.settings or json.loads(run.entry.settings)["report"]["enabled"]
+    if run.is_page_outdated and is_wanted and (run.home / "report.html").exists():
+        with suppress(Exception):  # the run's own error says more, and may be the cause
+            from eigenmart.report.writing import write_report
+
+            write_report(run.home)
 
 
 def _post_outcome(home: Path, entry: Entry) -> None:

@@ -37,12 +37,15 @@ def test_an_earlier_run_reads_as_it_did_on_its_day(demo_home, demo, planted_copy
     assert (later.path / "report.html").read_bytes() == latest
 
 
-def test_a_later_run_that_failed_is_told_of(demo, planted_copy):
+def test_a_run_that_publishes_nothing_says_so_on_the_last_page(demo, planted_copy):
     home = planted_copy(demo)
-    journal.record(home.path, journal.Entry(2, "2025-01-02 21:00:00", None, "", "failed", error="demo: <no> file"))
-    page = write_report(home.path).read_text(encoding="utf-8")
-    assert "Run 2, started 2025-01-02 21:00 UTC, failed. This page is still that of run 1." in page
-    assert "<li>demo: &lt;no&gt; file</li>" in page
+    assert '<div class="good">' in (home.path / "report.html").read_text(encoding="utf-8")
+    home.settings('[universes.demo]\nprices = "<gone>.csv"\n[report]')
+    with pytest.raises(UserError, match="does not exist"):
+        home.run()
+    page = (home.path / "report.html").read_text(encoding="utf-8")
+    assert re.search("Run 2, started .* UTC, failed. This page is still that of run 1.", page)
+    assert re.search("<li>demo: .*&lt;gone&gt;.csv does not exist", page)
     assert '<div class="good">' not in page
 
 
