@@ -50,6 +50,7 @@ def test_bars_stored_under_the_evening_before_are_no_loss(desk, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(price_files, "move_to_next_day", lambda frames, setting: [])
         patch.setattr("eigenmart.readers.price_grid.is_evening", lambda *_: None)
+        patch.setattr("eigenmart.readers.parsed_files.code_version", lambda: "0.1.0")
         desk.prices(random_walks(["AAA", "BBB"], 50).with_columns(day.cast(pl.Datetime) - pl.duration(hours=3))).night()
     desk.night(is_upgraded=True)
     assert desk.read("trading_days")["date"].to_list() == DAYS
