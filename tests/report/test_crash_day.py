@@ -97,6 +97,7 @@ def test_orders_are_saved_with_text_as_text_and_numbers_as_numbers(report):
     ]
 
 
+@pytest.mark.slow
 def test_the_summary_names_the_holdings_that_are_left_alone(crash):
     [line] = [line for line in summarize(crash.path).splitlines() if "ORDERS" in line]
     assert line.endswith("cost 30; left alone: T 4.5 2030 (a bond), XYZ (no close); see eigenmart orders")

@@ -67,6 +67,7 @@ def test_a_step_cannot_use_what_it_does_not_declare(use):
         use(step)
 
 
+@pytest.mark.slow
 def test_an_upgrade_changes_the_digests_of_the_steps_whose_code_it_changes(tmp_path):
     package = shutil.copytree(PACKAGE_FOLDER, tmp_path / "eigenmart", ignore=shutil.ignore_patterns("__pycache__"))
 

@@ -21,6 +21,7 @@ def released(tmp_path):
     return Home(tmp_path)
 
 
+@pytest.mark.slow
 def test_it_is_read_before_any_run_migrates_it(released):
     assert "u: corrected prices in run 3, recomputed from 2021-01-12" in describe_diff(released.path, 2, 4)
     assert "Your books" in write_report(released.path, 2).read_text()
