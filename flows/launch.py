@@ -36,9 +36,7 @@ def run_night(home: Path, as_of: date | None, *, accept_losses: bool = False, re
                     set_books_aside(home, load_settings(home), as_of)
                     copying = stack.enter_context(copied_ahead(home))
                     from eigenmart.flows.nightly import nightly
-                    from eigenmart.flows.plan import digest_code
 
-                digest_code()
                 require_server()
                 copying.join()
             nightly(home, as_of, accept_losses, replace_mirror)

@@ -5,7 +5,6 @@ from graphlib import TopologicalSorter
 
 from eigenmart.tasks.books import BOOKS
 from eigenmart.tasks.clusters import CLUSTERS
-from eigenmart.tasks.code_digest import code_digest
 from eigenmart.tasks.coherence import COHERENCE
 from eigenmart.tasks.factors import FACTORS
 from eigenmart.tasks.features import FEATURES
@@ -41,9 +40,3 @@ def ordered_analyses() -> Sequence[Step]:
 
 def is_read_later(table: str) -> bool:
     return any(step.is_reader_of(table) for step in ANALYSES)
-
-
-def digest_code() -> None:
-    """Fills the cache of digests, for a caller that has time to spare."""
-    for step in (INGEST, *ANALYSES):
-        code_digest(step)

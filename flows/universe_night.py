@@ -25,6 +25,7 @@ from eigenmart.tasks.market import Market
 from eigenmart.tasks.prefect_tasks import Opaque, run_task
 from eigenmart.tasks.step import Step
 from eigenmart.tasks.waiting import WaitingFiles
+from eigenmart.version import code_version
 from eigenmart.warehouse.checks import require_sound
 from eigenmart.warehouse.store import Scope, Store
 
@@ -135,9 +136,14 @@ class UniverseNight:
             return {SETTINGS: date.min}
         has_changed = {
             SETTINGS: self._is_edited(step),
-            CODE: last.get("code_digest") != code_digest(step),
+            CODE: last.get("code_digest") != self._code_digest(step),
         }
         return {cause: date.min for cause, changed in has_changed.items() if changed}
+
+    def _code_digest(self, step: Step) -> str:
+        """Parsing all the code would take a tenth of a night."""
+        last = self._last_steps.get(step.name, {})
+        return (last.get("code_version") == code_version() and last["code_digest"]) or code_digest(step)
 
     def _start(self, step: str) -> None:
         self._working_on = step
@@ -167,7 +173,7 @@ class UniverseNight:
                 "rows_retired": context.row_counts.retired,
                 "note": "\n".join(context.notes) or None,
                 "settings": step.settings_json(self._settings),
-                "code_digest": code_digest(step),
+                "code_digest": self._code_digest(step),
             }
         )
         return context

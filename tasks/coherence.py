@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from eigenmart.numerics.arrays import Bools, Floats, Ints
+from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.lags import SPAN, are_apart, span_for, trailing_sums
 from eigenmart.numerics.long_form import with_keys
 from eigenmart.numerics.windows import MIN_SYMBOLS
 from eigenmart.prices.panel import Panel, too_few_days
 from eigenmart.structure import alerts
-from eigenmart.structure.coherence import basket_readings
+from eigenmart.structure.coherence import Basket, basket_readings
 from eigenmart.structure.excess_coherence import excess_coherence, noise_floor
 from eigenmart.tasks.batches import DateBatch
 from eigenmart.tasks.context import AnalysisContext
@@ -21,8 +21,6 @@ from eigenmart.tasks.step import PRICES, Step
 ALL = "all"
 _DAYS_PER_BATCH = 250
 
-# A basket's columns, and which of them count on each day; None where all do.
-Basket = tuple[Ints, Bools | None]
 Floors = dict[tuple[int, int, int], float]  # by symbols, window and span
 
 

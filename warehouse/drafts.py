@@ -18,6 +18,7 @@ from eigenmart.warehouse.early_copy import sync
 from eigenmart.warehouse.quoting import quote_text
 from eigenmart.warehouse.recovery import CHECKSUM, Base, checksum, copy_base
 from eigenmart.warehouse.releases import DATABASE, linked_folder, release_folders
+from eigenmart.warehouse.reuse import keep_for_reuse
 from eigenmart.warehouse.sql_files import read_sql
 from eigenmart.warehouse.store import ROWS_WORTH_THREADS
 
@@ -74,6 +75,7 @@ class Draft:
             except duckdb.Error:
                 fault = "cannot be read"
         if not fault:
+            keep_for_reuse(old / DATABASE)
             shutil.rmtree(old)
             return None
         aside = old.replace(mkdtemp(prefix=f"altered-{old.name}-", dir=old.parent))

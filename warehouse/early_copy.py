@@ -1,7 +1,6 @@
 """Copies the last release for the next draft while Prefect starts. This imports little, since it comes first."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -9,6 +8,7 @@ from threading import Thread
 
 from eigenmart.warehouse.recovery import EARLY_COPY
 from eigenmart.warehouse.releases import current_release, linked_folder, release_folders
+from eigenmart.warehouse.reuse import copy_release
 
 
 @contextmanager
@@ -26,7 +26,7 @@ def copied_ahead(home: Path) -> Iterator[Thread]:
 def _copy(home: Path, copy: Path) -> None:
     with suppress(OSError):  # the draft checks the copy, and meets the same error if it has to make its own
         if (release := current_release(home)) and [linked_folder(home)] == release_folders(home)[-1:]:
-            shutil.copyfile(release, copy)
+            copy_release(release, copy)
             sync(copy)
 
 

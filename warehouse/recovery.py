@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from eigenmart.errors import UserError
 from eigenmart.warehouse import journal
 from eigenmart.warehouse.quoting import quote_name
 from eigenmart.warehouse.releases import DATABASE, current_release, linked_folder, release_folders, release_number
+from eigenmart.warehouse.reuse import copy_release
 from eigenmart.warehouse.sql_files import read_sql
 
 CHECKSUM = "checksum"
@@ -74,7 +74,7 @@ def _copy_if_sound(folder: Path, copy: Path) -> bool:
         if is_intact(folder, copy):
             return True
     # Only the database file: a write-ahead log beside it would replay a client's writes.
-    shutil.copyfile(folder / DATABASE, copy)
+    copy_release(folder / DATABASE, copy)
     if is_intact(folder, copy):
         return True
     copy.unlink()

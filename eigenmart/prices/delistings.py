@@ -28,16 +28,16 @@ class Delisting(NamedTuple):
 
 def find_delistings(quoted_days: Days, trading_days: Days, spells: Sequence[Spell]) -> Iterator[Delisting]:
     """No `gone_on` depends on a later day. While one of the `spells` lasts, a symbol with no bars is only suspended."""
-    next_rows = np.searchsorted(trading_days, quoted_days, "right")
-    stops = np.append(np.searchsorted(trading_days, quoted_days[1:]), len(trading_days))
-    for i in np.flatnonzero(stops - next_rows >= GONE_AFTER_DAYS).tolist():
-        row, last_bar_on = next_rows[i] + GONE_AFTER_DAYS - 1, quoted_days[i].item()
+    pauses = np.diff(quoted_days.view(np.int64), append=np.iinfo(np.int32).max)
+    for i in np.flatnonzero(pauses > GONE_AFTER_DAYS).tolist():
+        last_bar_on, back_on = quoted_days[i].item(), quoted_days[i + 1].item() if i + 1 < len(quoted_days) else None
+        next_row = np.searchsorted(trading_days, quoted_days[i], "right")
+        row = next_row + GONE_AFTER_DAYS - 1
         for start, end in spells:
             if start <= last_bar_on < (end or date.max):
                 leaves = np.searchsorted(trading_days, np.datetime64(end or date.max))
-                row = min(max(row, leaves), next_rows[i] + LONGEST_SUSPENSION - 1)
-        if row < stops[i]:
-            back_on = quoted_days[i + 1].item() if i + 1 < len(quoted_days) else None
+                row = min(max(row, leaves), next_row + LONGEST_SUSPENSION - 1)
+        if row < (np.searchsorted(trading_days, quoted_days[i + 1]) if back_on else len(trading_days)):
             yield Delisting(trading_days[row].item(), back_on, last_bar_on)
 
 

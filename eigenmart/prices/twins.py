@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from datetime import date, timedelta
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
 from eigenmart.numerics.arrays import Ints
-from eigenmart.prices.bars import Bars
+from eigenmart.prices.bars import Bars, is_price
 from eigenmart.prices.revisions import common_rows, rounding_error
 
 _PERIOD_DAYS = 28
@@ -30,14 +30,33 @@ def find_twins(bars: Mapping[str, Bars]) -> dict[tuple[str, str], date]:
     for symbol, own in patterns.items():
         for pattern in own[-_PERIODS_TRIED:].tolist():
             latest[pattern].append(symbol)
-    pairs = {
-        (min(symbol, other), max(symbol, other))
-        for symbol, own in patterns.items()
-        for pattern in latest.keys() & own.tolist()
-        for other in latest[pattern]
-        if other != symbol
-    }
+    endings = _Endings(bars)
+    pairs = set()
+    for symbol, own in patterns.items():
+        others = {other for pattern in latest.keys() & own.tolist() for other in latest[pattern]} - {symbol}
+        pairs |= {(min(symbol, other), max(symbol, other)) for other in endings.not_apart_from(symbol, list(others))}
     return {pair: day for pair in sorted(pairs) if (day := _in_proportion_until(bars[pair[0]], bars[pair[1]]))}
+
+
+class _Endings:
+    """Among thousands, chance pairs a symbol with many. Nearly all end on its days, and are ruled out at once."""
+
+    def __init__(self, bars: Mapping[str, Bars]) -> None:
+        self._rows = {symbol: row for row, symbol in enumerate(bars)}
+        self._days, self._logs = np.full((2, len(bars), _DAYS_COMPARED), np.nan)
+        self._errors = np.zeros(len(bars))
+        for row, own in enumerate(bars.values()):
+            days, closes = own.date[-_DAYS_COMPARED:], own.close[-_DAYS_COMPARED:]
+            if is_price(closes).sum() == _DAYS_COMPARED and closes[-1] != closes[-2]:
+                self._days[row], self._logs[row] = days.astype(np.int64), np.log(closes)
+                self._errors[row] = rounding_error(closes).max()
+
+    def not_apart_from(self, symbol: str, others: list[str]) -> list[str]:
+        row, rows = self._rows[symbol], [self._rows[other] for other in others]
+        drifts = np.ptp(self._logs[rows] - self._logs[row], axis=1)
+        is_apart = (self._days[rows] == self._days[row]).all(axis=1)
+        is_apart &= drifts > 3 * (self._errors[rows] + self._errors[row])
+        return list(compress(others, ~is_apart))
 
 
 def find_successors(bars: Mapping[str, Bars]) -> dict[tuple[str, str], date]:

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable
 from itertools import accumulate
 
+import numpy as np
 import polars as pl
 
 from eigenmart.errors import UserError
@@ -62,10 +63,13 @@ def _sorted(columns: dict[str, pl.Series], place: Callable[[int], _Place]) -> pl
 
 def _stretches_in_order(symbols: pl.Series, dates: pl.Series) -> list[tuple[int, int]]:
     """The start and length of each, if every symbol's rows are together and in order. None need be copied then."""
-    turns = symbols.slice(1) != symbols.head(-1)
-    if turns.sum() > MAX_SYMBOLS or not (turns | (dates.slice(1) > dates.head(-1))).all():
+    if len(symbols.head(2 * MAX_SYMBOLS).rle()) > MAX_SYMBOLS:
         return []
-    runs = symbols.rle().struct.unnest().with_columns(start=pl.col("len").cum_sum() - pl.col("len")).sort("value")
+    runs = symbols.rle().struct.unnest().with_columns(start=pl.col("len").cum_sum() - pl.col("len"))
+    days = dates.to_physical().to_numpy()
+    if len(runs) > MAX_SYMBOLS or not np.isin(np.flatnonzero(days[1:] <= days[:-1]) + 1, runs["start"]).all():
+        return []
+    runs = runs.sort("value")
     number = pl.col("start").ne_missing((pl.col("start") + pl.col("len")).shift()).cum_sum().alias("number")
     stretches = runs.group_by(number, maintain_order=True).agg(pl.first("start"), pl.sum("len")).drop("number")
     return stretches.rows() if runs["value"].is_unique().all() and len(stretches) <= _MOST_STRETCHES else []

@@ -21,7 +21,7 @@ from eigenmart.readers.price_notes import PriceNotes
 from eigenmart.readers.price_paths import find_files
 from eigenmart.readers.price_tables import PriceTables, TableReader
 from eigenmart.readers.returns import compound_returns
-from eigenmart.readers.scratch import Scratch
+from eigenmart.readers.scratch import MOST_BARS_HELD, Scratch
 from eigenmart.readers.sessions import move_to_next_day
 from eigenmart.readers.symbols import join_slips
 from eigenmart.words import some
@@ -72,10 +72,13 @@ def read_prices(
         )
 
     redated = move_to_next_day(found.frames, settings.evening_stamps)
-    bars = merge(found.sources, found.frames, scratch)
+    bars = merged = merge(found.sources, found.frames, scratch)
     refuse_many_symbols(len(bars["symbol"].rle()), some(notes.files, 3))
     bars, slips = join_slips(bars)
     bars, misfits = apply_adjustments(compound_returns(bars) if "given_return" in bars.columns else bars)
+    if bars is not merged and scratch.is_needed(bars.height):
+        bars = pl.concat(scratch.frames(list(bars.iter_slices(MOST_BARS_HELD))), rechunk=False)
+    del merged
     notes.add_symbols(bars, slips, redated, misfits)
     listings = to_listings(found.stated, slips)
     return PriceFiles(bars, notes.in_full(), notes.remarks(), notes.empty_files, redated, listings)

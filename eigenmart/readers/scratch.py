@@ -6,7 +6,7 @@ go when nothing uses them any more.
 
 import mmap
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -79,7 +79,13 @@ def _release_pages(mapping: "ref[mmap.mmap]") -> None:
         time.sleep(_SECONDS_MAPPED)
 
 
-def whole_symbols(counts: pl.Series) -> Iterator[slice]:
-    """Consecutive symbols, by their places, whose `counts` of bars add up to about as many as are held at once."""
-    starts = (((counts.cast(pl.Int64).cum_sum() - 1) // MOST_BARS_HELD).diff().fill_null(1) > 0).arg_true()
-    return (slice(*ends) for ends in pairwise([*starts, len(counts)]))
+def whole_symbols(counts: pl.Series, chunk_lengths: Sequence[int] = ()) -> Iterator[slice]:
+    """Consecutive symbols, by their places, whose `counts` of bars add up to at most about as many as are held at once.
+
+    A symbol in which a large chunk ends gets a part of its own, so that the other parts lie within one chunk.
+    """
+    ends, lengths = counts.cast(pl.Int64).cum_sum().to_numpy(), np.array(chunk_lengths, dtype=np.int64)
+    chunk_ends = lengths.cumsum()[lengths > MOST_BARS_HELD // 10]
+    starts = np.flatnonzero(np.diff((ends - 1) // MOST_BARS_HELD, prepend=-1))
+    around = np.searchsorted(ends, chunk_ends, "right"), np.searchsorted(ends, chunk_ends) + 1
+    return (slice(*pair) for pair in pairwise(np.unique(np.r_[starts, *around, len(counts)]).tolist()))

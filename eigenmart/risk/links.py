@@ -71,8 +71,8 @@ def average_linkage(scores: Floats, least: float) -> list[Ints]:
     """
     groups, means, done = [[column] for column in range(scores.shape[1])], scores, []
     while len(groups) > 1:
-        nearest, correlations = nearest_columns(means)
-        places, is_open = np.arange(len(groups)), correlations >= least
+        nearest = nearest_others(means.astype(np.float32))[0]  # single precision is enough to tell which it is
+        places, is_open = np.arange(len(groups)), np.einsum("ij,ij->j", means, means.take(nearest, axis=1)) >= least
         is_paired = is_open & (nearest[nearest] == places)
         done += [groups[place] for place in places[~is_open]]
         firsts, waiting = places[is_paired & (places < nearest)], places[is_open & ~is_paired]
@@ -86,17 +86,26 @@ def average_linkage(scores: Floats, least: float) -> list[Ints]:
     return sorted((np.sort(group) for group in done + groups if len(group) > 1), key=lambda group: group[0])
 
 
-def nearest_columns(scores: Floats, among: Floats | None = None) -> tuple[Ints, Floats]:
-    """Each column's most correlated other, and that correlation. In blocks, so that no N x N matrix is formed.
+def nearest_others(scores: Floats) -> tuple[Ints, Floats]:
+    """Each column's most correlated other, and that correlation. In blocks, so that no N x N matrix is formed."""
+    nearest, correlations = np.zeros(scores.shape[1], dtype=np.int64), np.full(scores.shape[1], -np.inf)
+    for start in range(0, scores.shape[1], _SYMBOLS_AT_ONCE):
+        # The matrix is symmetric, so a block right of the diagonal serves its rows and its columns.
+        block = scores[:, start : start + _SYMBOLS_AT_ONCE].T @ scores[:, start:]
+        np.fill_diagonal(block, -1)
+        for side, first in ((block, start), (block.T[len(block) :], start + len(block))):
+            highest = side.max(axis=1)
+            better = np.flatnonzero(highest > correlations[first : first + len(side)])
+            nearest[first + better], correlations[first + better] = start + side[better].argmax(axis=1), highest[better]
+    return nearest, correlations
 
-    `among` other columns, the sign does not count, since an inverse fund follows its stock too.
-    """
+
+def nearest_among(scores: Floats, among: Floats) -> tuple[Ints, Floats]:
+    """The same among other columns. The sign does not count, since an inverse fund follows its stock too."""
     nearest, correlations = np.zeros(scores.shape[1], dtype=np.int64), np.zeros(scores.shape[1])
     for start in range(0, scores.shape[1], _SYMBOLS_AT_ONCE):
         rows = slice(start, start + _SYMBOLS_AT_ONCE)
-        block = scores[:, rows].T @ (scores if among is None else among)
-        if among is None:
-            np.fill_diagonal(block[:, rows], -1)
-        nearest[rows] = (block if among is None else np.abs(block)).argmax(axis=1)
+        block = scores[:, rows].T @ among
+        nearest[rows] = np.abs(block).argmax(axis=1)
         correlations[rows] = block[np.arange(len(block)), nearest[rows]]
     return nearest, correlations

@@ -39,7 +39,7 @@ def rank_scores(measure: Floats, is_member: Bools) -> Floats:
     is_ranked = is_member & np.isfinite(measure)
     # Rounded, so that equal measures tie whatever the order of the sums.
     values = measure[is_ranked].astype(np.float32)
-    ordered, scores = np.sort(values), np.zeros(len(measure))
-    places = np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")
+    _, numbers, counts = np.unique(values, return_inverse=True, return_counts=True)
+    places, scores = (2 * counts.cumsum() - counts)[numbers], np.zeros(len(measure))
     scores[is_ranked] = np.sqrt(3) * (places / max(len(values), 1) - 1)
     return scores

@@ -17,7 +17,7 @@ from scipy.sparse.csgraph import connected_components
 from eigenmart.numerics.arrays import Bools, Floats, Ints
 from eigenmart.numerics.lags import MIN_HOURS_APART, are_apart
 from eigenmart.numerics.windows import decay_weights, standardize
-from eigenmart.risk.links import Link, nearest_columns
+from eigenmart.risk.links import Link, nearest_others
 from eigenmart.risk.variances import FAST_SPECIFIC_HALF_LIFE, blended_averages, lasting_squares
 
 # The gap between two closes of one company does not last, and still looks like risk over five days.
@@ -71,7 +71,7 @@ def find_twins(returns: Floats, closing_hours: Floats) -> list[Ints]:
     span, n_days = (LINK_SPAN, _DAYS_COMPARED_APART) if are_apart(closing_hours) else (1, _DAYS_COMPARED)
     returns, n_symbols = returns[-n_days:], len(closing_hours)
     symbols = np.flatnonzero(np.fmax.reduce(returns, axis=0) > np.fmin.reduce(returns, axis=0))
-    nearest, correlations = nearest_columns(standardize(returns[:, symbols], span=span)[0].astype(np.float32))
+    nearest, correlations = nearest_others(standardize(returns[:, symbols], span=span)[0].astype(np.float32))
     is_apart = np.abs(closing_hours[symbols] - closing_hours[symbols[nearest]]) >= MIN_HOURS_APART
     is_close = correlations >= np.where(is_apart, MIN_CORRELATION_APART, MIN_CORRELATION)
     twins = np.flatnonzero(is_close & (correlations >= correlations[nearest] - _SLACK))

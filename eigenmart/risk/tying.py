@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from eigenmart.numerics.arrays import Bools, Floats, Ints
 from eigenmart.risk.funds import outside_funds
-from eigenmart.risk.links import Link, group_links, least_correlation, nearest_columns
+from eigenmart.risk.links import Link, group_links, least_correlation, nearest_among
 from eigenmart.risk.model import Ties
 from eigenmart.risk.partial_fit import PartialFit
 from eigenmart.risk.replicas import replicate
@@ -14,6 +14,7 @@ from eigenmart.risk.variances import least_specific
 
 # An outsider's nearest member is picked from many, so it takes more than a group does.
 _NEAREST_MEMBER_MARGIN = 1.5
+_ROUNDING = 1e-4
 
 
 def tie_risks(fit: PartialFit, returns: Floats, outsiders: Ints, is_fund: Bools, hours: Floats) -> tuple[Ties, Floats]:
@@ -52,7 +53,7 @@ def _look_through(fit: PartialFit, returns: Floats, funds: Ints, others: Ints) -
         cells += [(weights[place], fund, members[place]) for place in np.flatnonzero(weights)]
         remainders.append(remainder)
     if len(others):
-        nearest, correlations = nearest_columns(fit.scores(others, fit.factors.span), fit.member_scores)
+        nearest, correlations = nearest_among(fit.scores(others, fit.factors.span), fit.member_scores)
         least = _NEAREST_MEMBER_MARGIN * least_correlation(len(members), decay, fit.factors.span)
         is_near = np.abs(correlations) >= least
         others, nearest = others[is_near], nearest[is_near]
@@ -68,7 +69,8 @@ def _look_through(fit: PartialFit, returns: Floats, funds: Ints, others: Ints) -
 
 
 def _groups(fit: PartialFit, is_candidate: Bools) -> list[Link]:
-    columns = np.flatnonzero(is_candidate & (np.abs(fit.residuals) > 0).any(axis=0))
+    # Where the factors explain all, as for copies of one series, rounding alone would decide the groups.
+    columns = np.flatnonzero(is_candidate & (np.abs(fit.residuals) > _ROUNDING * np.sqrt(fit.specific[0])).any(axis=0))
     if len(columns) < 2:
         return []
     span = int(fit.spans[columns].max())

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import polars as pl
 from scipy.cluster import hierarchy
-from scipy.spatial.distance import cdist, squareform
+from scipy.spatial.distance import cdist
 
 from eigenmart.numerics.arrays import Floats, Ints
 from eigenmart.numerics.observations import Observations, TableLike
@@ -23,6 +23,7 @@ Distance = Literal[
 
 _MIN_COMPONENTS = 3
 _TIE_DECIMALS = 10
+_ROWS_AT_ONCE = 128
 
 
 @dataclass(frozen=True)
@@ -47,25 +48,43 @@ class Space:
 
     def distances(self) -> Floats:
         """(n_variables, n_variables)."""
+        points = self._compared_points()
+        matrix = self._between(points, points)
+        np.fill_diagonal(matrix, 0)
+        return matrix
+
+    def _condensed_distances(self) -> Floats:
+        """Those above the diagonal, row by row. The whole matrix would take twice the time, and thrice the memory."""
+        points, n = self._compared_points(), len(self.points)
+        condensed, filled = np.empty(n * (n - 1) // 2), 0
+        for start in range(0, n, _ROWS_AT_ONCE):
+            for place, row in enumerate(self._between(points[start : start + _ROWS_AT_ONCE], points[start:]), start=1):
+                condensed[filled : filled + len(row) - place] = row[place:]
+                filled += len(row) - place
+        return condensed
+
+    def _compared_points(self) -> Floats:
         points = self.points
-        if self.distance in ("euclidean", "cityblock", "chebyshev"):
-            return cdist(points, points, self.distance)
         if self.distance == "spearman":
             points = points.argsort(axis=1).argsort(axis=1).astype(float)
         if self.distance in ("pearson", "spearman"):
             points = unit_rows(points - points.mean(axis=1, keepdims=True))
-        elif self.distance not in ("eigenvector", "loading", "correlation"):
+        return points
+
+    def _between(self, some: Floats, others: Floats) -> Floats:
+        if self.distance in ("euclidean", "cityblock", "chebyshev"):
+            return cdist(some, others, self.distance)
+        if self.distance not in get_args(Distance):
             raise ValueError(f"Unknown distance {self.distance!r}")
-        matrix = points @ points.T
+        matrix = some @ others.T
         if self.distance == "loading":  # a variable and its negative are duplicates
             np.abs(matrix, out=matrix)
-        np.clip(np.subtract(1, matrix, out=matrix), 0, None, out=matrix)
-        np.fill_diagonal(matrix, 0)
+        np.maximum(np.subtract(1, matrix, out=matrix), 0, out=matrix)
         return matrix
 
     def tree(self, linkage: Linkage) -> Floats:
         """Merges as scipy has them: (n_variables - 1, 4) of left node, right node, height and size."""
-        condensed = squareform(self.distances(), checks=False)
+        condensed = self._condensed_distances()
         if linkage == "ward" and self.distance not in ("euclidean", "cityblock", "chebyshev"):
             condensed = np.sqrt(2 * condensed)  # Ward needs the Euclidean distance that 1 - cosine implies
         return np.asarray(hierarchy.linkage(condensed, linkage))
@@ -166,9 +185,14 @@ def cut(tree: Floats, count: int, space: Space) -> Ints:
 
 def nearest_neighbours(z: Floats, count: int) -> tuple[Ints, Floats]:
     """For each column of standardised `z`, the most correlated others and those correlations, (p, count)."""
-    correlation = z.T @ z
-    np.fill_diagonal(correlation, -np.inf)
-    rows, count = np.arange(len(correlation))[:, None], min(count, len(correlation) - 1)
+    blocks = [_neighbours_from(start, z, min(count, z.shape[1] - 1)) for start in range(0, z.shape[1], _ROWS_AT_ONCE)]
+    return np.vstack([nearest for nearest, _ in blocks]), np.vstack([correlations for _, correlations in blocks])
+
+
+def _neighbours_from(start: int, z: Floats, count: int) -> tuple[Ints, Floats]:
+    correlation = z[:, start : start + _ROWS_AT_ONCE].T @ z
+    np.fill_diagonal(correlation[:, start:], -np.inf)
+    rows = np.arange(len(correlation))[:, None]
     nearest = np.sort(np.argpartition(correlation, -count, axis=1)[:, -count:], axis=1)
     nearest = nearest[rows, np.argsort(-correlation[rows, nearest], axis=1, kind="stable")]
     return nearest, correlation[rows, nearest]

@@ -20,11 +20,19 @@ def by_symbol(columns: dict[str, pl.Series], scratch: Scratch | None = None) -> 
     if scratch is None or not scratch.is_needed(int(runs["len"].sum())):
         return _split(runs, {name: columns.pop(name).to_numpy() for name in list(columns)})
     found: dict[str, Columns] = {}
-    for symbols in whole_symbols(runs["len"]):
+    for symbols in whole_symbols(runs["len"], columns["date"].chunk_lengths()):
         rows = slice(runs["len"][: symbols.start].sum(), runs["len"][: symbols.stop].sum())
-        found |= _split(runs[symbols], scratch.arrays({name: own[rows].to_numpy() for name, own in columns.items()}))
+        parts = {name: own[rows] for name, own in columns.items()}
+        arrays = {name: own.to_numpy() for name, own in parts.items()}
+        copied = {name: arrays[name] for name, own in parts.items() if not _is_array_already(own)}
+        found |= _split(runs[symbols], arrays | scratch.arrays(copied))
     columns.clear()
     return found
+
+
+def _is_array_already(column: pl.Series) -> bool:
+    """If so, it can stay in the scratch file that it was read into."""
+    return column.dtype.is_float() and column.n_chunks() == 1 and not column.has_nulls()
 
 
 def _split(runs: pl.DataFrame, arrays: Columns) -> dict[str, Columns]:

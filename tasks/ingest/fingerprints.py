@@ -1,9 +1,9 @@
 """A checksum of each symbol's received bars, which shows without reading the stored ones that none has changed."""
 
-import zlib
 from datetime import date
 
 import numpy as np
+import xxhash
 
 from eigenmart.prices.bars import Bars
 from eigenmart.tasks.context import IngestContext
@@ -38,6 +38,8 @@ def _fingerprints(bars: Bars, day: date) -> tuple[int, int]:
     past, whole = [], []
     for values in vars(bars).values():
         bits = np.ascontiguousarray(values).view(np.int64)
-        past.append(zlib.crc32(bits[:n_past].data))
-        whole.append(zlib.crc32(bits[n_past:].data, past[-1]))
-    return zlib.crc32(np.array(past).data), zlib.crc32(np.array(whole).data)
+        digest = xxhash.xxh3_64(bits[:n_past].data)
+        past.append(digest.digest())
+        digest.update(bits[n_past:].data)
+        whole.append(digest.digest())
+    return xxhash.xxh32_intdigest(b"".join(past)), xxhash.xxh32_intdigest(b"".join(whole))

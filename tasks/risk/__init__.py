@@ -13,7 +13,7 @@ from eigenmart.tasks.step import PRICES, Step
 from eigenmart.tasks.stored_models import MODEL_TABLES, StoredModels
 from eigenmart.words import some
 
-_DAYS_PER_BATCH = 504
+_CELLS_PER_BATCH, _FEWEST_DAYS, _MOST_DAYS = 1_200_000, 63, 504
 _NAMES_IN_NOTE = 10
 
 
@@ -22,8 +22,7 @@ def forecast_risk(step: AnalysisContext) -> None:
     # A day's outcome is measured against the forecast of the day before.
     month_start = calendar.days[max(0, calendar.position(step.since) - 1)].replace(day=1)
     panel = step.panel(month_start)
-    first_booked = panel.row(month_start)
-    books = read_portfolios(step, panel.part(slice(first_booked, None)))
+    books: set[str] = set()
     split_days = frozenset(step.read("risk_models", ["date"], since=step.since)["date"])
     options = ForecastOptions(
         settings.confidence,
@@ -37,18 +36,21 @@ def forecast_risk(step: AnalysisContext) -> None:
     def arguments(batch: DateBatch) -> tuple[Any, ...]:
         first, stop = max(0, panel.row(batch.days[0]) - 1), panel.row(batch.days[-1]) + 1
         days = panel.days[first:stop]
-        held = books.part(slice(first - first_booked, stop - first_booked))
+        opening = panel.row(days[0].replace(day=1))
+        held = read_portfolios(step, panel.part(slice(opening, stop))).part(slice(first - opening, None))
+        books.update(held.benchmarks)
         models = StoredModels.load(step.read, days)
         return panel.part(slice(max(0, first - step.lookback), stop)), days, held, models, options
 
     sizes = step.read(
         "book_returns", ["portfolio", "date", "gross_value", "account_value", "is_of_gross"], since=month_start
     )
-    for batch, rows in step.map(risk_rows, step.date_batches(step.days(), _DAYS_PER_BATCH), arguments):
+    n_days = min(_MOST_DAYS, max(_FEWEST_DAYS, _CELLS_PER_BATCH // len(panel.symbols)))
+    for batch, rows in step.map(risk_rows, step.date_batches(step.days(), n_days), arguments):
         rows["risk_forecasts"] = [_in_money(forecasts, sizes) for forecasts in rows["risk_forecasts"]]
         step.write_batch(batch, rows, RISK.writes)
-    if books.benchmarks:
-        _note_uncovered(step, list(books.benchmarks))
+    if books:
+        _note_uncovered(step, sorted(books))
 
 
 def _in_money(forecasts: pl.DataFrame, sizes: pl.DataFrame) -> pl.DataFrame:

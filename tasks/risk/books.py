@@ -33,7 +33,7 @@ class Portfolios:
 
 def read_portfolios(step: AnalysisContext, panel: Panel) -> Portfolios:
     """On the days of `panel`, whose first day must be a month's start."""
-    rows = step.read("book_weights", since=panel.days[0])
+    rows = step.read("book_weights", since=panel.days[0], until=panel.days[-1])
     unpriced = sorted(set(rows["symbol"].unique()) - set(panel.symbols))
     symbols, portfolios = panel.symbols + unpriced, Portfolios(strategy_weights(step, panel), {}, unpriced)
     for (name,), own in rows.group_by("portfolio", maintain_order=True):

@@ -19,7 +19,7 @@ from eigenmart.tasks.step import PRICES, Step
 
 # A history that is shorter than the window is used whole, once it is this long.
 _MIN_DAYS = 252
-_MONTHS_PER_BATCH = 24
+_MONTHS_PER_BATCH = 12
 
 
 @dataclass(frozen=True)

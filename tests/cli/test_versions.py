@@ -49,6 +49,7 @@ def test_diff_says_why(built, monkeypatch):
     prepare(built, corrected("B", date(2020, 12, 15), 1.02)).run(NIGHTS[-1])
     assert "u: corrected prices in run 4, recomputed from 2020-12-15" in describe_diff(built.path, 3, 4)
     monkeypatch.setattr(universe_night, "code_digest", lambda step: code_digest(step) + "!" * (step is FEATURES))
+    monkeypatch.setattr(universe_night, "code_version", lambda: "newer")
     prepare(built, more="[portfolios]\ncost_bps = 9\n[yahoo]\npause_seconds = 2").run(NIGHTS[-1])
     text = built.command("diff", 3, 5).stdout
     assert "universes.u.portfolios.cost_bps: 5.0 -> 9.0" in text

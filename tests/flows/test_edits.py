@@ -58,6 +58,7 @@ def test_a_step_that_reads_an_edited_one_inherits_the_cause(built):
 
 def test_new_code_that_changes_no_row_goes_no_further(built, monkeypatch):
     monkeypatch.setattr(universe_night, "code_digest", lambda step: code_digest(step) + "!" * (step is RISK_MODEL))
+    monkeypatch.setattr(universe_night, "code_version", lambda: "newer")
     built.run()
     assert {step for step, own in causes(built).items() if own != ["new days"]} == {"risk_model"}
     went_back = built.sql("select step from run_causes where run_id = 4 and recomputed_from < ?", NIGHTS[-2])
