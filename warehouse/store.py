@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from eigenmart.warehouse import catalog
@@ -19,6 +20,7 @@ from eigenmart.warehouse.sql_files import read_sql
 FEW_ROWS = 1000
 ROWS_WORTH_THREADS = 50_000
 _ROWS_PER_PART = 500_000
+_ROW_GROUP = 122_880
 
 _POLARS_TYPES: dict[str, pl.DataType] = {
     "varchar": pl.String(),
@@ -177,7 +179,7 @@ class Store:
     @contextmanager
     def _incoming(self, relation: Relation, rows: pl.DataFrame, scope: Scope) -> Iterator[str]:
         """A query for those of `rows` that are in scope, as they would be stored."""
-        self.connection.register("new_rows", rows.to_arrow())
+        self.connection.register("new_rows", _in_row_groups(rows))
         try:
             yield self._sql("incoming", relation, scope)
         finally:
@@ -198,6 +200,11 @@ def _declared_columns(relation: Relation, rows: pl.DataFrame) -> pl.DataFrame:
     columns = sorted(relation.columns, key=lambda column: column.name not in relation.key)
     types = {column.name: _POLARS_TYPES[column.type] for column in columns if column.name != "universe"}
     return pl.DataFrame([rows[name].cast(dtype) for name, dtype in types.items()])
+
+
+def _in_row_groups(rows: pl.DataFrame) -> pa.Table:
+    """DuckDB ends a row group with each chunk that it is given, and later nights would have to join the short ones."""
+    return pa.concat_tables(part.rechunk().to_arrow() for part in rows.iter_slices(_ROW_GROUP))
 
 
 def _may_repeat_a_key(relation: Relation, rows: pl.DataFrame, scope: Scope) -> bool:

@@ -1,6 +1,7 @@
 """The rows of a query in a DuckDB file or in PostgreSQL. Both are opened to read only."""
 
 import os
+from itertools import chain
 from pathlib import Path
 
 import duckdb
@@ -8,6 +9,7 @@ import polars as pl
 import pyarrow as pa
 
 from eigenmart.errors import TransientError, UserError
+from eigenmart.readers.scratch import ROWS_PER_PART, Scratch
 from eigenmart.warehouse.postgres_login import connect, server_words
 from eigenmart.warehouse.quoting import quote_name, quote_text
 from eigenmart.warehouse.read_only import without_ending
@@ -18,7 +20,7 @@ def select_all(table: str) -> str:
     return f"select * from {'.'.join(map(quote_name, table.split('.')))}"
 
 
-def query_duckdb(path: Path, query: str, max_rows: int) -> pl.DataFrame:
+def query_duckdb(path: Path, query: str, max_rows: int, scratch: Scratch) -> pl.DataFrame:
     if not path.is_file():
         raise UserError(f"{path} does not exist. Check `database` in `prices`.")
     query = without_ending(query)
@@ -28,15 +30,15 @@ def query_duckdb(path: Path, query: str, max_rows: int) -> pl.DataFrame:
             connection.execute("use source; set TimeZone = 'UTC'; set enable_progress_bar = false")
             [(n_rows,)] = connection.sql(_count(query, max_rows)).fetchall()
             _refuse_too_many(n_rows, max_rows, str(path))
-            return _to_frame(connection.sql(_rows(query)).to_arrow_table())
-    except duckdb.Error as error:
+            return _read(connection.sql(_rows(query)).to_arrow_reader(ROWS_PER_PART), scratch)
+    except (duckdb.Error, OSError) as error:  # pyarrow raises one that comes midway
         if "Conflicting lock" in str(error):
             raise TransientError(f"Another program is writing to {path}. Close it there, and run again.") from None
         said = " ".join(str(error).split("\n\n")[0].split())
         raise UserError(f"The prices in {path} cannot be read. DuckDB said: {said}") from None
 
 
-def query_postgres(url_env: str, query: str, max_rows: int) -> pl.DataFrame:
+def query_postgres(url_env: str, query: str, max_rows: int, scratch: Scratch) -> pl.DataFrame:
     if not (url := os.environ.get(url_env)):
         raise UserError(f"Set the environment variable {url_env} to the URL of the prices' PostgreSQL database.")
     query, where = without_ending(query), f"the database in {url_env}"
@@ -48,7 +50,7 @@ def query_postgres(url_env: str, query: str, max_rows: int) -> pl.DataFrame:
             cursor.execute(_count(query, max_rows))
             _refuse_too_many(cursor.fetchall()[0][0], max_rows, where)
             cursor.execute(_rows(query))
-            return _to_frame(cursor.fetch_arrow_table())
+            return _read(cursor.fetch_record_batch(), scratch)
     except (connection.Error, OSError) as error:
         raise UserError(f"The prices in {where} cannot be read. PostgreSQL said: {server_words(str(error))}.") from None
 
@@ -66,7 +68,11 @@ def _refuse_too_many(n_rows: int, max_rows: int, where: str) -> None:
         raise UserError(f"The prices in {where} are over the limit of {max_rows:,} rows. Select fewer with `query`.")
 
 
-def _to_frame(table: pa.Table) -> pl.DataFrame:
+def _read(batches: pa.RecordBatchReader, scratch: Scratch) -> pl.DataFrame:
+    return scratch.joined(map(_to_frame, chain([batches.schema.empty_table()], batches)))
+
+
+def _to_frame(table: pa.Table | pa.RecordBatch) -> pl.DataFrame:
     """PostgreSQL's numeric arrives as text, in which 77.900 would be ambiguous."""
     columns = []
     for field, column in zip(table.schema, table.columns, strict=True):

@@ -6,8 +6,9 @@ A file is known by all of its bytes, since a copy or a restore may change them a
 import hashlib
 import pickle
 from contextlib import suppress
-from dataclasses import replace
 from datetime import date
+from io import BufferedIOBase
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -16,6 +17,7 @@ import xxhash
 from eigenmart.readers.grids import reading
 from eigenmart.readers.limits import refuse_many_bars
 from eigenmart.readers.price_tables import PriceTables, TableReader
+from eigenmart.readers.scratch import ROWS_PER_PART, Scratch
 from eigenmart.version import code_version
 
 # A larger one is read as fast as its copy would be.
@@ -37,12 +39,11 @@ class ParsedFiles:
             return self._reader.read_file(path, n_bars_before)
         entry = self._entry(path)
         self._used.add(entry)
-        if tables := _load(entry):
+        if tables := _load(entry, self._reader.scratch):
             refuse_many_bars(n_bars_before + tables.n_bars, path)
             return tables
         tables = self._reader.read_file(path, n_bars_before)
-        # Unless it is too large to load at once, or was written to meanwhile.
-        if not self._reader.scratch.is_needed(tables.n_bars) and self._entry(path) == entry:
+        if self._entry(path) == entry:  # else it was written to meanwhile
             _save(entry, tables)
         return tables
 
@@ -57,20 +58,35 @@ class ParsedFiles:
             return self._folder / hashlib.file_digest(file, lambda: xxhash.xxh3_128(terms)).hexdigest()
 
 
-def _load(entry: Path) -> PriceTables | None:
-    with suppress(OSError):
-        stored = memoryview(entry.read_bytes())
-        if stored[:_DIGEST_SIZE] == xxhash.xxh3_128_digest(stored[_DIGEST_SIZE:]):
-            content: tuple[PriceTables, list[bytes]] = pickle.loads(stored[_DIGEST_SIZE:])
-            return replace(content[0], frames=list(map(pl.read_ipc, content[1])))
+def _load(entry: Path, scratch: Scratch) -> PriceTables | None:
+    with suppress(OSError), entry.open("rb") as file:
+        if file.read(_DIGEST_SIZE) == _digest(file):
+            file.seek(_DIGEST_SIZE)
+            tables: PriceTables = pickle.load(file)
+            for n_parts in pickle.load(file):
+                tables.add_frame(scratch.joined(pl.read_ipc(pickle.load(file)) for _ in range(n_parts)), scratch)
+            return tables
     return None
 
 
 def _save(entry: Path, tables: PriceTables) -> None:
-    frames = [frame.write_ipc(None, compression="lz4").getvalue() for frame in tables.frames]
-    content = pickle.dumps((replace(tables, frames=[]), frames))
+    """In parts, so that a large file is never held whole."""
+    frames = [list(frame.iter_slices(ROWS_PER_PART)) for frame in tables.frames]
     with suppress(OSError):
         # Whoever can write a pickle can run code as this user.
         entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with entry.open("wb") as file:
-            file.writelines([xxhash.xxh3_128_digest(content), content])
+        with entry.open("w+b") as file:
+            file.seek(_DIGEST_SIZE)
+            pickle.dump(tables.without_frames(), file)
+            pickle.dump(list(map(len, frames)), file)
+            for part in chain(*frames):
+                pickle.dump(part.write_ipc(None, compression="lz4").getvalue(), file)
+            digest = _digest(file)
+            file.seek(0)
+            file.write(digest)
+
+
+def _digest(file: BufferedIOBase) -> bytes:
+    """Of all that follows the digest."""
+    file.seek(_DIGEST_SIZE)
+    return hashlib.file_digest(file, xxhash.xxh3_128).digest()

@@ -21,7 +21,7 @@ from eigenmart.readers.price_notes import PriceNotes
 from eigenmart.readers.price_paths import find_files
 from eigenmart.readers.price_tables import PriceTables, TableReader
 from eigenmart.readers.returns import compound_returns
-from eigenmart.readers.scratch import MOST_BARS_HELD, Scratch
+from eigenmart.readers.scratch import ROWS_PER_PART, Scratch
 from eigenmart.readers.sessions import move_to_next_day
 from eigenmart.readers.symbols import join_slips
 from eigenmart.words import some
@@ -77,7 +77,7 @@ def read_prices(
     bars, slips = join_slips(bars)
     bars, misfits = apply_adjustments(compound_returns(bars) if "given_return" in bars.columns else bars)
     if bars is not merged and scratch.is_needed(bars.height):
-        bars = pl.concat(scratch.frames(list(bars.iter_slices(MOST_BARS_HELD))), rechunk=False)
+        bars = scratch.joined(bars.iter_slices(ROWS_PER_PART))
     del merged
     notes.add_symbols(bars, slips, redated, misfits)
     listings = to_listings(found.stated, slips)

@@ -1,6 +1,6 @@
 """The bars of one file, or of one database table, as far as they can be read without the others."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
@@ -49,6 +49,14 @@ class PriceTables:
         self.unnamed |= other.unnamed
         self.n_bars += other.n_bars
         self.n_bars_held += other.n_bars_held
+
+    def add_frame(self, frame: pl.DataFrame, scratch: Scratch) -> None:
+        self.frames.append(frame)
+        self.n_bars_held += 0 if scratch.is_needed(frame.height) else frame.height
+        self.make_room(scratch)
+
+    def without_frames(self) -> "PriceTables":
+        return replace(self, frames=[], n_bars_held=0, _n_moved=0)
 
     def make_room(self, scratch: Scratch) -> None:
         """Many small tables add up. A large one has been moved as it was read."""
@@ -112,9 +120,8 @@ class TableReader:
                 tables.sources.append((grid.name, grid.word_for_line))
                 tables.stated += stated_listings(bars, layout)
                 # `drop` would copy every column.
-                tables.frames.append(bars[[name for name in bars.columns if name not in ("id", "series", *LISTINGS)]])
-                tables.n_bars_held += 0 if self.scratch.is_needed(bars.height) else bars.height
-                tables.make_room(self.scratch)
+                kept = [name for name in bars.columns if name not in ("id", "series", *LISTINGS)]
+                tables.add_frame(bars[kept], self.scratch)
 
 
 def _layouts(grids: list[Grid], settings: Reading, mapped: set[str], notes: PriceNotes) -> list[Layout]:

@@ -20,8 +20,9 @@ import pyarrow as pa
 
 # A source with no more bars than this stays in memory. A larger one is worked on in parts of about this size.
 MOST_BARS_HELD = 3_000_000
+ROWS_PER_PART = 1_000_000
 _ALIGNMENT = 64
-_SECONDS_MAPPED = 0.1
+_SECONDS_MAPPED = 0.02
 
 Content = TypeVar("Content")
 
@@ -30,19 +31,29 @@ class Scratch:
     def __init__(self, folder: Path | None) -> None:
         """With no folder, everything stays in memory."""
         self._folder = folder
+        self._mappings: list[ref[mmap.mmap]] = []
 
     def is_needed(self, n_bars: int) -> bool:
         return self._folder is not None and n_bars > MOST_BARS_HELD
 
     def frames(self, frames: list[pl.DataFrame]) -> list[pl.DataFrame]:
-        # Columns of nulls, as most sources have several, take no memory as they are.
+        # Most sources have several columns of nulls. Made anew, they take no memory.
         filled = [frame[[own.name for own in frame if own.count()]] for frame in frames]
         stored = self._store(filled, _write_frame)
         mapped = [pl.from_arrow(pa.ipc.open_stream(own).read_all(), rechunk=False) for own in stored]
         return [
-            pl.DataFrame(frame.to_dict() | pl.DataFrame(own).to_dict())
+            pl.DataFrame(frame.clear(len(frame)).to_dict() | pl.DataFrame(own).to_dict())
             for frame, own in zip(frames, mapped, strict=True)
         ]
+
+    def joined(self, parts: Iterable[pl.DataFrame]) -> pl.DataFrame:
+        """One below the other. They are moved as they come, whenever too many rows are held."""
+        moved, held = list[pl.DataFrame](), list[pl.DataFrame]()
+        for part in parts:
+            held.append(part)
+            if self.is_needed(sum(map(len, held))):
+                moved, held = moved + self.frames([pl.concat(held)]), []
+        return pl.concat(moved + (self.frames(held) if moved and held else held), rechunk=False)
 
     def arrays(self, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         stored = self._store(arrays.values(), lambda own, file: file.write(own.view(np.uint8).data))
@@ -60,7 +71,11 @@ class Scratch:
                 places.append(slice(start, file.tell()))
             file.flush()
             mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        Thread(target=_release_pages, args=(ref(mapping),), daemon=True).start()
+        if not any(own() for own in self._mappings):
+            self._mappings = [ref(mapping)]
+            Thread(target=_release_pages, args=(self._mappings,), daemon=True).start()
+        else:
+            self._mappings.append(ref(mapping))
         return [memoryview(mapping)[place] for place in places]
 
 
@@ -71,12 +86,17 @@ def _write_frame(frame: pl.DataFrame, file: IO[bytes]) -> None:
         writer.write_table(table)
 
 
-def _release_pages(mapping: "ref[mmap.mmap]") -> None:
+def _release_pages(mappings: "list[ref[mmap.mmap]]") -> None:
     """A page that was read would else count as this process's memory until the system ran short."""
-    while (mapped := mapping()) is not None:
-        mapped.madvise(mmap.MADV_DONTNEED)
-        del mapped
+    while sum(map(_release, mappings)):
         time.sleep(_SECONDS_MAPPED)
+
+
+def _release(mapping: "ref[mmap.mmap]") -> bool:
+    """Returns whether it is still in use."""
+    if (mapped := mapping()) is not None:
+        mapped.madvise(mmap.MADV_DONTNEED)
+    return mapped is not None
 
 
 def whole_symbols(counts: pl.Series, chunk_lengths: Sequence[int] = ()) -> Iterator[slice]:

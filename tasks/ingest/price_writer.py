@@ -6,6 +6,7 @@ first bar and compared with what is stored. Both ways give the same rows.
 
 import math
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
@@ -35,6 +36,9 @@ _ISSUE_COLUMNS = ["symbol", "date", "kind", "detail", "is_excluded"]
 class _Batch:
     prices: dict[str, Columns] = field(default_factory=dict)
     issues: list[tuple[str, date, str, str, bool]] = field(default_factory=list)
+
+    def issue_rows(self) -> pl.DataFrame:
+        return pl.DataFrame(self.issues, schema=_ISSUE_COLUMNS, orient="row")
 
 
 class PriceWriter:
@@ -86,7 +90,8 @@ class PriceWriter:
         for some in _batches(ready, tails):
             batch = _Batch()
             for symbol in some:
-                bars, stored = tails[symbol], context[symbol]
+                # A copy, or joining the batch would map every page of the scratch files at once.
+                bars, stored = deepcopy(tails[symbol]), context[symbol]
                 n_stored = len(stored["date"])
                 returns = np.append(stored["source_return"], source_returns(bars)[n_stored:])
                 self._add(batch, symbol, bars, returns, {}, n_stored, stored["return_index"][-1])
@@ -96,7 +101,7 @@ class PriceWriter:
     def _rewrite(self, symbols: list[str]) -> None:
         known = sorted(self._stored_symbols.intersection(symbols))
         history = by_symbol(self._step.read("prices", symbol=known).to_dict()) if known else {}
-        batch = _Batch()
+        batch, added = _Batch(), dict[str, Columns]()
         for symbol in symbols:
             bars, stored = self._inputs.bars[symbol], history.get(symbol)
             stored_bars = to_bars(stored) if stored else None
@@ -105,8 +110,17 @@ class PriceWriter:
                 bars, returns = settle(bars, returns, stored_bars, stored["source_return"])
                 self.lost[symbol] = np.setdiff1d(stored_bars.quoted_days, bars.date, assume_unique=True)
             self._add(batch, symbol, bars, returns, self._overrides.corrections(symbol, bars, stored_bars))
-            self._report_change(symbol, batch.prices[symbol], stored)
-        self._write(batch, symbols)
+            if stored and _continues(batch.prices[symbol], stored, self._stored_until):
+                n_stored = len(stored["date"])
+                added[symbol] = {name: values[n_stored:] for name, values in batch.prices.pop(symbol).items()}
+            else:
+                self._report_change(symbol, batch.prices[symbol], stored)
+        if added:
+            since = self._stored_until + timedelta(days=1)
+            self._step.write("prices", to_frame(added), since=since, symbol=list(added))
+        if batch.prices:
+            self._step.write("prices", to_frame(batch.prices), symbol=list(batch.prices))
+        self._step.write("data_issues", batch.issue_rows(), symbol=symbols)
 
     def _report_change(self, symbol: str, rows: Columns, stored: Columns | None) -> None:
         cause = "overrides" if symbol in self._overrides.edited_symbols else self._cause_of_revision(symbol)
@@ -159,9 +173,8 @@ class PriceWriter:
             self._scales[symbol] = scale
 
     def _write(self, batch: _Batch, symbols: list[str], since: date | None = None) -> None:
-        issues = pl.DataFrame(batch.issues, schema=_ISSUE_COLUMNS, orient="row")
         self._step.write("prices", to_frame(batch.prices), since=since, symbol=symbols)
-        self._step.write("data_issues", issues, since=since, symbol=symbols)
+        self._step.write("data_issues", batch.issue_rows(), since=since, symbol=symbols)
 
 
 def _batches(symbols: list[str], bars: dict[str, Bars]) -> Iterator[list[str]]:
@@ -182,6 +195,12 @@ def _can_continue(tail: Bars, stored: Columns, last_stored: np.datetime64) -> bo
     if len(good) <= STALE_RUN or not np.isnan(tail.split).all():
         return False
     return not needs_history(tail, source_returns(tail), good[-1])
+
+
+def _continues(rows: Columns, stored: Columns, stored_until: date) -> bool:
+    """Whether the rows up to that day are the stored ones, as after a plain dividend. They need no writing then."""
+    n_past = np.searchsorted(rows["date"], np.datetime64(stored_until), "right")
+    return all(np.array_equal(values[:n_past], stored[name], equal_nan=True) for name, values in rows.items())
 
 
 def _last_adjusted_close(bars: Bars, cleaned: Cleaned, corrections: dict[int, float]) -> float:

@@ -93,15 +93,15 @@ def receive_files(step: IngestContext, until: date | None) -> Received:
 
 
 def _query_databases(step: IngestContext) -> dict[str, pl.DataFrame]:
-    tables = {}
+    tables, scratch = {}, Scratch(step.cache("prices"))
     for number, source in enumerate(step.settings.prices, start=1):
         if isinstance(source, DatabaseSource):
             query = source.query or select_all(source.table or "")
             name = f"{source} ({number})" if str(source) in tables else str(source)
             if source.database:
-                tables[name] = query_duckdb(step.home / Path(source.database).expanduser(), query, MAX_BARS)
+                tables[name] = query_duckdb(step.home / Path(source.database).expanduser(), query, MAX_BARS, scratch)
             elif source.url_env:
-                tables[name] = query_postgres(source.url_env, query, MAX_BARS)
+                tables[name] = query_postgres(source.url_env, query, MAX_BARS, scratch)
     return tables
 
 

@@ -10,8 +10,9 @@ from scipy.stats import rankdata
 from sklearn.metrics import adjusted_rand_score
 
 from eigenmart import cluster_variables, factor_analysis
+from eigenmart.numerics.windows import standardize
 from eigenmart.structure.cluster_tracking import match_clusters, track_clusters
-from eigenmart.structure.clustering import Distance, Linkage
+from eigenmart.structure.clustering import Distance, Linkage, nearest_neighbours
 
 
 def unit(rows):
@@ -42,6 +43,17 @@ def test_every_distance_and_linkage_matches_scipy(distance, linkage):
         assert adjusted_rand_score(clustering.labels, hierarchy.fcluster(tree, 6, "maxclust")) == 1
     else:
         assert_allclose(clustering.space.distances()[np.triu_indices(36, 1)], one_less_cosine[distance], atol=1e-9)
+
+
+def test_many_variables_get_scipys_tree_and_their_true_neighbours():
+    random = np.random.default_rng(0)
+    returns = random.normal(size=(60, 5)) @ random.normal(size=(5, 300)) + random.normal(size=(60, 300))
+    tree = cluster_variables(returns, distance="correlation").tree
+    assert_allclose(tree, hierarchy.linkage(pdist(returns.T, "correlation"), "average"), atol=1e-9)
+    nearest, correlations = nearest_neighbours(standardize(returns)[0], 4)
+    expected = np.corrcoef(returns.T)
+    assert (nearest == np.argsort(-expected, axis=1)[:, 1:5]).all()
+    assert_allclose(correlations, np.take_along_axis(expected, nearest, axis=1))
 
 
 def test_an_indicator_and_its_negative_are_duplicates():

@@ -7,6 +7,7 @@ from scipy import stats
 
 from eigenmart import noise_floor, rolling_coherence
 from eigenmart.structure import alerts
+from eigenmart.structure.coherence import basket_readings
 
 
 def plain_readings(window):
@@ -22,6 +23,26 @@ def plain_readings(window):
         eigenvalues[0] / n,
         eigenvalues[:absorbing].sum() / n,
     )
+
+
+@pytest.mark.parametrize("n_unsorted", [0, 4])
+def test_a_market_whose_matrix_is_summed_from_its_sectors_matches_pandas(n_unsorted):
+    random, window, n_series = np.random.default_rng(1), 10, 28 + n_unsorted
+    values = np.round(random.normal(size=(29, n_series)) + random.normal(size=(29, 1)), 1)
+    values[12:14, 3] = np.nan
+    is_member, is_in_first = random.random((20, n_series)) < 0.9, np.tile(np.arange(28) % 2 == 0, (20, 1))
+    is_in_first[8:, 1] = True  # it changes its sector
+    baskets = [
+        (np.arange(n_series), is_member),
+        (np.arange(28), is_member[:, :28] & is_in_first),
+        (np.arange(5, 25), None),  # it overlaps the sectors, and has non-members
+        (np.arange(28), is_member[:, :28] & ~is_in_first),
+    ]
+    for (columns, counts), found in zip(baskets, basket_readings(values, window, baskets), strict=True):
+        for day in range(20):
+            counted = columns if counts is None else columns[counts[day]]
+            expected = plain_readings(pd.DataFrame(values[day : day + window, counted]))
+            assert_allclose([own[day] for own in vars(found).values()], expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("n_series", [6, 45])

@@ -40,3 +40,11 @@ def test_a_twin_is_found_though_rescaled_and_padded_and_a_close_tracker_is_none(
     closes = {"NEW": close * 0.97, "OLD": padded, "OTHER": other, "FUND": close * (1 + other / other.mean() / 20)}
     bars = {symbol: to_bars({"date": DAYS, "close": own.round(2)}) for symbol, own in closes.items()}
     assert find_twins(bars) == {("NEW", "OLD"): DAYS[69].item()}
+
+
+def test_twins_are_found_among_many_that_rise_on_the_same_days():
+    rng = np.random.default_rng(0)
+    closes = 30 * np.exp(np.cumsum(walks(1) * rng.uniform(0.5, 1.5, (60, 120)), axis=1))
+    closes[7] = closes[3] / 3
+    bars = {f"S{number}": to_bars({"date": DAYS, "close": own.round(2)}) for number, own in enumerate(closes)}
+    assert find_twins(bars) == {("S3", "S7"): DAYS[-1].item()}

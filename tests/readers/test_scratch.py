@@ -1,6 +1,7 @@
 """A source too large to hold is worked on in parts, from scratch files, and gives what it would in memory."""
 
-import mmap
+import sys
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -9,7 +10,8 @@ from homes import random_walks
 from polars.testing import assert_frame_equal
 
 from eigenmart.errors import UserError
-from eigenmart.readers import grids, read_prices, scratch
+from eigenmart.readers import grids, parsed_files, price_files, read_prices, scratch
+from eigenmart.readers.price_tables import TableReader
 from eigenmart.tasks.ingest.columns import by_symbol
 
 SYMBOLS = ["A", "B", "a name of more than twelve bytes", "茅台", "C", "D", "E"]
@@ -20,6 +22,16 @@ BARS = random_walks(SYMBOLS, 12).with_columns(dividend=pl.when(pl.int_range(pl.l
 def _little_memory(monkeypatch):
     monkeypatch.setattr(scratch, "MOST_BARS_HELD", 20)
     monkeypatch.setattr(grids, "BATCH_CELLS", 1)
+    monkeypatch.setattr(price_files, "ROWS_PER_PART", 9)
+
+
+def is_mapped(values):
+    address = values.ctypes.data
+    for line in Path("/proc/self/maps").read_text().splitlines():
+        start, stop = (int(end, 16) for end in line.split()[0].split("-"))
+        if start <= address < stop:
+            return line.endswith("(deleted)")
+    return False
 
 
 def write(folder, layout):
@@ -29,6 +41,8 @@ def write(folder, layout):
             own.write_csv(folder / f"{day}.csv")
     elif layout == "by symbol":
         random_walks(SYMBOLS, 400).write_parquet(folder / "all.parquet")
+    elif layout == "with factors":
+        BARS.with_columns(adj_factor=1 + (pl.col("date").dt.day() > 8)).write_csv(folder / "all.csv")
     elif layout == "wide":
         BARS.pivot("symbol", index="date", values="close").write_csv(folder / "all.csv")
     else:
@@ -36,7 +50,7 @@ def write(folder, layout):
         BARS.tail(15).write_csv(folder / "again.csv")
 
 
-@pytest.mark.parametrize("layout", ["daily", "by symbol", "wide", "overlapping"])
+@pytest.mark.parametrize("layout", ["daily", "by symbol", "with factors", "wide", "overlapping"])
 def test_the_bars_are_the_same_and_lie_in_files_that_leave_no_trace(tmp_path, layout):
     write(tmp_path / "p", layout)
     held, moved = read_prices(["p"], tmp_path), read_prices(["p"], tmp_path, cache=tmp_path / "cache")
@@ -46,8 +60,17 @@ def test_the_bars_are_the_same_and_lie_in_files_that_leave_no_trace(tmp_path, la
 
     found = by_symbol(moved.bars.to_dict(), scratch.Scratch(tmp_path / "scratch"))
     np.testing.assert_equal(found, by_symbol(held.bars.to_dict()))
-    assert all(isinstance(own["close"].base.base.obj, mmap.mmap) for own in found.values())
+    if sys.platform == "linux":
+        assert all(is_mapped(values) for own in found.values() for values in own.values())
     assert not list((tmp_path / "scratch").iterdir())
+
+
+def test_a_large_file_that_has_not_changed_is_not_parsed_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(parsed_files, "ROWS_PER_PART", 9)
+    write(tmp_path / "p", "wide")
+    expected = read_prices(["p"], tmp_path, cache=tmp_path / "cache")
+    monkeypatch.delattr(TableReader, "read_file")
+    assert_frame_equal(read_prices(["p"], tmp_path, cache=tmp_path / "cache").bars, expected.bars)
 
 
 def test_a_clash_in_a_later_part_names_its_lines(tmp_path):

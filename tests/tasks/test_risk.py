@@ -9,6 +9,8 @@ from homes import Home, random_walks
 from numpy.testing import assert_allclose
 from scipy import stats
 
+from eigenmart.tasks import risk
+
 pytestmark = pytest.mark.slow
 
 MEMBERS = [f"S{number}" for number in range(9)]
@@ -57,7 +59,9 @@ def built(tmp_path_factory):
         settings += f"[universes.{name}]\nprices = 'prices.parquet'\nsymbols = {MEMBERS}\nholdings = '{name}.csv'\n"
         settings += "" if name == "shares" else "benchmark = 'FUND'\n"
         settings += "" if name == "weights" else "portfolios.strategies = []\n"
-    home.settings(settings).run()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(risk, "_MOST_DAYS", 110)  # so that books and strategies are taken up in the middle of a month
+        home.settings(settings).run()
     return home
 
 

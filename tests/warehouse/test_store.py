@@ -86,6 +86,15 @@ def test_a_draft_has_one_thread_until_it_is_large(toy):
         assert threads(draft.connection) == threads(duckdb)
 
 
+@pytest.mark.slow
+def test_rows_that_come_in_odd_parts_fill_their_row_groups(connection):
+    part = pl.DataFrame({"horizon_days": range(130_000), "date": DAYS[0], "forward_return": 1.0})
+    rows = pl.concat([part.with_columns(symbol=pl.lit(symbol)) for symbol in "ABCD"], rechunk=False)
+    Store(connection, 1).replace("targets", rows, Scope("u"))
+    groups = "select count(distinct row_group_id) from pragma_storage_info('history.targets')"
+    assert connection.sql(groups).fetchall() == [(5,)]
+
+
 def test_users_text_stays_text(connection):
     text = "'); drop table runs; -- {table} $universe"
     write(connection, 1, [1.0], Scope(text, where={"symbol": text}), symbol=text)

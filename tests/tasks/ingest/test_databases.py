@@ -9,7 +9,9 @@ from homes import assert_same_tables, random_walks
 from postgres import PASSWORD, postgres_fixture  # noqa: F401
 
 from eigenmart.errors import TransientError, UserError
+from eigenmart.readers import databases, scratch
 from eigenmart.readers.databases import query_duckdb, query_postgres
+from eigenmart.readers.scratch import Scratch
 from eigenmart.settings.loading import load_settings
 
 BARS = random_walks(["000001", "AAA", "NA"], 30).select("symbol", "date", "close")
@@ -42,6 +44,22 @@ def test_duckdb(desk, market, expected, source):
     assert market.read_bytes() == before
 
 
+def test_a_large_result_goes_through_scratch_files(desk, market, expected, monkeypatch):
+    monkeypatch.setattr(scratch, "MOST_BARS_HELD", 20)
+    monkeypatch.setattr(databases, "ROWS_PER_PART", 8)
+    query = """select ric::enum('000001', 'AAA', 'NA') as symbol, day::timestamptz as date, px as close
+        from eod."My Bars" order by day"""
+    desk.configure(prices={"database": market.name, "query": query}).night()
+    assert_same_tables(desk.tables(), expected)
+
+
+def test_an_error_late_in_a_result_names_its_cause(market, monkeypatch):
+    monkeypatch.setattr(databases, "ROWS_PER_PART", 1000)
+    query = "select (case when range > 2000000 then 'x' else '1' end)::double as close from range(2500000)"
+    with pytest.raises(UserError, match=r"DuckDB said: .*Could not convert string 'x'"):
+        query_duckdb(market, query, 10**7, Scratch(None))
+
+
 def test_a_table_merges_with_files(desk, market, expected):
     desk.prices(BARS.filter(symbol="AAA"))
     query = "from bars where symbol <> 'AAA'"
@@ -61,12 +79,12 @@ def test_a_table_merges_with_files(desk, market, expected):
 def test_a_mistake_names_its_cause(desk, market, source, cause):
     with pytest.raises(UserError, match=cause):
         desk.configure(prices={"database": market.name, **source}).night()
-    assert query_duckdb(market, "from bars", 90).height == 90
+    assert query_duckdb(market, "from bars", 90, Scratch(None)).height == 90
 
 
 def test_too_many_rows_are_refused_without_being_made(market):
     with pytest.raises(UserError, match="over the limit of 100 rows"):
-        query_duckdb(market, "from range(1000000000000)", 100)
+        query_duckdb(market, "from range(1000000000000)", 100, Scratch(None))
 
 
 @pytest.mark.slow
@@ -77,7 +95,7 @@ def test_a_file_that_another_program_writes_is_worth_another_try(market):
     ) as writer:
         writer.stdout.readline()
         with pytest.raises(TransientError, match="Another program is writing"):
-            query_duckdb(market, "from bars", 90)
+            query_duckdb(market, "from bars", 90, Scratch(None))
 
 
 def test_postgres(desk, postgres, expected, monkeypatch):
@@ -92,10 +110,11 @@ def test_postgres(desk, postgres, expected, monkeypatch):
     monkeypatch.setenv("PRICES_URL", postgres.url)
     for query, cause in [
         ("select wipe() where wipe() = 1", "read-only"),
+        ("select 1 / (3 - n) from generate_series(1, 5) as n", "division by zero"),
         ("select * from none", '"none" does not exist'),
     ]:
         with pytest.raises(UserError, match=cause):
-            query_postgres("PRICES_URL", query, 90)
+            query_postgres("PRICES_URL", query, 90, Scratch(None))
     desk.night()
     assert_same_tables(desk.tables(), expected)
     columns = {"symbol": "ric", "date": "day", "close": "px"}
