@@ -1,4 +1,4 @@
-"""Starts Prefect for the commands that run the flow. Its server boots while the heavy imports go on."""
+"""Starts Prefect for the commands that run the flow. Its server boots while the imports and the first reading go on."""
 
 import signal
 import sys
@@ -25,18 +25,20 @@ def run_night(home: Path, as_of: date | None, *, accept_losses: bool = False, re
     with journaled(home, as_of) as entry, ExitStack() as stack:
         try:
             require_settings(home)
-            with progress("starting Prefect"), quick_imports():
-                with _stops_held_back():
+            with progress("starting"):
+                with quick_imports(), _stops_held_back():
                     configure_prefect()
                     start_server(home)
                     from eigenmart.flows.waiting_books import set_books_aside
                     from eigenmart.settings.loading import load_settings
 
                     # Neither a typo nor tonight's positions should have to wait for Prefect.
-                    set_books_aside(home, load_settings(home), as_of)
+                    set_books_aside(home, settings := load_settings(home), as_of)
                     copying = stack.enter_context(copied_ahead(home))
                     from eigenmart.flows.nightly import nightly
+                    from eigenmart.tasks.ingest.source import first_source_read_early
 
+                stack.enter_context(first_source_read_early(home.resolve(), settings.universes))
                 require_server()
                 copying.join()
             nightly(home, as_of, accept_losses, replace_mirror)

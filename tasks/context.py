@@ -1,6 +1,5 @@
 """What a step is handed: the settings and tables that it declares, for one universe, and a way to run batches."""
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
@@ -123,10 +122,6 @@ class IngestContext(StepContext):
     lateness_by_the_clock: Callable[[list[date]], Lateness] = lambda _: Lateness(None, 0)
     lateness: Lateness = Lateness(None, 0)  # for it to fill in
     is_unfinished: bool = False  # a rate limit has left downloads for a later run
-
-    def cache(self, kind: str) -> Path:
-        """The universe's own place for that. Its name may be no name for a file."""
-        return self.home / ".cache" / kind / hashlib.sha256(self.universe.encode()).hexdigest()[:16]
 
     @property
     def latest_possible_day(self) -> date:

@@ -19,7 +19,7 @@ from eigenmart.tasks.context import AnalysisContext, RowsByTable
 from eigenmart.tasks.step import PRICES, Step
 from eigenmart.tasks.stored_models import MODEL_TABLES, StoredModels
 
-_DAYS_PER_BATCH = 60
+_MOST_DAYS, _CELLS_PER_BATCH = 60, 100_000
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,8 @@ def stress_portfolios(step: AnalysisContext) -> None:
         positions = step.read("risk_by_symbol", columns, since=batch.days[0], until=batch.days[-1])
         return positions, StoredModels.load(step.read, batch.days), known
 
-    for batch, (rows, faults) in step.map(stress_rows, step.date_batches(days, _DAYS_PER_BATCH), arguments):
+    batches = step.date_batches(days, min(_MOST_DAYS, 1 + _CELLS_PER_BATCH // len(symbols)))
+    for batch, (rows, faults) in step.map(stress_rows, batches, arguments):
         step.write_batch(batch, rows, STRESS.writes)
         for name, fault in faults.items():
             step.note(f"The scenario {name} is left out. {fault}")

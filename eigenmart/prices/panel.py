@@ -26,10 +26,14 @@ class Sample:
 
 def usable_sample(day: date, values: Floats, candidates: Ints, names: list[str]) -> Sample:
     """Those `candidates` among the columns of `values` that vary and have few enough gaps."""
-    reasons = exclusion_reasons(values[:, candidates])
-    columns = np.delete(candidates, list(reasons))
+    own = values.take(candidates, axis=1)
+    reasons = exclusion_reasons(own)
+    is_usable = np.ones(len(candidates), dtype=bool)
+    is_usable[list(reasons)] = False
+    columns = candidates[is_usable]
     left_out = {names[candidates[position]]: reason for position, reason in reasons.items()}
-    return Sample(day, columns, [names[i] for i in columns], values[:, columns], left_out)
+    usable = own.compress(is_usable, axis=1) if reasons else own
+    return Sample(day, columns, [names[i] for i in columns.tolist()], usable, left_out)
 
 
 def too_few_days(found: int, needed: int, what: str) -> str:
@@ -80,7 +84,7 @@ class Panel:
     def own_returns(self, first_row: int, last_row: int) -> Floats:
         """The returns of those rows, without any of a company whose ticker has passed on by the last."""
         window = self.part(slice(first_row, last_row + 1))
-        rows, columns = np.nonzero(window.starts_history)
+        rows, columns = np.divmod(np.flatnonzero(window.starts_history), len(self.symbols))
         returns = window.returns.copy() if len(rows) else window.returns
         for row, column in zip(rows, columns, strict=True):
             returns[:row, column] = np.nan

@@ -88,7 +88,8 @@ class Body:
 
     def refuse_error_cells(self, lines: pl.Series, cells: pl.Series, column: int) -> None:
         """For a column of text, where #REF! would pass for a name."""
-        if cells.dtype == pl.String and (is_error := cells.is_in(list(ERROR_CELLS.values()))).any():
+        may_have_one = cells.dtype == pl.String and cells.str.starts_with("#").any()
+        if may_have_one and (is_error := cells.is_in(list(ERROR_CELLS.values()))).any():
             what = f"{cells.filter(is_error)[0]!r} is a formula's error. Correct the cell."
             raise self.problem(lines.filter(is_error)[0], column, what)
 

@@ -11,12 +11,12 @@ import numpy as np
 
 from eigenmart.numerics.arrays import Floats, Ints
 from eigenmart.numerics.lags import independent_share
+from eigenmart.numerics.nearest import nearest_others
 from eigenmart.risk.eigenfactors import day_scales, tamed_scores
 from eigenmart.risk.variances import TINY
 
 MIN_CORRELATION = 0.2
 _MAX_SHARE = 0.95
-_SYMBOLS_AT_ONCE = 250
 # Among fewer, a pair's own large moves would pass for a volatile day.
 _MEMBERS_TO_SCALE_DAYS = 20
 
@@ -84,28 +84,3 @@ def average_linkage(scores: Floats, least: float) -> list[Ints]:
         means = np.column_stack([share * means[:, firsts] + (1 - share) * means[:, seconds], means[:, waiting]])
         groups = [groups[a] + groups[b] for a, b in zip(firsts, seconds, strict=True)] + [groups[i] for i in waiting]
     return sorted((np.sort(group) for group in done + groups if len(group) > 1), key=lambda group: group[0])
-
-
-def nearest_others(scores: Floats) -> tuple[Ints, Floats]:
-    """Each column's most correlated other, and that correlation. In blocks, so that no N x N matrix is formed."""
-    nearest, correlations = np.zeros(scores.shape[1], dtype=np.int64), np.full(scores.shape[1], -np.inf)
-    for start in range(0, scores.shape[1], _SYMBOLS_AT_ONCE):
-        # The matrix is symmetric, so a block right of the diagonal serves its rows and its columns.
-        block = scores[:, start : start + _SYMBOLS_AT_ONCE].T @ scores[:, start:]
-        np.fill_diagonal(block, -1)
-        for side, first in ((block, start), (block.T[len(block) :], start + len(block))):
-            highest = side.max(axis=1)
-            better = np.flatnonzero(highest > correlations[first : first + len(side)])
-            nearest[first + better], correlations[first + better] = start + side[better].argmax(axis=1), highest[better]
-    return nearest, correlations
-
-
-def nearest_among(scores: Floats, among: Floats) -> tuple[Ints, Floats]:
-    """The same among other columns. The sign does not count, since an inverse fund follows its stock too."""
-    nearest, correlations = np.zeros(scores.shape[1], dtype=np.int64), np.zeros(scores.shape[1])
-    for start in range(0, scores.shape[1], _SYMBOLS_AT_ONCE):
-        rows = slice(start, start + _SYMBOLS_AT_ONCE)
-        block = scores[:, rows].T @ among
-        nearest[rows] = np.abs(block).argmax(axis=1)
-        correlations[rows] = block[np.arange(len(block)), nearest[rows]]
-    return nearest, correlations

@@ -16,8 +16,9 @@ from scipy.sparse.csgraph import connected_components
 
 from eigenmart.numerics.arrays import Bools, Floats, Ints
 from eigenmart.numerics.lags import MIN_HOURS_APART, are_apart
+from eigenmart.numerics.nearest import nearest_others
 from eigenmart.numerics.windows import decay_weights, standardize
-from eigenmart.risk.links import Link, nearest_others
+from eigenmart.risk.links import Link
 from eigenmart.risk.variances import FAST_SPECIFIC_HALF_LIFE, blended_averages, lasting_squares
 
 # The gap between two closes of one company does not last, and still looks like risk over five days.

@@ -4,8 +4,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from eigenmart.numerics.arrays import Bools, Floats, Ints
+from eigenmart.numerics.nearest import nearest_among
 from eigenmart.risk.funds import outside_funds
-from eigenmart.risk.links import Link, group_links, least_correlation, nearest_among
+from eigenmart.risk.links import Link, group_links, least_correlation
 from eigenmart.risk.model import Ties
 from eigenmart.risk.partial_fit import PartialFit
 from eigenmart.risk.replicas import replicate

@@ -1,5 +1,6 @@
 """The folder that holds the settings and all results."""
 
+import hashlib
 import re
 from pathlib import Path
 
@@ -20,3 +21,8 @@ def require_settings(home: Path) -> Path:
     if not path.is_file():
         raise UserError(f"There is no {path}. Write one with `eigenmart init`, or name its folder with --home.")
     return path
+
+
+def cache_folder(home: Path, kind: str, universe: str) -> Path:
+    """The universe's own place for that. Its name may be no name for a file."""
+    return home / ".cache" / kind / hashlib.sha256(universe.encode()).hexdigest()[:16]

@@ -15,6 +15,7 @@ from eigenmart.numerics.spectrum import Retention, Spectrum
 from eigenmart.numerics.windows import standardize
 from eigenmart.structure.duplicates import stand_ins
 from eigenmart.structure.rotation import unit_rows
+from eigenmart.structure.wide_linkage import average_tree
 
 Linkage = Literal["single", "complete", "average", "weighted", "ward"]
 Distance = Literal[
@@ -24,6 +25,8 @@ Distance = Literal[
 _MIN_COMPONENTS = 3
 _TIE_DECIMALS = 10
 _ROWS_AT_ONCE = 128
+# From so many variables on, working without the matrix of distances pays.
+_WIDE, _WIDE_PER_DIMENSION = 1000, 20
 
 
 @dataclass(frozen=True)
@@ -84,6 +87,10 @@ class Space:
 
     def tree(self, linkage: Linkage) -> Floats:
         """Merges as scipy has them: (n_variables - 1, 4) of left node, right node, height and size."""
+        is_wide = len(self.points) > max(_WIDE, _WIDE_PER_DIMENSION * self.points.shape[1])
+        is_mean_cosine = linkage == "average" and self.distance in ("eigenvector", "correlation")
+        if is_wide and is_mean_cosine and (tree := average_tree(self.points)) is not None:
+            return tree
         condensed = self._condensed_distances()
         if linkage == "ward" and self.distance not in ("euclidean", "cityblock", "chebyshev"):
             condensed = np.sqrt(2 * condensed)  # Ward needs the Euclidean distance that 1 - cosine implies

@@ -22,7 +22,7 @@ def by_symbol(columns: dict[str, pl.Series], scratch: Scratch | None = None) -> 
     found: dict[str, Columns] = {}
     for symbols in whole_symbols(runs["len"], columns["date"].chunk_lengths()):
         rows = slice(runs["len"][: symbols.start].sum(), runs["len"][: symbols.stop].sum())
-        parts = {name: own[rows] for name, own in columns.items()}
+        parts = {name: own[rows] for name, own in columns.items() if own[rows].count()}
         arrays = {name: own.to_numpy() for name, own in parts.items()}
         copied = {name: arrays[name] for name, own in parts.items() if not _is_array_already(own)}
         found |= _split(runs[symbols], arrays | scratch.arrays(copied))

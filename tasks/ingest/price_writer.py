@@ -6,7 +6,6 @@ first bar and compared with what is stored. Both ways give the same rows.
 
 import math
 from collections.abc import Callable, Iterator
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
@@ -90,8 +89,7 @@ class PriceWriter:
         for some in _batches(ready, tails):
             batch = _Batch()
             for symbol in some:
-                # A copy, or joining the batch would map every page of the scratch files at once.
-                bars, stored = deepcopy(tails[symbol]), context[symbol]
+                bars, stored = tails[symbol], context[symbol]
                 n_stored = len(stored["date"])
                 returns = np.append(stored["source_return"], source_returns(bars)[n_stored:])
                 self._add(batch, symbol, bars, returns, {}, n_stored, stored["return_index"][-1])
@@ -163,7 +161,8 @@ class PriceWriter:
             "spans_gap": cleaned.spans_gap,
             "fx_rate": fx_rate,
         }
-        rows = {name: values[first_row:] for name, values in columns.items() if name != "adj_close"}
+        # Copies, or joining the batch would bring every page of a large source's scratch files into memory at once.
+        rows = {name: values[first_row:].copy() for name, values in columns.items() if name != "adj_close"}
         batch.prices[symbol] = rows | {"return_index": index}
         for row, kind, detail, is_excluded in cleaned.issues:
             if row >= first_row:

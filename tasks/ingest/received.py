@@ -2,23 +2,16 @@
 
 from dataclasses import dataclass, field
 from datetime import date
-from pathlib import Path
-
-import polars as pl
 
 from eigenmart.errors import UserError
 from eigenmart.prices.bars import Bars, Days
 from eigenmart.prices.exchanges import Listing
 from eigenmart.prices.spelling import nearest, speller
-from eigenmart.readers import read_prices
-from eigenmart.readers.databases import query_duckdb, query_postgres, select_all
-from eigenmart.readers.limits import MAX_BARS, refuse_large_universe
-from eigenmart.readers.scratch import Scratch
-from eigenmart.settings.ingest import DatabaseSource
+from eigenmart.readers.limits import refuse_large_universe
 from eigenmart.tasks.context import IngestContext
-from eigenmart.tasks.ingest.columns import by_symbol, to_bars
 from eigenmart.tasks.ingest.renames import rename
 from eigenmart.tasks.ingest.roster import Roster, read_roster
+from eigenmart.tasks.ingest.source import read_source
 
 
 @dataclass(frozen=True)
@@ -36,26 +29,10 @@ class Received:
 
 
 def receive_files(step: IngestContext, until: date | None) -> Received:
-    settings = step.settings
-    read = read_prices(
-        [source for source in settings.prices if isinstance(source, str)],
-        step.home,
-        tables=_query_databases(step),
-        cache=step.cache("prices"),
-        symbol=settings.symbol,
-        date_order=settings.date_order,
-        decimal=settings.decimal,
-        columns=settings.columns,
-        returns=settings.returns,
-        evening_stamps=settings.evening_stamps,
-    )
-    for remark in read.remarks:
+    settings, source = step.settings, read_source(step.home, step.universe, step.settings)
+    for remark in source.remarks:
         step.note(remark)
-    columns, empty_files, redated = _with_gains_in_dividends(read.bars).to_dict(), read.empty_files, read.redated
-    listings = read.listings
-    del read, columns["capital_gain"]  # `by_symbol` frees each column as it goes
-    columns = {name: own for name, own in columns.items() if own.count()}
-    as_written = {symbol: to_bars(own) for symbol, own in by_symbol(columns, Scratch(step.cache("prices"))).items()}
+    as_written, listings = source.bars, source.listings
     in_files, tickers = rename(step, as_written, speller(as_written))
     renamed_days = {symbol: own.date for symbol, own in as_written.items() if in_files.get(symbol) is not own}
     for handover in tickers.handovers:
@@ -88,27 +65,10 @@ def receive_files(step: IngestContext, until: date | None) -> Received:
     members = bars.keys() & (roster.symbols or roster.spells or bars)
     refuse_large_universe([bars[symbol].date for symbol in members], files)
     return Received(
-        roster, bars, empty_files=empty_files, redated=frozenset(redated), listings=listings, renamed_days=renamed_days
+        roster,
+        bars,
+        empty_files=source.empty_files,
+        redated=frozenset(source.redated),
+        listings=listings,
+        renamed_days=renamed_days,
     )
-
-
-def _query_databases(step: IngestContext) -> dict[str, pl.DataFrame]:
-    tables, scratch = {}, Scratch(step.cache("prices"))
-    for number, source in enumerate(step.settings.prices, start=1):
-        if isinstance(source, DatabaseSource):
-            query = source.query or select_all(source.table or "")
-            name = f"{source} ({number})" if str(source) in tables else str(source)
-            if source.database:
-                tables[name] = query_duckdb(step.home / Path(source.database).expanduser(), query, MAX_BARS, scratch)
-            elif source.url_env:
-                tables[name] = query_postgres(source.url_env, query, MAX_BARS, scratch)
-    return tables
-
-
-def _with_gains_in_dividends(bars: pl.DataFrame) -> pl.DataFrame:
-    """Beside adjusted closes they stay apart: Yahoo's dividends include the gains already."""
-    if not bars["capital_gain"].count():
-        return bars
-    is_added = pl.col("capital_gain").is_not_null() & pl.col("adj_close").is_null()
-    paid = pl.when(is_added).then(pl.sum_horizontal("dividend", "capital_gain")).otherwise("dividend")
-    return bars.with_columns(dividend=paid)

@@ -9,6 +9,7 @@ import polars as pl
 
 from eigenmart.prices.bars import Bars
 from eigenmart.prices.exchanges import Listing
+from eigenmart.settings.home import cache_folder
 from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest.columns import by_symbol, to_bars, to_frame
 
@@ -28,7 +29,7 @@ class Arrival:
 class Backlog:
     def __init__(self, step: IngestContext, start: date, last_day: date) -> None:
         """`last_day` is the universe's last stored day."""
-        self._path = step.cache("downloads")
+        self._path = cache_folder(step.home, "downloads", step.universe)
         self._start = start
         built = step.query("ingest/last_build").to_dicts()
         self.last_built_run: int = built[0]["run_id"] if built else 0

@@ -56,6 +56,17 @@ def test_many_variables_get_scipys_tree_and_their_true_neighbours():
     assert_allclose(correlations, np.take_along_axis(expected, nearest, axis=1))
 
 
+@pytest.mark.parametrize("is_chain", [False, True])
+def test_a_wide_universe_gets_scipys_tree_without_its_matrix(is_chain):
+    points = np.random.default_rng(0).normal(size=(1100, 12)) + 0.5
+    if is_chain:  # ever wider steps along an arc, so that only the first two are each other's nearest
+        angles = np.linspace(0.2, 1.2, 1100) ** 2
+        points = np.column_stack([np.cos(angles), np.sin(angles)])
+    space = Space(points / np.linalg.norm(points, axis=1, keepdims=True), "eigenvector")
+    assert (average_tree(space.points) is None) == is_chain
+    assert_allclose(space.tree("average"), hierarchy.linkage(pdist(points, "cosine"), "average"), atol=1e-12)
+
+
 def test_an_indicator_and_its_negative_are_duplicates():
     returns = planted_groups()[0]
     returns[:, 0] = -returns[:, 10]

@@ -187,7 +187,7 @@ def test_a_levered_fund_is_a_twin_and_a_riskier_competitor_is_not(own_share, is_
 
 
 def test_groups_are_those_of_scipys_average_linkage(monkeypatch):
-    monkeypatch.setattr("eigenmart.risk.links._SYMBOLS_AT_ONCE", 40)
+    monkeypatch.setattr("eigenmart.numerics.nearest._COLUMNS_AT_ONCE", 40)
     random = np.random.default_rng(0)
     scores = random.normal(size=(200, 40)) @ (random.uniform(size=(40, 150)) < 0.04) + random.normal(size=(200, 150))
     scores /= np.linalg.norm(scores, axis=0)

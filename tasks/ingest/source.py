@@ -1,0 +1,94 @@
+"""Reads a universe's own price files and tables into each symbol's bars. It needs nothing that is stored."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from eigenmart.prices.bars import Bars
+from eigenmart.prices.exchanges import Listing
+from eigenmart.readers import read_prices
+from eigenmart.readers.databases import query_duckdb, query_postgres, select_all
+from eigenmart.readers.limits import MAX_BARS
+from eigenmart.readers.scratch import Scratch
+from eigenmart.settings.home import cache_folder
+from eigenmart.settings.ingest import DatabaseSource
+from eigenmart.settings.universe import UniverseSettings
+from eigenmart.tasks.ingest.columns import by_symbol, to_bars
+
+
+@dataclass(frozen=True)
+class Source:
+    """As `PriceFiles`, by the symbols as they are written."""
+
+    bars: dict[str, Bars]
+    remarks: list[str]
+    empty_files: list[str]
+    redated: list[str]
+    listings: dict[str, list[Listing]]
+
+
+_read_early: dict[str, Source] = {}
+
+
+def read_source(home: Path, universe: str, settings: UniverseSettings) -> Source:
+    return _read_early.pop(_terms(home, universe, settings), None) or _read(home, universe, settings)
+
+
+@contextmanager
+def first_source_read_early(home: Path, universes: Mapping[str, UniverseSettings]) -> Iterator[None]:
+    """For a caller that would else wait. If reading fails, ingest meets the same error, and reports it as usual."""
+    for name, settings in list(universes.items())[:1]:
+        if not settings.is_yahoo and all(isinstance(source, str) for source in settings.prices):
+            with suppress(Exception, pl.exceptions.PanicException):
+                _read_early[_terms(home, name, settings)] = _read(home, name, settings)
+    try:
+        yield
+    finally:
+        _read_early.clear()
+
+
+def _terms(home: Path, universe: str, settings: UniverseSettings) -> str:
+    return repr((home, universe, settings.prices, _reading(settings)))
+
+
+def _reading(settings: UniverseSettings) -> dict[str, Any]:
+    names = ("symbol", "date_order", "decimal", "columns", "returns", "evening_stamps")
+    return {name: getattr(settings, name) for name in names}
+
+
+def _read(home: Path, universe: str, settings: UniverseSettings) -> Source:
+    files, cache = [own for own in settings.prices if isinstance(own, str)], cache_folder(home, "prices", universe)
+    scratch = Scratch(cache)
+    read = read_prices(files, home, tables=_query_databases(home, settings, scratch), cache=cache, **_reading(settings))
+    columns = _with_gains_in_dividends(read.bars).to_dict()
+    source = Source({}, read.remarks, read.empty_files, read.redated, read.listings)
+    del read, columns["capital_gain"]  # `by_symbol` frees each column as it goes
+    columns = {name: own for name, own in columns.items() if own.count()}
+    source.bars.update((symbol, to_bars(own)) for symbol, own in by_symbol(columns, scratch).items())
+    return source
+
+
+def _query_databases(home: Path, settings: UniverseSettings, scratch: Scratch) -> dict[str, pl.DataFrame]:
+    tables = {}
+    for number, source in enumerate(settings.prices, start=1):
+        if isinstance(source, DatabaseSource):
+            query = source.query or select_all(source.table or "")
+            name = f"{source} ({number})" if str(source) in tables else str(source)
+            if source.database:
+                tables[name] = query_duckdb(home / Path(source.database).expanduser(), query, MAX_BARS, scratch)
+            elif source.url_env:
+                tables[name] = query_postgres(source.url_env, query, MAX_BARS, scratch)
+    return tables
+
+
+def _with_gains_in_dividends(bars: pl.DataFrame) -> pl.DataFrame:
+    """Beside adjusted closes they stay apart: Yahoo's dividends include the gains already."""
+    if not bars["capital_gain"].count():
+        return bars
+    is_added = pl.col("capital_gain").is_not_null() & pl.col("adj_close").is_null()
+    paid = pl.when(is_added).then(pl.sum_horizontal("dividend", "capital_gain")).otherwise("dividend")
+    return bars.with_columns(dividend=paid)
