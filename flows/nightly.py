@@ -1,5 +1,6 @@
 """The nightly flow: ingest and analyse each universe, publish all of it as one release, and pass that on."""
 
+import shutil
 import sys
 from datetime import date
 from functools import partial
@@ -17,6 +18,7 @@ from eigenmart.flows.run_record import Run, open_run
 from eigenmart.flows.universe_night import UniverseNight
 from eigenmart.flows.waiting_books import discard_books, set_books_aside
 from eigenmart.flows.workers import start_workers
+from eigenmart.settings.home import cache_folder
 from eigenmart.settings.loading import load_settings
 from eigenmart.tasks.ingest.books.writer import kept_nights
 from eigenmart.warehouse import catalog, journal
@@ -91,3 +93,4 @@ def _retire_removed_universes(run: Run) -> None:
             for table in catalog.tables():
                 run.store.replace(table, kept.get(table), Scope(name))
             run.store.append("run_universes", row | {"status": "removed"})
+            shutil.rmtree(cache_folder(run.home, "prices", name), ignore_errors=True)

@@ -12,7 +12,8 @@ from sklearn.metrics import adjusted_rand_score
 from eigenmart import cluster_variables, factor_analysis
 from eigenmart.numerics.windows import standardize
 from eigenmart.structure.cluster_tracking import match_clusters, track_clusters
-from eigenmart.structure.clustering import Distance, Linkage, nearest_neighbours
+from eigenmart.structure.clustering import Distance, Linkage, Space, nearest_neighbours
+from eigenmart.structure.wide_linkage import average_tree
 
 
 def unit(rows):

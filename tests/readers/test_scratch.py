@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 from eigenmart.errors import UserError
 from eigenmart.readers import grids, parsed_files, price_files, read_prices, scratch
 from eigenmart.readers.price_tables import TableReader
-from eigenmart.tasks.ingest.columns import by_symbol
+from eigenmart.tasks.ingest.columns import by_symbol, to_bars
 
 SYMBOLS = ["A", "B", "a name of more than twelve bytes", "茅台", "C", "D", "E"]
 BARS = random_walks(SYMBOLS, 12).with_columns(dividend=pl.when(pl.int_range(pl.len()) % 9 == 4).then(0.25))
@@ -59,7 +59,8 @@ def test_the_bars_are_the_same_and_lie_in_files_that_leave_no_trace(tmp_path, la
     assert (moved.notes, moved.bars.n_chunks() > 1) == (held.notes, True)
 
     found = by_symbol(moved.bars.to_dict(), scratch.Scratch(tmp_path / "scratch"))
-    np.testing.assert_equal(found, by_symbol(held.bars.to_dict()))
+    expected = by_symbol(held.bars.to_dict())
+    np.testing.assert_equal(*({name: vars(to_bars(own)) for name, own in each.items()} for each in (found, expected)))
     if sys.platform == "linux":
         assert all(is_mapped(values) for own in found.values() for values in own.values())
     assert not list((tmp_path / "scratch").iterdir())
