@@ -71,6 +71,7 @@ def test_a_full_disk(built, undisturbed, small_disk):
     before, after, _ = undisturbed
     # So many new rows that the file has to grow.
     home = prepare(copy_of(built, small_disk / "home"), BARS, f"[features]\nwindows = {list(range(2, 100))}")
+    (home.path / "releases/reusable").unlink(missing_ok=True)  # the run would take its room
     size, filler = (home.path / "warehouse.duckdb").stat().st_size, small_disk / "filler"
     # No room for the journal, for the copy, and for the night's writes.
     for room in (0, size // 2, size + 300_000):

@@ -42,7 +42,10 @@ class Cluster:
 
     def start_dask(self, **environment):
         """By the commands of docs/dask.md, and with none of Prefect's variables."""
-        kept = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
+        # With other BLAS kernels than the local run's, the tables would differ in their rounding.
+        kept = {
+            name: value for name, value in os.environ.items() if name.startswith(("PATH", "PYTHONPATH", "OPENBLAS"))
+        }
         commands = {"scheduler": ["scheduler", "--host", ADDRESSES["scheduler"]]}
         commands |= {host: ["worker", SCHEDULER, "--nthreads", "1"] for host in WORKERS}
         for host, arguments in commands.items():
