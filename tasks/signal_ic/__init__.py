@@ -40,7 +40,7 @@ def judge_signals(step: AnalysisContext) -> None:
 def _judge(step: AnalysisContext, names: list[str], load: Loader, since: date) -> None:
     panel, lookback = step.panel(since), step.lookback
     # Each batch reads its lookback again, so a batch much shorter than that would be mostly waste.
-    n_days = max(6 * lookback, min(MOST_DAYS, _VALUES_PER_BATCH // (len(names) * len(panel.symbols))))
+    n_days = max(4 * lookback, min(MOST_DAYS, _VALUES_PER_BATCH // (len(names) * len(panel.symbols))))
 
     def arguments(batch: DateBatch) -> tuple[Any, ...]:
         first = panel.row(batch.since)
