@@ -143,7 +143,10 @@ def test_zooming_into_equity_rescales_it(report, demo):
     values = [value for trace in report.traces(title) if "yaxis" not in trace for value in trace["y"]]
     low, high = scale()
     assert low < min(values) < max(values) < high < low + 1.3 * (max(values) - min(values))
-    mouse.dblclick(*report.position(title, "2024-04-15", 1), delay=20)
+    # Plotly counts clicks within 300 ms by the clock, which a busy machine misses and a quick one starts at the drag.
+    for last_press in ("0", "Infinity"):
+        report.chart(title).evaluate(f"chart => chart._mouseDownTime = {last_press}")
+        mouse.click(*report.position(title, "2024-04-15", 1))
     report.card(title).locator("label:has(:checked)", has_text="All").wait_for()
     assert scale() == pytest.approx(whole)
 
