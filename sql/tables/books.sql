@@ -51,7 +51,26 @@ create table book_positions (
     exposure double, -- The same, but for an option its delta's worth of the underlying, and for a future its notional.
     notional double, -- For an option or a future, the value of all that it is written on.
     shares double, -- The count that the file gives, in any unit of the snapshot; null if a line of it has none.
+    written_on varchar, -- For an option or a future, the symbol that it is written on, whether or not it is modelled.
+    is_call boolean, -- True for a call and false for a put; null for any other line, and if the file does not say.
+    expiry date, -- An option's last day; null if the file does not say.
+    exercise_value double, -- An option's strike times the shares that it is written on, in the snapshot's currency.
+    delta double, -- An option's delta for one share; null if it is unknown, so that the option is not modelled.
+    is_delta_estimated boolean, -- True if the file gives no delta, and it is estimated from the risk model's volatility.
     primary key (universe, portfolio, date, kind, symbol)
+);
+
+-- How each book's file reconciles. For a file that was refused, these are the checks of the reading that came nearest.
+create table book_checks (
+    universe varchar,
+    portfolio varchar, -- The book's name.
+    date date, -- As in book_snapshots. For a file that could not be read, the night on which it was seen.
+    check_name varchar, -- 'reading', 'value', 'price', 'price_level', 'weight', 'total', 'net_value', 'matched' or 'last_night'.
+    subject varchar, -- The symbol, the total's label or the account that was checked, or 'all' for the whole book.
+    expected double, -- What the closes, the other lines or last night's book lead one to expect.
+    found double, -- What the file has. Money is in the snapshot's currency.
+    is_passed boolean, -- Null where a difference proves nothing, as for an old snapshot whose closes may have been restated.
+    primary key (universe, portfolio, date, check_name, subject)
 );
 
 -- The limits in the settings.

@@ -127,6 +127,7 @@ INGEST = Step(
     ),
     writes=(
         "attributes",
+        "book_checks",
         "book_positions",
         "book_snapshots",
         "books",

@@ -97,6 +97,10 @@ def _write_holdings(step: IngestContext, name: str, fresh: Record, night: Night)
 
 def _write_record(step: IngestContext, name: str, record: Record) -> None:
     for table, rows in (("book_snapshots", record.snapshots), ("book_positions", record.positions)):
+        terms = dict.fromkeys(("is_call", "expiry", "exercise_value", "delta", "is_delta_estimated"))
+        if table == "book_positions":
+            root = pl.coalesce("underlying", pl.col("symbol").str.extract(r"^([A-Z][A-Z./-]*|\S+)"))
+            rows = rows.with_columns(**terms, written_on=pl.when(pl.col("kind").is_in(["option", "future"])).then(root))
         step.write(table, rows.with_columns(portfolio=pl.lit(name)), portfolio=name)
 
 
