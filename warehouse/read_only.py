@@ -15,7 +15,7 @@ from eigenmart.warehouse.quoting import quote_text
 def allow_spilling(connection: DuckDBPyConnection) -> None:
     """A query that outgrows memory would write beside the release, where a reader's account may not."""
     [(folder,)] = connection.sql("select current_setting('temp_directory')").fetchall()
-    if folder.endswith(".duckdb.tmp"):  # or another connection of this process has chosen already
+    if folder.endswith(".tmp"):  # or another connection of this process has chosen already
         connection.execute(f"set temp_directory = {quote_text(f'{_private_folder().name}/{uuid4().hex}')}")
 
 

@@ -1,7 +1,7 @@
 """Turns the declarations into history tables, current views, `_at` macros and comments."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from graphlib import TopologicalSorter
 
 from duckdb import DuckDBPyConnection
@@ -22,7 +22,7 @@ _ROW_GENERATORS = {"generate_series", "range", "unnest"}
 
 def install(connection: DuckDBPyConnection) -> None:
     """Migrate an older format. If the declarations have changed, add missing tables and renew views and macros."""
-    migrations, statements = pending_migrations(connection), list(_statements())
+    migrations, statements = pending_migrations(connection), list(declarations())
     digest = hashlib.sha256("".join(statements).encode()).hexdigest()
     if migrations or connection.sql("select declarations from warehouse_format").fetchall() != [(digest,)]:
         dropped = [drop for (drop,) in connection.sql(read_sql("versions/drop_derived")).fetchall()]
@@ -30,15 +30,17 @@ def install(connection: DuckDBPyConnection) -> None:
         connection.execute(";\n".join(["begin", *dropped, *migrations, *statements, record, "commit"]))
 
 
-def _statements() -> Iterator[str]:
+def declarations(without_tables: Collection[str] = ()) -> Iterator[str]:
+    """The statements that create every missing table, and all views and macros."""
     for log in catalog.logs().values():
         yield from _create_table(log.name, log.comment, log.columns)
     yield read_sql("versions/kept_run")
     for log in catalog.logs().values():
         yield _at_macro(log, f"select {log.column_list} from {log.name} where run_id <= kept_run(at_run)")
     for table in catalog.tables().values():
-        comment = f"Every version of every row of {table.name}."
-        yield from _create_table(f"history.{table.name}", comment, table.columns + VERSION_COLUMNS)
+        if (stored := f"history.{table.name}") not in without_tables:
+            comment = f"Every version of every row of {table.name}."
+            yield from _create_table(stored, comment, table.columns + VERSION_COLUMNS)
 
     versioned = catalog.tables() | catalog.views()
     sources = {name: _sources(relation) for name, relation in versioned.items()}

@@ -15,10 +15,10 @@ from eigenmart.errors import UserError
 from eigenmart.numerics.long_form import as_matrix
 from eigenmart.numerics.observations import dated_frame
 from eigenmart.warehouse.migrations import stored_format
+from eigenmart.warehouse.older_releases import open_in_this_format
 from eigenmart.warehouse.past_runs import show_run
 from eigenmart.warehouse.quoting import quote_name
 from eigenmart.warehouse.read_only import allow_spilling, require_one_read, without_ending
-from eigenmart.warehouse.releases import open_release
 from eigenmart.warehouse.sql_files import read_sql
 from eigenmart.words import some
 
@@ -32,7 +32,7 @@ class Warehouse:
     """It keeps showing the same run while later ones publish."""
 
     def __init__(self, home: Path, run: int | None = None) -> None:
-        self.home, self._connection = home, open_release(home)
+        self.home, self._connection = home, open_in_this_format(home)
         self._connection.execute("set enable_progress_bar = false")
         allow_spilling(self._connection)
         self.run = show_run(self._connection, run)

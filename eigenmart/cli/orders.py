@@ -23,7 +23,7 @@ from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.market import Market
 from eigenmart.tasks.orders import ORDERS, Summary, book_orders, days_due
 from eigenmart.warehouse.migrations import stored_format
-from eigenmart.warehouse.releases import open_release
+from eigenmart.warehouse.older_releases import open_in_this_format
 from eigenmart.warehouse.spreadsheets import as_inert
 from eigenmart.warehouse.store import Store
 from eigenmart.words import count, some
@@ -51,7 +51,7 @@ def print_orders(
 ) -> None:
     if unknown := [limit for limit in ignored if limit not in _IGNORABLE]:
         raise UserError(f"--ignore {unknown[0]} is no limit. They are {', '.join(_IGNORABLE)}.")
-    with open_release(home) as connection, _stdout_kept_clear():
+    with open_in_this_format(home) as connection, _stdout_kept_clear():
         step, name, book = _find(home, connection, name, universe, strategy)
         day = step.calendar.days[-1]
         rows, summary = next(book_orders(step, name, book, [day], ignored), (pl.DataFrame(), None))

@@ -14,8 +14,8 @@ import duckdb
 from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from eigenmart.errors import UserError
+from eigenmart.warehouse.older_releases import open_in_this_format
 from eigenmart.warehouse.read_only import allow_spilling, require_one_read, sandbox, without_ending
-from eigenmart.warehouse.releases import open_release
 from eigenmart.warehouse.spreadsheets import as_inert_text
 
 TABLE_ROWS = 200
@@ -25,7 +25,7 @@ _CONTROL_CHARACTER = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 def print_query(home: Path, query: str, output: Literal["table", "csv", "json"]) -> None:
     """CSV and JSON hold every row at full precision. A table is for reading: rounded, and cut at `TABLE_ROWS`."""
-    with open_release(home) as connection:
+    with open_in_this_format(home) as connection:
         try:
             allow_spilling(connection)
             sandbox(connection)

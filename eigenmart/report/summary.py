@@ -12,8 +12,9 @@ from eigenmart.report.books import book_lines
 from eigenmart.report.issues import issue_outcome
 from eigenmart.report.queries import ReportQueries
 from eigenmart.report.signals import verdict_lines
+from eigenmart.warehouse.older_releases import open_in_this_format
 from eigenmart.warehouse.past_runs import kept_runs
-from eigenmart.warehouse.releases import DATABASE, open_release
+from eigenmart.warehouse.releases import DATABASE
 from eigenmart.words import count, some
 
 _PROBLEM_WORDS = {"failed": "failed to download", "stale": "stale", "no_prices": "without prices"}
@@ -27,7 +28,7 @@ _POSSIBLE_SPLIT_CURE = "decide each in the overrides file, with its ratio as spl
 
 
 def summarize(home: Path) -> str:
-    with open_release(home) as connection:
+    with open_in_this_format(home) as connection:
         queries = ReportQueries(connection, "summary")
         universes = queries.rows("universes")
         lines = list(book_lines(connection)) if any(row["has_books"] for row in universes) else []

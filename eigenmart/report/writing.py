@@ -1,14 +1,9 @@
 """Writes the morning report: one self-contained page, drawn from the published warehouse and the journal."""
 
 import os
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import duckdb
-from duckdb import DuckDBPyConnection
 
 from eigenmart.errors import UserError
 from eigenmart.report.blocks import Row
@@ -16,14 +11,13 @@ from eigenmart.report.page import render_page
 from eigenmart.report.queries import ReportQueries
 from eigenmart.warehouse import journal
 from eigenmart.warehouse.journal import Entry
-from eigenmart.warehouse.migrations import pending_migrations
+from eigenmart.warehouse.older_releases import open_in_this_format
 from eigenmart.warehouse.past_runs import kept_runs, show_run
-from eigenmart.warehouse.releases import DATABASE, open_release, require_release
 
 
 def write_report(home: Path, run_id: int | None = None) -> Path:
     """Write `report.html` for the latest run, or `report-<run_id>.html` for an earlier one, and return its path."""
-    with _open_in_this_format(home) as connection:
+    with open_in_this_format(home) as connection:
         is_latest = run_id in (None, kept_runs(connection)[-1])
         run_id = show_run(connection, run_id)
         queries = ReportQueries(connection)
@@ -46,22 +40,6 @@ def write_report(home: Path, run_id: int | None = None) -> Path:
     finally:
         draft.unlink(missing_ok=True)
     return path
-
-
-@contextmanager
-def _open_in_this_format(home: Path) -> Iterator[DuckDBPyConnection]:
-    """A release is never changed, so one of an older format is read through a migrated copy."""
-    with open_release(home) as connection:
-        if not pending_migrations(connection):
-            yield connection
-            return
-    from eigenmart.warehouse.schema import install
-
-    with TemporaryDirectory() as folder:
-        copy = shutil.copyfile(require_release(home), Path(folder, DATABASE))
-        with duckdb.connect(copy) as connection:
-            install(connection)
-            yield connection
 
 
 def _late_errors(last: Entry | None, run_id: int) -> Row:
