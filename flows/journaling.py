@@ -64,6 +64,10 @@ def breaches_name(run_id: int) -> str:
     return f"{run_id}-breaches"
 
 
+def orders_name(run_id: int) -> str:
+    return f"{run_id}-orders"
+
+
 def _begin(stack: ExitStack, home: Path, as_of: date | None) -> _OpenRun:
     try:
         require_usable_path(home)
@@ -121,6 +125,7 @@ def _post_outcome(home: Path, entry: Entry) -> None:
     if entry.status == "failed":  # the run that publishes those days finds their alerts again
         notify.withdraw(home, alerts_name(entry.run_id))
         notify.withdraw(home, breaches_name(entry.run_id))
+        notify.withdraw(home, orders_name(entry.run_id))
     notify.post(home, f"{entry.run_id}-outcome", _outcome(home, entry))
 
 

@@ -6,8 +6,10 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
-from eigenmart.flows.journaling import alerts_name, breaches_name
+from eigenmart.flows.journaling import alerts_name, breaches_name, orders_name
+from eigenmart.report.blocks import Row
 from eigenmart.report.breaches import alert_line, recent_alerts, untold
+from eigenmart.report.open_orders import newly_due, open_rebalances, orders_line
 from eigenmart.report.summary import new_alerts
 from eigenmart.settings.loading import Settings
 from eigenmart.tasks import notify
@@ -53,7 +55,15 @@ def open_run(home: Path, settings: Settings, as_of: date | None, accepts_losses:
         run = Run(home, settings, as_of, accepts_losses, store, entry, last_days, notes=draft.base.repairs)
         _log_earlier_runs(run, draft.base)
         known_breaches = recent_alerts(draft.connection, last_days)
+        known_rebalances = open_rebalances(draft.connection)
         yield run
+        # Warned of here and not in the orders step, which is skipped on a night with nothing new.
+        rebalances = open_rebalances(draft.connection)
+        run.warnings += [
+            f"{row['universe']}: The book {row['portfolio']} has no orders: {row['problem']}."
+            for row in rebalances
+            if row["problem"]
+        ]
         entry.status, entry.error = ("partial", "\n".join(run.problems)) if run.problems else ("completed", None)
         entry.finished_at = journal.now()
         store.append("runs", asdict(entry) | {"is_kept": True})
@@ -66,7 +76,14 @@ def open_run(home: Path, settings: Settings, as_of: date | None, accepts_losses:
             notify.post(home, breaches_name(entry.run_id), notify.Message(title, "\n".join(map(alert_line, breaches))))
         if past := [alert_line(row) for row in breaches if not row["is_open"]]:
             run.notes.append(f"Breaches that are over, but new to this run: {some(past, 5, '; ')}.")
+        if due := newly_due(rebalances, known_rebalances):
+            notify.post(home, orders_name(entry.run_id), _orders_message(due))
         run.notes += draft.publish()
+
+
+def _orders_message(due: list[Row]) -> notify.Message:
+    lines = [f"Book {row['portfolio']} in {row['universe']}, {row['date']}: {orders_line(row)}" for row in due]
+    return notify.Message(f"Eigenmart: orders due for {some([row['portfolio'] for row in due], 3)}", "\n".join(lines))
 
 
 def _log_earlier_runs(run: Run, base: Base) -> None:

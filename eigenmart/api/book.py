@@ -12,7 +12,7 @@ from eigenmart.api.book_day import BookDay, load_book_day
 from eigenmart.errors import UserError
 from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.long_form import by_symbol
-from eigenmart.prices.currencies import FOREIGN_CASH, cash_currency, foreign_unit
+from eigenmart.prices.currencies import cash_currency, foreign_unit
 from eigenmart.risk import decisions, stress
 from eigenmart.risk.measures import forecast_figures, split_risk
 from eigenmart.risk.themes import with_unmodelled
@@ -119,19 +119,20 @@ class Book:
         return with_unmodelled(rows, self._foreign_lines().drop("symbol"), [])
 
     def limits(self) -> pl.DataFrame:
-        """As in `limit_usage`, with `is_broken`. A limit that cannot be measured has a null `value`."""
-        held = self.positions().filter(~pl.col("symbol").str.starts_with(FOREIGN_CASH))
-        sectors = (
-            held.join(self.stored.quotes, on="symbol").drop_nulls("sector").group_by("sector").agg(pl.sum("weight"))
+        """As in `limit_usage`, with `is_broken`. Only a `state` of "within" says that a limit holds."""
+        stored, figures = self.stored, self.figures()
+        # `positions` lacks a symbol that has prices on other days, but none to size it by.
+        unsized = stored.positions.filter(pl.col("weight").is_null(), pl.col("symbol").is_in(stored.symbols))
+        held = pl.concat([own.select("symbol", "weight") for own in (self.positions(), unsized)])
+        names = ("volatility", "value_at_risk", "tracking_error", "beta", "uncovered_weight")
+        return stored.read(
+            "api/limits",
+            portfolio=stored.portfolio,
+            day=stored.day,
+            symbols=held["symbol"].to_list(),
+            weights=held["weight"].to_list(),
+            **{name: figures[name] for name in names},
         )
-        measures = [(name, "all", value) for name, value in self.figures().items()]
-        measures += [("position", symbol, weight) for symbol, weight in held.select("symbol", "weight").rows()]
-        measures += [("sector", sector, weight) for sector, weight in sectors.rows()]
-        schema = {"limit_name": pl.String, "subject": pl.String, "value": pl.Float64}
-        bounds = self.stored.read("api/limits", portfolio=self.stored.portfolio)
-        rows = pl.DataFrame(measures, schema, orient="row").join(bounds, on="limit_name")
-        used = pl.col("value").abs() / pl.col("bound")
-        return rows.with_columns(is_broken=used > 1 + 1e-9).sort(used, "subject", descending=True, nulls_last=True)
 
     def replay(self, start: Day, end: Day) -> dict[str, float]:
         """As in `stress_results`, for the period from the close of `start` to that of `end`."""

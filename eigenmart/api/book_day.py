@@ -94,9 +94,11 @@ def load_book_day(query: Query, universe: str, portfolio: str | None, wanted: da
     account, positions = query("api/account", **keys), query("api/positions", **keys)
     if account.is_empty():
         raise UserError("That run is from before books had themes and scenarios. Ask about a later one.")
-    if portfolio and positions.is_empty():
+    facts = account.row(0, named=True)
+    has_record = facts.pop("has_record")  # a book of cash alone has a record, but no positions
+    if portfolio and positions.is_empty() and not has_record:
         raise UserError(
             f"{portfolio} has no positions on {day}. A book has them from its first snapshot on, and a strategy on "
             "month starts, rebalance days and the latest two days."
         )
-    return BookDay(query, universe, portfolio, day, model.annual, quotes, positions, **account.row(0, named=True))
+    return BookDay(query, universe, portfolio, day, model.annual, quotes, positions, **facts)

@@ -14,6 +14,7 @@ from eigenmart.api.stored_model import StoredRiskModel, load_risk_model
 from eigenmart.errors import UserError
 from eigenmart.numerics.long_form import as_matrix
 from eigenmart.numerics.observations import dated_frame
+from eigenmart.warehouse import catalog
 from eigenmart.warehouse.migrations import stored_format
 from eigenmart.warehouse.older_releases import open_in_this_format
 from eigenmart.warehouse.past_runs import show_run
@@ -128,5 +129,7 @@ class Warehouse:
         return universe
 
     def _query(self, name: str, **parameters: Any) -> pl.DataFrame:
-        rows: pl.DataFrame = self._connection.sql(read_sql(f"queries/{name}"), params=parameters).pl()
+        """A query may name a view in braces, to run that view's own SQL on rows that the query supplies."""
+        query = read_sql(f"queries/{name}").format_map({own: view.query for own, view in catalog.views().items()})
+        rows: pl.DataFrame = self._connection.sql(query, params=parameters).pl()
         return rows

@@ -15,6 +15,7 @@ from duckdb import DuckDBPyConnection
 from eigenmart.cli.query import UnixLines
 from eigenmart.cli.sections import Section, print_sections
 from eigenmart.errors import UserError
+from eigenmart.report.open_orders import open_rebalances
 from eigenmart.settings.books import BookSettings, Limits
 from eigenmart.settings.strategies import LIMIT_NAMES
 from eigenmart.settings.universe import UniverseSettings
@@ -60,7 +61,7 @@ def print_orders(
         if summary["problem"]:
             hint = " To try without a limit, give --ignore and its name." * ("least change" in summary["problem"])
             raise UserError(f"{name} has no orders on {day}: {summary['problem']}.{hint}")
-        remarks = _remarks(summary, is_due=day in days_due(step, summary["strategy"]))
+        remarks = list(filter(None, [*_remarks(summary), _what_is_due(step, connection, summary)]))
     rows = rows.select(_COLUMNS).sort("value", "symbol")  # sales first, since they pay for the rest
     if output == "table":
         print_sections(_title(step, summary), _sections(rows, summary), output)
@@ -145,13 +146,19 @@ def _sections(rows: pl.DataFrame, summary: Summary) -> list[Section]:
     ]
 
 
-def _remarks(summary: Summary, is_due: bool) -> list[str]:
-    remarks = {
-        f"Left alone: {summary['left_alone']}.": summary["left_alone"],
-        str(summary["remarks"]): summary["remarks"],
-        f"{summary['date']} is no rebalance day of {summary['strategy']}, so nothing is due.": not is_due,
-    }
-    return [text for text, holds in remarks.items() if holds]
+def _remarks(summary: Summary) -> list[str | None]:
+    return [summary["left_alone"] and f"Left alone: {summary['left_alone']}.", summary["remarks"]]
+
+
+def _what_is_due(step: AnalysisContext, connection: DuckDBPyConnection, summary: Summary) -> str | None:
+    """None on a rebalance day, when the orders speak for themselves."""
+    day, strategy = summary["date"], summary["strategy"]
+    if day in days_due(step, strategy):
+        return None
+    for row in open_rebalances(connection):
+        if (row["universe"], row["portfolio"], row["strategy"]) == (step.universe, summary["portfolio"], strategy):
+            return f"The rebalance of {row['date']} is still open. These orders are worked out afresh for {day}."
+    return f"{day} is no rebalance day of {strategy}, so nothing is due."
 
 
 def _whole_numbers(row: dict[str, Any]) -> dict[str, Any]:

@@ -114,19 +114,21 @@ def _figures(books: dict[str, Book]) -> pl.DataFrame:
 
 def _limits(books: dict[str, Book]) -> Section:
     """Every breach, and of the other positions and sectors only the nearest to its limit."""
-    rows = _beside({name: book.limits() for name, book in books.items()}, ["limit_name", "subject", "bound"])
+    keys, limits = ["limit_name", "subject", "bound"], {name: book.limits() for name, book in books.items()}
+    rows = _beside({name: own.select(*keys[:2], "value", "bound", "state") for name, own in limits.items()}, keys)
     first, last = (f"_{name}" if name else "" for name in (next(iter(books)), list(books)[-1]))
-    was_broken, is_broken = (pl.col(f"is_broken{end}").fill_null(False) for end in (first, last))
-    now = pl.col(f"value{last}")
+    was_broken, is_broken = (pl.col(f"state{end}").eq_missing("broken") for end in (first, last))
+    reasons = dict(list(limits.values())[-1].select("limit_name", "reason").drop_nulls().iter_rows())
+    reason = pl.col("limit_name").replace_strict(reasons, default=None, return_dtype=pl.String)
     verdict = (
         pl.when(is_broken & ~was_broken).then(pl.lit("WOULD BREAK"))
         .when(is_broken).then(pl.lit("BROKEN"))
+        .when(reason.is_not_null()).then("not checked, since " + reason)
         .when(was_broken).then(pl.lit("mended"))
-        .when(now.is_null() & (pl.col("subject") == "all")).then(pl.lit("not checked"))
         .otherwise(pl.lit("within"))
     )  # fmt: skip
     rows = rows.filter(was_broken | is_broken | pl.col("limit_name").is_first_distinct()).with_columns(verdict=verdict)
-    return Section("limits", "Limits", rows.drop("^is_broken.*$"), {"beta": ".2f"})
+    return Section("limits", "Limits", rows.drop("^state.*$"), {"beta": ".2f"})
 
 
 def _positions(books: dict[str, Book]) -> pl.DataFrame:

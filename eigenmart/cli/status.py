@@ -1,18 +1,21 @@
 """Whether the last run went well, the limits hold and the data is fresh. It imports little: monitors call it often."""
 
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, timedelta
 from itertools import chain
 from pathlib import Path
 
 import duckdb
+from duckdb import DuckDBPyConnection
 
 from eigenmart.errors import UserError
 from eigenmart.prices.calendar import DAYS_TO_FIND_WEEK, count_closes, trading_week
+from eigenmart.report.unknowns import unchecked_limits
 from eigenmart.warehouse import journal, releases
 from eigenmart.warehouse.journal import Entry
-from eigenmart.warehouse.migrations import stored_format
+from eigenmart.warehouse.older_releases import open_in_this_format
 from eigenmart.warehouse.sql_files import read_sql
 from eigenmart.words import count
 
@@ -24,7 +27,7 @@ Finding = tuple[str, bool]  # a line, and whether all is well with what it says
 def read_status(home: Path, today: date) -> tuple[str, bool]:
     findings: list[Finding] = []
     try:
-        for finding in chain(_runs(home), _limits(home), _universes(home, today), _link(home)):
+        for finding in chain(_runs(home), _warehouse(home, today), _link(home)):
             findings.append(finding)
     except (UserError, duckdb.Error) as error:
         findings.append((str(releases.unreadable(error) if isinstance(error, duckdb.Error) else error), False))
@@ -68,21 +71,28 @@ def _link(home: Path) -> Iterator[Finding]:
             yield f"The link shows release {linked.name}, not {folders[-1].name}. `eigenmart run` mends that.", False
 
 
-def _limits(home: Path) -> Iterator[Finding]:
-    """A loss is over by the next day, and nothing can cure it, so only a limit fails."""
-    with releases.open_release(home) as connection:
-        has_books = stored_format(connection) > 1
-        alerts = connection.sql(read_sql("queries/books/open_alerts")).fetchall() if has_books else []
-    for universe, _, day, kind, _, description in alerts:
+def _warehouse(home: Path, today: date) -> Iterator[Finding]:
+    with open_in_this_format(home) as connection:
+        yield from _limits(connection)
+        yield from _universes(connection, today)
+
+
+def _limits(connection: DuckDBPyConnection) -> Iterator[Finding]:
+    """A loss is over by the next day, and nothing can cure it, so only a limit fails: one broken or not checked."""
+    for universe, _, day, kind, _, description in connection.sql(read_sql("queries/books/open_alerts")).fetchall():
         yield f"BREACH in {universe}, {day}: {description}", kind == "loss"
+    limits, by_book = connection.sql(read_sql("queries/books/limits")), defaultdict(list)
+    for row in limits.fetchall():
+        limit = dict(zip(limits.columns, row, strict=True))
+        by_book[limit["universe"], limit["date"], limit["portfolio"]].append(limit)
+    for (universe, day, book), own in sorted(by_book.items()):
+        for line in unchecked_limits(own):
+            yield f"NOT CHECKED in {universe}, {day}: Book {book} has limits that are not checked: {line}", False
 
 
-def _universes(home: Path, today: date) -> Iterator[Finding]:
-    with releases.open_release(home) as connection:
-        universes = connection.sql(
-            read_sql("queries/status_universes"), params={"n_days": DAYS_TO_FIND_WEEK}
-        ).fetchall()
-        problems = connection.sql(read_sql("queries/status_symbols")).fetchall()
+def _universes(connection: DuckDBPyConnection, today: date) -> Iterator[Finding]:
+    universes = connection.sql(read_sql("queries/status_universes"), params={"n_days": DAYS_TO_FIND_WEEK}).fetchall()
+    problems = connection.sql(read_sql("queries/status_symbols")).fetchall()
     for name, last_day, stale_on, n_members, n_observed, last_days, n_closed, checked, n_behind, why_fixed in universes:
         if last_day is None:
             yield f"{name}: NO DATA", False

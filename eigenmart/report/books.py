@@ -6,7 +6,9 @@ from duckdb import DuckDBPyConnection
 
 from eigenmart.report.blocks import Row
 from eigenmart.report.breaches import alert_line
+from eigenmart.report.open_orders import orders_line
 from eigenmart.report.queries import ReportQueries
+from eigenmart.report.unknowns import estimated_deltas, failed_checks, left_out_of_return, unchecked_limits
 from eigenmart.words import count, some
 
 _OLD_AFTER = 5  # trading days
@@ -22,9 +24,14 @@ def book_lines(connection: DuckDBPyConnection) -> Iterator[str]:
     yield from (f"BREACH in {alert_line(alert)}" for alert in alerts[:_MOST_ALERTS])
     if len(alerts) > _MOST_ALERTS:
         yield f"and {len(alerts) - _MOST_ALERTS:,} more in book_alerts"
+    limits, rebalances = queries.frame("limits").sort("limit_name"), queries.frame("orders")
     for book in queries.rows("today"):
+        own_limits, own_rebalances = (
+            rows.filter(universe=book["universe"], portfolio=book["portfolio"]).to_dicts()
+            for rows in (limits, rebalances)
+        )
         yield f"Book {book['portfolio']} in {book['universe']}, {book['last_day']}: {_headline(book)}"
-        yield from (f"  {line}" for line in _detail_lines(queries, book))
+        yield from (f"  {line}" for line in _detail_lines(queries, book, own_limits, own_rebalances))
         yield ""
 
 
@@ -46,36 +53,41 @@ def _headline(book: Row) -> str:
     return "; ".join([", ".join(parts), *remarks])
 
 
-def _detail_lines(queries: ReportQueries, book: Row) -> Iterator[str]:
+def _detail_lines(queries: ReportQueries, book: Row, limits: list[Row], rebalances: list[Row]) -> Iterator[str]:
     if book["error"]:
         yield f"NOT UPDATED. {book['error']}"
+    queries = queries.given(universe=book["universe"], portfolio=book["portfolio"], day=book["last_day"])
+    if failed := queries.rows("failed_checks"):
+        yield f"FAILED CHECKS: {failed_checks(failed)}; see book_checks"
     if not book["snapshot_on"]:
+        yield from _limit_lines(limits)
         return
-    queries = queries.given(universe=book["universe"], portfolio=book["portfolio"])
     yield reconciliation(book, queries.rows("lines_apart", day=book["snapshot_on"]))
     if book["is_of_gross"]:
         yield "its net value is unknown, so cash and leverage are ignored: set `nav`, or list its cash"
     if why := why_old(book):
         yield f"OLD: {why}"
-    limits = {row["limit_name"].replace("_", " "): row["used"] for row in queries.rows("limits", day=book["last_day"])}
-    if used := [f"{name} {share:.0%}" for name, share in limits.items() if share is not None]:
-        yield f"limits used: {', '.join(used)}"
-    if unknown := [name for name, share in limits.items() if share is None]:
-        yield f"limits NOT CHECKED, with nothing to measure them by: {', '.join(unknown)}"
-    yield from map(_orders_due, queries.rows("orders", day=book["last_day"]))
-    losses = [row for row in queries.rows("scenarios", day=book["last_day"]) if row["total_return"] < 0]
+    yield from caveats(book)
+    yield from _limit_lines(limits)
+    yield from map(orders_line, rebalances)
+    losses = [row for row in queries.rows("scenarios") if row["total_return"] < 0]
     if worst := losses[:_MOST_SCENARIOS]:
         yield "worst scenarios: " + ", ".join(f"{row['scenario']} {row['total_return']:+z.1%}" for row in worst)
 
 
-def _orders_due(orders: Row) -> str:
-    if orders["problem"]:
-        return f"NO ORDERS to {orders['strategy']}: {orders['problem']}"
-    amounts = f"buy {orders['bought']:,.0f}, sell {orders['sold']:,.0f}, cost {orders['cost']:,.0f}"
-    risk = "" if orders["volatility_after"] is None else f", for a volatility of {orders['volatility_after']:.1%}"
-    alone = f"; left alone: {some(orders['left_alone'].split('; '), 3)}" if orders["left_alone"] else ""
-    n_orders = count(orders["n_orders"], "order")
-    return f"ORDERS to {orders['strategy']}: {n_orders}, {amounts}{risk}{alone}; see eigenmart orders"
+def _limit_lines(limits: list[Row]) -> Iterator[str]:
+    checked = [limit for limit in limits if limit["state"] != "not checked" and limit["used"] is not None]
+    if checked:
+        yield "limits used: " + ", ".join(f"{limit['name']} {limit['used']:.0%}" for limit in checked)
+    yield from (f"limits NOT CHECKED: {line}" for line in unchecked_limits(limits))
+
+
+def caveats(book: Row) -> Iterator[str]:
+    """What the book's figures leave out, and what they only estimate."""
+    if left_out := left_out_of_return(book):
+        yield left_out
+    if book["estimated_options"]:
+        yield estimated_deltas(book["estimated_options"])
 
 
 def why_old(book: Row) -> str | None:

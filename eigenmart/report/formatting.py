@@ -16,7 +16,12 @@ def money(amount: float | None, currency: str | None, spec: str = ",.0f") -> str
 
 def sentence(text: str) -> str:
     """Of a line that the summary prints."""
-    return f"{text[0].upper()}{text[1:].removesuffix('.')}.".replace("`nav`", "the nav setting")
+    return f"{capitalised(text).removesuffix('.')}.".replace("`nav`", "the nav setting")
+
+
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, this leaves the tickers in the text as they are."""
+    return text[:1].upper() + text[1:]
 
 
 def joined(*parts: str | None, separator: str = ", ") -> str:

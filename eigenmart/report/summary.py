@@ -112,14 +112,21 @@ def _structure(queries: ReportQueries) -> Iterator[str]:
 
 def _portfolios(queries: ReportQueries, universe: Row) -> Iterator[str]:
     page_queries = queries.of("report")
-    trades, performance = queries.rows("trades"), page_queries.frame("performance")
-    for row in trades:
-        size = f"{row['turnover']:.0%} of the account"
-        yield f"REBALANCE {row['strategy']} at the next close: {count(row['n_trades'], 'trade')}, {size}"
-    if performance.height and not trades:
-        yield "no trades due"
+    performance = page_queries.frame("performance")
+    yield from list(_rebalances(queries, universe)) or ["no trades due"] * bool(performance.height)
     yield from result_lines(performance, universe["benchmark"])
     yield from survivor_lines(page_queries, performance)
+
+
+def _rebalances(queries: ReportQueries, universe: Row) -> Iterator[str]:
+    for row in queries.rows("trades"):
+        size = f"{row['turnover']:.0%} of the account"
+        yield f"REBALANCE {row['strategy']} at the next close: {count(row['n_trades'], 'trade')}, {size}"
+    for row in queries.of("books").rows("orders"):
+        if row["universe"] == universe["universe"] and row["is_overdue"]:
+            yield f"REBALANCE {row['strategy']} of {row['date']} is still open for {row['portfolio']}: see above"
+    for row in queries.rows("caught_up"):
+        yield f"REBALANCE {some(row['strategies'])} was due on {row['date']}, between two runs: see latest_trades"
 
 
 def _problems(queries: ReportQueries, universe: Row) -> list[str]:

@@ -1,11 +1,17 @@
--- Earlier runs did not record the terms of options. Every spelling of an option starts with its underlying's ticker.
+-- Earlier runs did not record the terms of options. Every spelling of an option starts with its underlying's ticker,
+-- in some after a prefix.
 alter table if exists history.book_positions add column written_on varchar;
 alter table if exists history.book_positions alter written_on type varchar using case
     when kind = 'future' then symbol
-    when kind = 'option' then coalesce(underlying, regexp_extract(upper(symbol), '^([A-Z][A-Z./-]*|\S+)', 1))
+    when kind = 'option' then coalesce(underlying, regexp_extract(upper(symbol), '^(?:O:|[-.+ ]*)([A-Z][A-Z./-]*|\S+)', 1))
 end;
 alter table if exists history.book_positions add column is_call boolean;
 alter table if exists history.book_positions add column expiry date;
 alter table if exists history.book_positions add column exercise_value double;
 alter table if exists history.book_positions add column delta double;
-alter table if exists history.book_positions add column is_delta_estimated boolean
+alter table if exists history.book_positions add column is_delta_estimated boolean;
+
+-- Earlier runs did not record what a book's return leaves out. The first run in this format works it out for every day.
+alter table if exists history.book_returns add column left_out_weight double;
+alter table if exists history.book_returns add column n_left_out integer;
+alter table if exists history.book_returns add column largest_left_out varchar

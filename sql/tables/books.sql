@@ -98,7 +98,7 @@ create table book_returns (
     universe varchar,
     portfolio varchar, -- The book's name.
     date date,
-    total_return double, -- The day's return on what was held at the close before; null on its first day.
+    total_return double, -- The day's return on what was held at the close before; null on its first day, and if it would leave out every position.
     benchmark varchar, -- The symbol, strategy or book that it is measured against.
     benchmark_return double, -- The benchmark's return; null where it has none.
     turnover double, -- Bought plus sold at this close, as a fraction of the account.
@@ -108,5 +108,8 @@ create table book_returns (
     gross_value double, -- Long plus short positions, in money; null if unknown.
     is_of_gross boolean, -- True if the net value is unknown, so that fractions are of gross_value.
     net_weight double, -- Long less short positions that have prices, as a fraction of the account.
+    left_out_weight double, -- Long plus short weight, at the close before, that total_return leaves out: it has no close on this day, and no holiday. A later close brings the whole move.
+    n_left_out integer, -- The positions that it leaves out, also those whose weight is unknown.
+    largest_left_out varchar, -- The symbol of the largest of those positions.
     primary key (universe, portfolio, date)
 );

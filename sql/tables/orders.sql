@@ -39,3 +39,14 @@ create table order_summaries (
     problem varchar, -- Why there are no orders; null if they could be worked out.
     primary key (universe, portfolio, date)
 );
+
+-- Each book whose latest rebalance was before the last close, and whose positions have not changed since.
+create table overdue_rebalances (
+    universe varchar,
+    portfolio varchar, -- The book's name.
+    strategy varchar,
+    decided_on date, -- The rebalance day.
+    has_orders boolean, -- Whether that day has orders, and they start from the positions that the book still has.
+    problem varchar, -- Why no orders can be worked out at the last close; null if they can.
+    primary key (universe, portfolio)
+);

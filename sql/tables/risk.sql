@@ -133,12 +133,12 @@ create table risk_outcomes (
     universe varchar,
     portfolio varchar, -- The name of a strategy or a book.
     date date,
-    total_return double, -- Before costs, as a fraction: factor_return + specific_return + uncovered_return.
+    total_return double, -- Before costs, as a fraction: factor_return + specific_return + uncovered_return. Null where a book has no return.
     factor_return double, -- The part that came from all factors.
     market_return double, -- The part of factor_return that came from the market.
     specific_return double, -- The part that came from the covered positions' own moves.
     uncovered_return double, -- The part that came from positions that the model does not cover.
-    z_score double, -- The covered positions' return over the daily volatility that was forecast for it.
+    z_score double, -- The covered positions' return over the daily volatility that was forecast for it. Null for a book if over 5% of them have no return of that one day.
     is_breach boolean, -- Whether they lost more than the value at risk.
     confidence double, -- The level of that value at risk.
     primary key (universe, portfolio, date)

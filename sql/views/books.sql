@@ -50,50 +50,231 @@ from book_weights
 join book_returns using (universe, portfolio, date)
 qualify bool_or(benchmark_weight <> 0) over (partition by universe, portfolio, date);
 
--- What each limit in the settings applies to, at every close on which it can be measured.
+-- How much of a book each limit in the settings cannot measure, on every day of the book's record.
+create view limit_coverage (
+    universe,
+    portfolio, -- The book's name.
+    date,
+    limit_name, -- As in book_limits.
+    is_all_cash, -- True if the book holds nothing but cash in the universe's currency.
+    unmeasured_share, -- The part of the gross exposure that the limit cannot measure; null if a line's size is unknown.
+    reason -- Why the limit cannot be checked; null if enough of the book is measured.
+) as
+with
+last_days as (
+    select universe, max(date) as last_day from trading_days group by universe
+),
+
+snapshots as (
+    select
+        universe,
+        portfolio,
+        date as snapshot_on,
+        applies_from,
+        lead(applies_from, 1, date '9999-12-31') over (partition by universe, portfolio order by applies_from) as replaced_on,
+        nullif(coalesce(account_value, gross_value), 0) as size
+    from book_snapshots
+    semi join book_limits using (universe, portfolio)
+    where applies_from is not null
+),
+
+-- The day before an undated book's first night is only assumed, so it has no snapshot and is left out.
+days as (
+    select
+        universe,
+        portfolio,
+        date,
+        snapshot_on,
+        bool_or(total_return <= -1 and date > applies_from)
+            over (partition by universe, portfolio, snapshot_on order by date) as was_wiped_out
+    from book_returns
+    join snapshots using (universe, portfolio)
+    where date >= applies_from and date < replaced_on
+),
+
+-- book_weights has only the premium of an option that is not modelled, which says little about what is at stake.
+derivatives as (
+    select
+        universe,
+        portfolio,
+        snapshot_on,
+        symbol,
+        abs(coalesce(notional / size, case when kind = 'future' then nullif(exposure, 0) end)) as notional_weight
+    from (select *, date as snapshot_on from book_positions) as lines
+    join snapshots using (universe, portfolio, snapshot_on)
+    where kind in ('option', 'future') and underlying is null and shares is distinct from 0
+),
+
+notionals as (
+    select
+        universe,
+        portfolio,
+        snapshot_on,
+        sum(notional_weight) as notional_weight,
+        min(symbol) filter (where notional_weight is null) as unsized_derivative
+    from derivatives
+    group by universe, portfolio, snapshot_on
+),
+
+foreign_cash as (
+    select distinct universe, symbol, true as is_foreign_cash from book_positions where kind = 'currency'
+),
+
+held as (
+    select
+        weights.universe,
+        weights.portfolio,
+        weights.date,
+        weights.symbol,
+        abs(weights.weight) as size,
+        derivatives.symbol is not null as is_derivative,
+        sectors.sector is null and is_foreign_cash is null as lacks_sector
+    from book_weights as weights
+    join days using (universe, portfolio, date)
+    left join derivatives using (universe, portfolio, snapshot_on, symbol)
+    left join foreign_cash using (universe, symbol)
+    left join sector_history as sectors
+        on (sectors.universe, sectors.symbol) = (weights.universe, weights.symbol)
+        and sectors.start_date <= weights.date
+        and coalesce(sectors.end_date, date '9999-12-31') > weights.date
+    where weights.weight is distinct from 0
+),
+
+sums as (
+    select
+        universe,
+        portfolio,
+        date,
+        sum(size) filter (where not is_derivative) as plain_weight,
+        sum(size) filter (where is_derivative) as derivative_weight,
+        sum(size) filter (where lacks_sector and not is_derivative) as sectorless_weight,
+        min(symbol) filter (where size is null and not is_derivative) as unsized_position
+    from held
+    group by universe, portfolio, date
+),
+
+shares as (
+    select
+        universe,
+        portfolio,
+        date,
+        limit_name,
+        was_wiped_out,
+        error is not null and date = last_day as is_refused,
+        limit_name not in ('position', 'sector') and uncovered_weight is null as lacks_forecast,
+        coalesce(unsized_position, unsized_derivative) as unsized_symbol,
+        coalesce(plain_weight, 0) + coalesce(notional_weight, 0) as gross_exposure,
+        coalesce(notional_weight, 0) + coalesce(
+            case limit_name
+                when 'position' then 0
+                when 'sector' then sectorless_weight
+                else coalesce(uncovered_weight - coalesce(derivative_weight, 0), plain_weight)
+            end,
+            0
+        ) as unmeasured_exposure,
+        coalesce(greatest(unmeasured_exposure, 0) / nullif(gross_exposure, 0), 0) as known_share,
+        gross_exposure = 0 and unsized_symbol is null as is_empty
+    from days
+    join book_limits using (universe, portfolio)
+    join last_days using (universe)
+    left join books using (universe, portfolio)
+    left join sums using (universe, portfolio, date)
+    left join notionals using (universe, portfolio, snapshot_on)
+    left join (select universe, portfolio, date, uncovered_weight from risk_forecasts) as forecasts
+        using (universe, portfolio, date)
+)
+
+select
+    universe,
+    portfolio,
+    date,
+    limit_name,
+    is_empty and was_wiped_out is not true as is_all_cash,
+    case when unsized_symbol is null then known_share end as unmeasured_share,
+    case
+        when is_refused then 'the book''s newest file was refused, so what it holds is unknown'
+        when unsized_symbol is not null then 'the size of ' || unsized_symbol || ' is unknown'
+        when is_empty and was_wiped_out then 'the account has lost all of its value'
+        when known_share <= 0.05 + 1e-9 then null
+        when lacks_forecast then 'there is no risk forecast, so 100% of the gross exposure is unmeasured'
+        else printf(
+            '%.1f%% of the gross exposure is unmeasured, in %s',
+            100 * known_share,
+            case limit_name
+                when 'position' then 'options or futures that are not modelled'
+                when 'sector' then 'holdings that have no sector or are not modelled'
+                else 'holdings that the risk model does not cover'
+            end
+        )
+    end as reason
+from shares;
+
+-- Each limit in the settings and its state, on every day of the book's record.
 create view limit_usage (
     universe,
     portfolio, -- The book's name.
     date,
     limit_name, -- As in book_limits.
-    subject, -- The symbol or the sector, or 'all' for a limit on the whole book.
-    value, -- What was measured; negative for a short position, a net short sector or a negative beta.
+    subject, -- The symbol or the sector. It is 'all' for a limit on the whole book, and where there is no symbol or sector.
+    value, -- What was measured; negative for a short position, a net short sector or a negative beta, and null if nothing was.
     bound, -- The most that is allowed, either way.
-    is_of_gross -- True if the net value is unknown, so that fractions are of the gross value.
+    is_of_gross, -- True if the net value is unknown, so that fractions are of the gross value.
+    state, -- 'broken' if the measured part of the book is beyond the bound; else 'not checked' if there is a reason; else 'within'.
+    unmeasured_share, -- As in limit_coverage. Over 0.05, the limit is not checked.
+    reason -- Why the limit is not checked; null in the other states.
 ) as
 with
--- The day before an undated book's first night is only assumed.
-first_days as (
-    select universe, portfolio, min(applies_from) as first_day from book_snapshots group by universe, portfolio
-),
-
 measures as (
-    select universe, portfolio, date, 'volatility' as limit_name, 'all' as subject, volatility as value from risk_forecasts
-    union all
-    select universe, portfolio, date, 'value_at_risk', 'all', value_at_risk from risk_forecasts
-    union all
-    select universe, portfolio, date, 'tracking_error', 'all', tracking_error from risk_forecasts
-    union all
-    select universe, portfolio, date, 'beta', 'all', beta from risk_forecasts
+    select
+        universe,
+        portfolio,
+        date,
+        unnest(['volatility', 'value_at_risk', 'tracking_error', 'beta']) as limit_name,
+        'all' as subject,
+        unnest([volatility, value_at_risk, tracking_error, beta]) as value
+    from risk_forecasts
     union all
     select universe, portfolio, date, 'position', symbol, weight
     from book_weights
     anti join (select universe, symbol from book_positions where kind = 'currency') using (universe, symbol)
-    where weight <> 0
+    where weight is distinct from 0
     union all
     select universe, portfolio, date, 'sector', sector, sum(weight)
     from book_weights
     join sector_history using (universe, symbol)
     where start_date <= date and (end_date is null or end_date > date) and sector is not null and weight <> 0
     group by universe, portfolio, date, sector
+),
+
+readings as (
+    select
+        *,
+        coalesce(abs(value) > bound * (1 + 1e-9), false) as is_broken,
+        case
+            when reason is not null then reason
+            when value is null and limit_name in ('beta', 'tracking_error') and not is_all_cash
+                then 'the book has no benchmark that the risk model covers'
+        end as why_unchecked
+    from limit_coverage
+    join book_limits using (universe, portfolio, limit_name)
+    left join measures using (universe, portfolio, date, limit_name)
 )
 
-select universe, portfolio, date, limit_name, subject, value, bound, is_of_gross
-from measures
-join book_limits using (universe, portfolio, limit_name)
-join book_returns using (universe, portfolio, date)
-join first_days using (universe, portfolio)
-where value is not null and date >= first_day;
+select
+    universe,
+    portfolio,
+    date,
+    limit_name,
+    coalesce(subject, 'all') as subject,
+    -- Cash has no risk, but it does differ from a benchmark, by an amount that is not forecast.
+    coalesce(value, case when why_unchecked is null and limit_name <> 'tracking_error' then 0 end) as value,
+    bound,
+    is_of_gross,
+    case when is_broken then 'broken' when why_unchecked is null then 'within' else 'not checked' end as state,
+    unmeasured_share,
+    case when not is_broken then why_unchecked end as reason
+from readings
+join book_returns using (universe, portfolio, date);
 
 -- Every close at which a book was beyond one of the limits that the settings now have.
 create view limit_breaches (
@@ -115,7 +296,7 @@ broken as (
     select *, number - row_number() over (partition by universe, portfolio, limit_name, subject order by date) as spell
     from limit_usage
     join days using (universe, date)
-    where abs(value) > bound * (1 + 1e-9)
+    where state = 'broken'
 )
 
 select

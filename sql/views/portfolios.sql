@@ -47,6 +47,7 @@ where is_rebalance and drift <> 0;
 
 -- Each strategy's record after costs and each book's, overall and by calendar year, beside its benchmark's on the same days.
 -- A benchmark's move across a gap counts in its return and drawdown, and in no daily statistic.
+-- So does a book's, after a day on which none of its positions had a close.
 create view performance (
     universe,
     strategy, -- The name of a strategy or a book.
@@ -92,24 +93,26 @@ with daily as (
         universe,
         portfolio as strategy,
         date,
-        greatest(total_return, -1) as net_return,
+        case when total_return < -1 then -1 else total_return end as net_return,
         turnover,
         leverage,
         benchmark_return,
-        total_return <= -1 as is_ruined,
+        coalesce(total_return <= -1, false) as is_ruined,
         false as uses_survivors,
         true as is_book,
         is_of_gross,
         -- A book's return has no interest in it, so the rate is charged only on what it has invested.
         lag(net_weight) over (partition by universe, portfolio order by date) as financed
     from book_returns
-    qualify total_return is not null
+    -- A day with no return stays in the record, since the benchmark moved on it.
+    qualify total_return is not null or n_left_out > 0
 ),
 
 records as (
     select
         *,
         case when lag(benchmark_return, 1, 0) over by_date is not null then benchmark_return end as benchmark_daily,
+        case when lag(net_return, 1, 0) over by_date is not null then net_return end as net_daily,
         row_number() over by_date = 1 and not is_book as is_first_trade
     from daily
     where not is_ruined or net_return <> 0
@@ -165,7 +168,7 @@ drawdowns as (
         *,
         growth / greatest(1, max(growth) over so_far) - 1 as drawdown,
         benchmark_growth / greatest(1, max(benchmark_growth) over so_far) - 1 as benchmark_drawdown,
-        net_return - benchmark_daily as active,
+        net_daily - benchmark_daily as active,
         date between benchmark_from and benchmark_until as has_benchmark
     from compounded
     window so_far as (partition by universe, strategy, period order by date)
@@ -180,8 +183,8 @@ select
     count(*) as n_days,
     arg_max(growth, date) - 1 as total_return,
     pow(arg_max(growth, date), days_per_year / count(*)) - 1 as annual_return,
-    stddev_samp(net_return) * sqrt(days_per_year) as volatility,
-    avg(net_return - coalesce(financed, 0) * cash_rate) / nullif(stddev_samp(net_return), 0) * sqrt(days_per_year) as sharpe,
+    stddev_samp(net_daily) * sqrt(days_per_year) as volatility,
+    avg(net_daily - coalesce(financed, 0) * cash_rate) / nullif(stddev_samp(net_daily), 0) * sqrt(days_per_year) as sharpe,
     min(drawdown) as max_drawdown,
     avg(turnover) * days_per_year as annual_turnover,
     avg(leverage) as mean_leverage,
@@ -193,7 +196,7 @@ select
     avg(active) * days_per_year as active_return,
     stddev_samp(active) * sqrt(days_per_year) as tracking_error,
     avg(active) / nullif(stddev_samp(active), 0) * sqrt(days_per_year) as information_ratio,
-    covar_samp(net_return, benchmark_daily) / nullif(var_samp(benchmark_daily), 0) as beta,
+    covar_samp(net_daily, benchmark_daily) / nullif(var_samp(benchmark_daily) filter (where net_daily is not null), 0) as beta,
     bool_or(is_ruined) as is_ruined,
     bool_or(uses_survivors) as uses_survivors,
     sum(is_incomplete::integer)::bigint as incomplete_days,
@@ -209,4 +212,5 @@ select
     bool_or(is_book),
     bool_or(is_of_gross)
 from drawdowns
-group by universe, strategy, period, days_per_year, benchmark_from, benchmark_until;
+group by universe, strategy, period, days_per_year, benchmark_from, benchmark_until
+having count(net_return) > 0;

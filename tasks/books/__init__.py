@@ -9,6 +9,7 @@ from eigenmart.numerics.arrays import Floats
 from eigenmart.prices.panel import Panel
 from eigenmart.prices.spelling import speller
 from eigenmart.tasks.books.paths import BookPath, book_path
+from eigenmart.tasks.books.returns import earned, return_rows
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.step import PRICES, Step
 from eigenmart.tasks.strategy_weights import strategy_weights
@@ -21,7 +22,7 @@ def follow_books(step: AnalysisContext) -> None:
     month_start = _month_to_start_from(step, step.since)
     currency = step.read("universes")["currency"].item()
     positions = step.query("held_positions", since=month_start, currency=currency) if books else pl.DataFrame()
-    weight_rows, return_rows = [], []
+    weight_rows, record_rows = [], []
     if positions.height:
         month_start = max(month_start, _month_to_start_from(step, min(positions["applies_from"].unique())))
         panel, delistings = step.panel(month_start), step.query("held_delistings")
@@ -33,21 +34,14 @@ def follow_books(step: AnalysisContext) -> None:
             weights, returns = _benchmark(step, benchmark, paths, panel, len(symbols))
             keys = {"portfolio": pl.lit(name), "benchmark": pl.lit(benchmark, pl.String)}
             weight_rows.append(_weight_rows(path, weights, panel, symbols).with_columns(**keys))
-            return_rows.append(_return_rows(path, returns, panel).with_columns(**keys))
+            record_rows.append(return_rows(path, returns, panel, symbols).with_columns(**keys))
     step.write("book_weights", weight_rows, since=step.since)
-    step.write("book_returns", return_rows, since=step.since)
+    step.write("book_returns", record_rows, since=step.since)
 
 
 def _month_to_start_from(step: AnalysisContext, day: date) -> date:
     """A day's return is earned on the weights of the day before."""
     return step.calendar.days[max(0, step.calendar.position(day) - 1)].replace(day=1)
-
-
-def _earned(path: BookPath, panel: Panel) -> Floats:
-    """NaN on a day that follows none with a book."""
-    held = np.nan_to_num(path.weights[:-1, : len(panel.symbols)])
-    returns = np.where(path.is_held[:-1], np.vecdot(held, np.nan_to_num(panel.total_returns[1:])), np.nan)
-    return np.concatenate([[np.nan], returns])
 
 
 def _benchmark(
@@ -56,7 +50,7 @@ def _benchmark(
     """Its weights and its returns."""
     weights, returns = np.zeros((len(panel.days), n_columns)), np.full(len(panel.days), np.nan)
     if name in paths:
-        return np.nan_to_num(paths[name].weights), _earned(paths[name], panel)
+        return np.nan_to_num(paths[name].weights), earned(paths[name], panel)
     if name in step.settings.all_strategies:
         weights[:, : len(panel.symbols)] = strategy_weights(step, panel).get(name, 0)
         record = step.read("portfolio_returns", ["date", "net_return"], since=panel.days[0], strategy=name)
@@ -76,30 +70,6 @@ def _weight_rows(path: BookPath, benchmark: Floats, panel: Panel, symbols: list[
     rows, columns = cells = np.nonzero(((path.weights != 0) | (benchmark != 0)) & path.is_held[:, None])
     keys = {"date": pl.Series(panel.days).gather(rows), "symbol": pl.Series(symbols).gather(columns)}
     return pl.DataFrame(keys | {"weight": path.weights[cells], "benchmark_weight": benchmark[cells]})
-
-
-def _return_rows(path: BookPath, benchmark_returns: Floats, panel: Panel) -> pl.DataFrame:
-    weights, returns = np.nan_to_num(path.weights), _earned(path, panel)
-    growth = np.pad(
-        1 + np.nan_to_num(panel.total_returns), [(0, 0), (0, weights.shape[1] - len(panel.symbols))], constant_values=1
-    )
-    drifted = np.roll(weights, 1, axis=0) * growth / (1 + returns[:, None])
-    is_unpriced = np.pad(
-        np.isnan(panel.levels), [(0, 0), (0, weights.shape[1] - len(panel.symbols))], constant_values=True
-    )
-    columns = {
-        "date": panel.days,
-        "total_return": returns,
-        "benchmark_return": np.where(np.isnan(returns), np.nan, benchmark_returns),
-        "turnover": np.where(path.is_traded, np.nansum(np.abs(weights - drifted), axis=1), 0),
-        "leverage": np.abs(weights).sum(axis=1),
-        "unpriced_weight": np.abs(weights).sum(axis=1, where=is_unpriced),
-        "account_value": path.account_values,
-        "gross_value": path.gross_values,
-        "is_of_gross": path.is_of_gross,
-        "net_weight": weights.sum(axis=1, where=~is_unpriced),
-    }
-    return pl.DataFrame(columns).filter(path.is_held)
 
 
 BOOKS = Step(

@@ -26,14 +26,13 @@ class Aim:
 
 
 def load_aims(step: AnalysisContext, strategy: CustomStrategy, panel: Panel, days: list[date]) -> dict[date, Aim]:
-    """For those of `days` on which it has what it needs. Raises if it never can."""
-    unset = [None] * len(days)
-    targets = _targets(step, strategy.target, panel, days) if strategy.target else unset
-    values = _values(step, strategy.signal, panel, days) if strategy.signal else unset
+    """For those of `days` on which the strategy's target exists. Raises if its target or signal never can."""
+    targets = _targets(step, strategy.target, panel, days) if strategy.target else {}
+    values = _values(step, strategy.signal, panel, days) if strategy.signal else [None] * len(days)
     return {
-        day: Aim(target, own)
-        for day, target, own in zip(days, targets, values, strict=True)
-        if (target is None or target.any()) and (own is None or np.isfinite(own).any())
+        day: Aim(targets.get(day), own)
+        for day, own in zip(days, values, strict=True)
+        if day in targets or not strategy.target
     }
 
 
@@ -41,19 +40,22 @@ def symbol_of(step: AnalysisContext, name: str, symbols: list[str]) -> str:
     return step.latest_ticker(speller(symbols)(name))
 
 
-def _targets(step: AnalysisContext, name: str, panel: Panel, days: list[date]) -> Floats:
-    """A strategy counts by what it holds, and on its rebalance days by what it is about to."""
-    rows = [panel.row(day) for day in days]
+def _targets(step: AnalysisContext, name: str, panel: Panel, days: list[date]) -> dict[date, Floats]:
+    """A strategy counts by what it holds, and on its rebalance days by what it is about to.
+
+    A decision to hold nothing is a target too, but a strategy that has not yet started has none.
+    """
     if name in step.settings.strategies:
         first = panel.row(days[0].replace(day=1))
         held = strategy_weights(step, panel.part(slice(first, None))).get(name, np.zeros_like(panel.levels[first:]))
         decided = panel.weights_by_row(step.read("portfolio_weights", since=days[0], strategy=name, is_rebalance=True))
-        return np.array([decided.get(row, held[row - first]) for row in rows])
+        weights = {row: held[row - first] for row in map(panel.row, days) if held[row - first].any()} | decided
+        return {panel.days[row]: own for row, own in weights.items()}
     symbol = step.benchmark if name == "benchmark" else symbol_of(step, name, panel.symbols)
     if symbol not in panel.symbols:
         near = nearest(symbol or name, panel.symbols)
         raise UserError(f"its target {symbol or name} is no strategy, and has no prices. The nearest symbol is {near}")
-    return np.tile(np.equal(panel.symbols, symbol).astype(float), (len(days), 1))
+    return dict.fromkeys(days, np.equal(panel.symbols, symbol).astype(float))
 
 
 def _values(step: AnalysisContext, name: str, panel: Panel, days: list[date]) -> Floats:
@@ -61,7 +63,10 @@ def _values(step: AnalysisContext, name: str, panel: Panel, days: list[date]) ->
     if name in (built_in := built_in_names(step, own)):
         return feature_matrices(step, [name], days, panel.symbols)[name]
     if name not in own:
-        raise UserError(f"its signal {name} is not stored. There are {some([*own, *built_in], 8)}")
+        raise UserError(
+            f"its signal {name} is not stored. Correct the name, or what the run says of the signals file. "
+            f"There are {some([*own, *built_in], 8)}"
+        )
     if step.read("signal_definitions", signal=name).select(pl.col("uses_undated_sectors")).item():
         raise UserError(f"its signal {name} is neutral to sectors that have no dates, and those tell who survived")
     return signal_matrices(step, [name], days, panel.symbols)[name]

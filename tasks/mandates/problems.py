@@ -19,6 +19,7 @@ from eigenmart.tasks.mandates.limits import position_limits, risk_limits, tradin
 TRADES_A_YEAR = 4
 # Of the turnover. As much again puts the money back to work, and the rest is for mending drift.
 _FORCED_SHARE = 0.4
+_LEAST_SCORED_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,8 @@ class Mandate:
     def lacks(self, market: MarketDay, aim: Aim | None) -> str | None:
         """What it needs and does not have on that day, if anything."""
         strategy = self.strategy
-        if aim is None or (aim.target is not None and not market.risk.variance(aim.target)):
-            return "values of its signal" if strategy.signal else "a target that the risk model covers"
+        if aim is None or (aim.target is not None and aim.target.any() and not market.risk.variance(aim.target)):
+            return "a target that the risk model covers"
         needs = {
             "members that the risk model covers": not market.is_eligible.any(),
             "styles, which take 20 members": strategy.styles.keys() - market.styles.keys(),
@@ -47,7 +48,18 @@ class Mandate:
             and not (strategy.target or market.benchmark.any()),
             "volumes": strategy.max_volume_share and np.isinf(volumes_at(market.panel, market.row)).all(),
         }
-        return next((what for what, is_missing in needs.items() if is_missing), None)
+        lacking = next((what for what, is_missing in needs.items() if is_missing), None)
+        return lacking or (None if aim.values is None else self._lacks_in_signal(aim.values[market.is_eligible]))
+
+    def _lacks_in_signal(self, values: Floats) -> str | None:
+        """A signal that ranks hardly any members is dead, and trading on it would be trading on nothing."""
+        known, cure = values[np.isfinite(values)], "Check its formula, and bring the files that it reads up to date"
+        needs = f"values of its signal {self.strategy.signal}"
+        if len(known) < _LEAST_SCORED_SHARE * len(values):
+            return (
+                f"{needs} for {_LEAST_SCORED_SHARE:.0%} of the members, and has {len(known)} of {len(values)}. {cure}"
+            )
+        return f"{needs} that differ, and all members have the same. {cure}" if np.ptp(known) == 0 else None
 
     def impact(self, market: MarketDay, account_value: float) -> Floats:
         if not self.costs.impact:
@@ -56,6 +68,9 @@ class Mandate:
 
     def problem(self, market: MarketDay, aim: Aim, held: Floats, account_value: float, is_eligible: Bools) -> Problem:
         strategy, nothing = self.strategy, np.zeros(len(held))
+        if strategy.objective == "track" and aim.target is not None and not aim.target.any():
+            # Everything is sold. The optimiser would keep what is not worth its trading cost.
+            is_eligible = np.zeros_like(is_eligible)
         is_free = is_eligible | (self.is_locked & market.can_trade & (held != 0))
         is_locked, volume_shares = self.is_locked & is_free, account_value / volumes_at(market.panel, market.row)
         # What it may no longer hold is sold, as fast as the volume and the turnover allow.

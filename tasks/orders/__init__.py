@@ -23,6 +23,9 @@ from eigenmart.tasks.mandates.aims import AIM_READS, Aim, load_aims
 from eigenmart.tasks.mandates.days import MARKET_READS, MarketDay, market_days
 from eigenmart.tasks.mandates.problems import Mandate
 from eigenmart.tasks.orders.account import account_of
+from eigenmart.tasks.orders.overdue import overdue_since
+from eigenmart.tasks.orders.refusals import require_known_positions
+from eigenmart.tasks.orders.splits import SPLIT_READS, Splits
 from eigenmart.tasks.orders.ticket import Ticket
 from eigenmart.tasks.step import Step
 from eigenmart.warehouse import catalog
@@ -41,17 +44,28 @@ def write_orders(step: AnalysisContext) -> None:
             summaries.append(summary)
     step.write("orders", orders, since=step.since)
     step.write("order_summaries", pl.DataFrame(summaries, infer_schema_length=None), since=step.since)
-    for summary in summaries:
-        if summary["problem"] and summary["date"] == step.calendar.days[-1]:
-            step.warn(f"The book {summary['portfolio']} has no orders: {summary['problem']}.")
+    overdue = [row for name, book in step.settings.followers.items() if (row := _overdue_row(step, name, book))]
+    step.write("overdue_rebalances", pl.DataFrame(overdue, infer_schema_length=None))
 
 
 def days_due(step: AnalysisContext, strategy: str) -> list[date]:
     """Its rebalance days from `since`."""
     if own := step.settings.portfolios.custom.get(strategy):
         return [day for day in rebalance_days(step, own.rebalance) if day >= step.since]
-    decided = step.read("portfolio_weights", ["date"], since=step.since, strategy=strategy, is_rebalance=True)
-    return decided["date"].unique().sort().to_list()
+    return step.query("orders/rebalance_days", strategy=strategy, since=step.since)["date"].to_list()
+
+
+def _overdue_row(step: AnalysisContext, name: str, book: BookSettings) -> dict[str, Any] | None:
+    """The book's row of overdue_rebalances, if it has one. Its orders are tried again, as `eigenmart orders` would."""
+    last_day = step.calendar.days[-1]
+    day = max(days_due(replace(step, since=date.min), str(book.follows)), default=last_day)
+    if day == last_day or not (overdue := overdue_since(step, name, day)):
+        return None
+    for _, tonight in book_orders(step, name, book, [last_day]):
+        if tonight["problem"] or tonight["n_orders"]:
+            keys = {"portfolio": name, "strategy": book.follows, "decided_on": day}
+            return keys | {"has_orders": overdue.has_orders, "problem": tonight["problem"]}
+    return None
 
 
 def book_orders(
@@ -62,7 +76,7 @@ def book_orders(
     if lines.is_empty():
         return
     days, custom = lines["day"].unique().sort().to_list(), step.settings.portfolios.custom.get(str(book.follows))
-    panel = step.panel(days[0].replace(day=1))
+    panel, splits = step.panel(days[0].replace(day=1)), Splits.of(step, lines, min(lines["changed_on"].unique()))
     blank = dict.fromkeys(column.name for column in catalog.tables()["order_summaries"].columns)
     try:
         aims, fault = _aims(step, str(book.follows), custom, panel, days), None
@@ -79,7 +93,7 @@ def book_orders(
         try:
             if fault:
                 raise UserError(fault)
-            rows = _orders(step, book, market, aims.get(market.day), own, summary, ignored)
+            rows = _orders(step, book, market, aims.get(market.day), own, splits, summary, ignored)
         except UserError as error:
             summary |= {"n_orders": 0, "problem": str(error)}
         yield rows, summary
@@ -100,6 +114,7 @@ def _orders(
     market: MarketDay,
     aim: Aim | None,
     lines: pl.DataFrame,
+    splits: Splits,
     summary: Summary,
     ignored: Collection[str],
 ) -> pl.DataFrame:
@@ -111,16 +126,13 @@ def _orders(
     limits = book.limits.model_copy(
         update={name.partition(".")[2]: None for name in ignored if name.startswith("limits.")}
     )
-    if market.day == step.calendar.days[-1] and step.read("books", portfolio=summary["portfolio"])["error"].item():
-        raise UserError("its file could not be read, so what it holds is unknown")
+    require_known_positions(step, summary["portfolio"], market.day, lines, splits)
     if (lacking := mandate.lacks(market, aim)) or aim is None:
         raise UserError(f"{book.follows} needs {lacking}")
-    if lines["currency"][0] not in (None, step.currency or lines["currency"][0]):
-        raise UserError(f"its positions were valued in {lines['currency'][0]}. Export them again")
     quotes = step.query("orders/closes", day=market.day)
     closes = by_symbol(symbols, quotes, "converted", np.nan)
     lots = np.array([_lot(book, symbol) for symbol in symbols])
-    account = account_of(lines, market, closes, lots)
+    account = account_of(lines, market, closes, lots, splits)
     weights = step.read("book_weights", since=market.day, until=market.day, portfolio=summary["portfolio"])
     benchmark, confidence = by_symbol(symbols, weights, "benchmark_weight", 0), step.settings.risk.confidence
     ticket = Ticket(market, mandate, aim, not custom, account, closes, lots, limits, benchmark, confidence)
@@ -155,6 +167,8 @@ ORDERS = Step(
     reads=(
         *MARKET_READS,
         *AIM_READS,
+        *SPLIT_READS,
+        "book_checks",
         "book_positions",
         "book_snapshots",
         "book_weights",
@@ -162,7 +176,7 @@ ORDERS = Step(
         "symbols",
         "universes.currency",
     ),
-    writes=("orders", "order_summaries"),
+    writes=("orders", "order_summaries", "overdue_rebalances"),
     lookback=lambda _: max(IMPACT_DAYS, TIMING_DAYS),
     is_wanted=lambda settings: bool(settings.followers),
 )

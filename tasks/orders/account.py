@@ -1,5 +1,6 @@
 """What a book really holds at one close: the shares that can be traded, its cash, and the rest."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,10 @@ import polars as pl
 
 from eigenmart.errors import UserError
 from eigenmart.numerics.arrays import Bools, Floats
+from eigenmart.report.formatting import capitalised
+from eigenmart.report.unknowns import estimated_deltas
 from eigenmart.tasks.mandates.days import MarketDay
+from eigenmart.tasks.orders.splits import Splits
 
 Line = dict[str, Any]  # a row of `orders/lines.sql`
 # How far dividends, and a broker's own prices, may take a count from its value.
@@ -30,7 +34,7 @@ class Account:
     left_alone: list[str]
 
 
-def account_of(lines: pl.DataFrame, market: MarketDay, closes: Floats, lots: Floats) -> Account:
+def account_of(lines: pl.DataFrame, market: MarketDay, closes: Floats, lots: Floats, splits: Splits) -> Account:
     """`lines` are one day's."""
     snapshot, held = lines.row(0, named=True), lines.filter(pl.col("kind") != "cash")
     size, column_of = snapshot["size"], {symbol: column for column, symbol in enumerate(market.panel.symbols)}
@@ -38,14 +42,15 @@ def account_of(lines: pl.DataFrame, market: MarketDay, closes: Floats, lots: Flo
         raise UserError("its net value is unknown. Set its `nav`")
     (shares, exposures), is_left_alone = np.zeros((2, len(closes))), np.zeros(len(closes), dtype=bool)
     hedged = set(held.filter(pl.col("kind") != "security", pl.col("exposure") != 0)["underlying"])
-    hedged |= {symbol.split()[0] for symbol in held.filter(kind="option")["symbol"]}
+    hedged |= set(held.filter(pl.col("shares").ne_missing(0))["written_on"])
+    hedged = {_without_punctuation(symbol) for symbol in hedged if symbol}
     others, left_alone, is_estimated = [], [], False
     for line in held.filter(pl.col("weight").ne_missing(0) | (pl.col("exposure") != 0)).to_dicts():
         column = column_of.get(line["underlying"]) if line["level_then"] and line["weight"] is not None else None
         growth = 1 if column is None else market.panel.levels[market.row, column] / line["level_then"]
         reason = _why_left_alone(line, column, market, closes, hedged)
         if column is not None and not reason:
-            count = _count(line, size * line["weight"], growth / closes[column], lots[column])
+            count = _count(line, size * line["weight"], growth / closes[column], lots[column], splits)
             shares[column], is_estimated = shares[column] + (count or 0), is_estimated or not line["shares"]
             reason = "its count of shares does not fit its value" if count is None else None
         if reason:
@@ -63,6 +68,8 @@ def account_of(lines: pl.DataFrame, market: MarketDay, closes: Floats, lots: Flo
     }
     owed, owned = -sum(min(value, 0) for value in others), sum(max(value, 0) for value in others)
     said = [text for text, holds in remarks.items() if holds]
+    if estimated := held.filter("is_delta_estimated")["symbol"].to_list():
+        said.append(capitalised(estimated_deltas(estimated)))
     return Account(shares, cash, owed, owned + max(unexplained, 0), exposures, is_left_alone, said, left_alone)
 
 
@@ -71,25 +78,33 @@ def _why_left_alone(line: Line, column: int | None, market: MarketDay, closes: F
         return _KINDS.get(line["kind"], "not modelled")
     if column is None:
         return "no prices"
-    if line["underlying"] in hedged:
+    # An option's symbol has neither the stock's punctuation nor its exchange: BRKB for BRK-B, and BP for BP.L.
+    spellings = line["symbol"], line["underlying"], line["underlying"].partition(".")[0]
+    if hedged.intersection(map(_without_punctuation, spellings)):
         return "it may cover an option or a future"
     if not market.can_trade[column] or np.isnan(closes[column]):
         return "no close that day"
     return None if market.model.is_covered[column] else "not in the risk model"
 
 
-def _count(line: Line, value: float, shares_per_value: float, lot: float) -> float | None:
-    """The file's count through the splits that are listed since, or else an estimate. None if it is in doubt.
+def _without_punctuation(symbol: str) -> str:
+    return re.sub(r"\W", "", symbol.upper())
+
+
+def _count(line: Line, value: float, shares_per_value: float, lot: float, splits: Splits) -> float | None:
+    """The file's count through the splits since, or else an estimate. None if it is in doubt.
 
     `shares_per_value` is what a unit of the snapshot's value has grown to, with its dividends reinvested.
     """
-    grown, splits = value * shares_per_value, line["splits_since"]
+    grown, split = value * shares_per_value, splits.between(line["underlying"], line["date"], line["day"])
     if line["shares"]:
-        counts = [line["shares"] * splits]
+        # An undated file that has not changed since before a split still counts the old shares.
+        since_change = splits.between(line["underlying"], line["changed_on"], line["day"])
+        counts = [line["shares"] * own for own in (split, since_change)]
     else:
         # The close of that day may or may not have been restated for those splits.
         unit, bought = min(lot, 1), value / line["close_then"]
-        counts = [np.trunc(round(bought * own / unit, 3)) * unit for own in (1, splits)]
+        counts = [np.trunc(round(bought * own / unit, 3)) * unit for own in (1, split)]
     count = min(counts, key=lambda own: abs(own - grown))
     return float(count) if abs(count - grown) < min(lot, 1) or 1 / _MOST_GAP < count / grown < _MOST_GAP else None
 

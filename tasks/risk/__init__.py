@@ -42,12 +42,12 @@ def forecast_risk(step: AnalysisContext) -> None:
         models = StoredModels.load(step.read, days)
         return panel.part(slice(max(0, first - step.lookback), stop)), days, held, models, options
 
-    sizes = step.read(
-        "book_returns", ["portfolio", "date", "gross_value", "account_value", "is_of_gross"], since=month_start
-    )
+    records = step.read("book_returns", since=month_start)
+    sizes = records.select("portfolio", "date", "gross_value", "account_value", "is_of_gross")
     n_days = min(_MOST_DAYS, max(_FEWEST_DAYS, _CELLS_PER_BATCH // len(panel.symbols)))
     for batch, rows in step.map(risk_rows, step.date_batches(step.days(), n_days), arguments):
         rows["risk_forecasts"] = [_in_money(forecasts, sizes) for forecasts in rows["risk_forecasts"]]
+        rows["risk_outcomes"] = [_without_unknown_returns(outcomes, records) for outcomes in rows["risk_outcomes"]]
         step.write_batch(batch, rows, RISK.writes)
     if books:
         _note_uncovered(step, sorted(books))
@@ -58,6 +58,13 @@ def _in_money(forecasts: pl.DataFrame, sizes: pl.DataFrame) -> pl.DataFrame:
         pl.col("is_of_gross").fill_null(False),
         value_at_risk_amount=pl.col("value_at_risk") * pl.coalesce("account_value", "gross_value"),
     )
+
+
+def _without_unknown_returns(outcomes: pl.DataFrame, records: pl.DataFrame) -> pl.DataFrame:
+    """On a day when a book has no return, that return has no parts either."""
+    unknown = records.select("portfolio", "date", is_unknown=pl.col("total_return").is_null())
+    outcomes = outcomes.join(unknown, on=["portfolio", "date"], how="left")
+    return outcomes.with_columns(pl.when(pl.col("is_unknown").ne_missing(True)).then(pl.col("^.*_return$")))
 
 
 def _note_uncovered(step: AnalysisContext, books: list[str]) -> None:

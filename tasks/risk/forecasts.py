@@ -7,7 +7,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from eigenmart.numerics.arrays import Floats, Ints
+from eigenmart.numerics.arrays import Bools, Floats, Ints
 from eigenmart.numerics.lags import are_apart, span_for
 from eigenmart.numerics.long_form import long_rows, with_keys
 from eigenmart.prices.currencies import cash_currency
@@ -23,6 +23,8 @@ from eigenmart.tasks.risk.themes import attribution_rows, risk_by_theme, theme_r
 from eigenmart.tasks.stored_models import MonthModels, StoredModels
 
 ONE_TRADE_DAYS = 126
+# A book's forecast is not graded on a day when more than this share of its covered positions has no one-day return.
+_MOST_GAP_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,8 @@ def risk_rows(
         }
         if next_days:
             outcomes = _outcomes(month, held.priced, earned, panel.returns[next_rows], figures)
+            is_ungraded = _has_gaps(held, month, panel, next_rows)
+            outcomes |= {name: np.where(is_ungraded, np.nan, outcomes[name]) for name in ("z_score", "is_breach")}
             tables["risk_outcomes"] = held.daily_rows(next_days, outcomes)
             tables |= attribution_rows(month.themes, held, next_days, earned)
         for table, frame in tables.items():
@@ -112,6 +116,14 @@ def _sizes(held: Held) -> dict[str, Floats]:
         "uncovered_weight": np.abs(known).sum(axis=-1, where=~held.is_covered),
         "n_uncovered": ((held.weights != 0) & ~held.is_covered).sum(axis=-1),
     }
+
+
+def _has_gaps(held: Held, month: MonthModels, panel: Panel, next_rows: Ints) -> Bools:
+    """Where a book's next return says little about its forecast: closes are missing, or bring several days' moves."""
+    is_final = panel.is_gone[next_rows] & np.isfinite(panel.total_returns[next_rows])
+    sizes, is_gap = np.abs(held.priced) * month.models.is_covered, np.isnan(panel.returns[next_rows]) & ~is_final
+    has_gaps: Bools = held.is_book[:, None] & (np.vecdot(sizes, is_gap) > _MOST_GAP_SHARE * sizes.sum(axis=-1))
+    return has_gaps
 
 
 def _outcomes(

@@ -3,9 +3,9 @@ import re
 import shutil
 import subprocess
 
-import duckdb
 import pytest
 from homes import copy_of
+from planted_rows import plant
 from playwright.sync_api import sync_playwright
 
 from eigenmart.report.writing import write_report
@@ -147,11 +147,6 @@ def planted_copy(tmp_path_factory):
 
     def copy(home, statements=""):
         home = copy_of(home, tmp_path_factory.mktemp("report"))
-        if statements:
-            (release := (home.path / "warehouse.duckdb").resolve()).parent.chmod(0o755)
-            release.chmod(0o644)
-            with duckdb.connect(release) as connection:
-                connection.execute(statements)
-        return home
+        return plant(home, statements) if statements else home
 
     return copy

@@ -2,59 +2,18 @@
 
 from datetime import date, timedelta
 
-import duckdb
 import numpy as np
 import polars as pl
 import pytest
 from next_night import next_night
+from planted_rows import DAYS, TODAY, YESTERDAY, connection_fixture, planted_fixture  # noqa: F401
 from polars.testing import assert_frame_equal
 from scipy import stats
 
 from eigenmart.report.backtests import result_lines
 from eigenmart.report.queries import ReportQueries
 from eigenmart.report.summary import new_alerts
-from eigenmart.warehouse import catalog, schema
-
-DAYS = [date(2023, 1, 1) + timedelta(n) for n in range(300)]
-TODAY, YESTERDAY = DAYS[-1], DAYS[-2]
-
-
-class Planted:
-    def __init__(self, connection):
-        self.connection = connection
-
-    def add(self, table, **columns):
-        """Scalars repeat along the lists, and columns that are not given stay null."""
-        is_versioned = table in catalog.tables()
-        common = {"universe": "u"} if table != "runs" else {}
-        rows = pl.DataFrame(common | columns | ({"added_run": 1} if is_versioned else {}))
-        self.connection.register("planted", rows.to_arrow())
-        self.connection.execute(f"insert into {'history.' * is_versioned}{table} by name from planted")
-
-    def add_returns(self, symbol, returns, start_date=DAYS[0], end_date=None):
-        self.add("symbols", symbol=symbol)
-        self.add("memberships", symbol=symbol, start_date=start_date, end_date=end_date)
-        days = DAYS[-len(returns) :]
-        self.add("prices", symbol=symbol, date=days, total_return=returns, spans_gap=False, is_observed=True)
-
-    def sql(self, query):
-        return self.connection.sql(query).pl()
-
-
-@pytest.fixture(scope="module")
-def connection():
-    with duckdb.connect() as connection:
-        schema.install(connection)
-        yield connection
-
-
-@pytest.fixture
-def planted(connection):
-    connection.begin()
-    planted = Planted(connection)
-    planted.add("trading_days", date=DAYS)
-    yield planted
-    connection.rollback()
+from eigenmart.warehouse import catalog
 
 
 def root_mean_square(values):

@@ -121,7 +121,7 @@ def test_every_relations_past_is_what_it_showed_then(demo_home):
             empty |= {name} if shown.is_empty() else set()
     # The demo has nothing wrong with its data, a quiet last day, one market, no renaming and no breach.
     quiet = {"daily_events", "data_issues", "new_factors", "overrides", "symbol_problems"}
-    quiet |= {"cash_rates", "orders", "order_summaries", "portfolio_conflicts"}
+    quiet |= {"cash_rates", "orders", "order_summaries", "portfolio_conflicts", "open_rebalances", "overdue_rebalances"}
     assert empty <= quiet | {"fx_rates", "holidays", "renames", "book_alerts", "limit_breaches"}
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from eigenmart.report.blocks import Block, Column, Heading, Notice, Row, Screen, Stat, Stats, TableBlock, Tone
-from eigenmart.report.books import reconciliation, why_old
+from eigenmart.report.books import caveats, reconciliation, why_old
 from eigenmart.report.formatting import MISSING, joined, money, number, sentence
 from eigenmart.report.screens.book_facts import BookFacts
 from eigenmart.report.screens.book_limits import limit_blocks
 from eigenmart.report.screens.book_orders import order_blocks
 from eigenmart.report.screens.data_state import data_state
 from eigenmart.report.screens.report_card import report_card
+from eigenmart.report.unknowns import failed_checks, unchecked_limits
 from eigenmart.words import count, some
 
 _MOST_ROWS = 8
@@ -32,24 +33,28 @@ def book_screen(book: BookFacts, universe: Row, cards: list[Row]) -> Screen:
         *_reconciliation(book),
     ]
     subtitle = f"Book in {universe['universe']}, at the close of {universe['last_day']}"
-    tone: Tone = "bad" if book.alerts or book.error else "plain"
+    tone: Tone = "bad" if book.alerts or book.error or book.failed_checks else "plain"
     return Screen(book.anchor(), book.label, blocks, subtitle, tone, universe["is_simulated"])
 
 
 def _notices(book: BookFacts, universe: Row) -> Iterator[Notice]:
     if book.error:
         yield Notice("It was not updated.", "bad", book.error.splitlines())
+    if book.failed_checks:
+        yield Notice("It fails its checks.", "bad", [f"{failed_checks(book.failed_checks)}."])
     if (state := data_state(universe)).is_late:
         yield Notice(f"The prices of {universe['universe']} are {state.verdict.lower()}: {state.detail}.", state.tone)
     if alerts := [sentence(alert["description"]) for alert in book.alerts]:
         yield Notice("", "bad", alerts)
-    warnings = []
+    warnings = [f"These limits are not checked: {line}." for line in unchecked_limits(book.limits)]
     if book.account and not book.account["snapshot_on"]:
         warnings.append("It has no positions yet.")
     elif book.figures["volatility"] is None:
         warnings.append("It has no risk forecast.")
     if book.account and (why := why_old(book.account)):
         warnings.append(sentence(why))
+    if book.account:
+        warnings += map(sentence, caveats(book.account))
     if book.figures["is_of_gross"]:
         cure = "For its net value, give it a nav in the settings, or list its cash."
         warnings.append(f"Every fraction below is of the gross value of {book.name}. {cure}")

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import date
 
 import polars as pl
 
@@ -24,9 +23,10 @@ class BookFacts:
     alerts: list[Row]
     limit_history: pl.DataFrame
     limits: list[Row]  # the most used first
+    failed_checks: list[Row]
     periods: list[Row]
     scenarios: list[Row]  # the worst first
-    orders: Row | None
+    orders: Row | None  # its open rebalance
 
     @property
     def name(self) -> str:
@@ -49,11 +49,12 @@ def read_books(queries: ReportQueries, late_universes: set[str]) -> list[BookFac
         return []
     accounts = {_key(row): row for row in queries.of("books").rows("today")}
     alerts, uses = queries.rows("breaches"), Counter(book["portfolio"] for book in books)
+    limits = queries.of("books").rows("limits")
+    rebalances = {_key(row): row for row in queries.of("books").rows("orders")}
     facts = []
     for figures in books:
         universe, name = key = _key(figures)
         own = queries.given(universe=universe, portfolio=name, day=figures["last_day"])
-        own_alerts, limit_history = [alert for alert in alerts if _key(alert) == key], own.frame("limit_history")
         facts.append(
             BookFacts(
                 queries=own,
@@ -63,12 +64,13 @@ def read_books(queries: ReportQueries, late_universes: set[str]) -> list[BookFac
                 positions=own.rows("risk_by_symbol"),
                 return_by_symbol=own.rows("return_by_symbol"),
                 account=accounts.get(key),
-                alerts=own_alerts,
-                limit_history=limit_history,
-                limits=_limits_on(figures["last_day"], limit_history, {alert["kind"] for alert in own_alerts}),
+                alerts=[alert for alert in alerts if _key(alert) == key],
+                limit_history=own.frame("limit_history"),
+                limits=[limit | {"tone": _tone(limit)} for limit in limits if _key(limit) == key],
+                failed_checks=own.of("books").rows("failed_checks"),
                 periods=own.rows("book_periods"),
                 scenarios=own.of("books").rows("scenarios"),
-                orders=next(iter(own.of("books").rows("orders")), None),
+                orders=rebalances.get(key),
             )
         )
     return facts
@@ -78,17 +80,7 @@ def _key(row: Row) -> tuple[str, str]:
     return row["universe"], row["portfolio"]
 
 
-def _limits_on(day: date, history: pl.DataFrame, broken: set[str]) -> list[Row]:
-    """Every limit, also one that could not be measured on that day."""
-    bounds = history.select("limit_name", "bound").unique()
-    limits = bounds.join(history.filter(date=day).drop("bound"), on="limit_name", how="left")
-    return [
-        limit | {"name": limit["limit_name"].replace("_", " "), "tone": _tone(limit, limit["limit_name"] in broken)}
-        for limit in limits.sort("used", "limit_name", descending=True, nulls_last=True).to_dicts()
-    ]
-
-
-def _tone(limit: Row, is_broken: bool) -> Tone:
-    if is_broken:
+def _tone(limit: Row) -> Tone:
+    if limit["state"] == "broken":
         return "bad"
-    return "warning" if limit["used"] is None or limit["used"] >= _NEAR_LIMIT else "plain"
+    return "warning" if limit["state"] == "not checked" or (limit["used"] or 0) >= _NEAR_LIMIT else "plain"

@@ -42,8 +42,10 @@ def _limit_table(book: BookFacts) -> TableBlock:
         limit
         | {
             "name": limit["name"].capitalize(),
-            "state": "not checked" if limit["used"] is None else states.get(limit["limit_name"], "within"),
-            "subject": limit["subject"] if limit["limit_name"] in _TITLES else None,
+            # A share of the limit would look like room to spare.
+            "used": None if limit["state"] == "not checked" else limit["used"],
+            "state": states.get(limit["limit_name"], limit["state"]),
+            "subject": limit["subject"] if limit["limit_name"] in _TITLES and limit["subject"] != "all" else None,
         }
         for limit in book.limits
     ]

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from eigenmart.report.blocks import Block, Column, Heading, Notice, Row, Stat, Stats, TableBlock
-from eigenmart.report.formatting import MISSING, money, number
+from eigenmart.report.formatting import MISSING, joined, money, number, sentence
+from eigenmart.report.open_orders import overdue_advice
 from eigenmart.report.screens.book_facts import BookFacts
 from eigenmart.words import count
 
@@ -17,8 +18,12 @@ def order_blocks(book: BookFacts) -> Iterator[Block]:
         yield Heading("Orders")
         yield Notice(f"There are no orders to {summary['strategy']}.", "bad", [f"The reason: {summary['problem']}."])
         return
+    if not summary["has_orders"]:
+        yield Heading("Orders", sentence(overdue_advice(summary)))
+        return
     due = f"{count(summary['n_orders'], 'order')} to {summary['strategy']} at the next close"
-    yield Heading("Orders", f"{due}, from its positions of {summary['snapshot_date']}.")
+    advice = sentence(overdue_advice(summary)) if summary["is_overdue"] else None
+    yield Heading("Orders", joined(f"{due}, from its positions of {summary['snapshot_date']}.", advice, separator=" "))
     yield _totals(summary, book.figures["currency"])
     remarks = [summary["left_alone"] and f"Left alone: {summary['left_alone']}.", summary["remarks"]]
     if any(remarks):
@@ -36,10 +41,10 @@ def order_blocks(book: BookFacts) -> Iterator[Block]:
     ]
     rows = [
         row | {"foreign": None if row["currency"] == book.figures["currency"] else row["currency"]}
-        for row in book.queries.rows("orders")
+        for row in book.queries.rows("orders", day=summary["date"])
     ]
     more = [Column("held_shares", "Shares held"), Column("cost", "Cost")]
-    caption = "The largest first, at the last close."
+    caption = f"The largest first, at the close of {summary['date']}."
     yield TableBlock("Orders due", "orders", rows, columns, caption, anchor=book.anchor("orders"), only_saved=more)
 
 

@@ -2,6 +2,7 @@
 
 from eigenmart.report.blocks import Row, Stat, Stats
 from eigenmart.report.formatting import joined
+from eigenmart.report.open_orders import is_due
 from eigenmart.report.screens.book_facts import BookFacts
 from eigenmart.report.screens.data_state import data_state
 from eigenmart.report.screens.universe import UniverseFacts
@@ -33,11 +34,12 @@ def _data(universes: list[UniverseFacts], books: list[BookFacts]) -> Stat:
 def _limits(books: list[BookFacts]) -> Stat:
     limits = [(book, limit) for book in books for limit in book.limits]
     broken = [book.label for book, limit in limits if limit["tone"] == "bad"]
-    unchecked = [f"{limit['name']} of {book.label}" for book, limit in limits if limit["used"] is None]
+    unchecked = [f"{limit['name']} of {book.label}" for book, limit in limits if limit["state"] == "not checked"]
     losers = [book.label for book in books if any(alert["kind"] == "loss" for alert in book.alerts)]
     losses = f"{count(len(losers), 'book')} lost more than the value at risk" if losers else ""
     if broken:
-        detail = joined(f"in {some(list(dict.fromkeys(broken)), 2)}", losses, separator="; ")
+        unknown = f"{len(unchecked):,} not checked" if unchecked else ""
+        detail = joined(f"in {some(list(dict.fromkeys(broken)), 2)}", losses, unknown, separator="; ")
         return Stat("Limits", f"{len(broken):,} broken", detail, "bad", "breaches")
     if losers:
         return Stat("Limits", "Large loss", f"beyond the value at risk, in {some(losers, 2)}", "bad", "breaches")
@@ -47,26 +49,32 @@ def _limits(books: list[BookFacts]) -> Stat:
         return Stat("Limits", "None set", "" if books else "the settings name no holdings")
     if unsure := [book.label for book in books if book.limits and (book.error or book.is_late)]:
         return Stat("Limits", "None broken", f"but {some(unsure, 2)} not up to date", "warning", "books")
-    book, nearest = max(limits, key=lambda pair: pair[1]["used"])
-    detail = f"up to {nearest['used']:.0%} used, on {nearest['name']}" + f" in {book.label}" * (len(books) > 1)
+    book, nearest = max(limits, key=lambda pair: pair[1]["used"] or 0)
+    detail = f"up to {nearest['used'] or 0:.0%} used, on {nearest['name']}" + f" in {book.label}" * (len(books) > 1)
     return Stat("Limits", "All hold", detail, "good", book.anchor("limits"))
 
 
 def _orders(universes: list[UniverseFacts], books: list[BookFacts]) -> Stat:
-    due = {book.label: book.orders["n_orders"] for book in books if book.orders and book.orders["n_orders"]}
-    n_orders = sum(due.values())
+    due = {book.label: book.orders for book in books if book.orders and is_due(book.orders)}
+    counts = [rebalance["n_orders"] for rebalance in due.values()]
+    verdict = "Some due" if None in counts else f"{sum(counts):,} due"
     if stuck := [book.label for book in books if book.orders and book.orders["problem"]]:
-        others = f"{n_orders:,} due for other books" if due else ""
+        others = f"{verdict.lower()} for other books" if due else ""
         return Stat("Orders", "Failed", joined(f"for {some(stuck, 2)}", others, separator="; "), "bad", "orders")
     if due:
         when = "from old prices" if any(book.is_late for book in books if book.label in due) else "at the next close"
-        return Stat("Orders", f"{n_orders:,} due", f"for {some(list(due), 2)}, {when}", "warning", "orders")
+        if days := [rebalance["date"] for rebalance in due.values() if rebalance["is_overdue"]]:
+            when = f"open since {min(days)}"
+        return Stat("Orders", verdict, f"for {some(list(due), 2)}, {when}", "warning", "orders")
     if trades := [row for universe in universes for row in universe.trades]:
         n_trades = count(sum(row["n_trades"] for row in trades), "trade")
         strategies = some(list(dict.fromkeys(row["strategy"] for row in trades)), 2)
         if books:
             return Stat("Orders", "None due", f"but the backtests have {n_trades}", link="orders")
         return Stat("Orders", f"{n_trades} due", f"in {strategies}", "warning", "orders")
+    if missed := [row for universe in universes for row in universe.caught_up]:
+        detail = f"the rebalance of {missed[-1]['date']}, in {some(missed[-1]['strategies'], 2)}"
+        return Stat("Orders", "Caught up", detail, "warning")
     return Stat("Orders", "None due", "at the next close")
 
 

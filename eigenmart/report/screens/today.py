@@ -67,20 +67,25 @@ def _book_row(book: BookFacts, place: str) -> Row:
     figures = book.figures
     year = next((period for period in book.periods if period["span"] == "year"), {})
     late_start = year["first_date"] if year and not year["is_complete"] else None
-    limit = next((limit for limit in book.limits if limit["used"] is not None), {})
+    checked = [limit for limit in book.limits if limit["state"] != "not checked"]
+    limit, n_unchecked = next(iter(checked), {}), len(book.limits) - len(checked)
+    account = book.account or {}
     scenario = next(iter(book.scenarios), {})
     remarks = {
         "not updated": book.error,
+        "fails its checks": book.failed_checks and not book.error,
         "old positions": book.account and why_old(book.account),
         "of its gross value": figures["is_of_gross"],
         "no risk forecast": figures["volatility"] is None,
         f"risk leaves out {count(figures['n_uncovered'] or 0, 'position')}": figures["n_uncovered"],
+        f"return leaves out {count(account.get('n_left_out') or 0, 'position')}": account.get("n_left_out"),
+        f"{count(n_unchecked, 'limit')} not checked": n_unchecked,
     }
     return figures | {
         "link": book.anchor(),
         "currency": figures["currency"] if figures["size"] else None,
         "remark": joined(place, *(text for text, holds in remarks.items() if holds)) or None,
-        "tone": "bad" if book.error else None,
+        "tone": "bad" if book.error or book.failed_checks else None,
         "year": year.get("total_return"),
         "year_from": late_start and f"from {late_start.day} {late_start:%b}",
         "limit": limit.get("name"),
@@ -111,15 +116,18 @@ def _order_table(universes: list[UniverseFacts], books: list[BookFacts], places:
         if summary := book.orders:
             size, problem = book.figures["size"], summary["problem"]
             remark = problem or (summary["left_alone"] and "some holdings are left alone")
-            what = joined(places[book.universe], f"book that follows {summary['strategy']}")
+            since = f"open since {summary['date']}" if summary["is_overdue"] else None
+            what = joined(places[book.universe], f"book that follows {summary['strategy']}", since)
             rows.append(
                 {
                     "name": book.name,
                     "what": f"{what}: {remark}" if remark else what,
                     "link": book.anchor("orders") if summary["n_orders"] else book.anchor(),
                     "tone": "bad" if problem else None,
-                    "n_trades": None if problem else summary["n_orders"],
-                    "turnover": None if problem or not size else (summary["bought"] + summary["sold"]) / size,
+                    "n_trades": summary["n_orders"],
+                    "turnover": (summary["bought"] + summary["sold"]) / size
+                    if summary["has_orders"] and size
+                    else None,
                 }
             )
     n_shown = max(_FEW, len(rows))
@@ -134,7 +142,7 @@ def _order_table(universes: list[UniverseFacts], books: list[BookFacts], places:
         Column("n_trades", "Orders", ",.0f"),
         Column("turnover", "Turnover", ".0%"),
     ]
-    source = "order_summaries, portfolio_trades"
+    source = "open_rebalances, order_summaries, portfolio_trades"
     return TableBlock("Orders due", source, rows, columns, is_half=True, n_shown=n_shown, anchor="orders")
 
 

@@ -21,6 +21,7 @@ class UniverseFacts:
     baskets: list[Row]
     alerts: list[Row]
     trades: list[Row]  # one for each strategy that rebalances
+    caught_up: list[Row]  # the strategies' latest rebalances, where no run ended on their day
 
     @property
     def name(self) -> str:
@@ -34,8 +35,8 @@ def read_universes(queries: ReportQueries, has_failed_since: bool) -> list[Unive
         row |= member_counts(members.filter(universe=row["universe"]), problems.filter(universe=row["universe"]))
         row |= {"status": "failed"} if has_failed_since else {}
         own = queries.given(universe=row["universe"], day=row["last_day"], days_per_year=row["days_per_year"])
-        trades = own.of("summary").rows("trades")
-        universes.append(UniverseFacts(own, row, own.rows("coherence_baskets"), own.rows("alerts"), trades))
+        trades, caught_up = map(own.of("summary").rows, ("trades", "caught_up"))
+        universes.append(UniverseFacts(own, row, own.rows("coherence_baskets"), own.rows("alerts"), trades, caught_up))
     return universes
 
 

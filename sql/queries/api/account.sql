@@ -8,6 +8,7 @@ select
     coalesce(book.benchmark, universes.benchmark) as benchmark,
     case when book.is_of_gross then book.gross_value else book.account_value end as size,
     coalesce(book.is_of_gross, false) as is_of_gross,
+    book.date is not null as has_record,
     weeks.days_per_year,
     (last_build.settings ->> '$.risk.confidence')::double as confidence
 from universes

@@ -11,7 +11,13 @@ snapshots as (
         (
             select count(*) from trading_days as days
             where days.universe = book_snapshots.universe and days.date > book_snapshots.changed_on
-        ) as age
+        ) as age,
+        (
+            select list(symbol order by abs(exposure) desc, symbol) from book_positions as lines
+            where (lines.universe, lines.portfolio, lines.date)
+                = (book_snapshots.universe, book_snapshots.portfolio, book_snapshots.date)
+                and is_delta_estimated
+        ) as estimated_options
     from book_snapshots
     join book_reconciliation using (universe, portfolio, date)
     qualify applies_from = max(applies_from) over (partition by universe, portfolio)
@@ -23,6 +29,9 @@ select
     books.error,
     last_day,
     record.total_return,
+    record.left_out_weight,
+    record.n_left_out,
+    record.largest_left_out,
     record.benchmark,
     record.is_of_gross,
     forecast.volatility,
@@ -36,6 +45,7 @@ select
     snapshots.is_dated,
     snapshots.changed_on,
     snapshots.age,
+    snapshots.estimated_options,
     snapshots.account_value_source,
     coalesce(snapshots.account_value, snapshots.gross_value) as snapshot_size,
     long_weight,

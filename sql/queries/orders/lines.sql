@@ -1,9 +1,10 @@
--- The lines that a book holds on each of some days, with each one's close on its snapshot's date, and its splits since.
+-- The lines that a book holds on each of some days, with each one's close on its snapshot's date.
 with snapshots as (
     select
         applies_from as day,
         date,
         changed_on,
+        is_dated,
         is_of_gross,
         currency,
         if(is_of_gross, gross_value, account_value) as size,
@@ -13,26 +14,29 @@ with snapshots as (
 ),
 
 lines as (
-    select snapshots.* replace (days.day as day), kind, symbol, underlying, shares, weight, exposure
+    select
+        snapshots.* replace (days.day as day),
+        kind,
+        symbol,
+        underlying,
+        written_on,
+        is_delta_estimated,
+        shares,
+        amount,
+        weight,
+        exposure
     from (select unnest($days::date[]) as day) as days
     asof join snapshots on days.day >= snapshots.day
     join (select * from book_positions where universe = $universe and portfolio = $portfolio) using (date)
 ),
 
 bars as (
-    select symbol as underlying, date, is_observed, return_index, close * coalesce(fx_rate, 1) as close, split
+    select symbol as underlying, date, is_observed, return_index, close * coalesce(fx_rate, 1) as close
     from history.prices
     where universe = $universe and retired_run is null and symbol in (select underlying from lines)
 )
 
-select
-    lines.*,
-    return_index as level_then,
-    close as close_then,
-    (
-        select coalesce(product(split), 1) from bars
-        where split > 0 and bars.underlying = lines.underlying and bars.date > lines.date and bars.date <= lines.day
-    ) as splits_since
+select lines.*, return_index as level_then, close as close_then
 from lines
 asof left join (select underlying, date, return_index, close from bars where is_observed) using (underlying, date)
 order by day, symbol, kind

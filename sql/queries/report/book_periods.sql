@@ -28,7 +28,8 @@ days as (
     from record
     join spans on date >= since
     left join parts using (date)
-    where total_return is not null
+    -- A day with no return stays in the period, since the benchmark moved on it.
+    where total_return is not null or n_left_out > 0
     window earlier as (partition by span order by date rows between unbounded preceding and 1 preceding)
 ),
 
@@ -48,6 +49,7 @@ periods as (
         sum(currency_part * growth_before order by date) as currency
     from days
     group by place, span, period, since
+    having count(days.total_return) > 0
 )
 
 select *, total_return - market - coalesce(sector, 0) - coalesce(style, 0) - coalesce(currency, 0) as other

@@ -1,0 +1,95 @@
+"""Whether a book has acted on an earlier rebalance, which shows as a change in its positions."""
+
+import math
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import polars as pl
+
+from eigenmart.tasks.context import AnalysisContext
+from eigenmart.tasks.orders.splits import Splits
+
+Line = dict[str, Any]  # a row of `orders/snapshots.sql`
+# A book whose first positions come within this many trading days of a rebalance has only just missed it.
+_DAYS_TO_JOIN = 5
+# Without counts of shares, dividends and a broker's own prices may move a position by this much with no trade.
+_VALUE_SLACK = 0.03
+# Files round their weights.
+_WEIGHT_SLACK = 0.001
+
+
+@dataclass(frozen=True)
+class Overdue:
+    has_orders: bool  # whether the rebalance day has orders that start from the positions that the book still has
+
+
+def overdue_since(step: AnalysisContext, name: str, day: date) -> Overdue | None:
+    """None if the book has nothing left to do for the rebalance of `day`, which is before the last close."""
+    lines = step.query("orders/snapshots", portfolio=name, day=day)
+    if lines.is_empty():
+        return None
+    snapshots, splits = lines.partition_by("applies_from"), Splits.of(step, lines, lines["date"][0])
+    summaries = step.read("order_summaries", since=day, until=day, portfolio=name)
+    if summaries.is_empty():
+        days_later = step.calendar.position(lines["applies_from"][0]) - step.calendar.position(day)
+        if not 0 < days_later <= _DAYS_TO_JOIN:
+            return None
+    told = _snapshots_once_told(step, name, day, snapshots)
+    if not all(_is_unchanged(told[0], later, splits) for later in told[1:]):
+        return None
+    has_orders = bool(summaries["n_orders"].count()) and summaries["problem"].item() is None
+    has_orders = has_orders and _is_unchanged(snapshots[0], snapshots[-1], splits)
+    return None if has_orders and not summaries["n_orders"].item() else Overdue(has_orders)
+
+
+def _snapshots_once_told(
+    step: AnalysisContext, name: str, day: date, snapshots: list[pl.DataFrame]
+) -> list[pl.DataFrame]:
+    """The snapshots from the first one that the user can have had orders for. An earlier change is no sign of trading.
+
+    Every run files an undated book. So if its last snapshot is older than `day`, no run accepted its file on that day.
+    """
+    if snapshots[0]["is_dated"][0] and step.query("books/failed_checks", portfolio=name, day=day).is_empty():
+        return snapshots
+    return [own for own in snapshots if own["applies_from"][0] >= day and own["is_sound"][0]]
+
+
+def _is_unchanged(before: pl.DataFrame, after: pl.DataFrame, splits: Splits) -> bool:
+    """Whether two snapshots have the same positions, apart from what prices and splits did. Cash is not compared."""
+    then, now = _positions(before), _positions(after)
+    if then.keys() != now.keys():
+        return False
+    growth = {key: _growth(line, now[key]) for key, line in then.items()}
+    weights = {key: line["weight"] or 0 for key, line in then.items()}
+    gain = sum((abs(own) if then[key]["is_of_gross"] else own) * (growth[key] - 1) for key, own in weights.items())
+    return all(_is_same_position(then[key], now[key], growth[key], 1 + gain, splits) for key in then)
+
+
+def _positions(snapshot: pl.DataFrame) -> dict[tuple[str, str], Line]:
+    held = snapshot.filter(~pl.col("kind").is_in(["cash", "currency"]), pl.coalesce("shares", "amount").ne_missing(0))
+    return {(line["kind"], line["symbol"]): line for line in held.to_dicts()}
+
+
+def _growth(then: Line, now: Line) -> float:
+    return now["level"] / then["level"] if then["kind"] == "security" and then["level"] and now["level"] else 1
+
+
+def _is_same_position(then: Line, now: Line, growth: float, account_growth: float, splits: Splits) -> bool:
+    if then["shares"] and now["shares"]:
+        split = splits.between(then["underlying"], then["date"], now["date"])
+        # A broker pays out the fraction of a share that a split leaves.
+        return math.isclose(now["shares"], then["shares"]) or (
+            split != 1 and abs(now["shares"] - then["shares"] * split) < 1
+        )
+    # With no count and no prices, a new value cannot be told from a trade.
+    if then["amount"] == now["amount"] or then["kind"] != "security" or not (then["level"] and now["level"]):
+        return True
+    if then["unit"] == now["unit"] == "value":
+        return math.isclose(now["amount"] or 0, (then["amount"] or 0) * growth, rel_tol=_VALUE_SLACK)
+    return math.isclose(
+        (now["weight"] or 0) * account_growth,
+        (then["weight"] or 0) * growth,
+        rel_tol=_VALUE_SLACK,
+        abs_tol=_WEIGHT_SLACK,
+    )
