@@ -3,7 +3,11 @@
 alter table if exists history.book_positions add column written_on varchar;
 alter table if exists history.book_positions alter written_on type varchar using case
     when kind = 'future' then symbol
-    when kind = 'option' then coalesce(underlying, regexp_extract(upper(symbol), '^(?:O:|[-.+ ]*)([A-Z][A-Z./-]*|\S+)', 1))
+    when kind = 'option' then coalesce(
+        underlying,
+        nullif(regexp_extract(upper(symbol), '^(?:O:|[-.+ ]*)(\S+?)(?:\s|\d{6}[CP]\d)', 1), ''),
+        regexp_extract(upper(symbol), '^[-.+ ]*([A-Z][A-Z./-]*|\S+)', 1)
+    )
 end;
 alter table if exists history.book_positions add column is_call boolean;
 alter table if exists history.book_positions add column expiry date;

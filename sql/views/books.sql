@@ -160,6 +160,7 @@ shares as (
         date,
         limit_name,
         was_wiped_out,
+        notional_weight > 0 as has_notional,
         error is not null and date = last_day as is_refused,
         limit_name not in ('position', 'sector') and uncovered_weight is null as lacks_forecast,
         coalesce(unsized_position, unsized_derivative) as unsized_symbol,
@@ -198,13 +199,14 @@ select
         when known_share <= 0.05 + 1e-9 then null
         when lacks_forecast then 'there is no risk forecast, so 100% of the gross exposure is unmeasured'
         else printf(
-            '%.1f%% of the gross exposure is unmeasured, in %s',
+            '%.1f%% of the gross exposure is unmeasured, in %s%s',
             100 * known_share,
             case limit_name
                 when 'position' then 'options or futures that are not modelled'
                 when 'sector' then 'holdings that have no sector or are not modelled'
                 else 'holdings that the risk model does not cover'
-            end
+            end,
+            case when has_notional then ' (derivatives count by their notional)' else '' end
         )
     end as reason
 from shares;

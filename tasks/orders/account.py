@@ -42,7 +42,8 @@ def account_of(lines: pl.DataFrame, market: MarketDay, closes: Floats, lots: Flo
         raise UserError("its net value is unknown. Set its `nav`")
     (shares, exposures), is_left_alone = np.zeros((2, len(closes))), np.zeros(len(closes), dtype=bool)
     hedged = set(held.filter(pl.col("kind") != "security", pl.col("exposure") != 0)["underlying"])
-    hedged |= set(held.filter(pl.col("shares").ne_missing(0))["written_on"])
+    derivatives = held.filter(pl.col("kind").is_in(["option", "future"]), pl.col("shares").ne_missing(0))
+    hedged |= {*derivatives["written_on"], *(symbol.split()[0] for symbol in derivatives["symbol"])}
     hedged = {_without_punctuation(symbol) for symbol in hedged if symbol}
     others, left_alone, is_estimated = [], [], False
     for line in held.filter(pl.col("weight").ne_missing(0) | (pl.col("exposure") != 0)).to_dicts():

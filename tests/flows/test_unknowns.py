@@ -47,6 +47,7 @@ SETTINGS = f"""
     [universes.u.holdings]
     counted = {{file = "counted.csv", follows = "equal"}}
     valued = {{file = "valued.csv", follows = "equal"}}
+    weighted = {{file = "weighted.csv", nav = 100_000, follows = "equal"}}
     split = {{file = "split.csv", follows = "equal"}}
     doubtful = {{file = "doubtful.csv", follows = "equal"}}
     covered = {{file = "covered.csv", {LIMITS}}}
@@ -63,9 +64,11 @@ def close(symbol, day):
 
 
 def export(home, day, n_shares=1000):
-    """The two files that a broker writes every evening, whose values move with prices."""
+    """The files that a broker writes every evening, whose values move with prices."""
     values = {"A": n_shares * close("A", day), "B": 500 * close("B", day)}
     home.write("counted.csv", f"symbol,shares,value\nA,{n_shares},{values['A']}\nB,500,{values['B']}\nCash,,9000\n")
+    weights = "".join(f"{symbol},{value / (sum(values.values()) + 9000):.4f}\n" for symbol, value in values.items())
+    home.write("weighted.csv", f"symbol,weight\n{weights}")
     return home.write("valued.csv", f"symbol,value\nA,{values['A']}\nB,{values['B']}\nCash,9000\n")
 
 
@@ -119,9 +122,9 @@ def test_what_is_unknown_shows_everywhere(caught_up):
     assert (is_well, "All hold" in page, "NOT CHECKED" in lines_of(summary, "cash")) == (False, False, False)
 
     assert "returned" not in lines_of(summary, "unmatched") + lines_of(summary, "halted")
-    assert f"returned {0.5 * (close('A', CAUGHT_UP) / close('A', date(2021, 3, 2)) - 1):+.1%}"[:12] in lines_of(
-        summary, "half"
-    )
+    half = caught_up.sql("from book_returns where portfolio = 'half' and date = ?", CAUGHT_UP).row(0, named=True)
+    assert (half["n_left_out"], half["left_out_weight"]) == (2, pytest.approx(0.4, abs=0.02))
+    assert f"returned {half['total_return']:+.2%}" in lines_of(summary, "half")
     assert "leave out 2 positions with no close, 100.0% of the account (the largest is NONE)" in summary
     for text in (lines_of(summary, "half"), page):
         assert "% of the account (the largest is HALT)" in text
@@ -131,7 +134,7 @@ def test_what_is_unknown_shows_everywhere(caught_up):
 
 def test_a_rebalance_that_was_caught_up_is_open_and_honours_splits(caught_up, capsys):
     summary = summarize(caught_up.path)
-    for book in ("counted", "valued", "split"):
+    for book in ("counted", "valued", "weighted", "split"):
         assert f"the rebalance of {REBALANCE} is still open, and these orders are at that day's" in lines_of(
             summary, book
         )
@@ -148,12 +151,8 @@ def test_it_stays_open_until_the_positions_change_and_is_told_once(own, webhook)
     assert "The book doubtful has no orders" in own.night(CAUGHT_UP).error
     own.write("overrides.csv", f"{OVERRIDES}MAYBE,{SPLIT_ON},4\n")
     assert "no orders" not in (export(own, NEXT).night(NEXT).error or "")
-    assert set(own.sql("from open_rebalances where has_orders")["portfolio"]) == {
-        "counted",
-        "valued",
-        "split",
-        "doubtful",
-    }
+    still_open = own.sql("from open_rebalances where has_orders")["portfolio"]
+    assert set(still_open) == {"counted", "valued", "weighted", "split", "doubtful"}
     # The day after a gap brings the whole move, which is no test of a forecast for one day.
     after_gap = own.sql(
         "from book_returns join risk_outcomes using (portfolio, date) where portfolio = 'halted'"
@@ -161,8 +160,9 @@ def test_it_stays_open_until_the_positions_change_and_is_told_once(own, webhook)
     assert (after_gap["n_left_out"].item(), after_gap["z_score"].item()) == (0, None)
     assert after_gap["total_return"].item() == pytest.approx(close("HALT", NEXT) / close("HALT", date(2021, 3, 2)) - 1)
 
-    export(own, NEXT, n_shares=900).run(NEXT)
-    assert set(own.sql("from open_rebalances")["portfolio"]) == {"split", "doubtful"}
+    own.write("split.csv", f"{(own.path / 'split.csv').read_text()}{NEXT},FOUND,3000\n{NEXT},Cash,9000\n")
+    export(own, NEXT, n_shares=800).run(NEXT)
+    assert set(own.sql("from open_rebalances")["portfolio"]) == {"doubtful"}
     assert [title for title in webhook.titles if "orders" in title] == ["Eigenmart: orders due for doubtful"]
 
 

@@ -48,7 +48,9 @@ def test_the_books_of_format_2_have_limit_states_and_orders(tmp_path, capsys):
     home = released(tmp_path, 2)
     with eigenmart.open(home.path) as warehouse:
         book = warehouse.book("fund")
-        assert set(book.limits()["state"]) == set(warehouse.sql("from limit_usage")["state"]) == {"within"}
+        # Its written call has no delta.
+        stored = warehouse.sql("from limit_usage where date = '2021-02-03'")
+        assert set(book.limits()["state"]) == set(stored["state"]) == {"not checked"}
         assert "limits" in [section.name for section in answer(book, Question([], [], [], [], [], None))]
     print_orders(home.path, "fund", None, None, [], "table")
-    assert "fund in u to equal" in capsys.readouterr().out
+    assert "Left alone: A (it may cover an option or a future)" in capsys.readouterr().out
