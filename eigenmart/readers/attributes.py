@@ -1,17 +1,25 @@
 """Outside numbers about symbols, such as market caps, fundamentals or scores, each with the day that it was known."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from eigenmart.errors import UserError
+from eigenmart.readers.column_setting import ColumnMap, ColumnSetting
 from eigenmart.readers.dates import DateOrder, to_dates
 from eigenmart.readers.grids import stack
 from eigenmart.readers.headers import ATTRIBUTES, candidates, repeated_column
 from eigenmart.readers.numbers import MAGNITUDES, NO_VALUE, PERCENT, DecimalMark, find_mark, is_number, to_numbers
-from eigenmart.readers.records import Records, plain_text, read_records, refuse_disagreement
+from eigenmart.readers.records import (
+    Listener,
+    Records,
+    describe_columns,
+    ignore,
+    plain_text,
+    read_records,
+    refuse_disagreement,
+)
 from eigenmart.signals.columns import MARKET_CAP, attribute_name, is_taken
 from eigenmart.words import some
 
@@ -28,21 +36,34 @@ def read_attributes(
     *,
     date_order: DateOrder | None = None,
     decimal: DecimalMark | None = None,
-    note: Callable[[str], None] = lambda _: None,
+    columns: ColumnMap | None = None,
+    entry: ColumnMap | None = None,
+    note: Listener = ignore,
+    describe: Listener = ignore,
 ) -> pl.DataFrame:
-    """One row a number: symbol, date, attribute and value. The file has a column for each, or a row."""
-    records = read_records(path, ATTRIBUTES)
+    """One row a number: symbol, date, attribute and value. The file has a column for each, or a row.
+
+    `entry` has the other keys of the file's entry in the settings, which a refusal repeats in the line that it offers.
+    """
+    setting = ColumnSetting("columns", columns or {}, entry or {"file": path.name})
+    records = read_records(path, ATTRIBUTES, setting=setting)
     records = replace(records, rows=records.rows.cast({pl.Boolean: pl.Int8}))
     records.refuse_unnamed()
     role = next((role for role in ("known", "date") if role in records.roles), None)
     if role is None:
-        raise UserError(f"{path} does not say when its numbers were known, so they would look ahead. {_KNOWN}.")
+        raise UserError(
+            f"{path} does not say when its numbers were known, so they would look ahead. {_KNOWN}. "
+            f"If the file has that column under another name, {setting.advice(known='...')}."
+        )
     (days,) = records.dates([role], date_order)
     keys = records.rows.select("line", "symbol", date=days, period=_periods(records, role, date_order))
-    rows = pl.concat(_numbers(records, keys, decimal, note)).filter(pl.col("value").is_finite())
+    is_long = {"attribute", "value"} <= records.roles.keys() and not _holds_numbers(records, records.roles["attribute"])
+    _describe(records, role, is_long, describe)
+    numbers = {"": records.roles["value"]} if is_long else _number_columns(records, setting, note)
+    rows = pl.concat(_numbers(records, keys, numbers, decimal)).filter(pl.col("value").is_finite())
     is_undated = records.rows["line"].is_in(rows.filter(pl.col("date").is_null())["line"].implode())
     records.refuse(is_undated, role, "the date is missing. Give the day on which this was first known.")
-    _refuse_period_ends(path, rows.filter(~pl.col("attribute").str.starts_with(MARKET_CAP)), role)
+    _refuse_period_ends(records, rows.filter(~pl.col("attribute").str.starts_with(MARKET_CAP)), role, setting)
     if rows["period"].count():
         # A filing that restates an older period, or compares with one, is no news of the latest.
         period = pl.when(pl.col("period") <= pl.col("date")).then("period")
@@ -53,6 +74,12 @@ def read_attributes(
         refuse_disagreement(records, rows, key, "value")
         rows = rows.unique(key)
     return rows.select(*key, "value")
+
+
+def _describe(records: Records, dating_role: str, is_long: bool, describe: Listener) -> None:
+    used = ["symbol", dating_role, "date", "period", *(["attribute", "value"] if is_long else [])]
+    describe(describe_columns(records.body.header, {role: c for role, c in records.roles.items() if role in used}))
+    describe(f"Layout: {'a row' if is_long else 'a column'} for each attribute.")
 
 
 def _periods(records: Records, role: str, order: DateOrder | None) -> pl.Series:
@@ -67,28 +94,30 @@ def _periods(records: Records, role: str, order: DateOrder | None) -> pl.Series:
     return periods
 
 
-def _refuse_period_ends(path: Path, rows: pl.DataFrame, role: str) -> None:
+def _refuse_period_ends(records: Records, rows: pl.DataFrame, role: str, setting: ColumnSetting) -> None:
     day = pl.col("date")
     is_quarter_end = (day.dt.month() % 3 == 0) & (day.dt.day() >= 24)  # many firms close their books on a Saturday
     is_end = (is_quarter_end & (role == "date")) | day.eq_missing(pl.col("period"))
     if len(names := rows.group_by("attribute").agg(is_end.mean() > _MOST_ENDS).filter("date")["attribute"].sort()):
+        column = records.roles[role]
+        no_periods = {other: "" for other in ("date", "period") if other in records.roles}
+        advice = setting.advice(known=records.body.header[column] or column + 1, **no_periods)
         raise UserError(
-            f"Most dates of {names[0]} in {path} are the ends of quarters, and accounts are published weeks later. "
-            f"{_KNOWN}. If these are those days, head their column `known`, and give no period beside it."
+            f"Most dates of {names[0]} in {records.body.grid.path} are the ends of quarters, and accounts are "
+            f"published weeks later. {_KNOWN}. If these dates are the days of publication, {advice}."
         )
 
 
 def _numbers(
-    records: Records, keys: pl.DataFrame, decimal: DecimalMark | None, note: Callable[[str], None]
+    records: Records, keys: pl.DataFrame, columns: dict[str, int], decimal: DecimalMark | None
 ) -> list[pl.DataFrame]:
-    body, roles = records.body, records.roles
-    is_long = {"attribute", "value"} <= roles.keys() and not _holds_numbers(records, roles["attribute"])
-    columns = {"": roles["value"]} if is_long else _number_columns(records, note)
+    """`columns` are those of the numbers, by attribute. The name is "" where each row names its attribute."""
+    body = records.body
     mark = find_mark(body, list(columns.values()), [], decimal)
     parts = []
     for name, column in columns.items():
         values = to_numbers(body, stack(records.rows, [column]), mark, _SUFFIXES)
-        parts.append(keys.with_columns(attribute=_row_names(records) if is_long else pl.lit(name), value=values))
+        parts.append(keys.with_columns(attribute=pl.lit(name) if name else _row_names(records), value=values))
     return parts
 
 
@@ -100,9 +129,10 @@ def _row_names(records: Records) -> pl.Series:
     return names
 
 
-def _number_columns(records: Records, note: Callable[[str], None]) -> dict[str, int]:
+def _number_columns(records: Records, setting: ColumnSetting, note: Listener) -> dict[str, int]:
     header, source, found = records.body.header, records.body.grid.name, candidates(records.body.header, ATTRIBUTES)
     labels = {column for role in found.keys() - {"attribute", "value"} for column in found[role]}
+    labels |= {column for role, column in records.roles.items() if role not in ("attribute", "value")}
     columns: dict[str, int] = {}
     passed_over = []
     for column, name in enumerate(map(attribute_name, header)):
@@ -111,9 +141,12 @@ def _number_columns(records: Records, note: Callable[[str], None]) -> dict[str, 
         if is_taken(name) or not _holds_numbers(records, column):
             passed_over.append(header[column])
         elif columns.setdefault(name, column) != column:
-            raise repeated_column(source, name, columns[name], column)
+            raise repeated_column(source, name, columns[name], column, setting.advice(label=column + 1))
     if not columns:
-        raise UserError(f"{source} has no column of numbers beside its symbols and dates.")
+        raise UserError(
+            f"{source} has no column of numbers beside its symbols and dates. If each row names an attribute and gives "
+            f"its value, {setting.advice(attribute='...', value='...')}."
+        )
     if passed_over:
         note(f"passed over, as no numbers or under a name of Eigenmart's own: {some(passed_over)}.")
     return columns

@@ -1,16 +1,15 @@
 """The `columns` setting, which says what a file's columns hold where their names do not."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from eigenmart.errors import UserError
+from eigenmart.readers.column_setting import ColumnMap as ColumnMap
+from eigenmart.readers.column_setting import ColumnSetting
 from eigenmart.readers.dates import is_plain_date
 from eigenmart.readers.grids import Body, Grid
 from eigenmart.readers.headers import Names, candidates, role_of
-
-# For each role a header, a position counted from 1, or "" for none.
-ColumnMap = Mapping[str, str | int]
 
 
 @dataclass(frozen=True)
@@ -23,6 +22,15 @@ class Relabelled:
     def as_written(self, body: Body) -> Body:
         """Messages name columns as the file does."""
         return replace(body, header=self.header) if self.header and body.skip - 1 == self.row else body
+
+    def without_header(self) -> Body | None:
+        """Returns the rows of a table that has no header, under the roles that the setting gives by position."""
+        top = self.grid.top
+        if self.row is not None or not self.positions or self.grid.is_typed:
+            return None
+        first = next((i for i, row in enumerate(top) if sum(map(bool, row)) > 1), 0)
+        roles = {column: role for role, column in self.positions.items()}
+        return Body(self.grid, first, [roles.get(column, "") for column in range(max(map(len, top)))])
 
 
 def relabel(grid: Grid, columns: ColumnMap, names: Names) -> Relabelled:
@@ -43,6 +51,21 @@ def relabel(grid: Grid, columns: ColumnMap, names: Names) -> Relabelled:
         for column in columns_named(header, columns[role]):
             labels[column] = names[role].split(",")[0]
     return Relabelled(replace(grid, top=[*grid.top[:i], labels, *grid.top[i + 1 :]]), positions, i, header)
+
+
+def relabel_all(grids: Sequence[Grid], setting: ColumnSetting, names: Names, source: str) -> list[Relabelled]:
+    """Relabels the tables of one file, and refuses a setting that names a column which none of them has."""
+    tables = [relabel(grid, setting.columns, names) for grid in grids]
+    refuse_unmatched(setting.name, setting.columns, {role for table in tables for role in table.positions}, source)
+    return tables
+
+
+def find_roles(header: list[str], columns: ColumnMap, names: Names) -> dict[str, list[int]]:
+    """Returns the columns that could play each role. A column that the setting names plays only that role."""
+    given = {role: found for role, name in columns.items() if (found := columns_named(header, name))}
+    taken = {column for found in given.values() for column in found}
+    usual = {role: [c for c in found if c not in taken] for role, found in candidates(header, names).items()}
+    return {role: found for role, found in usual.items() if found and role not in columns} | given
 
 
 def columns_named(header: list[str], name: str | int) -> list[int]:

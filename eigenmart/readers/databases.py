@@ -25,7 +25,10 @@ def query_duckdb(path: Path, query: str, max_rows: int, scratch: Scratch) -> pl.
         raise UserError(f"{path} does not exist. Check `database` in `prices`.")
     query = without_ending(query)
     try:
-        with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+        # By default DuckDB would spill into the current folder, which is often the home.
+        with duckdb.connect(
+            config={"autoinstall_known_extensions": False, "temp_directory": scratch.spill_folder()}
+        ) as connection:
             connection.execute(f"attach {quote_text(str(path))} as source (type duckdb, read_only)")
             connection.execute("use source; set TimeZone = 'UTC'; set enable_progress_bar = false")
             [(n_rows,)] = connection.sql(_count(query, max_rows)).fetchall()

@@ -20,6 +20,7 @@ from eigenmart.errors import UserError
 from eigenmart.readers.archives import DAMAGE, File, plain_name, unpack
 from eigenmart.readers.headers import is_known
 from eigenmart.readers.limits import refuse_many_columns
+from eigenmart.readers.other_formats import other_format
 
 PARQUET = {".parquet", ".pq"}
 SPREADSHEET = {".xlsx", ".xlsm", ".xls", ".ods"}
@@ -121,13 +122,18 @@ def repeat_each(values: pl.Series, times: int) -> pl.Series:
 def open_grids(path: Path) -> list[Grid]:
     """The tables of a file, or of all the files in an archive."""
     with reading(path):
-        return [grid for file in unpack(path) for grid in grids_in(file)]
+        files = list(unpack(path))
+        # An archive may describe its tables in a PDF or JSON file beside them.
+        tables = [file for file in files if not other_format(file)]
+        return [grid for file in tables or files for grid in grids_in(file)]
 
 
 def grids_in(file: File) -> list[Grid]:
     """The file's one table, or one for each visible sheet that holds anything."""
     suffix = plain_name(file.path).suffix.lower()
     with reading(file.path):
+        if refusal := other_format(file):
+            raise refusal
         if suffix in PARQUET:
             return [_typed(file.path, pl.scan_parquet(file.source, glob=False, hive_partitioning=False))]
         return _open_workbook(file) if suffix in SPREADSHEET else [_open_text(file)]
@@ -288,7 +294,7 @@ def _text_batches(
 
 def _with_plain_quoting(text: str, separator: str, path: Path, line: int) -> str:
     """polars takes quotes only around a whole cell. The csv module also takes `a, "b"` and `12" pipe`."""
-    inside = f'[^{separator}\n"]'
+    text, inside = _without_padded_quotes(text, separator), f'[^{separator}\n"]'
     if text.count('"') % 2 == 0 and not re.search(f'"(?<={inside}")(?={inside})', text):
         return text
     plain = io.StringIO()
@@ -300,6 +306,15 @@ def _with_plain_quoting(text: str, separator: str, path: Path, line: int) -> str
     except csv.Error as error:
         raise UserError(f"{path}, line {line} has a quotation mark out of place. Remove it.") from error
     return plain.getvalue()
+
+
+def _without_padded_quotes(text: str, separator: str) -> str:
+    """Neither polars nor the csv module takes a space after a closing quote."""
+    padding, end = "[ ]" if separator == "\t" else "[ \t]", f"(?=[{separator}\n]|\\Z)"
+    if not re.search(f'"{padding}+{end}', text):
+        return text
+    # Every quoted cell is matched whole, so that a quote and a space inside a cell stay as they are.
+    return re.sub(f'(?<![^{separator}\n]) *("(?:[^"]|"")*+"){padding}*{end}', r"\1", text)
 
 
 def _refuse_long_rows(batch: pl.DataFrame, path: Path, width: int) -> None:

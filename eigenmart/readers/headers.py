@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 
 from eigenmart.errors import UserError
+from eigenmart.readers.column_setting import PLAIN_COLUMNS, ColumnSetting
 
 Names = Mapping[str, str]
 
@@ -200,21 +201,26 @@ def candidates(header: Sequence[str], names: Names) -> dict[str, list[int]]:
     return found
 
 
-def choose(found: Mapping[str, list[int]], header: Sequence[str], source: str) -> dict[str, int]:
+def choose(
+    found: Mapping[str, list[int]], header: Sequence[str], source: str, setting: ColumnSetting = PLAIN_COLUMNS
+) -> dict[str, int]:
     """The best column for each role. Two columns of one name are refused."""
-    for best, *others in found.values():
+    for role, (best, *others) in found.items():
         for other in others:
             if squeeze(re.sub(r"\.\d$", "", header[other])) == squeeze(header[best]):
-                raise repeated_column(source, header[best], best, other)
+                raise repeated_column(source, header[best], best, other, setting.advice(**{role: best + 1}))
     return {role: columns[0] for role, columns in found.items()}
 
 
-def repeated_column(source: str, name: str, first: int, second: int) -> UserError:
+def repeated_column(source: str, name: str, first: int, second: int, advice: str = "") -> UserError:
+    """`advice` says how to set the position of the first column, where a setting can choose between the two."""
     # Without its own dates, a series would take the other's.
-    cure = "Save" if role_of(name, PRICES) == "date" else "Delete one of them, or save"
+    is_date = role_of(name, PRICES) == "date"
+    cure = "Save" if is_date else "Delete one of them, or save"
+    condition = "If both hold the same dates" if is_date else "To read only the first"
     return UserError(
         f"{source} has two series under one name: columns {first + 1} and {second + 1} are both {name!r}. "
-        f"{cure} each series in a file of its own."
+        f"{cure} each series in a file of its own." + f" {condition}, {advice}." * bool(advice)
     )
 
 

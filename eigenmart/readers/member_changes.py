@@ -1,10 +1,12 @@
 """Spells of membership, from a list of dated additions and removals or from the members on each of some days."""
 
+from dataclasses import replace
 from datetime import date
 
 import polars as pl
 
 from eigenmart.errors import UserError
+from eigenmart.readers.column_setting import ColumnSetting
 from eigenmart.readers.dates import DateOrder
 from eigenmart.readers.limits import refuse_long_list
 from eigenmart.readers.numbers import NO_VALUE
@@ -36,7 +38,7 @@ def is_list_of_changes(records: Records) -> bool:
     return "added" in records.roles or records.text("action").str.contains(f"{_ADDED}|{_REMOVED}").any()
 
 
-def read_snapshots(records: Records, date_order: DateOrder | None) -> pl.DataFrame:
+def read_snapshots(records: Records, date_order: DateOrder | None, setting: ColumnSetting) -> pl.DataFrame:
     """A member is in from the first day that lists it until the first that does not."""
     records.refuse_unnamed()
     rows = _listed(records, "symbol", _days(records, date_order)).unique(["symbol", "date"]).sort("symbol", "date")
@@ -49,9 +51,12 @@ def read_snapshots(records: Records, date_order: DateOrder | None) -> pl.DataFra
     )
     ended = rows.drop_nulls("end").height
     if 2 * spells["end"].count() > ended:
+        others = replace(setting, columns={role: name for role, name in setting.columns.items() if role != "date"})
+        as_start = others.advice(start=records.body.header[records.roles["date"]])
         raise UserError(
             f"{records.body.grid.name} has dates, but most symbols are not listed again on the next one. If that is "
-            "the day on which each joined, name the column start. If the rows are changes, add a column named action."
+            f"the day on which each joined, name the column start, or {as_start}. If the rows are changes, name the "
+            f"column of additions and removals action, or {setting.advice(action='...')}."
         )
     return spells[SPELLS.names()]
 

@@ -1,7 +1,7 @@
 """Index membership."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -11,17 +11,17 @@ import polars as pl
 
 from eigenmart.errors import UserError
 from eigenmart.prices.spelling import speller
-from eigenmart.readers.column_map import ColumnMap, refuse_unmatched, relabel
+from eigenmart.readers.column_map import relabel_all
+from eigenmart.readers.column_setting import ColumnMap, ColumnSetting
 from eigenmart.readers.dates import DateOrder, is_date, is_plain_date, is_written_date
 from eigenmart.readers.grids import Body, Grid, open_grids
 from eigenmart.readers.headers import CHANGES, MEMBERS, Names, candidates, choose, role_of
 from eigenmart.readers.limits import refuse_long_list
 from eigenmart.readers.member_changes import ALWAYS, SPELLS, is_list_of_changes, read_changes, read_snapshots
-from eigenmart.readers.records import Records, find_body, no_header, to_records
+from eigenmart.readers.records import Listener, Records, find_body, ignore, no_header, to_records
 from eigenmart.words import some
 
 EndMeaning = Literal["first day out", "last day in"]
-Note = Callable[[str], None]
 
 _LONGEST_HOLIDAY = 10  # days
 _OF_SPELLS: list[tuple[str, ...]] = [("symbol",), ("start",)]
@@ -34,22 +34,30 @@ def read_members(
     columns: ColumnMap | None = None,
     end: EndMeaning | None = None,
     others: Collection[str] = (),
-    note: Note = lambda text: None,
+    note: Listener = ignore,
+    describe: Listener = ignore,
 ) -> pl.DataFrame:
     """One row a spell: symbol, start (null where the cell is empty) and end, the first day out (null while a member).
 
     A list that holds only changes is silent about those who were in throughout, and `others` are taken for them.
     `note` is told what was assumed.
     """
-    records = _find_records(path, columns or {})
+    setting = ColumnSetting("members_columns", columns or {})
+    records = _find_records(path, setting)
+    # A table of additions and removals has no column of symbols. Its dates stand in for that role.
+    roles = {role: column for role, column in records.roles.items() if role != "symbol" or "added" not in records.roles}
+    replace(records, roles=roles).describe_to(describe)
     if records.rows.is_empty():
         raise UserError(f"{path} lists no member. Add rows of symbol, start and end, or remove `members`.")
     if "start" in records.roles:
+        describe("Layout: one row for each spell of membership.")
         refuse_long_list(records.rows["symbol"], path)
-        return _with_first_days_out(_read_spells(records, date_order), end, note)
+        return _with_first_days_out(_read_spells(records, date_order, setting), end, note)
     if not is_list_of_changes(records):
+        describe("Layout: the members on each of some dates.")
         note("each date is taken to list all members, from that day until the next one.")
-        return read_snapshots(records, date_order)
+        return read_snapshots(records, date_order, setting)
+    describe("Layout: dated additions and removals.")
     spells = read_changes(records, date_order)
     if ALWAYS not in spells["start"]:
         return spells
@@ -59,9 +67,9 @@ def read_members(
     return pl.concat([spells, pl.DataFrame([(symbol, ALWAYS, None) for symbol in unnamed], SPELLS, orient="row")])
 
 
-def _find_records(path: Path, columns: ColumnMap) -> Records:
-    tables = [relabel(grid, columns, {**MEMBERS, **CHANGES}) for grid in open_grids(path)]
-    refuse_unmatched("members_columns", columns, {role for table in tables for role in table.positions}, str(path))
+def _find_records(path: Path, setting: ColumnSetting) -> Records:
+    as_written = open_grids(path)
+    tables = relabel_all(as_written, setting, {**MEMBERS, **CHANGES}, str(path))
     grids = [_with_one_header_row(table.grid) for table in tables]
     forms: tuple[tuple[Names, list[tuple[str, ...]]], ...] = (
         (MEMBERS, _OF_SPELLS),
@@ -70,7 +78,7 @@ def _find_records(path: Path, columns: ColumnMap) -> Records:
     )
     for names, groups in forms:
         if body := find_body(grids, names, groups):
-            roles = choose(candidates(body.header, names), body.header, body.grid.name)
+            roles = choose(candidates(body.header, names), body.header, body.grid.name, setting)
             if ("added",) in groups:
                 # Such a table has no column of symbols, and its remarks stand under the dates.
                 roles = {"symbol": roles["date"]} | {role: roles[role] for role, *_ in groups}
@@ -81,7 +89,7 @@ def _find_records(path: Path, columns: ColumnMap) -> Records:
             return to_records(body, roles)
     if len(tables) == 1 and (records := _headerless(grids[0], tables[0].positions)):
         return records
-    raise no_header(path, grids, MEMBERS, _OF_SPELLS)
+    raise no_header(path, as_written, MEMBERS, _OF_SPELLS, setting)
 
 
 def _with_one_header_row(grid: Grid) -> Grid:
@@ -108,16 +116,16 @@ def _headerless(grid: Grid, positions: dict[str, int]) -> Records | None:
     return to_records(Body(grid, i, [names.get(column, "") for column in range(width)]), roles)
 
 
-def _read_spells(records: Records, date_order: DateOrder | None) -> pl.DataFrame:
+def _read_spells(records: Records, date_order: DateOrder | None, setting: ColumnSetting) -> pl.DataFrame:
     records.refuse_unnamed()
-    if "end" not in records.roles:
-        _refuse_unnamed_end(records)
+    if "end" not in records.roles and setting.columns.get("end") != "":
+        _refuse_unnamed_end(records, setting)
     start, end = records.dates(["start", "end"], date_order, blanks=("present", "current", "now", "active"))
     records.refuse(end < start, "end", "the membership ends before it starts. Correct one of the dates.")
     return pl.DataFrame([records.rows["symbol"], start, end]).unique(maintain_order=True)
 
 
-def _with_first_days_out(spells: pl.DataFrame, meaning: EndMeaning | None, note: Note) -> pl.DataFrame:
+def _with_first_days_out(spells: pl.DataFrame, meaning: EndMeaning | None, note: Listener) -> pl.DataFrame:
     """A leaver's place is taken at once. So an end is the last day in if spells mostly start on the day after one."""
     starts = spells["start"].drop_nulls().implode()
     end = pl.col("end")
@@ -140,7 +148,7 @@ def _with_first_days_out(spells: pl.DataFrame, meaning: EndMeaning | None, note:
     return spells.select("symbol", "start", end=pl.coalesce(successor, next_day) if meaning == "last day in" else end)
 
 
-def _refuse_unnamed_end(records: Records) -> None:
+def _refuse_unnamed_end(records: Records, setting: ColumnSetting) -> None:
     """An unrecognised column of end dates would leave every company in the index for ever."""
     for column, name in enumerate(records.body.header):
         cells = records.rows[str(column)]
@@ -150,5 +158,6 @@ def _refuse_unnamed_end(records: Records) -> None:
         if texts and all(is_date(text) and len(text) > 7 for text in texts):
             raise UserError(
                 f"{records.body.grid.name} has no end column, but has dates in column {name or column + 1}. "
-                "If they end the membership, name that column end. If not, add an empty column named end."
+                f"If they end the membership, name that column end, or {setting.advice(end=name or column + 1)}. "
+                f"If not, {setting.advice(end='')}."
             )

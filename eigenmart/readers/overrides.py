@@ -5,11 +5,12 @@ from pathlib import Path
 import polars as pl
 
 from eigenmart.prices.bars import PLAIN_SPLIT
+from eigenmart.readers.column_setting import ColumnMap, ColumnSetting
 from eigenmart.readers.dates import DateOrder
 from eigenmart.readers.grids import stack
 from eigenmart.readers.headers import OVERRIDES
 from eigenmart.readers.numbers import PERCENT, DecimalMark, find_mark, to_numbers, to_splits
-from eigenmart.readers.records import Records, read_records, refuse_disagreement
+from eigenmart.readers.records import Listener, Records, ignore, read_records, refuse_disagreement
 
 VALUES = ("close", "split", "final_return")
 # Above this, it is surely a percentage or a price.
@@ -17,16 +18,23 @@ MAX_FINAL_RETURN = 5
 
 
 def read_overrides(
-    path: Path, *, date_order: DateOrder | None = None, decimal: DecimalMark | None = None
+    path: Path,
+    *,
+    date_order: DateOrder | None = None,
+    decimal: DecimalMark | None = None,
+    columns: ColumnMap | None = None,
+    describe: Listener = ignore,
 ) -> pl.DataFrame:
     """One row a bar: symbol, date, close, split, final_return and note. With none of the three, the bar is excluded."""
-    records = read_records(path, OVERRIDES, ("date",), VALUES)
+    records = read_records(
+        path, OVERRIDES, ("date",), VALUES, setting=ColumnSetting("overrides_columns", columns or {})
+    )
+    records.describe_to(describe)
     records.refuse_unnamed()
     (date,) = records.dates(["date"], date_order)
     records.refuse(date.is_null(), "date", "the date is missing. Give the day of the bar.")
 
-    columns = [records.roles[role] for role in VALUES if role in records.roles]
-    mark = find_mark(records.body, columns, [], decimal)
+    mark = find_mark(records.body, [records.roles[role] for role in VALUES if role in records.roles], [], decimal)
     close, split, final = _closes(records, mark), _splits(records, mark), _final_returns(records, mark)
     has_both = split.is_not_null() & records.text("close").is_not_null()
     records.refuse(has_both, "close", "a row gives a close or a split, not both. Empty one of the cells.")

@@ -20,6 +20,7 @@ from eigenmart.readers.price_grid import Reading
 from eigenmart.readers.price_notes import PriceNotes
 from eigenmart.readers.price_paths import find_files
 from eigenmart.readers.price_tables import PriceTables, TableReader
+from eigenmart.readers.refusals import Refusals, collecting
 from eigenmart.readers.returns import compound_returns
 from eigenmart.readers.scratch import ROWS_PER_PART, Scratch
 from eigenmart.readers.sessions import move_to_next_day
@@ -44,24 +45,28 @@ def read_prices(
     *,
     tables: Mapping[str, pl.DataFrame] | None = None,
     cache: Path | None = None,
+    refusals: Refusals = None,
     **options: Any,
 ) -> PriceFiles:
     """Read every file that the patterns name, relative to `base`. `options` are the fields of `Reading`.
 
     `tables` are read beside them, each as a Parquet file of its name would be. With these, `patterns` may be empty.
     `cache` is a folder in which to keep what was parsed, and the bars of a large source while they are in use.
+    With a list for `refusals`, a file that cannot be read is named there, and the result lacks its bars.
     """
     settings = Reading(**{name: value for name, value in options.items() if value is not None})
     found = PriceTables(notes := PriceNotes(base))
-    files = find_files(patterns, base, notes) if patterns or not tables else []
+    files = find_files(patterns, base, notes, refusals) if patterns or not tables else []
     scratch = Scratch(cache)
     reader = TableReader(base, settings, order_in_names(files), scratch)
     parsed = ParsedFiles(cache, reader) if cache else None
     for path in files:
-        found.extend((parsed or reader).read_file(path, found.n_bars))
+        with collecting(refusals):
+            found.extend((parsed or reader).read_file(path, found.n_bars))
         found.make_room(scratch)
     for name, frame in (tables or {}).items():
-        found.extend(reader.read_frame(name, frame, found.n_bars))
+        with collecting(refusals):
+            found.extend(reader.read_frame(name, frame, found.n_bars))
     if parsed:
         parsed.forget_others()
     _check_settings(found, settings)

@@ -5,7 +5,7 @@ from datetime import date
 
 import polars as pl
 
-from eigenmart.readers.column_map import ColumnMap
+from eigenmart.readers.column_setting import ColumnMap
 from eigenmart.readers.dates import DateOrder, find_order, not_a_date, to_dates
 from eigenmart.readers.grids import repeat_each, stack
 from eigenmart.readers.headers import LISTINGS, squeeze

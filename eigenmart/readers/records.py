@@ -1,18 +1,23 @@
 """Small tables with a symbol on each row: what members, sectors, holdings and overrides share."""
 
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
+from operator import itemgetter
 from pathlib import Path
 from typing import Self
 
 import polars as pl
 
 from eigenmart.errors import UserError
+from eigenmart.readers.column_map import find_roles, relabel_all
+from eigenmart.readers.column_setting import PLAIN_COLUMNS, ColumnSetting
 from eigenmart.readers.dates import DateOrder, find_order, not_a_date, to_dates
 from eigenmart.readers.grids import Body, Grid, open_grids
 from eigenmart.readers.headers import Names, candidates, choose
 from eigenmart.readers.limits import count_sampled, refuse_many_symbols
 from eigenmart.readers.numbers import NO_VALUE
 from eigenmart.readers.symbols import TOTAL, to_symbols
+from eigenmart.words import some
 
 MAX_ROWS = 5_000_000
 # A sentence or a "Source: ..." where a symbol belongs.
@@ -21,11 +26,36 @@ REMARK = r"^\S+: |\s\p{Ll}+\s.*\s"
 _INVISIBLE = r"[\p{Cc}\p{Cf}--[\s\u200c\u200d]]"
 
 
+# A reader tells `note` what every run should repeat, and `describe` how it understood the file.
+Listener = Callable[[str], None]
+
+
+def ignore(text: str) -> None:
+    """The listener for a caller that does not listen."""
+
+
+def describe_columns(header: list[str], roles: Mapping[str, int]) -> str:
+    """Returns a sentence such as `Columns: Ticker as symbol, sector.`"""
+    named = [
+        (header[column] or f"column {column + 1}", role) for role, column in sorted(roles.items(), key=itemgetter(1))
+    ]
+    return (
+        f"Columns: {', '.join(role if name.lower() == role.lower() else f'{name} as {role}' for name, role in named)}."
+    )
+
+
 @dataclass(frozen=True)
 class Records:
     body: Body
     roles: dict[str, int]
     rows: pl.DataFrame  # line, symbol, and every column of the file under its position
+
+    def describe_to(self, describe: Listener) -> None:
+        """Says which header plays which role, and which columns are not used."""
+        header = self.body.header
+        describe(describe_columns(header, self.roles))
+        if unused := [name for column, name in enumerate(header) if name and column not in self.roles.values()]:
+            describe(f"Not used: {some(unused, 12)}.")
 
     def where(self, keep: pl.Series) -> Self:
         return replace(self, rows=self.rows.filter(keep))
@@ -72,14 +102,24 @@ def plain_text(cells: pl.Series) -> pl.Series:
     return text.str.strip_chars().replace("", None)
 
 
-def read_records(path: Path, names: Names, *needed: tuple[str, ...]) -> Records:
+def read_records(path: Path, names: Names, *needed: tuple[str, ...], setting: ColumnSetting) -> Records:
     """The rows under the first header that has a symbol and one role from each of the `needed` groups."""
-    grids = open_grids(path)
-    groups = [("symbol",), *needed]
-    body = find_body(grids, names, groups)
-    if not body:
-        raise no_header(path, grids, names, groups)
-    return to_records(body, choose(candidates(body.header, names), body.header, body.grid.name))
+    grids, groups = open_grids(path), [("symbol",), *needed]
+    tables = relabel_all(grids, setting, names, str(path))
+    body = find_body([table.grid for table in tables], names, groups)
+    for table in tables:
+        if body and table.grid is body.grid:
+            body = table.as_written(body)
+            roles = choose(find_roles(body.header, setting.columns, names), body.header, body.grid.name, setting)
+            if not _missing(roles, groups):
+                return to_records(body, roles)
+    if len(tables) == 1 and (body := tables[0].without_header()) and not _missing(tables[0].positions, groups):
+        return to_records(body, tables[0].positions)
+    raise no_header(path, grids, names, groups, setting)
+
+
+def _missing(roles: Collection[str], groups: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    return [group for group in groups if set(group).isdisjoint(roles)]
 
 
 def find_body(grids: list[Grid], names: Names, groups: list[tuple[str, ...]]) -> Body | None:
@@ -125,22 +165,26 @@ def to_records(body: Body, roles: dict[str, int]) -> Records:
 
 def _find_body(grid: Grid, names: Names, groups: list[tuple[str, ...]]) -> Body | None:
     for i, row in enumerate(grid.top):
-        roles = candidates(row, names).keys()
-        if all(roles & set(group) for group in groups):
+        if not _missing(candidates(row, names), groups):
             return Body(grid, i + 1, row)
     return None
 
 
-def no_header(path: Path, grids: list[Grid], names: Names, groups: list[tuple[str, ...]]) -> UserError:
+def no_header(
+    path: Path, grids: list[Grid], names: Names, groups: list[tuple[str, ...]], setting: ColumnSetting = PLAIN_COLUMNS
+) -> UserError:
+    """Returns the refusal of a file in which no row has a role from each of the `groups`."""
     rows = [row for grid in grids for row in grid.top if any(row)]
-    wanted = ", ".join(" or ".join(group) for group in groups)
     if not rows:
+        wanted = ", ".join(" or ".join(group) for group in groups)
         return UserError(f"{path} is empty. It needs a header with the columns {wanted}.")
-    header = max(rows, key=lambda row: len(candidates(row, names)))
-    missing = next((group for group in groups if not candidates(header, names).keys() & set(group)), groups[0])
+    # Where no name is known, the header is more likely the first full row than a title above it.
+    header = max(rows, key=lambda row: (len(find_roles(row, setting.columns, names)), sum(map(bool, row))))
+    missing = _missing(find_roles(header, setting.columns, names), groups) or groups[:1]
     return UserError(
-        f"{path} has no {' or '.join(missing)} column among {', '.join(header)[:120]!r}. "
-        f"Add or rename columns so that the header has {wanted}."
+        f"{path} has no {' or '.join(missing[0])} column among {', '.join(header)[:120]!r}. "
+        f"Add or rename columns, or {setting.advice(**{group[0]: '...' for group in missing})} "
+        "with your file's header in place of the dots."
     )
 
 

@@ -1,14 +1,14 @@
 """The list of tickers that have changed."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 import polars as pl
 
+from eigenmart.readers.column_setting import ColumnMap, ColumnSetting
 from eigenmart.readers.dates import DateOrder
 from eigenmart.readers.headers import RENAMES
 from eigenmart.readers.numbers import NO_VALUE
-from eigenmart.readers.records import read_records, refuse_disagreement
+from eigenmart.readers.records import Listener, ignore, read_records, refuse_disagreement
 from eigenmart.words import count
 
 # After these, the new symbol is the buyer, whose past is its own.
@@ -16,10 +16,16 @@ _NO_RENAMING = r"(?i)delist|merg|acqui|take.?over|spin|bankrupt|remov|liquidat"
 
 
 def read_renames(
-    path: Path, *, date_order: DateOrder | None = None, note: Callable[[str], None] = lambda _: None
+    path: Path,
+    *,
+    date_order: DateOrder | None = None,
+    columns: ColumnMap | None = None,
+    note: Listener = ignore,
+    describe: Listener = ignore,
 ) -> pl.DataFrame:
     """One row a renaming: `date`, the first day under the new ticker, `symbol` and `new`."""
-    records = read_records(path, RENAMES, ("new",), ("date",))
+    records = read_records(path, RENAMES, ("new",), ("date",), setting=ColumnSetting("renames_columns", columns or {}))
+    records.describe_to(describe)
     records.refuse_unnamed()
     new = records.symbols("new")
     # NA is a ticker.

@@ -33,6 +33,13 @@ class Scratch:
         self._folder = folder
         self._mappings: list[ref[mmap.mmap]] = []
 
+    def spill_folder(self) -> str:
+        """Returns a folder for DuckDB to make and remove if a query outgrows the memory. "" forbids that."""
+        if self._folder is None:
+            return ""
+        self._folder.parent.mkdir(parents=True, exist_ok=True)
+        return f"{self._folder}.duckdb"
+
     def is_needed(self, n_bars: int) -> bool:
         return self._folder is not None and n_bars > MOST_BARS_HELD
 

@@ -236,7 +236,7 @@ def test_a_late_row_settles_the_spelling_for_all_batches(save, monkeypatch):
         ("date,o,h,l,c\n2024-01-15,2,4,1,3\n", "names no closing price"),
         ("Symbol,Date,Foo\nA,2024-01-15,2\n", "names no closing price"),
         ("Symbol,2024-01-15,2024-01-16\nA,1,2\n", "no header that names a date"),
-        ("<html>Too many requests</html>\n", "no header that names a date"),
+        ("<html>Too many requests</html>\n", "is an HTML page.*failed download"),
         ("2024-01-15,2,3,4,1,70\n", "no header that names a date"),
         ("Date,Close,Close\n2024-01-15,1,2\n", "two series under one name"),
         ("Date,Close,Close.1\n2024-01-15,1,2\n", "two series under one name"),
