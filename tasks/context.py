@@ -117,6 +117,8 @@ class Lateness:
 class IngestContext(StepContext):
     as_of: date | None  # nothing dated later is read
     accepts_losses: bool = False
+    cache_home: Path | None = None  # takes the place of `home` for every cache and scratch folder
+    is_offline: bool = False  # nothing is asked of Yahoo, and what earlier runs have downloaded is used instead
     waiting_books: WaitingFiles
     # Given the trading days, for a source that does not tell which closes are due.
     lateness_by_the_clock: Callable[[list[date]], Lateness] = lambda _: Lateness(None, 0)

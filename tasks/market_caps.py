@@ -51,7 +51,7 @@ def _attribute(step: AnalysisContext) -> str | None:
     caps = [name for name in names if _CAP_IN_UNITS.fullmatch(name)]
     if caps and any(step.foreign_currencies):
         step.warn(
-            f"{step.settings.attributes} does not say which currency {caps[0]} is in, so there is no size style and "
+            f"The attribute {caps[0]} does not say which currency it is in, so there is no size style and "
             f"no cap_weighted. Convert it, and head it {in_currency}."
         )
         return None

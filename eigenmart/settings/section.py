@@ -1,5 +1,6 @@
 """The base of every section of the settings file."""
 
+import re
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
@@ -27,13 +28,15 @@ def fraction(most: float) -> BeforeValidator:
     return BeforeValidator(check)
 
 
-def column_map(*roles: str) -> BeforeValidator:
+def column_map(*roles: str, pattern: str = "", examples: str = "") -> BeforeValidator:
+    """A key that matches `pattern` is allowed beside the roles, and `examples` shows such keys in the message."""
+
     def check(columns: object) -> object:
         if not isinstance(columns, dict):
             raise ValueError('should be a table, such as { symbol = "Code" }')
         for role, name in columns.items():
-            if role not in roles:
-                raise ValueError(f"{role} is not among {', '.join(roles)}")
+            if role not in roles and not (pattern and re.fullmatch(pattern, role)):
+                raise ValueError(f"{role} is not among {', '.join(roles)}{examples and f', or {examples}'}")
             if not (isinstance(name, str) or (type(name) is int and name >= 1)):
                 raise ValueError(f'{role} should be a header, a position from 1, or "" for none')
             if name and list(columns.values()).count(name) > 1:

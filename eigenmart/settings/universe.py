@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from eigenmart.numerics import spectrum
 from eigenmart.prices.calendar import Interval
+from eigenmart.settings.attributes import AttributeFiles
 from eigenmart.settings.books import Books, BookSettings, Limits
 from eigenmart.settings.ingest import Currency, ListingSettings, PriceSource, QualitySettings, YahooSettings
 from eigenmart.settings.risk import ResidualSettings, RiskSettings
@@ -57,6 +58,19 @@ PRICE_COLUMNS = (
 PriceColumns = Annotated[dict[str, str | int], column_map(*PRICE_COLUMNS)]
 MemberColumns = Annotated[
     dict[str, str | int], column_map("symbol", "start", "end", "date", "action", "added", "removed")
+]
+SectorColumns = Annotated[dict[str, str | int], column_map("symbol", "name", "sector", "industry", "date", "start")]
+OverrideColumns = Annotated[
+    dict[str, str | int], column_map("symbol", "date", "close", "split", "final_return", "note")
+]
+RenameColumns = Annotated[dict[str, str | int], column_map("symbol", "new", "date", "action")]
+RateColumns = Annotated[
+    dict[str, str | int],
+    column_map(
+        *("date", "currency", "base", "rate"),
+        pattern="[A-Z]{3}|[A-Z]{6}|(per|in)_[a-z]{3}",
+        examples="names such as USD, EURUSD, per_eur and in_usd",
+    ),
 ]
 Strategy = Literal["eigen", "market", "equal", "min_variance", "cap_weighted", "fully_invested", "stat_arb"]
 
@@ -166,7 +180,7 @@ class UniverseSettings(SettingsSection):
     symbols: Annotated[list[str], NotEmpty] | None = None
     members: str | None = None
     sectors: str | None = None
-    attributes: str | None = None
+    attributes: AttributeFiles = []
     signals: str | None = None
     benchmark: str | None = None
     indicator_studies: list[str] = []
@@ -189,6 +203,10 @@ class UniverseSettings(SettingsSection):
     listings: dict[str, ListingSettings] | None = None  # by symbol, or by a pattern such as "*.L"
     members_columns: MemberColumns | None = None
     members_end: Literal["first day out", "last day in"] | None = None
+    sectors_columns: SectorColumns | None = None
+    overrides_columns: OverrideColumns | None = None
+    renames_columns: RenameColumns | None = None
+    fx_columns: RateColumns | None = None
 
     yahoo: YahooSettings = YahooSettings()
     quality: QualitySettings = QualitySettings()

@@ -15,7 +15,7 @@ from eigenmart.tasks.ingest.attributes import write_attributes
 from eigenmart.tasks.ingest.books.record import Night
 from eigenmart.tasks.ingest.books.writer import write_books
 from eigenmart.tasks.ingest.delistings import write_delistings
-from eigenmart.tasks.ingest.edits import READING, SELECTION, edited_settings
+from eigenmart.tasks.ingest.edits import OTHER_COLUMNS, READING, SELECTION, edited_settings
 from eigenmart.tasks.ingest.fingerprints import renew_fingerprints
 from eigenmart.tasks.ingest.inputs import Inputs, settle_inputs
 from eigenmart.tasks.ingest.losses import review_lost_bars, review_lost_rows
@@ -24,6 +24,7 @@ from eigenmart.tasks.ingest.rates import settle_rates
 from eigenmart.tasks.ingest.received import Received, receive_files
 from eigenmart.tasks.ingest.renames import write_renames
 from eigenmart.tasks.ingest.sectors import write_sector_history
+from eigenmart.tasks.ingest.yahoo_stored import receive_stored
 from eigenmart.tasks.step import Step
 
 
@@ -85,6 +86,8 @@ def _receiving(step: IngestContext, edited: dict[str, Any]) -> AbstractContextMa
     until = min(filter(None, (step.as_of, step.settings.end)), default=None)
     if not step.settings.is_yahoo:
         return nullcontext(receive_files(step, until))
+    if step.is_offline:
+        return nullcontext(receive_stored(step, until))
     # Importing yfinance takes time that users of files need not spend.
     from eigenmart.tasks.ingest.yahoo import receive_yahoo
 
@@ -110,6 +113,7 @@ INGEST = Step(
     work=ingest,
     settings=(
         *SELECTION,
+        *OTHER_COLUMNS,
         "attributes",
         "books_as_read",
         "currency",

@@ -1,14 +1,31 @@
 """Which of ingest's settings were edited since the universe was last built."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
+from pydantic import TypeAdapter
+
+from eigenmart.settings.attributes import AttributeFiles
 from eigenmart.tasks.context import IngestContext
 
 # These decide which bars a symbol has.
-READING = ("prices", "start", "end", "symbol", "date_order", "columns", "returns", "evening_stamps", "renames")
+READING = (
+    "prices",
+    "start",
+    "end",
+    "symbol",
+    "date_order",
+    "columns",
+    "returns",
+    "evening_stamps",
+    "renames",
+    "renames_columns",
+)
 # These also decide which symbols are loaded.
 SELECTION = (*READING, "symbols", "members", "members_columns", "members_end", "benchmark")
+# These say how the other small files are read.
+OTHER_COLUMNS = ("sectors_columns", "overrides_columns", "fx_columns")
 
 
 def edited_settings(step: IngestContext) -> dict[str, Any]:
@@ -17,5 +34,14 @@ def edited_settings(step: IngestContext) -> dict[str, Any]:
     before = json.loads(last_build.item()) if len(last_build) else {}
     now = json.loads(step.declaration.settings_json(step.settings))
     if before:
-        before = dict.fromkeys(SELECTION) | before  # an earlier version lacks the newer ones
+        before = dict.fromkeys([*SELECTION, *OTHER_COLUMNS]) | before  # an earlier version lacks the newer ones
     return {name: before[name] for name in now.keys() & before.keys() if before[name] != now[name]}
+
+
+def reads_other_attributes(step: IngestContext, edited: Mapping[str, Any]) -> bool:
+    """Returns whether the files or columns of `attributes` were edited. Another `max_age` reads the same numbers."""
+    if "attributes" not in edited:
+        return False
+    before = TypeAdapter(AttributeFiles).validate_python(edited["attributes"])
+    now = step.settings.attributes
+    return [(entry.file, entry.columns) for entry in before] != [(entry.file, entry.columns) for entry in now]

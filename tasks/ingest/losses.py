@@ -19,7 +19,7 @@ from eigenmart.words import count, some
 
 MAX_LOST_SHARE = 0.1
 # After an edit of these, the bars may come from other files or have other dates.
-_OTHER_SOURCE = {"prices", "symbol", "date_order", "columns", "returns", "evening_stamps", "renames"}
+_OTHER_SOURCE = {"prices", "symbol", "date_order", "columns", "returns", "evening_stamps", "renames", "renames_columns"}
 _OTHER_MEMBERS = {"members", "members_columns", "members_end"}
 _KEPT = "Earlier runs still show them."
 _IF_MEANT = "If the loss is meant, run once with --accept-losses."
@@ -78,7 +78,7 @@ def review_lost_rows(step: IngestContext, inputs: Inputs, edited: Collection[str
         )
         cure = "A member that has left needs an end date, not deleting."
         _review_rows(step, settings.members, "membership spell", gone, stored.total(), cure)
-    if settings.sectors and not {"sectors", *_OTHER_SOURCE}.intersection(edited):
+    if settings.sectors and not {"sectors", "sectors_columns", *_OTHER_SOURCE}.intersection(edited):
         had_sector = set(step.read("symbols").drop_nulls("sector")["symbol"]) & inputs.bars.keys()
         gone = Counter(had_sector.difference(roster.sectors.drop_nulls("sector")["symbol"]))
         _review_rows(step, settings.sectors, "sector", gone, len(had_sector), "Past members need their sectors too.")
@@ -92,7 +92,7 @@ def review_lost_attributes(
     step: IngestContext, file: str, rows: pl.DataFrame, inputs: Inputs, edited: Collection[str]
 ) -> None:
     """`rows` are the file's. An attribute that it no longer has at all was dropped on purpose."""
-    if {"attributes", *_OTHER_SOURCE}.intersection(edited):
+    if _OTHER_SOURCE.intersection(edited):
         return
     stored = step.query("ingest/stored_attributes").filter(
         pl.col("symbol").is_in(list(inputs.bars)), pl.col("attribute").is_in(rows["attribute"].unique().implode())

@@ -20,10 +20,11 @@ from eigenmart.prices.currencies import (
     without_wild_quotes,
 )
 from eigenmart.prices.revisions import is_same
-from eigenmart.readers import read_rates
 from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest.inputs import Inputs
 from eigenmart.tasks.ingest.listings import Listings
+from eigenmart.tasks.ingest.small_files import SmallFiles
+from eigenmart.tasks.ingest.yahoo_stored import NotDownloadedError
 from eigenmart.words import some
 
 _NO_RATES = Rates(np.array([], dtype="datetime64[D]"), np.array([]))
@@ -80,6 +81,8 @@ def rates_of_currency(step: IngestContext, inputs: Inputs, conversion: Conversio
     if not rates and home and (step.settings.fx or step.settings.is_yahoo):
         quotes = _quotes(step, inputs, {currency: []}, (days.min() - MAX_RATE_AGE).item())
         rates = rates_into(main_unit(home), currency, quotes)
+        if rates is None and _has_only_stored_rates(step):
+            step.note(f"No exchange rates are stored for {currency}. A run asks Yahoo for them.")
     return (rates or _NO_RATES).on(days)
 
 
@@ -87,15 +90,25 @@ def _is_yahoo(step: IngestContext) -> bool:
     return step.settings.fx == "yahoo" or (step.settings.is_yahoo and not step.settings.fx)
 
 
+def _has_only_stored_rates(step: IngestContext) -> bool:
+    return step.is_offline and _is_yahoo(step)
+
+
 def _stored_rates(step: IngestContext, listings: Listings) -> dict[str, Rates]:
     if step.read("universes")["currency"].to_list() != [listings.currency]:
         return {}
+    return _rates_by_currency(step)
+
+
+def _rates_by_currency(step: IngestContext) -> dict[str, Rates]:
     by_currency = step.read("fx_rates").partition_by("currency", as_dict=True)
     return {code: Rates(own["date"].to_numpy(), own["rate"].to_numpy()) for (code,), own in by_currency.items()}
 
 
 def _quotes(step: IngestContext, inputs: Inputs, by_currency: dict[str, list[str]], since: date) -> Quotes:
     settings, home = step.settings, main_unit(inputs.listings.currency or "")
+    if _has_only_stored_rates(step):
+        return _stored_quotes(step)
     if _is_yahoo(step):
         # Importing yfinance takes time that users of files need not spend.
         from eigenmart.tasks.ingest.yahoo_rates import download_quotes
@@ -108,13 +121,23 @@ def _quotes(step: IngestContext, inputs: Inputs, by_currency: dict[str, list[str
             'Set fx = "yahoo", or name a file of daily rates such as the ECB\'s. '
             f'If the prices are converted already, set listings = {{ "*" = {{ currency = "{home}" }} }}.'
         )
-    options = {"date_order": settings.date_order, "decimal": settings.decimal, "note": step.note_about(settings.fx)}
-    return read_rates(step.home / settings.fx, home, **options)  # type: ignore[arg-type]
+    return SmallFiles(step.home, step.settings, step.note_about).rates(settings.fx, home)
+
+
+def _stored_quotes(step: IngestContext) -> Quotes:
+    """Returns the stored rates as quotes against the currency that the universe had when they were stored."""
+    stored_in = step.read("universes")["currency"].drop_nulls()
+    return {(code, main_unit(stored_in[0])): rates for code, rates in _rates_by_currency(step).items()}
 
 
 def _sound_rates(step: IngestContext, quotes: Quotes, currency: str, home: str, symbols: list[str]) -> Rates:
     source, rates = step.settings.fx or "Yahoo", rates_into(home, currency, quotes)
     if rates is None or not len(rates.date):
+        if _has_only_stored_rates(step):
+            raise NotDownloadedError(
+                f"No exchange rates from {currency} to {home} are stored yet, and {some(symbols, 3)} would need them. "
+                "`eigenmart run` downloads them from Yahoo."
+            )
         has = sorted({code for pair in quotes for code in pair})
         raise UserError(
             f"{source} has no rates from {currency} to {home}, which {some(symbols, 3)} would need. "
@@ -147,5 +170,7 @@ def _review_coverage(
     )
     text = f"The exchange rates from {step.settings.fx or 'Yahoo'} do not reach the last prices: {ends}."
     if len(stopped) == len(rates):
+        if _has_only_stored_rates(step):
+            raise NotDownloadedError(f"{text} `eigenmart run` downloads the later ones.")
         raise UserError(f"{text} Bring them up to date, or set `end`.")
     step.warn(f"{text} Later bars in {some(stopped)} are kept out.")

@@ -29,7 +29,7 @@ class Received:
 
 
 def receive_files(step: IngestContext, until: date | None) -> Received:
-    settings, source = step.settings, read_source(step.home, step.universe, step.settings)
+    settings, source = step.settings, read_source(step.home, step.universe, step.settings, step.cache_home)
     for remark in source.remarks:
         step.note(remark)
     as_written, listings = source.bars, source.listings

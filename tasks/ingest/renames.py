@@ -10,8 +10,8 @@ from eigenmart.prices.renaming import Rename, Tickers, apply_renames
 from eigenmart.prices.spelling import Speller
 from eigenmart.prices.trading_days import Spell
 from eigenmart.prices.twins import find_successors, find_twins
-from eigenmart.readers import read_renames
 from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.small_files import SmallFiles
 from eigenmart.words import some
 
 _CURE = "If a company was renamed, give the date and both tickers in a `renames` file."
@@ -22,7 +22,7 @@ def rename(step: IngestContext, bars: Mapping[str, Bars], spell: Speller) -> tup
     file = step.settings.renames
     if not file:
         return dict(bars), Tickers()
-    rows = read_renames(step.home / file, date_order=step.settings.date_order, note=step.note_about(file))
+    rows = SmallFiles(step.home, step.settings, step.note_about).renames(file)
     rows = rows.filter(pl.col("date") <= step.latest_possible_day)
     renames = [Rename(day, spell(old), spell(new)) for day, old, new in rows.iter_rows()]
     joined, tickers = apply_renames((own for own in renames if own.old != own.new), bars)

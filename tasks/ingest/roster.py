@@ -10,12 +10,12 @@ import polars as pl
 from eigenmart.prices.renaming import Tickers
 from eigenmart.prices.spelling import Speller
 from eigenmart.prices.trading_days import Spell, merge_spells
-from eigenmart.readers import read_members, read_overrides, read_sectors
 from eigenmart.readers.overrides import VALUES
 from eigenmart.readers.sectors import GROUPINGS
 from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest.books.files import BookFile, read_books
 from eigenmart.tasks.ingest.names import Names, refuse_two_spellings
+from eigenmart.tasks.ingest.small_files import SmallFiles
 from eigenmart.words import some
 
 
@@ -68,15 +68,8 @@ def read_roster(step: IngestContext, spell: Speller, tickers: Tickers, priced: C
 
 
 def _spells(step: IngestContext, file: str, names: Names, priced: Collection[str]) -> dict[str, list[Spell]]:
-    settings = step.settings
-    rows = read_members(
-        step.home / file,
-        date_order=settings.date_order,
-        columns=settings.members_columns,
-        end=settings.members_end,
-        others=settings.symbols or set(priced) - {names(settings.benchmark or "")},
-        note=step.note_about(file),
-    )
+    others = set(priced) - {names(step.settings.benchmark or "")}
+    rows = SmallFiles(step.home, step.settings, step.note_about).members(file, others)
     rows = names.of(rows, "start", pl.col("end").fill_null(date.max))
     if undated := rows.filter(pl.col("start").is_null())["symbol"].to_list():
         step.note(f"{file}: spells with no start date are left out: {some(undated)}.")
@@ -92,7 +85,7 @@ def _sectors(step: IngestContext, names: Names) -> pl.DataFrame:
         return pl.DataFrame(
             schema={"symbol": pl.String, "date": pl.Date, **dict.fromkeys(["name", *GROUPINGS], pl.String)}
         )
-    rows = read_sectors(step.home / file, date_order=step.settings.date_order, note=step.note_about(file))
+    rows = SmallFiles(step.home, step.settings, step.note_about).sectors(file)
     # Of a company's rows for one date, that under its latest ticker counts.
     rows = names.of(rows, "date").sort("date", "is_renamed", maintain_order=True)
     for grouping in GROUPINGS:
@@ -107,7 +100,7 @@ def _overrides(step: IngestContext, names: Names) -> pl.DataFrame:
         numbers = dict.fromkeys(VALUES, pl.Float64)
         return pl.DataFrame(schema={"symbol": pl.String, "date": pl.Date, **numbers, "note": pl.String})
     path = step.home / settings.overrides
-    rows = names.of(read_overrides(path, date_order=settings.date_order, decimal=settings.decimal), "date")
+    rows = names.of(SmallFiles(step.home, step.settings, step.note_about).overrides(settings.overrides), "date")
     for column in reversed(VALUES):
         refuse_two_spellings(rows, ["symbol", "date"], column, str(path))
     return rows.drop("is_renamed").unique(["symbol", "date"], keep="first").sort("symbol", "date")

@@ -13,6 +13,7 @@ from eigenmart.prices.exchanges import Listing
 from eigenmart.readers import read_prices
 from eigenmart.readers.databases import query_duckdb, query_postgres, select_all
 from eigenmart.readers.limits import MAX_BARS
+from eigenmart.readers.refusals import Refusals, collecting
 from eigenmart.readers.scratch import Scratch
 from eigenmart.settings.home import cache_folder
 from eigenmart.settings.ingest import DatabaseSource
@@ -25,6 +26,7 @@ class Source:
     """As `PriceFiles`, by the symbols as they are written."""
 
     bars: dict[str, Bars]
+    understood: list[str]  # its `notes`
     remarks: list[str]
     empty_files: list[str]
     redated: list[str]
@@ -34,8 +36,21 @@ class Source:
 _read_early: dict[str, Source] = {}
 
 
-def read_source(home: Path, universe: str, settings: UniverseSettings) -> Source:
-    return _read_early.pop(_terms(home, universe, settings), None) or _read(home, universe, settings)
+def read_source(home: Path, universe: str, settings: UniverseSettings, cache_home: Path | None = None) -> Source:
+    read_early = _read_early.pop(_terms(home, universe, settings, cache_home), None)
+    return read_early or _read(home, universe, settings, cache_home)
+
+
+def read_source_ahead(
+    home: Path, universe: str, settings: UniverseSettings, cache_home: Path, refusals: list[str]
+) -> Source:
+    """Reads all that can be read, and adds to `refusals`. With none, the next `read_source` takes this result."""
+    # Only one source is held, since each may fill much of the memory.
+    _read_early.clear()
+    source = _read(home, universe, settings, cache_home, refusals)
+    if not refusals:
+        _read_early[_terms(home, universe, settings, cache_home)] = source
+    return source
 
 
 @contextmanager
@@ -44,15 +59,15 @@ def first_source_read_early(home: Path, universes: Mapping[str, UniverseSettings
     for name, settings in list(universes.items())[:1]:
         if not settings.is_yahoo and all(isinstance(source, str) for source in settings.prices):
             with suppress(Exception, pl.exceptions.PanicException):
-                _read_early[_terms(home, name, settings)] = _read(home, name, settings)
+                _read_early[_terms(home, name, settings, None)] = _read(home, name, settings, None)
     try:
         yield
     finally:
         _read_early.clear()
 
 
-def _terms(home: Path, universe: str, settings: UniverseSettings) -> str:
-    return repr((home, universe, settings.prices, _reading(settings)))
+def _terms(home: Path, universe: str, settings: UniverseSettings, cache_home: Path | None) -> str:
+    return repr((home, cache_home, universe, settings.prices, _reading(settings)))
 
 
 def _reading(settings: UniverseSettings) -> dict[str, Any]:
@@ -60,28 +75,35 @@ def _reading(settings: UniverseSettings) -> dict[str, Any]:
     return {name: getattr(settings, name) for name in names}
 
 
-def _read(home: Path, universe: str, settings: UniverseSettings) -> Source:
-    files, cache = [own for own in settings.prices if isinstance(own, str)], cache_folder(home, "prices", universe)
+def _read(
+    home: Path, universe: str, settings: UniverseSettings, cache_home: Path | None, refusals: Refusals = None
+) -> Source:
+    files = [own for own in settings.prices if isinstance(own, str)]
+    cache = cache_folder(cache_home or home, "prices", universe)
     scratch = Scratch(cache)
-    read = read_prices(files, home, tables=_query_databases(home, settings, scratch), cache=cache, **_reading(settings))
+    tables = _query_databases(home, settings, scratch, refusals)
+    read = read_prices(files, home, tables=tables, cache=cache, refusals=refusals, **_reading(settings))
     columns = _with_gains_in_dividends(read.bars).to_dict()
-    source = Source({}, read.remarks, read.empty_files, read.redated, read.listings)
+    source = Source({}, read.notes, read.remarks, read.empty_files, read.redated, read.listings)
     del read, columns["capital_gain"]  # `by_symbol` frees each column as it goes
     columns = {name: own for name, own in columns.items() if own.count()}
     source.bars.update((symbol, to_bars(own)) for symbol, own in by_symbol(columns, scratch).items())
     return source
 
 
-def _query_databases(home: Path, settings: UniverseSettings, scratch: Scratch) -> dict[str, pl.DataFrame]:
+def _query_databases(
+    home: Path, settings: UniverseSettings, scratch: Scratch, refusals: Refusals
+) -> dict[str, pl.DataFrame]:
     tables = {}
     for number, source in enumerate(settings.prices, start=1):
         if isinstance(source, DatabaseSource):
             query = source.query or select_all(source.table or "")
             name = f"{source} ({number})" if str(source) in tables else str(source)
-            if source.database:
-                tables[name] = query_duckdb(home / Path(source.database).expanduser(), query, MAX_BARS, scratch)
-            elif source.url_env:
-                tables[name] = query_postgres(source.url_env, query, MAX_BARS, scratch)
+            with collecting(refusals):
+                if source.database:
+                    tables[name] = query_duckdb(home / Path(source.database).expanduser(), query, MAX_BARS, scratch)
+                elif source.url_env:
+                    tables[name] = query_postgres(source.url_env, query, MAX_BARS, scratch)
     return tables
 
 

@@ -2,48 +2,38 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any
 
 from eigenmart.errors import TransientError, UserError
 from eigenmart.prices.bars import Bars
-from eigenmart.prices.exchanges import Listing
 from eigenmart.prices.revisions import common_rows
-from eigenmart.prices.spelling import yahoo_spelling
-from eigenmart.prices.splicing import continues, ending_at_close, has_other_past, splice, with_stored_returns
+from eigenmart.prices.splicing import continues, ending_at_close, has_other_past, splice
 from eigenmart.prices.trading_days import LISTED_FOR_DAYS
-from eigenmart.tasks.batches import batched
 from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest import yahoo_client
-from eigenmart.tasks.ingest.columns import by_symbol, to_bars
 from eigenmart.tasks.ingest.received import Received
-from eigenmart.tasks.ingest.renames import rename
-from eigenmart.tasks.ingest.roster import Roster, read_roster
+from eigenmart.tasks.ingest.roster import Roster
 from eigenmart.tasks.ingest.yahoo_backlog import Arrival, Backlog
 from eigenmart.tasks.ingest.yahoo_client import RATE_LIMITED, DownloadError, RateLimitError, Reply, YahooClient
+from eigenmart.tasks.ingest.yahoo_stored import (
+    DEFAULT_START,
+    Wanted,
+    find_wanted,
+    read_yahoo_roster,
+    stored_bars,
+    stored_listings,
+)
 from eigenmart.words import count, some
-
-# Fixed, because a start that moved with the clock would change the first results every night.
-DEFAULT_START = date(2005, 1, 1)
-_SYMBOLS_PER_READ = 200
-
-
-@dataclass(frozen=True)
-class _Wanted:
-    needed: set[str]  # their failures count towards the limit
-    past: set[str]  # past members, most of which Yahoo has forgotten
-    held: set[str]  # only holdings, which may be cash or anything else
 
 
 @contextmanager
 def receive_yahoo(step: IngestContext, until: date | None, edited: dict[str, Any]) -> Iterator[Received]:
     """`edited` has the earlier value of each setting that has changed. If the block fails, the downloads are kept."""
-    # Yahoo has a company's whole past under its latest ticker, so there are no bars to join.
-    _, tickers = rename(step, {}, yahoo_spelling)
-    roster, downloads = read_roster(step, yahoo_spelling, tickers), _Downloads(step, until, edited)
+    roster, downloads = read_yahoo_roster(step), _Downloads(step, until, edited)
     try:
-        downloads.fetch(_wanted(roster, downloads.start, until or yahoo_client.now().date()))
+        downloads.fetch(find_wanted(roster, downloads.start, until or yahoo_client.now().date()))
         yield downloads.as_received(roster)
     except BaseException:
         downloads.backlog.save()
@@ -64,7 +54,7 @@ class _Downloads:
         # A symbol that failed, or was not loaded, may have missed the night on which `start` was moved back.
         failed_before = step.read("symbol_problems", kind="failed")["symbol"]
         self._whole = set(step.read("symbols", ["symbol"])["symbol"]).difference(failed_before)
-        self._client = YahooClient(step.settings.yahoo, step.home)
+        self._client = YahooClient(step.settings.yahoo, step.cache_home or step.home)
         self.backlog = Backlog(step, start, self._last_day)
         self._bars: dict[str, Bars] = {}
         self._arrived: dict[str, Arrival] = {}
@@ -72,7 +62,7 @@ class _Downloads:
         self._outdated: list[str] = []  # a rate limit left them as an earlier run had downloaded them
         self._today: dict[str | None, date] = {}  # the last day that is over in each time zone, by tonight's replies
 
-    def fetch(self, wanted: _Wanted) -> None:
+    def fetch(self, wanted: Wanted) -> None:
         waiting = self.backlog.arrivals
         symbols = sorted(wanted.needed) + sorted(wanted.past | wanted.held)
         # Those that have waited longest come first, so that each run that is cut off gets further.
@@ -80,7 +70,7 @@ class _Downloads:
         # One failure is always allowed.
         limit = max(1, int(self._step.settings.yahoo.max_failed_share * len(wanted.needed)))
         counted: list[str] = []
-        for done, (symbol, stored) in enumerate(_stored_bars(self._step, symbols, self.start, self._until)):
+        for done, (symbol, stored) in enumerate(stored_bars(self._step, symbols, self.start, self._until)):
             self._step.show_progress(done, len(symbols))
             has_stopped = stored and (self._last_day - stored.date[-1].item()).days > LISTED_FOR_DAYS
             may_be_gone = symbol not in wanted.needed or bool(has_stopped)
@@ -134,8 +124,6 @@ class _Downloads:
                 f"{RATE_LIMITED} {count(len(self._outdated), 'symbol')} could not be renewed, so all stop at "
                 f"{through}. The next run goes on from there."
             )
-        stored = self._step.read("symbols", ["symbol", "currency", "time_zone"]).iter_rows()
-        listings = {symbol: [Listing(*known)] for symbol, *known in stored}
         return Received(
             roster,
             {symbol: bars.between(None, through) for symbol, bars in sorted(self._bars.items())},
@@ -143,7 +131,7 @@ class _Downloads:
             checked_through=through if self._arrived else None,
             late_days={s: tuple(day for day in own.late_days if day <= through) for s, own in self._arrived.items()},
             over={symbol: own.through for symbol, own in self._arrived.items()},
-            listings=listings | {symbol: [own.listing] for symbol, own in self._arrived.items()},
+            listings=stored_listings(self._step) | {symbol: [own.listing] for symbol, own in self._arrived.items()},
         )
 
     def _give_up(self, error: DownloadError, counted: list[str], symbols: list[str], limit: int) -> UserError:
@@ -155,28 +143,6 @@ class _Downloads:
             )
         kind = UserError if error.is_unknown else TransientError
         return kind(_too_many(counted or sorted(self._failures), self._failures, len(symbols), limit))
-
-
-def _wanted(roster: Roster, start: date, today: date) -> _Wanted:
-    ends = {symbol: spells[-1][1] for symbol, spells in roster.spells_until(today).items()}
-    past = {symbol for symbol, end in ends.items() if end}
-    listed = {symbol for symbol, end in ends.items() if not end or end > start}
-    loaded = listed if roster.symbols is None else set(roster.symbols)
-    needed = (loaded - past) | {*roster.studied, *filter(None, [roster.benchmark])}
-    held = roster.extras(today) - needed
-    return _Wanted(needed, (loaded & past) - needed - held, held)
-
-
-def _stored_bars(
-    step: IngestContext, symbols: list[str], start: date, until: date | None
-) -> Iterator[tuple[str, Bars | None]]:
-    for batch in batched(symbols, _SYMBOLS_PER_READ):
-        rows = step.query("ingest/yahoo_bars", symbols=batch, start=start, until=until or date.max)
-        stored = by_symbol(rows.to_dict())
-        for symbol in batch:
-            own = stored.get(symbol)
-            bars = with_stored_returns(to_bars(own), own["source_return"]) if own else None
-            yield symbol, bars if bars and bars.is_priced.any() else None
 
 
 def _history(

@@ -29,7 +29,7 @@ class Arrival:
 class Backlog:
     def __init__(self, step: IngestContext, start: date, last_day: date) -> None:
         """`last_day` is the universe's last stored day."""
-        self._path = cache_folder(step.home, "downloads", step.universe)
+        self._path = cache_folder(step.cache_home or step.home, "downloads", step.universe)
         self._start = start
         built = step.query("ingest/last_build").to_dicts()
         self.last_built_run: int = built[0]["run_id"] if built else 0

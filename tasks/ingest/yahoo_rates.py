@@ -11,7 +11,7 @@ from eigenmart.tasks.ingest.yahoo_client import DownloadError, YahooClient
 
 def download_quotes(step: IngestContext, currencies: Collection[str], since: date) -> Quotes:
     """Whole histories, since they are few. A failure fails the universe: yesterday's rate would give wrong returns."""
-    client, quotes = YahooClient(step.settings.yahoo, step.home), {}
+    client, quotes = YahooClient(step.settings.yahoo, step.cache_home or step.home), {}
     for currency in sorted(set(currencies) - {"USD"}):
         try:
             bars = client.download(f"{currency}=X", since).bars

@@ -77,7 +77,10 @@ def _report(step: AnalysisContext, plan: Plan) -> None:
         step.warn(error)
     last_day = step.calendar.days[-1]
     if idle := sorted(plan.signals.keys() - _with_values(step, last_day)):
-        step.note(f"Signals with no value on {last_day}, for want of history, columns or styles: {some(idle)}.")
+        step.note(
+            f"These signals have no value on {last_day}, because an attribute has expired, or history or styles are "
+            f"missing: {some(idle)}."
+        )
     if undated := sorted(filter(plan.uses_undated_sectors, plan.signals)):
         step.note(f"Not in training_set, since {step.settings.sectors} has no dates: {some(undated)}.")
 

@@ -74,11 +74,23 @@ class Plan:
 def read_plan(step: AnalysisContext) -> Plan:
     sectors = step.read("sector_history").drop_nulls("sector")
     attributes = step.query("signals/attribute_names")["attribute"].to_list()
-    plan = Plan({entry.name: entry for entry in _entries(step)}, attributes, not sectors["is_dated"].all())
+    return make_plan(
+        _entries(step),
+        attributes,
+        has_sectors=bool(step.settings.sectors),
+        has_undated_sectors=not sectors["is_dated"].all(),
+    )
+
+
+def make_plan(
+    entries: list[Entry], attributes: list[str] | None, *, has_sectors: bool, has_undated_sectors: bool
+) -> Plan:
+    """With None for `attributes`, their names are unknown, and no signal is left out for lack of an input."""
+    plan = Plan({entry.name: entry for entry in entries}, attributes or [], has_undated_sectors)
     plan.signals = {name: entry.signal for name, entry in plan.entries.items() if entry.signal}
     plan.leave_out({name: entry.fault for name, entry in plan.entries.items() if entry.fault})
     for signal in list(plan.signals.values()):
-        if fault := _missing_input(plan, signal, has_sectors=bool(step.settings.sectors)):
+        if attributes is not None and (fault := _missing_input(plan, signal, has_sectors)):
             plan.leave_out({signal.name: fault})
     for signal in (signal for generation in plan.generations() for signal in generation):
         digests = [plan.entries[signal.name].digest, *(plan.digests[name] for name in plan.inputs(signal))]

@@ -35,7 +35,7 @@ class Desk(Home):
     def prices(self, bars):
         return self.write("prices.parquet", bars)
 
-    def night(self, as_of=None, is_upgraded=False, accepts_losses=False, lateness=None, waiting=None):
+    def night(self, as_of=None, is_upgraded=False, accepts_losses=False, lateness=None, waiting=None, **context):
         as_of = date.fromisoformat(as_of) if isinstance(as_of, str) else as_of
         settings = UniverseSettings(**self.options)
         self.run_id += 1
@@ -53,6 +53,7 @@ class Desk(Home):
             changes=Changes(),
             accepts_losses=accepts_losses,
             lateness_by_the_clock=lambda days: lateness or Lateness(None, 0),
+            **context,
         )
         try:
             INGEST.work(self.step)
