@@ -1,5 +1,6 @@
 """Counts and lists, as messages spell them."""
 
+import json
 from collections.abc import Sequence
 
 
@@ -10,3 +11,8 @@ def count(number: int, noun: str) -> str:
 def some(items: Sequence[str], most: int = 5, separator: str = ", ") -> str:
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return separator.join(items[:most]) + more
+
+
+def toml_text(text: str) -> str:
+    """In quotes, as the settings file takes it."""
+    return json.dumps(text, ensure_ascii=False)

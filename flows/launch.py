@@ -29,11 +29,10 @@ def run_night(home: Path, as_of: date | None, *, accept_losses: bool = False, re
                 with quick_imports(), _stops_held_back():
                     configure_prefect()
                     start_server(home)
-                    from eigenmart.flows.waiting_books import set_books_aside
-                    from eigenmart.settings.loading import load_settings
+                    from eigenmart.flows.keeping import load_settings_and_keep_books
 
                     # Neither a typo nor tonight's positions should have to wait for Prefect.
-                    set_books_aside(home, settings := load_settings(home), as_of)
+                    settings, _ = load_settings_and_keep_books(home, as_of, accept_losses)
                     copying = stack.enter_context(copied_ahead(home))
                     from eigenmart.flows.nightly import nightly
                     from eigenmart.tasks.ingest.source import first_source_read_early

@@ -12,15 +12,14 @@ from prefect.client.schemas.objects import FlowRun, State
 from eigenmart.errors import PartialRunError, UserError
 from eigenmart.flows.delivery import deliver, leave_summary
 from eigenmart.flows.journaling import journaled
+from eigenmart.flows.keeping import load_settings_and_keep_books
 from eigenmart.flows.late_closes import schedule_retry
 from eigenmart.flows.prefect_server import end_with_schedule
 from eigenmart.flows.run_record import Run, open_run
 from eigenmart.flows.universe_night import UniverseNight
-from eigenmart.flows.waiting_books import discard_books, set_books_aside
 from eigenmart.flows.workers import start_workers
 from eigenmart.settings.home import cache_folder
-from eigenmart.settings.loading import load_settings
-from eigenmart.tasks.ingest.books.writer import kept_nights
+from eigenmart.tasks.positions.stored import kept_nights
 from eigenmart.warehouse import catalog, journal
 from eigenmart.warehouse.journal import Entry
 from eigenmart.warehouse.store import Scope
@@ -39,21 +38,18 @@ def nightly(
     home = home.resolve()
     with journaled(home, as_of) as entry:
         entry.started_at = journal.now()
-        settings = load_settings(home)
+        settings, books = load_settings_and_keep_books(home, as_of, accept_losses)
         entry.settings = settings.model_dump_json(by_alias=True)
-        waiting = set_books_aside(home, settings, as_of)
         with open_run(home, settings, as_of, accept_losses, entry) as run:
             _refuse_going_back(run)
             with start_workers(settings.compute) as workers:
                 for name, universe in settings.universes.items():
-                    UniverseNight(run, workers, name, universe, waiting[name]).update()
+                    UniverseNight(run, workers, name, universe, books[name]).update()
             if run.is_worth_retrying and not as_of and (line := schedule_retry(home, settings.schedule, retry)):
                 run.notes.append(line)
             if len(run.errors) == len(settings.universes):
                 raise UserError("\n".join([*(f"{name}: {error}" for name, error in run.errors.items()), *run.notes]))
             _retire_removed_universes(run)
-        for name in settings.universes.keys() - run.errors.keys():
-            discard_books(home, name, as_of)
         deliver(run, replace_mirror)
     if entry.error:
         raise PartialRunError(f"Run {entry.run_id} was PARTIAL. {entry.error}")

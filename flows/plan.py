@@ -12,6 +12,7 @@ from eigenmart.tasks.ingest import INGEST
 from eigenmart.tasks.market_caps import MARKET_CAPS
 from eigenmart.tasks.orders import ORDERS
 from eigenmart.tasks.portfolios import PORTFOLIOS
+from eigenmart.tasks.positions import POSITIONS
 from eigenmart.tasks.residuals import RESIDUALS
 from eigenmart.tasks.risk import RISK
 from eigenmart.tasks.risk_model import RISK_MODEL
@@ -23,8 +24,8 @@ from eigenmart.tasks.stress import STRESS
 from eigenmart.tasks.verdicts import VERDICTS
 
 ANALYSES = [
-    FEATURES, FACTORS, CLUSTERS, COHERENCE, MARKET_CAPS, RISK_MODEL, RESIDUALS, PORTFOLIOS, BOOKS, RISK, STRESS,
-    SIGNALS, SIGNAL_IC, VERDICTS, STRATEGIES, ORDERS,
+    FEATURES, FACTORS, CLUSTERS, COHERENCE, MARKET_CAPS, RISK_MODEL, RESIDUALS, PORTFOLIOS, POSITIONS, BOOKS, RISK,
+    STRESS, SIGNALS, SIGNAL_IC, VERDICTS, STRATEGIES, ORDERS,
 ]  # fmt: skip
 
 

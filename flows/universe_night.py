@@ -16,15 +16,18 @@ from eigenmart.flows.run_record import Run
 from eigenmart.prices.calendar import count_closes, trading_week
 from eigenmart.progress import progress
 from eigenmart.settings.universe import UniverseSettings
+from eigenmart.tasks.book_files import BookFiles
 from eigenmart.tasks.changes import CODE, FIRST_BUILD, SETTINGS, Causes, Changes, merged
 from eigenmart.tasks.code_digest import code_digest
-from eigenmart.tasks.context import AnalysisContext, IngestContext, Lateness, StepContext, Workers
+from eigenmart.tasks.context import AnalysisContext, StepContext, Workers
 from eigenmart.tasks.ingest import INGEST
+from eigenmart.tasks.ingest.context import IngestContext, Lateness
 from eigenmart.tasks.ingest.fingerprints import forget_fingerprints
 from eigenmart.tasks.market import Market
+from eigenmart.tasks.positions import POSITIONS
+from eigenmart.tasks.positions.context import PositionsContext
 from eigenmart.tasks.prefect_tasks import Opaque, run_task
 from eigenmart.tasks.step import Step
-from eigenmart.tasks.waiting import WaitingFiles
 from eigenmart.version import code_version
 from eigenmart.warehouse.checks import require_sound
 from eigenmart.warehouse.store import Scope, Store
@@ -37,9 +40,9 @@ _DAYS_REDONE = 45
 
 class UniverseNight:
     def __init__(
-        self, run: Run, workers: Workers, name: str, settings: UniverseSettings, waiting_books: WaitingFiles
+        self, run: Run, workers: Workers, name: str, settings: UniverseSettings, book_files: BookFiles
     ) -> None:
-        self._waiting_books = waiting_books
+        self._book_files = book_files
         self._run, self._workers, self._name, self._settings = run, workers, name, settings
         self._store = Store(run.store.connection, run.store.run_id)
         self._stored_days: list[date] = self._store.read("trading_days", Scope(name))["date"].to_list()
@@ -74,7 +77,7 @@ class UniverseNight:
             IngestContext,
             as_of=run.as_of,
             accepts_losses=run.accepts_losses,
-            waiting_books=self._waiting_books,
+            book_files=self._book_files,
             own_causes=own,
             changes=Changes(),
             lateness_by_the_clock=self._lateness_by_the_clock,
@@ -94,7 +97,10 @@ class UniverseNight:
             if causes or step.reads_files:
                 since = min(causes.values(), default=latest)
                 particulars = {"market": market, "workers": self._workers, "own_causes": own, "changes": changes}
-                context = self._run_step(step, AnalysisContext, since=since, recent=latest, **particulars)
+                kind, more = (
+                    (PositionsContext, {"ingested": ingest.handover}) if step is POSITIONS else (AnalysisContext, {})
+                )
+                context = self._run_step(step, kind, since=since, recent=latest, **particulars, **more)
                 self._causes[step] = causes = merged([causes, context.found_causes])
                 found = merged([found, context.found_causes])
                 for table in filter(plan.is_read_later, context.rows_by_table):
@@ -121,7 +127,11 @@ class UniverseNight:
         return Lateness(due, count_closes(days[-1], due, week))
 
     def _is_needed(self, step: Step) -> bool:
-        return step.is_wanted(self._settings) or self._is_edited(step)
+        if step.is_wanted(self._settings) or self._is_edited(step):
+            return True
+        # An upgrade may have given stored tables to a step that has never run here, which must then retire them.
+        is_new = CODE in self._causes[INGEST] and step.name not in self._last_steps
+        return is_new and any(self._store.read(table, Scope(self._name)).height for table in step.writes)
 
     def _is_edited(self, step: Step) -> bool:
         last_settings = self._last_steps.get(step.name, {}).get("settings")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -18,7 +18,6 @@ from eigenmart.tasks.batches import DateBatch, batches_from
 from eigenmart.tasks.changes import Causes, Changes, merged
 from eigenmart.tasks.market import Market
 from eigenmart.tasks.step import PRICES, Step
-from eigenmart.tasks.waiting import WaitingFiles
 from eigenmart.warehouse import catalog
 from eigenmart.warehouse.sql_files import read_sql
 from eigenmart.warehouse.store import RowCounts, Scope, Store
@@ -100,35 +99,6 @@ class StepContext:
         if counts := self.store.replace(table, joined, Scope(self.universe, since, until, where)):
             self.rows_by_table[table] = self.rows_by_table.get(table, RowCounts()) + counts
         return counts
-
-
-@dataclass(frozen=True)
-class Lateness:
-    checked_through: date | None  # the last day whose close was due
-    n_closes: int  # how many of those are missing
-
-    @property
-    def may_catch_up(self) -> bool:
-        """A feed that is further behind has stopped, and waiting a few hours will not help."""
-        return 0 < self.n_closes <= 3
-
-
-@dataclass(kw_only=True)
-class IngestContext(StepContext):
-    as_of: date | None  # nothing dated later is read
-    accepts_losses: bool = False
-    cache_home: Path | None = None  # takes the place of `home` for every cache and scratch folder
-    is_offline: bool = False  # nothing is asked of Yahoo, and what earlier runs have downloaded is used instead
-    waiting_books: WaitingFiles
-    # Given the trading days, for a source that does not tell which closes are due.
-    lateness_by_the_clock: Callable[[list[date]], Lateness] = lambda _: Lateness(None, 0)
-    lateness: Lateness = Lateness(None, 0)  # for it to fill in
-    is_unfinished: bool = False  # a rate limit has left downloads for a later run
-
-    @property
-    def latest_possible_day(self) -> date:
-        """Today where it is latest, just west of the date line."""
-        return date.max if self.settings.simulated else (datetime.now(UTC) + timedelta(hours=14)).date()
 
 
 @dataclass(kw_only=True)

@@ -18,7 +18,7 @@ class Step:
     """A step can reach only what it declares, so that a missing declaration is an error and never a stale result."""
 
     name: str
-    work: Callable[[Any], None]  # is given its context
+    work: Callable[[Any], object]  # is given its context
     settings: tuple[str, ...]  # such as "coherence" or "portfolios.rebalance"
     reads: tuple[str, ...] = ()  # tables, or single columns such as "symbols.sector". It may also read its own
     writes: tuple[str, ...]

@@ -103,6 +103,14 @@ def run(
 
 
 @app.command()
+def check(home: Home = HERE, output: Format = "table") -> None:
+    """Say how each file is understood and whether each book adds up. Exits with 1 if a run would refuse a file."""
+    from eigenmart.cli.check import print_check
+
+    raise typer.Exit(0 if print_check(home, output) else 1)
+
+
+@app.command()
 def schedule(home: Home = HERE) -> None:
     """Run every night at the time in the settings, until stopped."""
     from eigenmart.flows.launch import run_schedule

@@ -102,6 +102,11 @@ def zone_of_exchange(name: str) -> str | None:
     return NEW_YORK if _squeezed(name).startswith(("NASDAQ", "NYSE")) else _BY_NAME.get(_squeezed(name))
 
 
+def code_of_exchange(time_zone: str) -> str:
+    """The MIC of the zone's main exchange."""
+    return _MARKETS[time_zone].names[0]
+
+
 def zone_of_symbol(symbol: str) -> str | None:
     return split_symbol(symbol)[1]
 

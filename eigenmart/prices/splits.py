@@ -18,7 +18,7 @@ _SMALLEST_SPLIT = np.log(1.04)
 _ROAMING_SPLIT = np.log(1.4)
 _HUGE_SPLIT = np.log(4)
 _WHOLE_RATIOS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50])
-_USUAL_SPLITS = np.concatenate([[1.5], _WHOLE_RATIOS, 1 / _WHOLE_RATIOS])
+USUAL_SPLITS = np.concatenate([[1.5], _WHOLE_RATIOS, 1 / _WHOLE_RATIOS])
 # A move fits a ratio within this share of its size: 3% for 3-for-2, 5% for 2-for-1, 17% for 10-for-1.
 _SLACK = 0.075
 _SMALLEST_UNLISTED = (1 - _SLACK) * np.log(1.5)
@@ -88,7 +88,7 @@ def _undoes(moves_since: Floats, factor: float) -> bool:
 
 def _judge(bars: Bars, row: int, move: float, volatility: float) -> FalseMove | None:
     """None for a real move. A comparison with NaN is false, so missing evidence counts for neither side."""
-    split = float(_USUAL_SPLITS[np.argmin(np.abs(np.log(_USUAL_SPLITS) + move))])
+    split = float(USUAL_SPLITS[np.argmin(np.abs(np.log(USUAL_SPLITS) + move))])
     size, rest = abs(np.log(split)), move + np.log(split)
     surprise, activity = abs(move) / volatility, _activity(bars, row)
     is_failing = move < 0 and volatility > _DISTRESS
@@ -97,7 +97,7 @@ def _judge(bars: Bars, row: int, move: float, volatility: float) -> FalseMove | 
     # A split multiplies the shares traded by its ratio; a reverse split at least does not raise them.
     is_quiet = 0 < activity <= max(2 * np.exp(-move), 1) and surprise >= _IMPLAUSIBLE
     # Falls of a third are common, and a source that adjusts its closes seldom misses a split.
-    is_common = split == _USUAL_SPLITS[0] and np.isfinite(bars.adj_close[row])
+    is_common = split == USUAL_SPLITS[0] and np.isfinite(bars.adj_close[row])
     fits, moved = abs(rest) <= _SLACK * size, f"A move of {np.expm1(move):+.0%}"
     if is_quiet and fits and abs(rest) <= _ORDINARY_DAY + volatility:
         detail = f"{moved} on ordinary volume is a {ratio_words(split)} split and a return of {np.expm1(rest):+.1%}."
@@ -124,7 +124,7 @@ def _is_news(bars: Bars, row: int, size: float) -> bool:
 
 def usual_split(ratio: float) -> float | None:
     """The usual split that is within 3% of `ratio`, if any is."""
-    nearest = float(_USUAL_SPLITS[np.argmin(np.abs(_USUAL_SPLITS - ratio))])
+    nearest = float(USUAL_SPLITS[np.argmin(np.abs(USUAL_SPLITS - ratio))])
     return nearest if abs(ratio / nearest - 1) < 0.03 else None
 
 

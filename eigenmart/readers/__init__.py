@@ -1,7 +1,7 @@
 """Readers of users' files: prices, members, sectors, holdings, attributes, overrides, renames and exchange rates."""
 
 from eigenmart.readers.attributes import read_attributes
-from eigenmart.readers.holdings import Statement, read_holdings
+from eigenmart.readers.holdings import read_holdings
 from eigenmart.readers.members import read_members
 from eigenmart.readers.overrides import read_overrides
 from eigenmart.readers.price_files import PriceFiles, read_prices
@@ -11,7 +11,6 @@ from eigenmart.readers.sectors import read_sectors
 
 __all__ = [
     "PriceFiles",
-    "Statement",
     "read_attributes",
     "read_holdings",
     "read_members",

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from textwrap import shorten
+
+import polars as pl
 
 from eigenmart.errors import UserError
 
@@ -17,3 +20,13 @@ def collecting(refusals: Refusals) -> Iterator[None]:
         if refusals is None:
             raise
         refusals.append(str(error))
+
+
+@contextmanager
+def failing_alone(file: str, columns: str = "symbol and value") -> Iterator[None]:
+    """A layout that trips the reader must not cost the universe its night."""
+    try:
+        yield
+    except (pl.exceptions.PolarsError, ValueError, LookupError, TypeError) as error:
+        cause = shorten(f"{type(error).__name__}: {error}", 160)
+        raise UserError(f"{file} is not understood ({cause}). Save it with plain columns of {columns}.") from error

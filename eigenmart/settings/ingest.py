@@ -56,11 +56,12 @@ def _as_time_zone(exchange: str) -> str:
 
 
 Currency = Annotated[str, AfterValidator(_as_currency)]
+Exchange = Annotated[str, AfterValidator(_as_time_zone)]
 
 
 class ListingSettings(SettingsSection):
     currency: Currency | None = None
-    exchange: Annotated[str, AfterValidator(_as_time_zone)] | None = None
+    exchange: Exchange | None = None
 
 
 class YahooSettings(SettingsSection):

@@ -65,7 +65,7 @@ create table book_checks (
     universe varchar,
     portfolio varchar, -- The book's name.
     date date, -- As in book_snapshots. For a file that could not be read, the night on which it was seen.
-    check_name varchar, -- 'reading', 'value', 'price', 'price_level', 'weight', 'total', 'net_value', 'matched' or 'last_night'.
+    check_name varchar, -- 'reading' (whether the file was accepted), 'value', 'price', 'price_level', 'weight', 'total', 'net_value', 'matched' or 'last_night'.
     subject varchar, -- The symbol, the total's label or the account that was checked, or 'all' for the whole book.
     expected double, -- What the closes, the other lines or last night's book lead one to expect.
     found double, -- What the file has. Money is in the snapshot's currency.

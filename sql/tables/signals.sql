@@ -1,10 +1,10 @@
--- The numbers of the attributes file. Each holds from its date until the symbol's next row of that attribute.
+-- The numbers of the attributes file. Each holds from its date until the symbol's next row of that attribute, which is null if the value has expired.
 create table attributes (
     universe varchar,
     symbol varchar,
     attribute varchar, -- Its header in lower case, with underscores between the words.
     date date, -- Day on which it was first known, or that of the symbol's first bar if that is later.
-    value double, -- Null from the day on which another company has the ticker. Else as in the file, on any scale.
+    value double, -- Null from the day on which the value expires, or on which another company has the ticker. Else as in the file, on any scale.
     primary key (universe, symbol, attribute, date)
 );
 

@@ -3,24 +3,24 @@
 from collections import Counter
 from contextlib import AbstractContextManager, nullcontext
 from datetime import date, timedelta
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from eigenmart.tasks.book_files import Handover
 from eigenmart.tasks.changes import SETTINGS
-from eigenmart.tasks.context import IngestContext, Lateness
 from eigenmart.tasks.ingest import daily_facts, facts
 from eigenmart.tasks.ingest.attributes import write_attributes
-from eigenmart.tasks.ingest.books.record import Night
-from eigenmart.tasks.ingest.books.writer import write_books
+from eigenmart.tasks.ingest.context import IngestContext, Lateness
 from eigenmart.tasks.ingest.delistings import write_delistings
 from eigenmart.tasks.ingest.edits import OTHER_COLUMNS, READING, SELECTION, edited_settings
 from eigenmart.tasks.ingest.fingerprints import renew_fingerprints
 from eigenmart.tasks.ingest.inputs import Inputs, settle_inputs
 from eigenmart.tasks.ingest.losses import review_lost_bars, review_lost_rows
 from eigenmart.tasks.ingest.price_writer import PriceWriter
-from eigenmart.tasks.ingest.rates import settle_rates
+from eigenmart.tasks.ingest.rates import quotes_for_books, settle_rates
 from eigenmart.tasks.ingest.received import Received, receive_files
 from eigenmart.tasks.ingest.renames import write_renames
 from eigenmart.tasks.ingest.sectors import write_sector_history
@@ -76,10 +76,9 @@ def ingest(step: IngestContext) -> None:
         step.lateness = _lateness(received, inputs, received.checked_through)
     else:
         step.lateness = step.lateness_by_the_clock(inputs.trading_days.tolist())
-    # While a close is late, tonight's positions are those of the close that is missing.
-    due_day = step.lateness.checked_through if step.lateness.may_catch_up else None
-    night = Night(inputs.trading_days, due_day or inputs.last_day, stored_until, step.settings.end)
-    write_books(step, inputs, conversion, night)
+    rate_quotes = partial(quotes_for_books, step, inputs.listings.currency, inputs.trading_days[0].item())
+    checked_through = step.lateness.checked_through
+    step.handover = Handover(inputs.roster.book_reader, step.as_of, checked_through, stored_until, rate_quotes)
 
 
 def _receiving(step: IngestContext, edited: dict[str, Any]) -> AbstractContextManager[Received]:
@@ -129,17 +128,13 @@ INGEST = Step(
         "sectors",
         "simulated",
     ),
+    reads=("book_positions", "book_snapshots"),  # as the last run left them, to load the prices of what was held
     writes=(
         "attributes",
-        "book_checks",
-        "book_positions",
-        "book_snapshots",
-        "books",
         "coverage",
         "data_issues",
         "delistings",
         "fx_rates",
-        "holdings",
         "holidays",
         "membership_records",
         "memberships",

@@ -7,15 +7,15 @@ from typing import Any
 import polars as pl
 
 from eigenmart.errors import UserError
+from eigenmart.prices.names import Names, refuse_two_spellings
 from eigenmart.prices.spelling import speller
 from eigenmart.settings.attributes import AttributeFile, MaxAge
-from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.tasks.ingest.edits import reads_other_attributes
 from eigenmart.tasks.ingest.expiry import find_expiries
 from eigenmart.tasks.ingest.expiry_notes import note_expiries
 from eigenmart.tasks.ingest.inputs import Inputs
 from eigenmart.tasks.ingest.losses import review_lost_attributes
-from eigenmart.tasks.ingest.names import Names, refuse_two_spellings
 from eigenmart.tasks.ingest.small_files import SmallFiles, refuse_repeated_attributes
 from eigenmart.words import some
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from eigenmart.prices.calendar import Calendar
 from eigenmart.prices.coverage import daily_coverage
-from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.tasks.ingest.inputs import Inputs
 
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from eigenmart.prices.delistings import Delisting, find_delistings, with_final_return
-from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.tasks.ingest.inputs import Inputs
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from eigenmart.settings.attributes import AttributeFiles
-from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.context import IngestContext
 
 # These decide which bars a symbol has.
 READING = (

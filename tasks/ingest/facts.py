@@ -7,7 +7,7 @@ import polars as pl
 
 from eigenmart.prices.exchanges import Listing
 from eigenmart.tasks.changes import SETTINGS
-from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.tasks.ingest.inputs import Inputs
 from eigenmart.words import some
 

@@ -6,7 +6,7 @@ import numpy as np
 import xxhash
 
 from eigenmart.prices.bars import Bars
-from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.warehouse.sql_files import read_sql
 from eigenmart.warehouse.store import Store
 

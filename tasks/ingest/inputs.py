@@ -9,7 +9,7 @@ from eigenmart.errors import UserError
 from eigenmart.prices.bars import Bars, Days
 from eigenmart.prices.filled_days import is_repeat
 from eigenmart.prices.trading_days import Spell
-from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.tasks.ingest.listings import Listings, settle_listings
 from eigenmart.tasks.ingest.markets import Markets, member_sessions, merged, settle_markets
 from eigenmart.tasks.ingest.received import Received

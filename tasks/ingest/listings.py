@@ -10,7 +10,7 @@ from functools import reduce
 from eigenmart.errors import UserError
 from eigenmart.prices.currencies import main_unit
 from eigenmart.prices.exchanges import NEW_YORK, Listing, completed, zone_of_symbol
-from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.tasks.ingest.received import Received
 from eigenmart.words import some
 

@@ -12,7 +12,7 @@ from eigenmart.prices.bars import ONE_DAY, Days
 from eigenmart.prices.stray_days import find_stray_days
 from eigenmart.prices.trading_days import Spell
 from eigenmart.tasks.changes import CODE
-from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.tasks.ingest.inputs import Inputs
 from eigenmart.tasks.ingest.received import Received
 from eigenmart.words import count, some

@@ -12,7 +12,7 @@ from eigenmart.numerics.lags import MIN_HOURS_APART
 from eigenmart.prices.bars import Days
 from eigenmart.prices.exchanges import city, closing_hour, longest_closure
 from eigenmart.prices.trading_days import Spell, days_since_session, find_holidays, find_trading_days
-from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.tasks.ingest.listings import Listings
 from eigenmart.tasks.ingest.received import Received
 from eigenmart.words import some

@@ -9,7 +9,7 @@ import polars as pl
 from eigenmart.prices.bars import JITTER, Bars, is_price
 from eigenmart.prices.delistings import rows_after_the_end
 from eigenmart.prices.revisions import rescaling_at
-from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.tasks.ingest.inputs import Inputs
 from eigenmart.words import some
 

@@ -18,9 +18,9 @@ from eigenmart.prices.bars import JITTER, Bars, Days, source_returns
 from eigenmart.prices.cleaning import STALE_RUN, Cleaned, clean, known_volume, needs_history, return_index
 from eigenmart.prices.revisions import settle
 from eigenmart.prices.splits import SPLIT_REACH
-from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest.columns import Columns, by_symbol, to_bars, to_frame
 from eigenmart.tasks.ingest.comparison import first_change
+from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.tasks.ingest.inputs import Inputs
 from eigenmart.tasks.ingest.overrides import Overrides
 from eigenmart.tasks.ingest.rates import Conversion

@@ -20,7 +20,7 @@ from eigenmart.prices.currencies import (
     without_wild_quotes,
 )
 from eigenmart.prices.revisions import is_same
-from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.tasks.ingest.inputs import Inputs
 from eigenmart.tasks.ingest.listings import Listings
 from eigenmart.tasks.ingest.small_files import SmallFiles
@@ -55,7 +55,7 @@ def settle_rates(step: IngestContext, inputs: Inputs, stored_until: date) -> Con
     stored, rates = _stored_rates(step, listings), {}
     if by_currency:
         first_day = min(inputs.bars[s].date[0] for symbols in by_currency.values() for s in symbols)
-        quotes = _quotes(step, inputs, by_currency, (first_day - MAX_RATE_AGE).item())
+        quotes = _quotes(step, home, by_currency, (first_day - MAX_RATE_AGE).item())
         for currency, symbols in sorted(by_currency.items()):
             fresh = _sound_rates(step, quotes, currency, home, symbols)
             is_wanted = (fresh.date >= first_day - MAX_RATE_AGE) & (fresh.date <= np.datetime64(inputs.last_day))
@@ -75,15 +75,11 @@ def settle_rates(step: IngestContext, inputs: Inputs, stored_until: date) -> Con
     return Conversion(listings, rates, {symbol for code in revised for symbol in by_currency[code]})
 
 
-def rates_of_currency(step: IngestContext, inputs: Inputs, conversion: Conversion, currency: str, days: Days) -> Floats:
-    """Also of one that no symbol is priced in, such as that of a book's cash. NaN where there is no rate."""
-    rates, home = conversion.rates.get(currency), inputs.listings.currency
-    if not rates and home and (step.settings.fx or step.settings.is_yahoo):
-        quotes = _quotes(step, inputs, {currency: []}, (days.min() - MAX_RATE_AGE).item())
-        rates = rates_into(main_unit(home), currency, quotes)
-        if rates is None and _has_only_stored_rates(step):
-            step.note(f"No exchange rates are stored for {currency}. A run asks Yahoo for them.")
-    return (rates or _NO_RATES).on(days)
+def quotes_for_books(step: IngestContext, home: str | None, first_day: date, currency: str | None) -> Quotes:
+    """A book may be in a currency that no symbol is priced in. A file gives all its quotes, and Yahoo that one's."""
+    if not home or not (currency if _is_yahoo(step) else step.settings.fx):
+        return {}
+    return _quotes(step, main_unit(home), {currency or home: []}, first_day - MAX_RATE_AGE.item())
 
 
 def _is_yahoo(step: IngestContext) -> bool:
@@ -105,8 +101,8 @@ def _rates_by_currency(step: IngestContext) -> dict[str, Rates]:
     return {code: Rates(own["date"].to_numpy(), own["rate"].to_numpy()) for (code,), own in by_currency.items()}
 
 
-def _quotes(step: IngestContext, inputs: Inputs, by_currency: dict[str, list[str]], since: date) -> Quotes:
-    settings, home = step.settings, main_unit(inputs.listings.currency or "")
+def _quotes(step: IngestContext, home: str, by_currency: dict[str, list[str]], since: date) -> Quotes:
+    settings = step.settings
     if _has_only_stored_rates(step):
         return _stored_quotes(step)
     if _is_yahoo(step):

@@ -8,7 +8,7 @@ from eigenmart.prices.bars import Bars, Days
 from eigenmart.prices.exchanges import Listing
 from eigenmart.prices.spelling import nearest, speller
 from eigenmart.readers.limits import refuse_large_universe
-from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.tasks.ingest.renames import rename
 from eigenmart.tasks.ingest.roster import Roster, read_roster
 from eigenmart.tasks.ingest.source import read_source

@@ -10,7 +10,7 @@ from eigenmart.prices.renaming import Rename, Tickers, apply_renames
 from eigenmart.prices.spelling import Speller
 from eigenmart.prices.trading_days import Spell
 from eigenmart.prices.twins import find_successors, find_twins
-from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.tasks.ingest.small_files import SmallFiles
 from eigenmart.words import some
 

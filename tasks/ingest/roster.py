@@ -7,14 +7,15 @@ from datetime import date
 
 import polars as pl
 
+from eigenmart.prices.names import Names, refuse_two_spellings
 from eigenmart.prices.renaming import Tickers
 from eigenmart.prices.spelling import Speller
 from eigenmart.prices.trading_days import Spell, merge_spells
 from eigenmart.readers.overrides import VALUES
 from eigenmart.readers.sectors import GROUPINGS
-from eigenmart.tasks.context import IngestContext
-from eigenmart.tasks.ingest.books.files import BookFile, read_books
-from eigenmart.tasks.ingest.names import Names, refuse_two_spellings
+from eigenmart.tasks.book_files import BookReader
+from eigenmart.tasks.ingest.context import IngestContext
+from eigenmart.tasks.ingest.held_symbols import held_symbols
 from eigenmart.tasks.ingest.small_files import SmallFiles
 from eigenmart.words import some
 
@@ -28,13 +29,14 @@ class Roster:
     benchmark: str | None
     studied: list[str]
     sectors: pl.DataFrame  # symbol, date (null when undated), name, sector, industry; in order of date
-    books: dict[str, BookFile]
+    book_reader: BookReader
+    held: dict[str, date]  # the symbols of the books, each with the day from which it needs prices
     overrides: pl.DataFrame  # symbol, date, close, split, final_return, note
     tickers: Tickers
 
     def extras(self, day: date) -> set[str]:
         """The symbols that need prices by `day`, members or not."""
-        held = (symbol for book in self.books.values() for symbol in book.symbols(day))
+        held = (symbol for symbol, first_day in self.held.items() if first_day <= day)
         return {*held, *self.studied, *([self.benchmark] if self.benchmark else [])}
 
     @property
@@ -55,13 +57,15 @@ class Roster:
 def read_roster(step: IngestContext, spell: Speller, tickers: Tickers, priced: Collection[str] = ()) -> Roster:
     """`priced` are the symbols in the user's files."""
     settings, names = step.settings, Names(spell, tickers)
+    book_reader = BookReader(step.book_files, names, priced)
     return Roster(
         symbols=settings.symbols and sorted(set(map(names, settings.symbols))),
         spells=_spells(step, settings.members, names, priced) if settings.members else None,
         benchmark=settings.benchmark and names(settings.benchmark),
         studied=list(map(names, settings.indicator_studies)),
         sectors=_sectors(step, names),
-        books=read_books(step, names, priced),
+        book_reader=book_reader,
+        held=held_symbols(step, book_reader),
         overrides=_overrides(step, names),
         tickers=tickers,
     )

@@ -5,7 +5,7 @@ from datetime import date
 import polars as pl
 
 from eigenmart.readers.sectors import GROUPINGS
-from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.tasks.ingest.inputs import Inputs
 
 

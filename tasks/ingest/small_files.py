@@ -10,9 +10,9 @@ from eigenmart.errors import UserError
 from eigenmart.prices.currencies import Quotes
 from eigenmart.readers import read_attributes, read_members, read_overrides, read_rates, read_renames, read_sectors
 from eigenmart.readers.records import Listener, ignore
+from eigenmart.readers.refusals import failing_alone
 from eigenmart.settings.attributes import AttributeFile
 from eigenmart.settings.universe import UniverseSettings
-from eigenmart.tasks.ingest.books.files import failing_alone
 from eigenmart.words import some
 
 

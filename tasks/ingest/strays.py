@@ -9,7 +9,7 @@ from eigenmart.prices.bars import Days, is_price
 from eigenmart.prices.exchanges import city
 from eigenmart.prices.filled_days import find_filled_days, is_repeat
 from eigenmart.prices.stray_days import find_stray_days
-from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.tasks.ingest.received import Received
 from eigenmart.words import some
 

@@ -11,8 +11,8 @@ from eigenmart.prices.bars import Bars
 from eigenmart.prices.revisions import common_rows
 from eigenmart.prices.splicing import continues, ending_at_close, has_other_past, splice
 from eigenmart.prices.trading_days import LISTED_FOR_DAYS
-from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest import yahoo_client
+from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.tasks.ingest.received import Received
 from eigenmart.tasks.ingest.roster import Roster
 from eigenmart.tasks.ingest.yahoo_backlog import Arrival, Backlog

@@ -10,8 +10,8 @@ import polars as pl
 from eigenmart.prices.bars import Bars
 from eigenmart.prices.exchanges import Listing
 from eigenmart.settings.home import cache_folder
-from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest.columns import by_symbol, to_bars, to_frame
+from eigenmart.tasks.ingest.context import IngestContext
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from datetime import date
 
 from eigenmart.errors import TransientError, UserError
 from eigenmart.prices.currencies import Quotes, Rates
-from eigenmart.tasks.context import IngestContext
+from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.tasks.ingest.yahoo_client import DownloadError, YahooClient
 
 

@@ -10,8 +10,8 @@ from eigenmart.prices.exchanges import Listing
 from eigenmart.prices.spelling import yahoo_spelling
 from eigenmart.prices.splicing import with_stored_returns
 from eigenmart.tasks.batches import batched
-from eigenmart.tasks.context import IngestContext
 from eigenmart.tasks.ingest.columns import by_symbol, to_bars
+from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.tasks.ingest.received import Received
 from eigenmart.tasks.ingest.renames import rename
 from eigenmart.tasks.ingest.roster import Roster, read_roster

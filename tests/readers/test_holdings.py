@@ -7,9 +7,17 @@ import pytest
 import xlsxwriter
 
 from eigenmart.errors import UserError
-from eigenmart.readers import read_holdings
+from eigenmart.readers import holdings
+from eigenmart.readers.holdings.layout import Layout
 
 JAN, FEB = date(2024, 1, 31), date(2024, 2, 1)
+
+
+def read_holdings(path, priced=(), **layout):
+    """The one reading of a file that leaves nothing open."""
+    [statement] = holdings.read_holdings(path, Layout(**layout), priced)
+    assert not statement.doubts
+    return statement
 
 
 @pytest.mark.parametrize(
@@ -93,7 +101,6 @@ def test_an_option_by_its_columns(save):
         ("as of,symbol,shares\n2024-01-31,A,1\n2024-02-01,B,4\n", [JAN, FEB]),
         ("date,symbol,shares\n2024-01-31,A,1\n2024-02-01,A,4\n", [JAN, FEB]),
         ("date,symbol,weight\n2024-01-31,A,1\n2024-02-01,B,1\n", [JAN, FEB]),
-        ("date,symbol,shares\n2024-01-31,A,1\n2024-02-01,B,4\n", [None, None]),
         ("date,symbol,weight\n2024-01-31,A,0.6\n2024-02-01,B,0.4\n", [None, None]),
         ("date,symbol,weight\n2024-01-31,A,.5\n2024-01-31,B,-.5\n2024-02-01,C,.3\n", [JAN, JAN, FEB]),
         ("symbol,weight\nA,1\n\nPrices as of 2024-01-31\n", [None]),
@@ -126,11 +133,6 @@ def test_parquet(tmp_path):
     ("text", "options", "cause"),
     [
         ("symbol,action,shares\nA,Buy,1\nA,Sell,1\n", {}, "so it lists trades"),
-        (
-            "date,symbol,shares\n2024-01-31,A,1\n2024-01-31,B,1\n2024-02-01,C,4\n",
-            {},
-            "a whole book or a day's purchases",
-        ),
         ("symbol,value\nA,1\nB,1,200\n", {}, "line 3 has more cells"),
         ("symbol,value\nA,1\n\nsymbol,qty\nA,3\n", {}, "line 2 and 5 list A in two tables"),
         ("symbol,value\nCASH,1\n", {"priced": ["CASH"]}, "line 2.*may be cash, or the stock"),

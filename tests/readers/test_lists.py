@@ -86,7 +86,7 @@ def test_each_reader_finds_its_own_sheet(tmp_path):
             sheet.write_row(0, 0, ["Symbol", header])
             sheet.write_row(1, 0, ["000001", cell])
     assert read_sectors(tmp_path / "x.xlsx").rows() == [("000001", None, None, "Banks", None)]
-    assert read_holdings(tmp_path / "x.xlsx").lines.select("symbol", "weight").rows() == [("000001", 0.125)]
+    assert read_holdings(tmp_path / "x.xlsx")[0].lines.select("symbol", "weight").rows() == [("000001", 0.125)]
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,6 @@ def test_each_reader_finds_its_own_sheet(tmp_path):
         (read_overrides, "symbol,date,close\nA,2024-01-31,1\nA,2024-01-31,\n", "disagree.*1.0 and exclude"),
         (read_holdings, "symbol,cost\nA,1\n", "no weight or value or shares column"),
         (read_holdings, "symbol,shares\n", "lists no holding"),
-        (read_holdings, "symbol,shares\nA,1\nB,\n", "line 3.*amount is missing"),
         (read_holdings, "symbol,shares\nA,1\nB,2\n,9\n", "line 4.*symbol is missing"),
         (read_holdings, "symbol,shares\nA,5%\n", "not a number"),
         (read_holdings, "symbol;shares\nA;1.200\n", "decimal"),

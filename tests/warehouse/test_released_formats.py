@@ -1,4 +1,8 @@
-"""A home that the release of format 1 wrote, in four runs: two nights, a corrected price and a new cost_bps."""
+"""Homes that earlier releases wrote.
+
+That of format 1 has four runs: two nights, a corrected price and a new cost_bps. That of format 2 has three nights of
+two books, and the files of a fourth night that failed.
+"""
 
 import tarfile
 from pathlib import Path
@@ -14,11 +18,15 @@ from eigenmart.warehouse import catalog, migrations
 RUNS = [1, 2, 3, 4]
 
 
+def unpacked(version, folder):
+    with tarfile.open(Path(__file__).parents[1] / f"data/format_{version}_home.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return Home(folder)
+
+
 @pytest.fixture
 def released(tmp_path):
-    with tarfile.open(Path(__file__).parents[1] / "data/format_1_home.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    return Home(tmp_path)
+    return unpacked(1, tmp_path)
 
 
 @pytest.mark.slow
@@ -64,3 +72,27 @@ def test_every_past_run_is_intact_after_the_upgrade_and_only_the_announced_resul
     assert released.sql("select sum(rows_retired)::int from run_steps where run_id = 5 and step <> 'risk'").item() == 0
     assert released.sql("select n_days from performance where is_book and period = 'all'").item() > 0
     assert "u: settings in run 4" in describe_diff(released.path, 3, 5)
+
+
+@pytest.mark.slow
+def test_the_nights_of_format_2_survive_with_the_one_that_was_waiting(tmp_path):
+    home = unpacked(2, tmp_path)
+    columns = home.sql("""
+        select table_name, string_agg(format('"{}"', column_name), ', ') from duckdb_columns()
+        where schema_name = 'history' and column_name not in ('added_run', 'retired_run') group by table_name
+    """).rows()
+
+    def shown(run):
+        return {name: home.sql(f"select {own} from {name}_at({run}) order by all") for name, own in columns}
+
+    before = {run: shown(run) for run in (1, 3)}
+    # The dated book gets a correction of an earlier day, which must not take the place of its last night.
+    home.write("fund.csv", "symbol,shares\nA,500\nB,200\nCash,5000\n")
+    home.write("dated.csv", "as of,symbol,weight\n2021-01-29,A,1\n").night("2021-02-05")
+    for run, tables in before.items():
+        assert_same_tables(shown(run), tables, tolerance=1e-12)
+    held = home.sql("select day(date), shares from book_positions where portfolio = 'fund' and symbol = 'A' order by 1")
+    assert held.rows() == [(1, 100), (2, 200), (3, 300), (4, 400), (5, 500)]
+    dated = home.sql("select symbol from book_positions where portfolio = 'dated' order by date")
+    assert dated["symbol"].to_list() == ["A", "B", "C", "D"]
+    assert not list(tmp_path.glob("releases/waiting/*/*/*"))

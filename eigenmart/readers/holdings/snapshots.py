@@ -1,57 +1,95 @@
-"""Which day each line of a statement describes. The day of a purchase is not that of a snapshot."""
+"""Which day each line of a statement describes. A column of dates may also give those of purchases or of prices."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import date
 
 import polars as pl
 
-from eigenmart.errors import UserError
+from eigenmart.books.statement import Doubt
 from eigenmart.readers.dates import DateOrder
 from eigenmart.readers.headers import squeeze
 from eigenmart.readers.records import Records
-from eigenmart.words import some
+from eigenmart.words import some, toml_text
 
 _BARE_HEADERS = ("date", "datum", "日期")
+# Snapshots that share no symbol are believed if they are over a week apart, and alike in size.
+_LEAST_DAYS_APART, _MOST_SIZE_RATIO = 8, 1.5
 
 
-def lists_purchases(records: Records, unit: str, amounts: pl.Series, note: Callable[[str], None]) -> bool:
-    """Under a bare `Date`, snapshots repeat their symbols, and each is a whole book."""
-    rows = pl.DataFrame([records.text("date"), records.text("symbol"), amounts.alias("amount")]).drop_nulls("date")
-    is_bare = squeeze(records.body.header[records.roles["date"]]) in _BARE_HEADERS
-    if not is_bare or rows["date"].n_unique() < 2 or rows["symbol"].n_unique() < 2:
-        return False
-    symbols = pl.col("symbol")
-    days = rows.group_by("date", maintain_order=True).agg(symbols, gross=pl.col("amount").abs().sum())
-    days = days.with_columns(size=symbols.list.len(), n_kept=symbols.list.set_intersection(symbols.shift()).list.len())
-    is_disjoint = days["n_kept"].sum() < days["size"][1:].sum() / 2
-    if unit == "weight":
-        total, largest = days["gross"].sum(), days["gross"].to_numpy().max()
-        is_one_book = is_disjoint and any(total <= 1.02 * whole < 50 * largest < 45 * whole for whole in (1, 100))
-    else:
-        is_carried_over = days.filter(pl.col("size") > 1)["n_kept"].sum() > 0
-        is_one_book = (days["size"] == 1).sum() >= 0.75 * days.height and not is_carried_over
-    if is_one_book or (is_disjoint and records.text("cost").count()):
-        note("its dates are taken for those of purchases, so it is one book. Head the dates of snapshots `as of`.")
-        return True
-    # Weights that are no one book, and short positions, were not bought one after another.
-    if is_disjoint and unit != "weight" and not (rows["amount"] < 0).any():
-        raise UserError(
-            f"{records.body.grid.path}: few symbols recur from date to date, so each date may be "
-            "a whole book or a day's purchases. Head that column `as of` for the first, or `acquired` for the second."
-        )
-    if is_disjoint:
-        note("each date is taken for a whole book, though few symbols recur. Head the dates of purchases `acquired`.")
-    return False
+@dataclass(frozen=True)
+class Dating:
+    """One reading of the column of dates."""
+
+    days: pl.Series | None  # None if the lines are one book, whatever their dates
+    doubt: Doubt | None = None
 
 
-def snapshot_dates(
-    records: Records, lines: pl.DataFrame, order: DateOrder | None, note: Callable[[str], None]
-) -> pl.Series:
-    """From the column of dates; null throughout if it is empty."""
+def datings(records: Records, lines: pl.DataFrame, unit: str, order: DateOrder | None, is_set: bool) -> list[Dating]:
+    """`is_set` if the `columns` setting names the column, which makes its dates those of snapshots."""
+    if not records.text("date").count():
+        return [Dating(None)]
+    header, is_position = records.body.header[records.roles["date"]], ~lines["kind"].is_in(["net_value", "total"])
     (days,) = records.dates(["date"], order)
+    snapshots, one_book = Dating(days), Dating(None)
+    rows = lines.with_columns(date=days).filter(is_position)
     if not days.count():
-        return days
-    is_balance = lines["kind"].is_in(["cash", "net_value"])
+        return [one_book]
+    by_account = rows.drop_nulls(["date", "account"]).group_by("account").agg(pl.col("date").n_unique())
+    has_dates_by_account = by_account.height > 1 and (by_account["date"] == 1).all()
+    if is_set or rows["date"].drop_nulls().n_unique() < 2 or has_dates_by_account:
+        return [snapshots]
+
+    is_bare, steps = squeeze(header) in _BARE_HEADERS, _from_date_to_date(rows.drop_nulls("date"), unit)
+    # Snapshots repeat their symbols, and each is a whole book.
+    recurs = steps["n_kept"].sum() >= steps["n_lines"][1:].sum() / 2 if is_bare else steps["n_kept"].sum() > 0
+    is_one_by_one = is_bare and (steps["n_lines"] == 1).all() and rows["symbol"].n_unique() > 1
+    if recurs and not is_one_by_one:
+        return [snapshots]
+    if unit == "weight":
+        total, largest = steps["gross"].sum(), steps["gross"].to_numpy().max()
+        is_one_book = any(0.9 * whole <= total <= 1.02 * whole and largest < 0.9 * whole for whole in (1, 100))
+        if is_one_book or not is_bare or total > 1.02 * (1 if largest < 10 else 100):
+            return [one_book if is_one_book else snapshots]
+    elif not is_bare and not _may_be_dates_of_prices(rows, steps):
+        return [snapshots]
+    has_undated_cash = rows.filter(kind="cash")["date"].null_count() > 0
+    if is_bare and (has_undated_cash or records.text("cost").count()):
+        return [one_book]
+    name = toml_text(header)
+    question = (
+        f"{records.body.grid.name}: few symbols recur from date to date, so each date under {header!r} may be that of "
+        f"a whole book, or of a purchase or a price. If each date is a whole book, set columns = {{ date = {name} }}. "
+        'If all lines together are what you hold now, set columns = { date = "" }. If they are trades, export the '
+        "positions instead."
+    )
+    # The closes tell only on lines that are older than the few days by which an export may lag.
+    old = rows.filter((pl.col("date").max() - pl.col("date")).dt.total_days() > _LEAST_DAYS_APART, kind="security")
+    proof = Doubt(question, ("total", "todays_closes") if old.height else ("total",), tuple(old["line"]))
+    return [Dating(None, proof), Dating(days, Doubt(question, ("total",)))]
+
+
+def _from_date_to_date(rows: pl.DataFrame, unit: str) -> pl.DataFrame:
+    """For each date, its lines, their gross sum, and how many of their symbols the date before had too."""
+    size = pl.coalesce(unit if unit != "shares" else pl.col("shares") * pl.col("price"), pl.lit(0))
+    symbols = pl.col("symbol")
+    days = rows.group_by("date").agg(symbols.unique(), gross=size.abs().sum()).sort("date")
+    return days.with_columns(
+        n_lines=symbols.list.len(), n_kept=symbols.list.set_intersection(symbols.shift()).list.len()
+    )
+
+
+def _may_be_dates_of_prices(rows: pl.DataFrame, steps: pl.DataFrame) -> bool:
+    if not (rows["value"].count() or rows["price"].count()):
+        return False
+    is_near = pl.col("date").diff().dt.total_days() < _LEAST_DAYS_APART
+    is_unlike = ~(pl.col("gross") / pl.col("gross").shift()).is_between(1 / _MOST_SIZE_RATIO, _MOST_SIZE_RATIO)
+    return bool(steps.select((is_near | is_unlike).any()).item())
+
+
+def snapshot_dates(days: pl.Series, records: Records, lines: pl.DataFrame, note: Callable[[str], None]) -> pl.Series:
+    """A date for every line. `days` are those of the file's column."""
+    is_total, is_balance = lines["kind"] == "total", lines["kind"].is_in(["cash", "net_value", "total"])
     records.refuse(days.is_null() & ~is_balance, "date", "the date is missing. Date every row, or none.")
     by_account = pl.DataFrame([days, lines["account"]]).drop_nulls().group_by("account").agg(pl.col("date").n_unique())
     if days.drop_nulls().n_unique() > 1 and by_account.height > 1 and (by_account["date"] == 1).all():
@@ -60,13 +98,16 @@ def snapshot_dates(
     last_days = pl.DataFrame([days, lines["account"]]).drop_nulls().group_by("account").agg(pl.col("date").max())
     if ended := sorted(last_days.filter(pl.col("date") < days.max())["account"]):
         note(f"accounts that have no lines on its last date, {days.max()!s}, count as closed: {some(ended)}.")
-    # A balance in the title is that of the newest snapshot.
-    return days.fill_null(days.max())
+    # A total belongs to the lines above it, and a balance in the title to the newest snapshot.
+    return days.forward_fill().zip_with(is_total, days).fill_null(days.max())
 
 
 def title_dates_of(lines: pl.DataFrame, by_line: dict[int, date]) -> pl.Series:
     """Exports that were pasted one below the other each have their own title."""
     titles = pl.DataFrame(list(by_line.items()), schema={"line": pl.UInt32, "date": pl.Date}, orient="row")
+    # Of several titles above one table, the earlier dates are those of other facts.
+    table = pl.lit(lines["line"].sort()).search_sorted(pl.col("line"))
+    titles = titles.with_columns(pl.col("date").max().over(table))
     days = lines.select("line").join_asof(titles, on="line")["date"]
     days = days.fill_null(titles["date"][0]) if titles.height else days
     is_one_book = lines.select(days, "account").group_by("account").agg(pl.col("date").n_unique())["date"].max() == 1

@@ -6,10 +6,11 @@ from itertools import pairwise
 
 import polars as pl
 
+from eigenmart.books.statement import UNITS
 from eigenmart.readers.column_map import ColumnMap, columns_named
 from eigenmart.readers.grids import Grid, reading
 from eigenmart.readers.headers import candidates, choose, role_of
-from eigenmart.readers.holdings.names import POSITIONS, UNITS
+from eigenmart.readers.holdings.names import POSITIONS
 from eigenmart.readers.records import on_two_sheets, plain_text, refuse_too_many_rows
 from eigenmart.readers.symbols import to_symbols
 
@@ -22,7 +23,7 @@ _SIDES = r"(?i)^(long|short)s?$"
 _TICKER = r"^([A-Z0-9^][A-Z0-9^=./& -]{0,7}|[a-z]{1,5}|\S+ [A-Z]{2}( Equity)?|\w+[.-]\w+)$"
 _POSITIONS = re.compile(r"open positions|^positions|holdings", re.IGNORECASE)
 _OTHER = re.compile(
-    r"\b(trades|transactions|orders|activity|history|closed|realized|watch ?list|dividends|performance)\b",
+    r"\b(trades|transactions|orders|activity|history|closed|realized|watch ?list|dividends|performance|profits?)\b",
     re.IGNORECASE,
 )
 _LOTS = re.compile(r"\blots?\b", re.IGNORECASE)
@@ -95,7 +96,7 @@ def _all_cells(grid: Grid) -> pl.DataFrame:
 def _roles(header: list[str], columns: ColumnMap) -> dict[str, list[int]]:
     given = {role: columns_named(header, name) for role, name in columns.items()}
     taken = {i for found in given.values() for i in found}
-    wholes = ("value", "net_value", "account")
+    wholes = ("value", "net_value", "account", "name")
     names = ["weight" if "%" in cell and role_of(cell, POSITIONS) in wholes else cell for cell in header]
     names = ["cusip" if "#" in name and role_of(name, POSITIONS) == "name" else name for name in names]
     found = candidates(["" if i in taken else name for i, name in enumerate(names)], POSITIONS)
@@ -111,8 +112,12 @@ def _cut(table: Table, end: int) -> Table:
     first, stop = table.rows["line"].search_sorted(pl.Series([table.line + 1, end], dtype=pl.UInt32))
     rows = table.rows[first:stop]
     if table.is_tagged:
-        rows = rows.filter(pl.any_horizontal(pl.col("0", "1").str.to_lowercase() == "data"))
-        rows = rows.with_columns(pl.lit(None, pl.String).alias(name) for name in ("0", "1", "heading"))
+        is_data, is_total = (pl.any_horizontal(pl.col("0", "1").str.to_lowercase() == tag) for tag in ("data", "total"))
+        rows = rows.filter(is_data | (is_total & table.has_amounts))
+        rows = rows.with_columns(
+            *(pl.lit(None, pl.String).alias(name) for name in ("0", "heading")),
+            pl.when(is_total).then(pl.lit("Total")).alias("1"),
+        )
     return replace(table, rows=rows)
 
 

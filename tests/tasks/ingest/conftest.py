@@ -1,4 +1,4 @@
-"""Runs ingest alone on a real warehouse in memory, which is a hundred times quicker than the whole flow."""
+"""Runs ingest and the positions step on a real warehouse in memory, which is far quicker than the whole flow."""
 
 from datetime import date
 from types import SimpleNamespace
@@ -10,13 +10,17 @@ from homes import Home
 from prefect.context import SyncClientContext
 
 from eigenmart.errors import UserError
+from eigenmart.flows.keeping import keep_books
+from eigenmart.settings.loading import Settings
 from eigenmart.settings.universe import UniverseSettings
 from eigenmart.tasks.changes import CODE, SETTINGS, Changes
-from eigenmart.tasks.context import IngestContext, Lateness
 from eigenmart.tasks.ingest import INGEST
+from eigenmart.tasks.ingest.context import IngestContext, Lateness
 from eigenmart.tasks.ingest.fingerprints import forget_fingerprints
-from eigenmart.tasks.waiting import WaitingFiles
-from eigenmart.warehouse import catalog, schema
+from eigenmart.tasks.market import Market
+from eigenmart.tasks.positions import POSITIONS
+from eigenmart.tasks.positions.context import PositionsContext
+from eigenmart.warehouse import catalog, journal, schema
 from eigenmart.warehouse.store import Scope, Store
 
 
@@ -26,7 +30,7 @@ class Desk(Home):
     def __init__(self, path, connection):
         super().__init__(path)
         self.connection, self.options = connection, {"prices": "prices.parquet"}
-        self.built_with, self.run_id = None, 0
+        self.built_with, self.run_id, self.had_books = None, 0, False
 
     def configure(self, **options):
         self.options |= options
@@ -35,10 +39,11 @@ class Desk(Home):
     def prices(self, bars):
         return self.write("prices.parquet", bars)
 
-    def night(self, as_of=None, is_upgraded=False, accepts_losses=False, lateness=None, waiting=None, **context):
+    def night(self, as_of=None, is_upgraded=False, accepts_losses=False, lateness=None, **context):
         as_of = date.fromisoformat(as_of) if isinstance(as_of, str) else as_of
         settings = UniverseSettings(**self.options)
         self.run_id += 1
+        files, started_at = self.keep(as_of, accepts_losses), journal.now()
         store, has_changed = Store(self.connection, self.run_id), INGEST.settings_json(settings) != self.built_with
         self.step = IngestContext(
             declaration=INGEST,
@@ -48,7 +53,7 @@ class Desk(Home):
             store=store,
             show_progress=lambda done, total: None,
             as_of=as_of,
-            waiting_books=waiting or WaitingFiles(as_of or date.today()),
+            book_files=files,
             own_causes={cause: date.min for cause, holds in ((SETTINGS, has_changed), (CODE, is_upgraded)) if holds},
             changes=Changes(),
             accepts_losses=accepts_losses,
@@ -57,6 +62,8 @@ class Desk(Home):
         )
         try:
             INGEST.work(self.step)
+            if settings.holdings or self.had_books:
+                self._update_positions(settings)
         except UserError:
             store.undo(self.path.name)
             forget_fingerprints(store, self.path.name)
@@ -64,8 +71,31 @@ class Desk(Home):
         build = {"universe": self.path.name, "status": "completed", "settings": settings.model_dump_json()}
         build["checked_through"] = self.step.lateness.checked_through
         store.append("run_universes", {"run_id": self.run_id, **build})
+        store.append("runs", {"run_id": self.run_id, "started_at": started_at})
         self.built_with, causes = INGEST.settings_json(settings), self.step.changes.causes
         return SimpleNamespace(dirty_from=min(causes.values(), default=None), causes=list(causes))
+
+    def keep(self, as_of=None, is_confirmed=False):
+        """All that a run does if it then fails."""
+        settings = Settings(universes={self.path.name: UniverseSettings(**self.options)})
+        return keep_books(self.path, settings, as_of, is_confirmed, is_dry=False)[self.path.name]
+
+    def _update_positions(self, settings):
+        """Its notes, warnings and causes are added to those of ingest."""
+        ingest, self.had_books = self.step, True
+        shared = ("universe", "home", "store", "own_causes", "changes", "show_progress", "notes", "warnings")
+        step = PositionsContext(
+            declaration=POSITIONS,
+            settings=settings,
+            market=Market(ingest.store, ingest.universe),
+            workers=None,
+            since=date.min,
+            ingested=ingest.handover,
+            **{name: getattr(ingest, name) for name in shared},
+        )
+        POSITIONS.work(step)
+        for cause, day in step.found_causes.items():
+            ingest.changes.add("book_positions", cause, day)
 
     def read(self, table, *columns, **where):
         return self.step.store.read(table, Scope(self.path.name, where=where), columns)

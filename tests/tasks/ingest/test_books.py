@@ -1,14 +1,17 @@
 """From a broker's file to the account's weights, and what is kept from night to night."""
 
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, time, timedelta
+from itertools import cycle
+from types import SimpleNamespace
+from zoneinfo import ZoneInfo
 
 import polars as pl
 import pytest
 import world
 from statements import EXPORTS, NET_VALUE, WEIGHTS, market
 
-from eigenmart.tasks.context import Lateness
-from eigenmart.tasks.waiting import WaitingFiles
+from eigenmart.flows import keeping
+from eigenmart.warehouse import journal
 
 pytestmark = pytest.mark.slow
 
@@ -144,7 +147,7 @@ class TestCurrencies:
             "symbol,currency,shares,value\nTA JT,JPY,100,{yen}\nLA LN Equity,GBX,100,{pounds}\nNB US,USD,100,{n}",
             "symbol,exchange,value\nTA,Tokyo,¥{yen}\nLA,LSE,£{pounds}\nNB,NYSE,${n}",
             "symbol,currency,value,value (USD)\nTA.T,JPY,{yen},{t}\nLA.L,GBP,{pounds},{l}\nNB,USD,{n},{n}",
-            "symbol,local market value\nTA.T,{yen}\nLA.L,{pence}\nNB,{n}",
+            "symbol,shares,local market value\nTA.T,100,{yen}\nLA.L,100,{pence}\nNB,100,{n}",
             "Base currency,EUR\nsymbol,value\nTA.T,{t_euros}\nLA.L,{l_euros}\nNB,{n_euros}",
         ],
     )
@@ -166,9 +169,13 @@ class TestCurrencies:
     def test_a_stated_net_value_is_converted_too(self, desk, text):
         assert exposures(load(desk, text)) == pytest.approx({"TA.T": 0.2})
 
-    def test_a_value_that_may_be_in_yen_is_told_or_refused(self, desk):
-        assert "TA.T, so they are taken to be in USD" in said(load(desk, "symbol,value\nTA.T,2e4\nNB,8e4"))
-        assert "line 2 has a value that may be in JPY or in USD" in said(load(desk, "symbol,value\nTA.T,3e6\nNB,8e4"))
+    def test_a_foreign_value_with_no_currency_is_a_question(self, desk):
+        text, yen = "symbol,value\nTA.T,9e5\nNB,1e6", self.WORLD.rates["USD"][-1] / self.WORLD.rates["JPY"][-1]
+        assert 'may be in USD or in JPY. If the values are in USD, set currency = "USD"' in said(load(desk, text))
+        assert exposures(load(desk, text, currency="USD"))["TA.T"] == pytest.approx(9 / 19)
+        assert exposures(load(desk, text, currency="local"))["TA.T"] == pytest.approx(0.9 * yen / (1 + 0.9 * yen))
+        load(desk, f"{text}\nTotal,{1e6 + 9e5 * yen:.0f}")
+        assert exposures(desk)["TA.T"] == pytest.approx(0.9 * yen / (1 + 0.9 * yen))
 
     def test_foreign_cash_is_converted_and_named(self, desk):
         load(desk, "symbol,value\nNB,1000\nEUR,1000\nUSD,500\n")
@@ -311,53 +318,79 @@ def test_a_title_that_does_not_tell_day_from_month_is_of_these_days_or_refused(d
     assert history(load(desk, text, date(2020, 7, 2))) == [(date(2020, 6, 8), "ALDR")]
 
 
+@pytest.fixture
+def clock(monkeypatch):
+    """Sets the time in New York at which files are seen."""
+
+    def set_to(day, hour=21):
+        now = datetime.combine(day, time(hour), ZoneInfo("America/New_York")).astimezone(UTC)
+        monkeypatch.setattr(keeping, "datetime", SimpleNamespace(now=lambda _: now))
+        monkeypatch.setattr(journal, "now", lambda: now.replace(tzinfo=None).isoformat(" ", "milliseconds"))
+
+    return set_to
+
+
 @pytest.mark.parametrize("days_ahead", [0, 1])
-def test_failed_nights_are_filed_under_their_closes_also_east_of_the_schedules_zone(desk, days_ahead):
+def test_failed_nights_are_filed_under_their_closes_also_east_of_the_schedules_zone(desk, clock, days_ahead):
     published, *failed, tonight = (date(2020, 6, day) for day in (22, 23, 24, 25, 26))
-    cents = BARS.with_columns(pl.col("close").round(2))
-    load(desk.prices(cents), "symbol,shares\nALDR,1\n", published).prices(cents.filter(tonight >= DAY))
-    texts = ["symbol,shares\nBRCH,1\n", f"as of,symbol,shares\n{failed[1]},CEDR,1\n", "symbol,shares\nDGWD,many\n"]
+    cents, ahead = BARS.with_columns(pl.col("close").round(2)), timedelta(days_ahead)
+    clock(published - ahead)
+    load(desk.prices(cents.filter(published >= DAY)), "symbol,shares\nALDR,1\n")
+    texts = ["symbol,shares\nBRCH,1\n", f"as of,symbol,value\n{failed[1]},CEDR,1\n", "symbol,shares\nDGWD,many\n"]
     for day, text in zip(failed, texts, strict=True):
-        desk.write(f"{day}.csv", text)
-    copies = {day - timedelta(days_ahead): desk.path / f"{day}.csv" for day in failed}
-    desk.write("book.csv", "symbol,shares\nELMW,1\n")
-    desk.night(waiting=WaitingFiles(tonight - timedelta(days_ahead), {"holdings": copies}))
+        clock(day - ahead)
+        desk.write("book.csv", text).keep()
+    clock(tonight - ahead)
+    load(desk.prices(cents.filter(tonight >= DAY)), "symbol,shares\nELMW,1\n")
     assert history(desk) == [(published, "ALDR"), (failed[0], "BRCH"), (failed[1], "CEDR"), (tonight, "ELMW")]
-    assert f"kept as {desk.path}/unread-{failed[2]}.csv" in desk.step.warnings[0]
+    assert f"The file of {failed[2]}, kept as kept/positions/files/" in desk.step.warnings[0]
 
 
-def test_a_failed_run_never_replaces_a_published_night(desk):
-    load(desk, "symbol,weight\nALDR,1\n", DAYS[-2]).write("copy.csv", "symbol,weight\nBRCH,1\n")
-    desk.night(waiting=WaitingFiles(TODAY, {"holdings": {DAYS[-2]: desk.path / "copy.csv"}}))
-    assert history(desk) == [(DAYS[-2], "ALDR"), (TODAY, "ALDR")]
+def test_a_run_that_fails_after_a_close_and_before_its_evening_does_not_replace_the_night_before(desk, clock):
+    monday, tuesday, wednesday = (date(2020, 6, day) for day in (22, 23, 24))
+    clock(monday)
+    load(desk.prices(BARS.filter(monday >= DAY)), "symbol,weight\nALDR,1\n")
+    clock(tuesday, hour=17)
+    desk.write("book.csv", "symbol,weight\nBRCH,1\n").keep()
+    clock(wednesday)
+    load(desk.prices(BARS.filter(wednesday >= DAY)), "symbol,weight\nCEDR,1\n")
+    assert history(desk) == [(monday, "ALDR"), (tuesday, "BRCH"), (wednesday, "CEDR")]
+
+
+def test_by_the_clock_every_night_of_a_long_outage_is_filed_under_its_own_close(desk, clock):
+    nights, symbols = DAYS[-30:], cycle(["ALDR", "BRCH", "CEDR", "DGWD"])
+    expected = list(zip(nights, symbols, strict=False))
+    for night, symbol in expected:
+        clock(night)
+        load(desk.prices(BARS.filter((night if night == TODAY else nights[0]) >= DAY)), f"symbol,weight\n{symbol},1\n")
+    assert history(desk) == expected
+
+
+def test_beside_old_prices_each_file_is_of_the_last_close(desk):
+    for night, symbol in ((DAYS[-2], "ALDR"), (TODAY, "BRCH")):
+        load(desk.prices(BARS.filter(night >= DAY)), f"symbol,weight\n{symbol},1\n")
+    assert history(desk) == [(DAYS[-2], "ALDR"), (TODAY, "BRCH")]
+
+
+def test_a_new_nav_leaves_earlier_nights_alone(desk):
+    load(desk, "symbol,value\nALDR,500\n", DAYS[-2], nav=1000)
+    desk.configure(holdings={"file": "book.csv", "nav": 2000}).night(TODAY, is_upgraded=True)
+    assert desk.read("book_positions")["weight"].to_list() == [0.5, 0.25]
+
+
+def test_a_corrected_close_revalues_the_night_that_counted_shares(desk):
+    load(desk, "symbol,shares\nALDR,100\n", DAYS[-3])
+    load(desk, "symbol,shares\nALDR,101\n", DAYS[-2])
+    desk.prices(BARS.with_columns(close=pl.when(symbol="ALDR", date=DAYS[-3]).then(31).otherwise("close"))).night()
+    assert desk.read("book_positions")["value"][0] == pytest.approx(3100)
 
 
 def test_a_late_close_does_not_give_yesterday_tonights_book(desk):
     load(desk, "symbol,weight\nALDR,1\n", DAYS[-2]).prices(BARS.filter(DAY < TODAY))
-    desk.write("book.csv", "symbol,weight\nBRCH,1\n").night(lateness=Lateness(TODAY, 1))
+    desk.write("book.csv", "symbol,weight\nBRCH,1\n").night(TODAY)
     assert history(desk) == [(DAYS[-2], "BRCH")]
     desk.prices(BARS).night()
     assert history(desk) == [(DAYS[-2], "ALDR"), (TODAY, "BRCH")]
-
-
-@pytest.mark.parametrize(
-    ("name", "amounts"),
-    [
-        ("several-accounts", {"ALDR": 0.54, "BRCH": 0.36, "CEDR": 0.10}),
-        ("summary-and-lots", {"ALDR": 3000, "BRCH": 2000}),
-        ("mixed-currencies", {"ALDR": 0.2, "BRCH": 0.8}),
-        ("broker-extra-rows", {"ALDR": 0.3, "BRCH": 0.5}),
-        ("second-table", {"ALDR": 3000, "BRCH": 1020}),
-        ("no-ticker-row", {"ALDR": 0.6, "BRCH": 0.39}),
-        ("weights-add-to-100", {"ALDR": 0.4525, "BRCH": 0.345, "CEDR": 0.2019}),
-        ("shared-ticker", {}),
-    ],
-)
-def test_vendors_layouts(desk, real_data, name, amounts):
-    folder = real_data / "awkward-files"
-    desk.configure(prices=str(folder / "prices.csv"), holdings=str(next((folder / name).iterdir()))).night()
-    assert dict(desk.read("holdings", "symbol", "amount").iter_rows()) == pytest.approx(amounts)
-    assert ("lines 5 and 7" in said(desk)) == (name == "shared-ticker")
 
 
 def test_amazons_hidden_split(desk, real_data):

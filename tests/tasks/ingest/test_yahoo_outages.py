@@ -8,8 +8,8 @@ import pytest
 from homes import assert_same_tables, random_walks
 
 from eigenmart.errors import TransientError
-from eigenmart.tasks.context import Lateness
 from eigenmart.tasks.ingest import yahoo_client
+from eigenmart.tasks.ingest.context import Lateness
 
 pytestmark = pytest.mark.slow
 

@@ -2,32 +2,40 @@
 
 import polars as pl
 
-_ACCOUNT = ["date", "account"]
+ACCOUNT = ["date", "account"]
 _KIND, _VALUE, _WEIGHT = pl.col("kind"), pl.col("value"), pl.col("weight")
 _IS_HELD = _KIND != "net_value"
+_IS_CASH = (_KIND == "cash") & _VALUE.is_not_null()
 # No account is levered this much. A net value that says so is that of one share of a fund, or in thousands.
 MAX_LEVERAGE = 50
 _LEAST_NET_VALUE = 1000
+# Weights are rounded, and leave out accrued interest and dividends.
+WHOLE_WITHIN = 0.02
 
 
 def with_weights(lines: pl.DataFrame, nav: float | None, has_weights_by_account: bool) -> pl.DataFrame:
     """With `weight` as a fraction of all accounts together, and each date's `account_value` and its source.
 
-    Where the net value cannot be known, values are divided by their gross sum, and `is_of_gross` is true.
+    Where the net value cannot be known, values are divided by their gross sum, and `is_of_gross` is true. Each line
+    also gets its own account's net value as the file states it (`stated`) and as its weights imply it (`implied`).
     """
-    lines = _with_implied_values(_pooled(lines, has_weights_by_account))
-    lines = _with_implied_values(_without_other_weights(lines, has_nav=bool(nav)))
     gross = _VALUE.abs().filter(_IS_HELD, _KIND != "cash").sum()
     is_stated = ~_IS_HELD & (_VALUE.abs() >= _LEAST_NET_VALUE) & (_VALUE.abs() * MAX_LEVERAGE >= gross.over("date"))
-    has_cash = ((_KIND == "cash") & _VALUE.is_not_null()).any().over("date")
-    lines = lines.with_columns(
-        stated=_VALUE.filter(is_stated).first().over(_ACCOUNT),
+    lines = _pooled(lines, has_weights_by_account).with_columns(
+        stated=_VALUE.filter(is_stated).first().over(ACCOUNT),
         whole=_VALUE.filter(is_stated, pl.col("account").is_null()).first().over("date"),
-        added=pl.when(has_cash, _WEIGHT.is_null().all().over(_ACCOUNT)).then(
-            _VALUE.filter(_IS_HELD).sum().over(_ACCOUNT)
+    )
+    lines = _with_implied_values(lines.filter(_IS_HELD))
+    if lines["weight"].count():
+        lines = _with_implied_values(_without_weights_of_a_part(lines, has_nav=bool(nav)))
+    else:
+        lines = lines.with_columns(is_overruled=False)
+    lines = lines.with_columns(
+        added=pl.when(_IS_CASH.any().over("date"), _WEIGHT.is_null().all().over(ACCOUNT)).then(
+            _VALUE.sum().over(ACCOUNT)
         ),
-        is_leading=_IS_HELD & pl.struct(*_ACCOUNT, _IS_HELD).is_first_distinct(),
-    ).filter(_IS_HELD)
+        is_leading=pl.struct(ACCOUNT).is_first_distinct(),
+    )
 
     own = pl.coalesce("stated", "implied", "added").filter("is_leading")
     is_alone = (pl.col("is_leading").sum() == 1).over("date")
@@ -64,13 +72,14 @@ def with_weights(lines: pl.DataFrame, nav: float | None, has_weights_by_account:
 
 
 def with_exposures(lines: pl.DataFrame) -> pl.DataFrame:
-    """`underlying` stays only where the line can be modelled."""
+    """`underlying` stays only where the line can be modelled. `written_on` stays for every option and future."""
     at_stake = pl.col("notional") / pl.col("basis") * pl.when(_KIND == "option").then("delta").otherwise(1)
     is_sized = (_KIND == "security") | at_stake.is_not_null() | ((_KIND == "future") & (_WEIGHT != 0))
-    is_modelled = pl.col("close").is_not_null() & is_sized
+    is_modelled = pl.col("close").is_not_null() & is_sized & ~pl.col("is_set_apart")
     weight = pl.when(_KIND == "option", is_modelled).then(_WEIGHT.fill_null(0)).otherwise(_WEIGHT)
     return lines.with_columns(
         pl.when(is_modelled).then("underlying"),
+        written_on=pl.when(_KIND.is_in(["option", "future"])).then("underlying"),
         weight=weight,
         exposure=pl.when(is_modelled | (_KIND == "future")).then(pl.coalesce(at_stake, weight)).otherwise(weight),
     )
@@ -80,27 +89,31 @@ def _with_implied_values(lines: pl.DataFrame) -> pl.DataFrame:
     """Each account's net value as its values over its weights, without the lines that disagree with most."""
     lines = lines.with_columns(ratio=pl.when(_WEIGHT != 0, _VALUE * _WEIGHT > 0).then(_VALUE / _WEIGHT))
     lines = lines.with_columns(
-        agrees=(pl.col("ratio") / pl.col("ratio").quantile(0.5, "lower").over(_ACCOUNT) - 1).abs() < 0.1
+        agrees=(pl.col("ratio") / pl.col("ratio").quantile(0.5, "lower").over(ACCOUNT) - 1).abs() < 0.1
     )
     implied = (_VALUE.abs().filter("agrees").sum() / _WEIGHT.abs().filter("agrees").sum()).fill_nan(None)
     total = _VALUE.filter(_IS_HELD, _WEIGHT.is_not_null()).sum()
     is_whole = (total / implied - 1).abs() < 0.002
-    return lines.with_columns(implied=pl.when(is_whole).then(total).otherwise(implied).over(_ACCOUNT))
+    return lines.with_columns(implied=pl.when(is_whole).then(total).otherwise(implied).over(ACCOUNT))
 
 
-def _without_other_weights(lines: pl.DataFrame, has_nav: bool) -> pl.DataFrame:
-    """Some brokers' percentages are of each side, or of the positions without the cash. The values then count."""
-    is_cash, is_weighted = (_KIND == "cash") & _VALUE.is_not_null(), _WEIGHT.is_not_null()
+def _without_weights_of_a_part(lines: pl.DataFrame, has_nav: bool) -> pl.DataFrame:
+    """Percentages may be of each side or class, or of the positions without the cash. The values then count."""
+    is_weighted = _WEIGHT.is_not_null()
 
     def is_whole(weights: pl.Expr) -> pl.Expr:
-        return (weights.abs().sum() - 1).abs() < 0.02
+        return (weights - 1).abs() < WHOLE_WITHIN
 
     disagrees = (pl.col("has_value") & ~pl.col("agrees") & (_WEIGHT.abs() > 0.01)).any()
-    is_net_known = has_nav | (~_IS_HELD | is_cash).any()
-    is_by_side = disagrees & (is_net_known | is_whole(_WEIGHT.filter(_KIND == "security", _WEIGHT > 0)))
-    leaves_out_cash = is_cash.any() & ~(is_cash & is_weighted).any() & is_whole(_WEIGHT) & pl.col("has_value").all()
-    are_values_sound = (_VALUE.is_not_null() & ~pl.col("is_currency_open")).filter(is_weighted).all()
-    lines = lines.with_columns(is_overruled=(are_values_sound & (is_by_side | leaves_out_cash)).over(_ACCOUNT))
+    has_whole_longs = is_whole(_WEIGHT.filter(_KIND == "security", _WEIGHT > 0).sum())
+    is_net_known = has_nav | _IS_CASH.any() | pl.coalesce("stated", "whole").is_not_null().any()
+    is_by_part = disagrees & (is_net_known | has_whole_longs)
+    # Beside weighted cash, cash that has no weight is a pending amount, which the broker does not count yet.
+    is_left_out = ~is_weighted & (_VALUE != 0) & ~(_IS_CASH & (_IS_CASH & is_weighted).any())
+    is_of_some = _IS_CASH.any() & is_left_out.any() & (is_whole(_WEIGHT.sum()) | is_whole(_WEIGHT.abs().sum()))
+    is_of_gross = _IS_CASH.any() & is_whole(_WEIGHT.abs().sum()) & ~is_whole(_WEIGHT.sum())
+    are_values_known = _VALUE.is_not_null().filter(is_weighted).all()
+    lines = lines.with_columns(is_overruled=(are_values_known & (is_by_part | is_of_some | is_of_gross)).over(ACCOUNT))
     return lines.with_columns(pl.when(~pl.col("is_overruled")).then("weight"))
 
 
@@ -109,7 +122,7 @@ def _pooled(lines: pl.DataFrame, has_weights_by_account: bool) -> pl.DataFrame:
     if has_weights_by_account or lines["account"].n_unique() == 1 or not lines["weight"].count():
         return lines
     accounts = (
-        _with_implied_values(lines).filter(_IS_HELD).group_by(_ACCOUNT).agg(_WEIGHT.sum(), pl.col("implied").first())
+        _with_implied_values(lines).filter(_IS_HELD).group_by(ACCOUNT).agg(_WEIGHT.sum(), pl.col("implied").first())
     )
     implied = pl.col("implied")
     is_one_pool = ~((_WEIGHT - 1).abs() < 0.05).all() & (

@@ -1,0 +1,106 @@
+"""Rows that belong to the row above or sum up other rows, so that counting them too would count a position twice."""
+
+from collections.abc import Collection
+
+import polars as pl
+
+from eigenmart.books.statement import UNITS
+from eigenmart.errors import UserError
+
+_TICKER = r"^[A-Z][A-Z0-9./-]{0,7}$"
+_ANY_TICKER = r"^([A-Z^]{1,6}|[a-z]{1,5}|\S*[\d.:/=-]\S*|\S+ [A-Z]{1,2}( Equity| Index)?)$"
+_DATE = r"^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}$"
+_CENT = 0.015  # with room for rounding
+# 100 (Weeklys) 20 SEP 24 30 CALL: the shares in a contract, and then the option's terms.
+_CONTRACT = r"^(?P<multiplier>\d+) (?:\(\w+\) )?(?P<terms>(?:\d\d? )?[A-Z]{3} \d\d [\d.]+ (?:CALL|PUT))$"
+
+
+def under_their_tickers(rows: pl.DataFrame) -> pl.DataFrame:
+    """Some brokers put a ticker on one row, and the stock's name, its options or its lots' dates on the rows below.
+
+    `rows` has a column of text for each role, with null for an empty cell.
+    """
+    symbol, shares, price = pl.col("symbol"), pl.col("shares"), pl.col("price")
+    if not rows["symbol"].str.contains(rf"\s|{_DATE}").any():
+        return rows
+    is_ticker, contract = symbol.str.contains(_TICKER).fill_null(False), symbol.str.extract_groups(_CONTRACT).struct
+    ticker = pl.when(is_ticker).then(symbol).forward_fill()
+    is_option = contract["terms"].is_not_null() & ticker.is_not_null()
+    is_alike = pl.all_horizontal(own.shift().is_null() | (own.shift() == own) for own in (shares, price))
+    is_name = is_ticker.shift() & symbol.str.contains(r"\s") & ~is_option & pl.col("name").is_null()
+    is_name &= is_alike & shares.is_not_null() & price.is_not_null()
+    is_name &= shares.shift().is_null() == price.shift().is_null()
+    is_lot = symbol.str.contains(_DATE).fill_null(False)
+    is_lot |= is_lot.any() & symbol.eq_missing("--")
+    rows = rows.with_columns(is_name=is_name.fill_null(False), is_option=is_option)
+    is_only_heading = pl.col("is_name").shift(-1) | (pl.col("is_option").shift(-1) & is_ticker & shares.is_null())
+    return (
+        rows.with_columns(
+            symbol=pl.when("is_name")
+            .then(ticker)
+            .when("is_option")
+            .then(pl.concat_str(ticker, contract["terms"], separator=" "))
+            .when(~is_lot)
+            .then(symbol),
+            name=pl.when("is_name").then(symbol).otherwise("name"),
+            multiplier=pl.coalesce("multiplier", contract["multiplier"]),
+            level=pl.when(is_lot).then(pl.lit("lot")).otherwise("level"),
+            is_only_heading=is_only_heading.fill_null(False),
+        )
+        .remove("is_only_heading")
+        .select(rows.drop("is_name", "is_option").columns)
+    )
+
+
+def without_repeated_lots(lines: pl.DataFrame) -> pl.DataFrame:
+    """Where a position has a line of its own beside its lots. A lot may leave its symbol to the line above."""
+    is_lot = pl.col("level").str.contains("(?i)lot").fill_null(False) | pl.col("is_acquired")
+    if not lines.select(is_lot.any()).item():
+        return lines
+    lines = lines.with_columns(inherits=is_lot & pl.col("symbol").is_null())
+    taken = pl.col("kind", "symbol", "underlying")
+    lines = lines.with_columns(
+        pl.when(~pl.col("inherits")).then(taken).forward_fill().over(pl.col("inherits").not_().cum_sum())
+    )
+    position, size = ["date", "account", "symbol"], pl.coalesce("shares", "value", "weight")
+    in_lots, in_summary = (size.filter(rows).sum().over(position) for rows in (is_lot, ~is_lot))
+    # One lot with a date and one without may as well be two equal purchases.
+    is_summed = ((in_lots - in_summary).abs() <= 0.005 * in_summary.abs()) & (is_lot.sum().over(position) > 1)
+    is_repeat = pl.col("level").is_not_null() | pl.col("inherits") | is_summed
+    return lines.filter(~(is_lot & (~is_lot).any().over(position) & is_repeat))
+
+
+def with_subtotals(lines: pl.DataFrame, priced: Collection[str]) -> pl.DataFrame:
+    """A line with no ticker is a total if its value is exactly that of the lines beside it, or of another account."""
+    kind, value, ticker = pl.col("kind"), pl.col("value"), pl.col("underlying")
+    has_ticker = (ticker.str.contains(_ANY_TICKER) | ticker.is_in(list(priced))).fill_null(False)
+    is_open = ~has_ticker & (value != 0) & (pl.col("shares").is_null() | (pl.col("shares") == value))
+    held = lines.filter(~kind.is_in(["net_value", "total"])).with_columns(is_open=is_open.fill_null(False))
+    if not held["is_open"].any() or held["date"].n_unique() > 1:
+        return lines
+    # A pension plan may list its brokerage account as one line, at par like cash.
+    accounts = held.group_by(other="account").agg(sum=value.sum(), n_lines=pl.len()).filter(pl.col("n_lines") > 1)
+    pairs = held.filter("is_open", pl.col("symbol") == pl.col("name")).join(accounts, how="cross")
+    found = pairs.filter(pl.col("account") != pl.col("other"), (value - pl.col("sum")).abs() < _CENT)["line"].to_list()
+
+    places = held.select(pl.col("is_open") & kind.is_in(["security", "other"])).to_series().arg_true().to_list()
+    edges, of_one_line = [-1, *places, len(held)], list[int]()
+    for before, place, after in zip(edges, places, edges[2:], strict=False):
+        for run in (held[place + 1 : after], held[before + 1 : place]):
+            values = run.filter(kind != "cash")["value"]
+            if abs(values.sum() - held["value"][place]) < _CENT:
+                (found if len(values) > 1 else of_one_line).append(held["line"][place])
+    # Only beside other subtotals is a line that equals its neighbour taken for one.
+    is_subtotal = pl.col("line").is_in([*found, *of_one_line] if found else [])
+    return lines.with_columns(kind=pl.when(is_subtotal).then(pl.lit("subtotal")).otherwise(kind))
+
+
+def refuse_pasted_twice(lines: pl.DataFrame, file: str) -> None:
+    held = lines.filter(~pl.col("kind").is_in(["net_value", "total"]), pl.coalesce(*UNITS).is_not_null())
+    rows = held.select("date", "named_account", "symbol", "weight", "value", "shares", "acquired")
+    half = len(rows) // 2
+    if half > 1 and rows["symbol"].n_unique() > 1 and rows[:half].equals(rows[half:]):
+        raise UserError(
+            f"{file}, line {held['line'][half]}: from here on the file repeats all of its lines. Delete the second "
+            "copy. If these are two accounts, add a column `account` that names each."
+        )

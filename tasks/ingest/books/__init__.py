@@ -1,1 +1,0 @@
-"""The user's books: each file is read, valued, and joined to what earlier nights have left."""

@@ -1,0 +1,106 @@
+"""Every distinct positions file as it came, and the nights on which it was seen.
+
+These are inputs that cannot be fetched again. They lie outside the releases, and nothing here ever deletes one.
+"""
+
+import hashlib
+import os
+import shutil
+from dataclasses import dataclass, field, replace
+from datetime import date
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from pydantic import TypeAdapter
+
+from eigenmart.warehouse.journal import write_json
+
+FOLDER = Path("kept", "positions")
+MAX_BYTES = 1_000_000_000
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """That a run found a book's file with this content."""
+
+    universe: str
+    book: str
+    seen_at: str  # in UTC, as ISO text
+    evening: date  # --as-of, or else the last evening in `timezone`
+    is_as_of: bool
+    timezone: str
+    file: str  # as the settings name it
+    copy: str  # from the home folder
+    named_on: date  # the last evening on which the settings named this file for this book
+    reading: dict[str, Any] | None  # the book's settings; None if they could not be read, or did not name the file
+    is_confirmed: bool = False  # by --accept-losses
+    # The first run that gets as far as the books fills these in, since later prices could no longer tell.
+    filed_on: date | None = None  # the close that an undated file belongs to
+    closes: dict[str, float] = field(default_factory=dict)  # that its counts of shares were valued at
+
+
+_AS_JSON = TypeAdapter(Sighting)
+
+
+def why_not_kept(file: Path) -> str | None:
+    try:
+        with file.open("rb") as stream:
+            size = os.fstat(stream.fileno()).st_size
+    except OSError as error:
+        return f"{file} cannot be read: {error.strerror}. Check the book's `file`, and the file's permissions."
+    return f"{file} is over the limit of {MAX_BYTES // 10**9} GB for a file of positions." if size > MAX_BYTES else None
+
+
+def keep(home: Path, sighting: Sighting, earlier: list[Sighting]) -> Sighting:
+    """Copy the file that `copy` names, and record the sighting unless the last of `earlier` says the same."""
+    source, files = home / sighting.copy, home / FOLDER / "files"
+    files.mkdir(parents=True, exist_ok=True)
+    (unfinished := files / "unfinished").unlink(missing_ok=True)
+    # The copy is what gets its digest, because the broker's tool may be rewriting the original.
+    with source.open("rb") as original, open(unfinished, "w+b", opener=_private) as copy:
+        shutil.copyfileobj(original, copy)
+        copy.seek(0)
+        digest = hashlib.file_digest(copy, "sha256").hexdigest()[:16]
+        os.fsync(copy.fileno())
+    shutil.copymode(source, unfinished)
+    (files / digest).mkdir(exist_ok=True)
+    kept = unfinished.replace(files / digest / Path(sighting.file).name)
+    sighting = replace(sighting, copy=kept.relative_to(home).as_posix())
+    if earlier and replace(earlier[-1], seen_at=sighting.seen_at) == sighting:
+        return earlier[-1]
+    record(home, sighting)
+    return sighting
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def has_content_of(file: Path, sighting: Sighting) -> bool:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest().startswith(Path(sighting.copy).parent.name)
+
+
+def record(home: Path, sighting: Sighting) -> None:
+    universe, book = (quote(name, safe="") for name in (sighting.universe, sighting.book))
+    name = sighting.seen_at.replace(" ", "T").replace(":", "-")
+    path = (
+        home / FOLDER / f"universe-{universe}" / f"book-{book}" / f"{name}-{Path(sighting.copy).parent.name[:8]}.json"
+    )
+    write_json(path, _AS_JSON.dump_python(sighting, mode="json"))
+    shutil.copymode(home / sighting.copy, path)
+
+
+def read_sightings(home: Path) -> tuple[dict[tuple[str, str], list[Sighting]], list[Path]]:
+    """By universe and book, oldest first. Also returns the records that are damaged."""
+    by_book: dict[tuple[str, str], list[Sighting]] = {}
+    damaged = []
+    for path in sorted((home / FOLDER).glob("universe-*/book-*/*.json")):
+        try:
+            sighting = _AS_JSON.validate_json(path.read_bytes())
+        except (OSError, ValueError):
+            damaged.append(path)
+        else:
+            by_book.setdefault((sighting.universe, sighting.book), []).append(sighting)
+    return by_book, damaged
