@@ -212,3 +212,15 @@ def test_a_failed_download_of_rates_fails_the_night_and_keeps_the_prices_that_ca
     online.night()
     assert_in_dollars(online, 2e-6)
     assert len(yahoo.requests) == 5  # one symbol of each market, to learn the day there, and the two rates
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("day", [date(2021, 5, 4), date(2021, 7, 5)], ids=["Tokyo closed", "New York closed"])
+def test_offline_the_stored_bars_and_rates_of_several_markets_stay_as_they_are(online, yahoo, day):
+    yahoo.now = datetime(day.year, day.month, day.day, 23, tzinfo=UTC)
+    online.night()
+    before = online.tables()
+    yahoo.requests.clear()
+    assert (online.night(is_offline=True).causes, yahoo.requests) == ([], [])
+    assert online.read("trading_days")["date"].max() == day
+    assert_same_tables(online.tables(), before)
