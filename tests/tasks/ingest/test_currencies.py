@@ -217,7 +217,7 @@ def test_a_failed_download_of_rates_fails_the_night_and_keeps_the_prices_that_ca
 @pytest.mark.slow
 @pytest.mark.parametrize("day", [date(2021, 5, 4), date(2021, 7, 5)], ids=["Tokyo closed", "New York closed"])
 def test_offline_the_stored_bars_and_rates_of_several_markets_stay_as_they_are(online, yahoo, day):
-    yahoo.now = datetime(day.year, day.month, day.day, 23, tzinfo=UTC)
+    yahoo.now = datetime(day.year, day.month, day.day + 1, 5, tzinfo=UTC)
     online.night()
     before = online.tables()
     yahoo.requests.clear()
