@@ -101,8 +101,14 @@ def _without_weights_of_a_part(lines: pl.DataFrame, has_nav: bool) -> pl.DataFra
     """Percentages may be of each side or class, or of the positions without the cash. The values then count."""
     is_weighted = _WEIGHT.is_not_null()
 
+    # Only rounding may keep them from 100%, or a file that has lost a line would pass for one of these.
+    steps = (
+        pl.when(((_WEIGHT / step).round() - _WEIGHT / step).abs().max() < 1e-6).then(step) for step in (0.01, 0.001)
+    )
+    rounding = pl.coalesce(*steps, 1e-4) * _WEIGHT.count().sqrt()
+
     def is_whole(weights: pl.Expr) -> pl.Expr:
-        return (weights - 1).abs() < WHOLE_WITHIN
+        return (weights - 1).abs() < rounding + 2e-4
 
     disagrees = (pl.col("has_value") & ~pl.col("agrees") & (_WEIGHT.abs() > 0.01)).any()
     has_whole_longs = is_whole(_WEIGHT.filter(_KIND == "security", _WEIGHT > 0).sum())
@@ -111,7 +117,7 @@ def _without_weights_of_a_part(lines: pl.DataFrame, has_nav: bool) -> pl.DataFra
     # Beside weighted cash, cash that has no weight is a pending amount, which the broker does not count yet.
     is_left_out = ~is_weighted & (_VALUE != 0) & ~(_IS_CASH & (_IS_CASH & is_weighted).any())
     is_of_some = _IS_CASH.any() & is_left_out.any() & (is_whole(_WEIGHT.sum()) | is_whole(_WEIGHT.abs().sum()))
-    is_of_gross = _IS_CASH.any() & is_whole(_WEIGHT.abs().sum()) & ~is_whole(_WEIGHT.sum())
+    is_of_gross = (_IS_CASH & (_VALUE > 0)).any() & is_whole(_WEIGHT.abs().sum()) & ~is_whole(_WEIGHT.sum())
     are_values_known = _VALUE.is_not_null().filter(is_weighted).all()
     lines = lines.with_columns(is_overruled=(are_values_known & (is_by_part | is_of_some | is_of_gross)).over(ACCOUNT))
     return lines.with_columns(pl.when(~pl.col("is_overruled")).then("weight"))

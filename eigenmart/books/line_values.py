@@ -22,8 +22,15 @@ def gap_to_closes(price: pl.Expr, closes: Iterable[str] = COMPARED_CLOSES) -> pl
 
 
 def gap_in_any_currency() -> pl.Expr:
-    """How near the line's value or price comes to a recent close, in whichever of its currencies fits best."""
-    rates = [*_RATES, pl.col("base_rate")]
+    """How near the line's value or price comes to a recent close, in whichever of its currencies fits best.
+
+    A line that names another currency than the listing's can be of that listing only if its figures are in that one.
+    """
+    is_open = (pl.col("currency").is_null() | (pl.col("own_main") == pl.col("listed").str.to_uppercase())).fill_null(
+        True
+    )
+    others = (pl.when(is_open).then(f"{role}_rate") for role in ("value_unit", "listed", "base"))
+    rates = [pl.col("own_rate"), pl.col("own_main_rate"), *others]
     return pl.min_horizontal(gap_to_closes(own * rate) for own in (_VALUE_A_SHARE, _QUOTED_PRICE) for rate in rates)
 
 

@@ -22,7 +22,7 @@ from eigenmart.prices.names import Names
 from eigenmart.prices.spelling import speller
 
 # Two companies of one ticker seldom have prices this near to each other.
-_PROVING_GAP = 0.05
+_PROVING_GAP = 0.03
 _WRITTEN = ["underlying", "exchange", "currency"]
 
 

@@ -1,16 +1,18 @@
 """Chooses the one reading of a positions file that its own numbers and the closes bear out, or refuses the file."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import polars as pl
 
 from eigenmart.books.account_checks import have_whole_weights
-from eigenmart.books.checks import failures
+from eigenmart.books.checks import NO_CHECKS, failures
 from eigenmart.books.currencies import Denomination, denominations, own_currency, with_currencies
 from eigenmart.books.refusals import UnreconciledError
 from eigenmart.books.statement import Doubt, Proof, Statement
 from eigenmart.books.valuation import Terms, Valuation, value_statement
+from eigenmart.errors import UserError
 from eigenmart.prices.currencies import main_unit
 
 # A reading that is not the default must bring the values this near to the closes.
@@ -25,14 +27,18 @@ Prepare = Callable[[Statement], tuple[Statement, pl.DataFrame]]
 
 def reconcile(readings: Sequence[Statement], prepare: Prepare, terms: Terms) -> Valuation:
     """`readings` are all that the file's text allows, the default first. Raises `UnreconciledError`."""
-    valued = [_in_its_currency(*prepare(reading), terms) for reading in readings]
-    valued = [replace(own, refusal=own.refusal or _open_question(own)) for own in valued]
+    valued = []
+    for reading in readings:
+        # One of several readings may not get as far as being valued.
+        with suppress(*[UserError] * (len(readings) > 1)):
+            own = _in_its_currency(*prepare(reading), terms)
+            valued.append(replace(own, refusal=own.refusal or _open_question(own)))
     sound = [own for own in valued if not own.refusal]
     if len(sound) == 1:
         return sound[0]
     # With several readings, the question that tells them apart says more than the failure of any one.
     question = readings[0].doubts[0].question if len(readings) > 1 else valued[0].refusal
-    raise UnreconciledError(str(question), valued[0].checks)
+    raise UnreconciledError(str(question), valued[0].checks if valued else NO_CHECKS)
 
 
 def is_borne_out(valuation: Valuation) -> bool:

@@ -10,6 +10,7 @@ from eigenmart.errors import UserError
 from eigenmart.words import toml_text
 
 Row = dict[str, Any]
+_SAME_FACTOR = 0.02
 
 
 class UnreconciledError(UserError):
@@ -18,6 +19,13 @@ class UnreconciledError(UserError):
     def __init__(self, message: str, checks: pl.DataFrame = NO_CHECKS) -> None:
         super().__init__(message)
         self.checks = checks
+
+
+def is_off_by_one_factor(refusal: UserError) -> bool:
+    """Whether the shares and the closes explain several values but for a common factor, such as an exchange rate."""
+    checks = refusal.checks if isinstance(refusal, UnreconciledError) else NO_CHECKS
+    factors = checks.filter(check_name="value").select(pl.col("found") / pl.col("expected")).to_series()
+    return len(factors) > 1 and bool(((factors / factors.median() - 1).abs() < _SAME_FACTOR).all())
 
 
 def explain_failure(

@@ -64,13 +64,16 @@ def print_check(home: Path, output: Literal["table", "csv", "json"]) -> bool:
 
 def _check_universe(rehearsal: Rehearsal, name: str, settings: UniverseSettings, files: BookFiles) -> Iterator[Finding]:
     reports = describe_files(rehearsal.home, name, settings, rehearsal.scratch)
-    said = [text for report in reports for text in (*report.understood, report.error) if text]
     for report in reports:
         lines = [*report.understood, *filter(None, [report.error])]
         yield Finding(name, report.kind, report.file, "refused" if report.error else "ok", lines)
 
     def is_new(text: str) -> bool:
-        return not any(own.rstrip(".").casefold() in text.casefold() for own in said)
+        """Ingest meets the same refusals again, and puts the file's name before the same notes."""
+        errors = [line for report in reports for line in (report.error or "").splitlines()]
+        notes = {line.strip(" .").casefold() for report in reports for line in report.understood}
+        bare = {own.strip(" .").casefold() for own in (text, text.partition(": ")[2])}
+        return not (any(error in text for error in errors) or notes & bare)
 
     try:
         ingest = rehearsal.ingest(name, settings, files)

@@ -13,10 +13,11 @@ from eigenmart.books.overnight import overnight_checks
 from eigenmart.books.quotes import Quotes, with_closes
 from eigenmart.books.reconcile import is_borne_out, reconcile
 from eigenmart.books.record import A_WEEK, Record, as_record, dated
+from eigenmart.books.refusals import is_off_by_one_factor
 from eigenmart.books.remarks import notes_on
 from eigenmart.books.statement import Statement
 from eigenmart.books.valuation import Terms, Valuation
-from eigenmart.errors import TransientError, UserError
+from eigenmart.errors import UserError
 from eigenmart.readers.refusals import failing_alone
 from eigenmart.settings.books import BookReading
 from eigenmart.tasks.positions.context import PositionsContext
@@ -50,9 +51,8 @@ class NightsFile:
         """None if all of the file is after --as-of. Raises `UserError` if the file is refused."""
         file, self._notes = self.sighting.file, []
         with failing_alone(file):
-            readings = [self._with_title_date(own) for own in self.step.reader.read(self.sighting, reading)]
-            is_whole_file = readings[0].lines["date"].n_unique() == 1
-            readings = list(map(self._up_to_as_of, readings))
+            is_whole_file = self.step.reader.read(self.sighting, reading)[0].lines["date"].n_unique() == 1
+            readings = self._readings(reading)
             if any(own.lines.is_empty() for own in readings):
                 return None
             valuation = self._reconciled(readings, reading)
@@ -66,31 +66,33 @@ class NightsFile:
             return Accepted(valuation, record, pl.concat(checks), list(dict.fromkeys(notes)))
 
     def _reconciled(self, readings: list[Statement], reading: BookReading) -> Valuation:
-        """Where two headers could play one role and the first does not reconcile, the closes may bear out the other."""
-        refusal = None
-        try:
-            valuation = self._reconcile(readings, reading)
-            if failures(matched_checks(valuation.lines)).is_empty():
-                return valuation
-        except TransientError:
-            raise
-        except UserError as error:
-            refusal = error
-        fitting = {}
+        """Where the default columns do not reconcile, or give nothing to check, the closes may bear out others."""
+        default = self._try(readings, reading)
+        is_sound = isinstance(default, Valuation) and failures(matched_checks(default.lines)).is_empty()
+        fitting: dict[str, Valuation | UserError] = {}
         for role, header in readings[0].other_columns:
+            if is_sound and role in readings[0].headers:
+                continue
             other = reading.model_copy(update={"columns": (reading.columns or {}) | {role: header}})
             with suppress(UserError):
-                own = [
-                    self._up_to_as_of(self._with_title_date(one)) for one in self.step.reader.read(self.sighting, other)
-                ]
-                if is_borne_out(found := self._reconcile(own, other)):
-                    fitting[f"its {role} is read from {header!r}, since that column agrees with the closes."] = found
+                found = self._try(self._readings(other), other)
+                if is_borne_out(found) if isinstance(found, Valuation) else is_sound and is_off_by_one_factor(found):
+                    fitting[f"its {role} column is taken to be {header!r}, which agrees with the closes."] = found
         if len(fitting) == 1:
             self._notes += fitting
-            return next(iter(fitting.values()))
-        if refusal:
-            raise refusal
-        return valuation
+            [default] = fitting.values()
+        if isinstance(default, UserError):
+            raise default
+        return default
+
+    def _readings(self, reading: BookReading) -> list[Statement]:
+        return [self._up_to_as_of(self._with_title_date(own)) for own in self.step.reader.read(self.sighting, reading)]
+
+    def _try(self, readings: list[Statement], reading: BookReading) -> Valuation | UserError:
+        try:
+            return self._reconcile(readings, reading)
+        except UserError as refusal:
+            return refusal
 
     def _reconcile(self, readings: list[Statement], reading: BookReading) -> Valuation:
         step, file = self.step, self.sighting.file

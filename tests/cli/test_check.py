@@ -21,6 +21,7 @@ def contents(home):
 
 
 def findings(home, capsys):
+    capsys.readouterr()
     is_well = print_check(home.path, "json")
     return is_well, {own["subject"]: own for own in json.loads(capsys.readouterr().out)}
 

@@ -9,7 +9,7 @@ POSITIONS: Names = {
     + ", trading symbol, financial instrument, symbol/isin, symbol/cusip, kortnamn",
     "weight": HOLDINGS["weight"] + ", % of funds, % of assets, % of holdings, percent of assets",
     "value": HOLDINGS["value"] + ", cur val, mark value, market val, marknadsvärde",
-    "shares": HOLDINGS["shares"] + ", shares/par value, shares/par, share count, antal, aantal, quantité",
+    "shares": HOLDINGS["shares"] + ", shares/par value, shares/par, share count, antal, volym, aantal, quantité",
     "notional": "notional value, notional, notional amount",
     "position_type": "l/s, position type, type",
     "base_value": "market value base, base market value, value base, base value, value in base, "

@@ -41,17 +41,22 @@ def datings(records: Records, lines: pl.DataFrame, unit: str, order: DateOrder |
         return [snapshots]
 
     is_bare, steps = squeeze(header) in _BARE_HEADERS, _from_date_to_date(rows.drop_nulls("date"), unit)
+    has_prices = bool(rows["value"].count() or rows["price"].count())
     # Snapshots repeat their symbols, and each is a whole book.
     recurs = steps["n_kept"].sum() >= steps["n_lines"][1:].sum() / 2 if is_bare else steps["n_kept"].sum() > 0
     is_one_by_one = is_bare and (steps["n_lines"] == 1).all() and rows["symbol"].n_unique() > 1
     if recurs and not is_one_by_one:
         return [snapshots]
     if unit == "weight":
-        total, largest = steps["gross"].sum(), steps["gross"].to_numpy().max()
-        is_one_book = any(0.9 * whole <= total <= 1.02 * whole and largest < 0.9 * whole for whole in (1, 100))
-        if is_one_book or not is_bare or total > 1.02 * (1 if largest < 10 else 100):
-            return [one_book if is_one_book else snapshots]
-    elif not is_bare and not _may_be_dates_of_prices(rows, steps):
+        each_is_whole = steps.select((_is_whole(pl.col("net")) | _is_whole(pl.col("gross"))).all()).item()
+        if each_is_whole:
+            return [snapshots]
+        if steps.select(_is_whole(pl.sum("net")) | _is_whole(pl.sum("gross"))).item() and (is_bare or has_prices):
+            return [one_book]
+    # Weights that are short, or more than one account, were not bought one after another.
+    whole = 1 if steps["gross"].to_numpy().max() < 10 else 100
+    is_open = is_bare and not (unit == "weight" and ((rows["weight"] < 0).any() or steps["gross"].sum() > whole))
+    if not (is_open or (has_prices and _are_near_or_unlike(steps))):
         return [snapshots]
     has_undated_cash = rows.filter(kind="cash")["date"].null_count() > 0
     if is_bare and (has_undated_cash or records.text("cost").count()):
@@ -70,18 +75,21 @@ def datings(records: Records, lines: pl.DataFrame, unit: str, order: DateOrder |
 
 
 def _from_date_to_date(rows: pl.DataFrame, unit: str) -> pl.DataFrame:
-    """For each date, its lines, their gross sum, and how many of their symbols the date before had too."""
+    """For each date, its lines, their net and gross sums, and how many of their symbols the date before had too."""
     size = pl.coalesce(unit if unit != "shares" else pl.col("shares") * pl.col("price"), pl.lit(0))
     symbols = pl.col("symbol")
-    days = rows.group_by("date").agg(symbols.unique(), gross=size.abs().sum()).sort("date")
+    days = rows.group_by("date").agg(symbols.unique(), net=size.sum(), gross=size.abs().sum()).sort("date")
     return days.with_columns(
         n_lines=symbols.list.len(), n_kept=symbols.list.set_intersection(symbols.shift()).list.len()
     )
 
 
-def _may_be_dates_of_prices(rows: pl.DataFrame, steps: pl.DataFrame) -> bool:
-    if not (rows["value"].count() or rows["price"].count()):
-        return False
+def _is_whole(weights: pl.Expr) -> pl.Expr:
+    """As fractions or as percentages."""
+    return weights.is_between(0.98, 1.02) | weights.is_between(98, 102)
+
+
+def _are_near_or_unlike(steps: pl.DataFrame) -> bool:
     is_near = pl.col("date").diff().dt.total_days() < _LEAST_DAYS_APART
     is_unlike = ~(pl.col("gross") / pl.col("gross").shift()).is_between(1 / _MOST_SIZE_RATIO, _MOST_SIZE_RATIO)
     return bool(steps.select((is_near | is_unlike).any()).item())

@@ -22,6 +22,7 @@ _COLUMNS = (
     "currency", "value_currency", *UNITS, "price", "rate", "delta", "multiplier", "strike", "is_call", "notional",
 )  # fmt: skip
 _KIND = pl.col("kind")
+_PLAIN_NUMBER, _MOST_COLUMNS_TRIED = r"^[-+]?\d[\d.,' ]*$", 6
 
 
 @dataclass(frozen=True)
@@ -79,9 +80,15 @@ class ParsedFile:
 
 
 def _other_columns(table: Table, columns: ColumnMap) -> Iterator[tuple[str, str]]:
+    """Beside values with no shares, any column of plain numbers under an unknown header may be the shares."""
     chosen = headers([table])
     for role in sorted({"symbol", "value", "shares"} & table.roles.keys() - columns.keys()):
         yield from ((role, table.header[i]) for i in table.roles[role] if table.header[i] != chosen[role])
+    if "value" in chosen and "shares" not in chosen.keys() | columns.keys():
+        known = {column for found in table.roles.values() for column in found}
+        unknown = ((header, table.rows[str(i)]) for i, header in enumerate(table.header) if header and i not in known)
+        plain = [header for header, cells in unknown if 2 * cells.str.contains(_PLAIN_NUMBER).sum() > len(cells)]
+        yield from (("shares", header) for header in plain[:_MOST_COLUMNS_TRIED])
 
 
 def _dates_in_titles(

@@ -20,7 +20,10 @@ def test_no_wrong_book_is_accepted_and_no_sound_one_refused(desk):
     desk.prices(BARS).write("rates.csv", RATES).configure(holdings=books, currency="USD", fx="rates.csv").night()
 
     errors = dict(desk.read("books", "portfolio", "error").iter_rows())
-    snapshots, positions = desk.read("book_snapshots"), desk.read("book_positions").filter(pl.col("kind") != "cash")
+    snapshots, positions = (
+        desk.read("book_snapshots"),
+        desk.read("book_positions").filter(~pl.col("kind").is_in(["cash", "currency"])),
+    )
     for number, (account, damage, text) in enumerate(cases):
         if error := errors[str(number)]:
             assert damage, f"{error}\n{text}"

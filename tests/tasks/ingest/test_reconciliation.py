@@ -49,6 +49,7 @@ def offered(refusal):
         "Symbol,Asset Class,Qty,Value\nALDR,Satellite,1000,27360\nBRCH,Moat,500,18960\nCash,,,53680",
         "Symbol,Qty,Value\nALDR,1000,287280\nBRCH,500,199080\nCash,,563640",
         "Symbol,Qty,Value\nALDR,1000,21614.40\nBRCH,500,14978.40\nCash,,42407.20",
+        "Symbol,Lots,Stk,Value\nALDR,3,1000,287280\nBRCH,1,500,199080\nCash,,,563640",
         "Symbol,Value\nEquities,46320\nALDR,27360\nBRCH,18960\nCash,53680",
         "Symbol,Qty,Value,Market Value\nALDR,1000,9000,27360\nBRCH,500,70000,18960\nCash,,53680,53680",
         f"Symbol,Date,Qty,Value\nALDR,{DAYS[0]},1000,27360\nBRCH,{TODAY},500,18960\nCash,{TODAY},,53680",
