@@ -91,10 +91,13 @@ def added_up(lines: pl.DataFrame) -> pl.DataFrame:
     return by_position.agg(terms.first(), pl.when(sizes.count() > 0).then(sizes.sum()), shares)
 
 
-def joined(earlier: Record, fresh: Record, is_same_file: bool, note: Callable[[str], None]) -> Record:
+def joined(earlier: Record, fresh: Record, night: date, is_same_file: bool, note: Callable[[str], None]) -> Record:
     """A night's book is kept for good, and so is any snapshot from before the first that its file now has."""
     days = fresh.snapshots["date"]
-    others = earlier.where(~_date.is_in(days.implode()))
+    # A dated file replaces an undated one of the same night, unless it corrects one night of a longer record.
+    is_correction = len(days) == 1 and earlier.where(pl.col("is_kept") & (_date < night)).snapshots.height > 0
+    is_replaced = (_date == night) & ~pl.col("is_dated") & (not is_correction)
+    others = earlier.where(~_date.is_in(days.implode()) & ~is_replaced)
     stays = pl.col("is_kept") | ((_date < days.min()) & is_same_file)
     if len(gone := others.where(~stays).snapshots["date"]):
         note(f"it lacks the stored snapshots of {some(list(map(str, gone)), 3)}. Only earlier runs still show them.")

@@ -41,7 +41,10 @@ def with_verdicts(lines: pl.DataFrame) -> pl.DataFrame:
     # The source may have restated a past close for a later split, and an older snapshot's for dividends too.
     ratio = _FOUND / _CLOSE
     may_be_split = pl.any_horizontal((ratio / split).log().abs() < 0.1 for split in USUAL_SPLITS.tolist())
-    is_excused = ~_IS_NEWEST | (pl.col("is_past") & may_be_split)
+    # So may the last close, if later ones are cut off. Then the line's own price or weight must vouch for its value.
+    is_vouched = pl.col("weight").is_not_null() | ((_FOUND / pl.col("quoted") - 1).abs() < _SAME_PRICE)
+    is_cut_off = pl.col("has_later_closes") & pl.col("value").is_not_null() & is_vouched.fill_null(False)
+    is_excused = ~_IS_NEWEST | ((pl.col("is_past") | is_cut_off) & may_be_split)
     lines = lines.with_columns(fits=pl.when(fits | ~is_excused).then(fits))
 
     size = pl.col("shares").abs() * pl.max_horizontal(_FOUND, _CLOSE)

@@ -56,7 +56,7 @@ class NightsFile:
             if any(own.lines.is_empty() for own in readings):
                 return None
             valuation = self._reconciled(readings, reading)
-            record = as_record(valuation, self.night, is_whole_file)
+            record = as_record(valuation, self.night, is_whole_file and not self.step.settings.end)
             checks = [valuation.checks, matched_checks(valuation.lines)]
             before = self.earlier.last_before(min(record.snapshots["date"]))
             if record.snapshots["is_kept"].all() and before.snapshots.height:

@@ -65,7 +65,7 @@ class Replay:
 
     def _add(self, sighting: Sighting, night: date, accepted: Accepted) -> Accepted:
         fresh, earlier = accepted.record, self.record
-        self.record = joined(earlier, fresh, self.file == sighting.file, accepted.notes.append)
+        self.record = joined(earlier, fresh, night, self.file == sighting.file, accepted.notes.append)
         self.file, newest = sighting.file, max(fresh.snapshots["date"])
         withdrawn = set(earlier.snapshots["date"]) - set(self.record.snapshots["date"])
         was_refused = _DATE.is_in(self.checks.filter(check_name="reading")["date"].implode())

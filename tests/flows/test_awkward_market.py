@@ -113,5 +113,6 @@ def test_an_edit_to_a_member_without_prices_reaches_the_backtests(market, tmp_pa
     assert home.sql("select step from run_steps where run_id = 2")["step"].to_list() == [
         "ingest",
         "portfolios",
+        "positions",
         "books",
     ]

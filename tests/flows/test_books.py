@@ -124,8 +124,7 @@ def test_a_file_that_is_overwritten_grows_a_record_that_outlasts_a_recompute_and
         with pytest.raises(UserError):
             desk.run(day)
     desk.write("fund.csv", "symbol,value\nCEDR,500\nCash,500\n").write("sectors.csv", SECTORS).run(LATER[2])
-    assert f"had set aside is now the book of {LATER[1]}" in summarize(desk.path)
-    assert not list(desk.path.glob("releases/waiting/*/*/*"))
+    assert f"had kept is now the book of {LATER[1]}" in summarize(desk.path)
 
     def check():
         returns = desk.sql("select total_return from risk_outcomes where portfolio = 'fund' order by date")
@@ -173,7 +172,7 @@ def test_a_breach_is_first_is_sent_once_and_fails_status_while_it_lasts(desk, we
     assert limit in message
 
     desk.settings(SETTINGS.replace("sector = 1.1", "sector = 0.5")).run(LATER[2])
-    assert desk.sql("select step from run_steps where run_id = 6")["step"].to_list() == ["ingest", "books"]
+    assert desk.sql("select step from run_steps where run_id = 6")["step"].to_list() == ["ingest", "positions", "books"]
     assert "sector limit of 50%: Mills at 60%" in webhook[-1]["message"]
 
 

@@ -17,7 +17,7 @@ from eigenmart.tasks.risk_model import RISK_MODEL
 pytestmark = pytest.mark.slow
 
 JUDGING = {"signal_ic", "verdicts"}
-ALL = {step.name for step in plan.ANALYSES} - {"market_caps", "signals", "strategies", "orders"}
+ALL = {step.name for step in plan.ANALYSES} - {"market_caps", "signals", "strategies", "orders", "positions"}
 MARKET = simulate_market(n_sectors=3, per_sector=4, n_days=330)
 DAYS = MARKET.bars["date"].unique().sort()
 SYMBOLS = MARKET.sectors["symbol"].to_list()
@@ -37,7 +37,7 @@ BASE = {
 
 def recomputed(home):
     query = "select step from run_steps where run_id = (select max(run_id) from runs) and step <> 'ingest'"
-    return set(home.sql(query)["step"])
+    return set(home.sql(query)["step"]) - {"positions"}  # that step reads files, and so runs every night
 
 
 def causes(home):

@@ -209,7 +209,7 @@ def test_no_order_sells_what_is_not_held_or_spends_what_is_not_there(first, tmp_
     home.settings(settings + "portfolios = {strategies = ['equal'], rebalance = 'monthly'}").run(TODAY)
     summaries = {row["portfolio"]: row for row in home.sql("from order_summaries where date = ?", TODAY).to_dicts()}
     orders = home.sql("from orders where date = ?", TODAY)
-    assert summaries["stale"]["left_alone"] == "FIN3 (its count of shares does not fit its value)"
+    assert "stale" not in summaries
     assert orders.filter(portfolio="split", symbol=split["symbol"])["held_shares"].item() == 1000 * split["split"]
     assert (summaries["sized"]["cash_before"], "is not spent" in summaries["sized"]["remarks"]) == (0, True)
     assert "FIN3" not in orders.filter(portfolio="covered")["symbol"]

@@ -94,4 +94,4 @@ def test_an_upgrade_changes_the_digests_of_the_steps_whose_code_it_changes(tmp_p
         ("signals/features.py", "level.shift(n) - 1", "level.shift(n + 1) - 1"),
         ("sql/queries/held_positions.sql", "= 1 as is_only", "= 2 as is_only"),
         ("prices/splicing.py", "_BARS_TO_COMPARE = 20", "_BARS_TO_COMPARE = 21"),
-    ) == {"risk_model", "features", "books", "ingest"}
+    ) == {"risk_model", "features", "books", "ingest", "positions"}

@@ -28,7 +28,7 @@ BARS = CLOSES.drop(OTHERS).unpivot(index="date", variable_name="symbol", value_n
 WEIGHTS = {"S0": 0.4, "TWIN": 0.2, "S1": -0.3, "FUND": 0.5, "NEW": 0.05, "NOWHERE": -0.02}
 HOLDINGS = {
     "weights": "symbol,weight\n" + "".join(f"{symbol},{weight}\n" for symbol, weight in WEIGHTS.items()),
-    "values": f"date,symbol,value\n{BOUGHT},S0,6000\n{BOUGHT},S1,-4000\n{SOLD},FUND,1\n{YESTERDAY},NOWHERE,5\n",
+    "values": f"as of,symbol,value\n{BOUGHT},S0,6000\n{BOUGHT},S1,-4000\n{SOLD},FUND,1\n{YESTERDAY},NOWHERE,5\n",
     "shares": f"date,symbol,shares\n{BOUGHT},S2,100\n{BOUGHT},S3,-50\n{BOUGHT},NOWHERE,10\n",
 }
 

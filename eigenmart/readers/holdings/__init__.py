@@ -15,7 +15,7 @@ from eigenmart.readers.column_map import refuse_unmatched
 from eigenmart.readers.column_setting import ColumnSetting
 from eigenmart.readers.grids import open_grids
 from eigenmart.readers.holdings import amounts, balances, snapshots, trades
-from eigenmart.readers.holdings.columns import to_records
+from eigenmart.readers.holdings.columns import NO_SYMBOL, to_records
 from eigenmart.readers.holdings.kinds import unknown_classes, with_kinds
 from eigenmart.readers.holdings.layout import Layout
 from eigenmart.readers.holdings.names import POSITIONS
@@ -49,7 +49,7 @@ def read_holdings(path: Path, layout: Layout | None = None, priced: Collection[s
         raise UserError(f"{path} lists no holding. Add rows of symbol and weight, value or shares.")
     # Numbers in Parquet have a decimal point, whatever the user's other files have.
     lines = _lines(records, unit, None if tables[0].grid.is_typed else layout.decimal)
-    lines = _with_options(with_kinds(lines, records, layout.classes, priced), records, layout)
+    lines = _with_options(with_kinds(lines, records, layout.classes, priced), records, layout, priced)
     doubts = list(unknown_classes(lines, records, layout.classes))
     parsed = ParsedFile(tables, remarks, records, layout, priced, unit, doubts, notes)
     return [
@@ -103,19 +103,18 @@ def _lines(records: Records, unit: str, decimal: DecimalMark | None) -> pl.DataF
     )
     # A stock's delta is its shares where the column counts shares.
     counts_shares = ((pl.col("delta") == pl.col("shares")) & (pl.col("shares").abs() > 1)).any()
-    # NA is a ticker.
     return lines.with_columns(
-        pl.when(~pl.col("symbol").str.contains(r"(?i)^(\W+|n/a)$") | (pl.col("symbol") == "$")).then("symbol"),
+        pl.when(~pl.col("symbol").str.contains(NO_SYMBOL)).then("symbol"),
         position_delta=pl.when(counts_shares).then("delta").otherwise("position_delta"),
         delta=pl.when(~counts_shares).then("delta"),
     )
 
 
-def _with_options(lines: pl.DataFrame, records: Records, layout: Layout) -> pl.DataFrame:
+def _with_options(lines: pl.DataFrame, records: Records, layout: Layout, priced: Collection[str]) -> pl.DataFrame:
     lines = lines.with_columns(is_call=pl.lit(None, pl.Boolean), expires_on=pl.lit(None, pl.Date))
     set_sizes = pl.col("symbol").replace_strict(layout.multipliers, default=None, return_dtype=pl.Float64)
     lines = lines.with_columns(multiplier=pl.coalesce(set_sizes, "multiplier"))
     if not (lines["kind"] == "option").any():
         return lines
-    options = with_terms(lines.filter(_KIND == "option"), records, layout.multipliers, layout.date_order)
+    options = with_terms(lines.filter(_KIND == "option"), records, layout, priced)
     return pl.concat([lines.filter(_KIND != "option"), options.select(lines.columns)]).sort("line", maintain_order=True)

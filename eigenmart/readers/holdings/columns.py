@@ -32,6 +32,7 @@ _ASSET_CLASS = (
 )
 _TOTAL = rf"{TOTAL}|(?i)\S (sub)?totals?:?$"
 _SUM = r"(?i)^((total|net|gross|long|short|portfolio|market) )+(value|exposure|equity|assets|investments):?$"
+NO_SYMBOL = r"(?i)^([^\w$]+|n/a)$"  # NA is a ticker
 # These are no sums of the positions' values.
 _OTHER_FIGURE = (
     r"(?i)^(buying power|excess liquidity):?$|"
@@ -149,6 +150,7 @@ def _with_stated_kinds(rows: pl.DataFrame) -> pl.DataFrame:
         return pl.all_horizontal(pl.col(*roles).str.to_lowercase().is_in(NO_VALUE).fill_null(True))
 
     symbol, first = pl.col("symbol"), pl.col("label")
+    has_symbol = ~symbol.str.contains(NO_SYMBOL).fill_null(True)
     # A label and an amount of money, where a table has its shares, is a balance that stands below the positions.
     is_pair = (pl.col("n_cells") == 2) & symbol.str.contains(r"\s") & pl.col("shares").str.contains(r"\p{Sc}")
     is_cash_pair = is_pair & symbol.str.contains(CASH_SYMBOL)
@@ -156,7 +158,7 @@ def _with_stated_kinds(rows: pl.DataFrame) -> pl.DataFrame:
         value=pl.when(is_cash_pair).then("shares").otherwise("value"),
         shares=pl.when(~is_cash_pair.fill_null(False)).then("shares"),
     )
-    named = pl.coalesce(pl.when(~is_empty("symbol")).then(symbol), "name", first)
+    named = pl.coalesce(pl.when(has_symbol).then(symbol), "name", first)
     label = pl.when(first.str.contains(NET_VALUE)).then(first).otherwise(named)
     is_total = (
         symbol.str.contains(_TOTAL)
@@ -167,8 +169,10 @@ def _with_stated_kinds(rows: pl.DataFrame) -> pl.DataFrame:
             & ~pl.col("name").str.contains(_PRODUCT).fill_null(False)
         )
     )
-    is_unlabelled = is_empty("symbol", "name", "id", "asset_class", "shares", "price", "acquired") & ~is_empty(
-        "value", "weight"
+    is_unlabelled = (
+        ~has_symbol
+        & is_empty("name", "id", "asset_class", "shares", "price", "acquired")
+        & ~is_empty("value", "weight")
     )
     is_stray = (
         (is_empty(*UNITS) & symbol.str.contains(REMARK))

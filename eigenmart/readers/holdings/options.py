@@ -1,13 +1,14 @@
 """An option's terms, from its columns or from its name."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 
 import polars as pl
 
 from eigenmart.readers.dates import DateOrder, parse_stamp
+from eigenmart.readers.holdings.layout import Layout
 from eigenmart.readers.records import Records
 from eigenmart.words import toml_text
 
@@ -24,9 +25,7 @@ _EXPIRIES = ("%y%m%d", "%m/%d/%Y", "%m/%d/%y", "%d%b%y", "%d %b %y", "%d %b %Y",
 _MONTHS = ("%b %y", "%b%y")
 
 
-def with_terms(
-    options: pl.DataFrame, records: Records, multipliers: Mapping[str, float], order: DateOrder | None
-) -> pl.DataFrame:
+def with_terms(options: pl.DataFrame, records: Records, layout: Layout, priced: Collection[str]) -> pl.DataFrame:
     """Each with its underlying, strike, expiry and contract size, a name of its own, and `delta` for one share."""
     symbol = pl.col("symbol")
     terms, in_name = (pl.col(name).str.extract_groups(OPTION).struct for name in ("symbol", "name"))
@@ -40,16 +39,22 @@ def with_terms(
         r"(?i)\b(call|put)"
     )
     root = pl.coalesce(term("root").str.to_uppercase() + term("adjusted").fill_null(""), symbol)
+    # Some tickers end in a digit themselves.
+    is_ticker = root.is_in(list(priced))
     options = options.with_columns(
-        underlying=pl.coalesce("named_underlying", terms["root"].str.to_uppercase(), in_name["root"], symbol),
+        underlying=pl.coalesce(
+            "named_underlying", pl.when(is_ticker).then(root), terms["root"].str.to_uppercase(), in_name["root"], symbol
+        ),
         right=pl.coalesce("right", term("occ_right", "right", "first_right"), named_right)
         .str.head(1)
         .str.to_uppercase(),
         strike=pl.coalesce("strike", occ_strike, term("strike", "last_strike").cast(pl.Float64, strict=False)),
-        multiplier=pl.coalesce(root.replace_strict(multipliers, default=None, return_dtype=pl.Float64), "multiplier"),
+        multiplier=pl.coalesce(
+            root.replace_strict(layout.multipliers, default=None, return_dtype=pl.Float64), "multiplier"
+        ),
         expiry_in_name=term("occ_expiry", "expiry"),
         root=root,
-        is_adjusted=term("adjusted").is_not_null(),
+        is_adjusted=term("adjusted").is_not_null() & ~is_ticker,
     )
     _refuse_unknown_sizes(options, records)
     shares = pl.col("shares") * pl.col("multiplier").fill_null(_CONTRACT_SIZE)
@@ -65,7 +70,7 @@ def with_terms(
     sign = pl.col("right").replace_strict({"C": 1.0, "P": -1.0}, default=None)
     written = pl.concat_str(symbol, "expiry", "strike", "right", pl.lit("option"), separator=" ", ignore_nulls=True)
     expiries = [
-        _expiry(in_name, in_column, order)
+        _expiry(in_name, in_column, layout.date_order)
         for in_name, in_column in options.select("expiry_in_name", "expiry").iter_rows()
     ]
     return options.with_columns(

@@ -14,7 +14,7 @@ from eigenmart.words import some, toml_text
 
 _BARE_HEADERS = ("date", "datum", "日期")
 # Snapshots that share no symbol are believed if they are over a week apart, and alike in size.
-_LEAST_DAYS_APART, _MOST_SIZE_RATIO = 8, 1.5
+_LEAST_DAYS_APART, _DAYS_IN_A_MONTH, _MOST_SIZE_RATIO = 8, 31, 1.5
 
 
 @dataclass(frozen=True)
@@ -90,9 +90,11 @@ def _is_whole(weights: pl.Expr) -> pl.Expr:
 
 
 def _are_near_or_unlike(steps: pl.DataFrame) -> bool:
-    is_near = pl.col("date").diff().dt.total_days() < _LEAST_DAYS_APART
+    """Whether the dates may be those of prices: a few days apart, or on a small part of the book."""
+    gap = pl.col("date").diff().dt.total_days()
+    is_near, is_small_part = gap < _LEAST_DAYS_APART, pl.col("n_lines").last() > pl.sum("n_lines") / 2
     is_unlike = ~(pl.col("gross") / pl.col("gross").shift()).is_between(1 / _MOST_SIZE_RATIO, _MOST_SIZE_RATIO)
-    return bool(steps.select((is_near | is_unlike).any()).item())
+    return bool(steps.select((is_near | (is_unlike & (is_small_part | (gap <= _DAYS_IN_A_MONTH)))).any()).item())
 
 
 def snapshot_dates(days: pl.Series, records: Records, lines: pl.DataFrame, note: Callable[[str], None]) -> pl.Series:
