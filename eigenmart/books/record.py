@@ -22,7 +22,11 @@ _date = pl.col("date")
 
 @dataclass(frozen=True)
 class Record:
-    """One book's rows of book_snapshots and book_positions."""
+    """One book's rows of book_snapshots and book_positions.
+
+    A snapshot also has `is_nightly`, if it was the whole file on a night near its date. It is kept once the file
+    has moved on.
+    """
 
     snapshots: pl.DataFrame
     positions: pl.DataFrame
@@ -75,9 +79,12 @@ def as_record(valuation: Valuation, night: date, is_whole_file: bool) -> Record:
         pl.col("is_dated", "account_value", "account_value_source", "is_of_gross").first(),
         gross_value=pl.when(pl.col("basis").first().is_not_null()).then(held.abs().sum()),
     )
-    is_nights_export = (pl.len() == 1) & is_whole_file & (_date + A_WEEK >= night)
+    is_nights_export = ~pl.col("is_dated") | ((_date + A_WEEK >= night) & is_whole_file)
     snapshots = snapshots.with_columns(
-        unit=pl.lit(unit), currency=pl.lit(currency, pl.String), is_kept=~pl.col("is_dated") | is_nights_export
+        unit=pl.lit(unit),
+        currency=pl.lit(currency, pl.String),
+        is_kept=~pl.col("is_dated"),
+        is_nightly=is_nights_export,
     )
     return Record(snapshots, added_up(lines))
 
@@ -98,7 +105,7 @@ def joined(earlier: Record, fresh: Record, night: date, is_same_file: bool, note
     is_correction = len(days) == 1 and earlier.where(pl.col("is_kept") & (_date < night)).snapshots.height > 0
     is_replaced = (_date == night) & ~pl.col("is_dated") & (not is_correction)
     others = earlier.where(~_date.is_in(days.implode()) & ~is_replaced)
-    stays = pl.col("is_kept") | ((_date < days.min()) & is_same_file)
+    stays = pl.col("is_kept") | pl.col("is_nightly") | ((_date < days.min()) & is_same_file)
     if len(gone := others.where(~stays).snapshots["date"]):
         note(f"it lacks the stored snapshots of {some(list(map(str, gone)), 3)}. Only earlier runs still show them.")
     kept, was_kept = others.where(stays), _date.is_in(earlier.snapshots.filter("is_kept")["date"].implode())

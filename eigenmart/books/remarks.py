@@ -99,9 +99,8 @@ def unmatched_warning(valuation: Valuation, known: list[str]) -> str | None:
         pl.col("weight").abs(), descending=True
     )
     symbols = unmatched["symbol"].unique(maintain_order=True).to_list()
-    text = (
-        f"Only {check['found'].item():.0%} of it has prices, so it gets no orders. There are none for {some(symbols)}."
-    )
+    text = f"Only {check['found'].item():.0%} of it has prices, which is too little to trade on."
+    text += f" There are no prices for {some(symbols)}."
     if suggestions := unmatched["suggestion"].drop_nulls().unique(maintain_order=True).to_list():
         exchange = toml_text(code_of_exchange(zone_of_symbol(suggestions[0]) or NEW_YORK))
         return f"{text} The prices have {some(suggestions, 3)}. If those are meant, set exchange = {exchange}."

@@ -128,7 +128,8 @@ INGEST = Step(
         "sectors",
         "simulated",
     ),
-    reads=("book_positions", "book_snapshots"),  # as the last run left them, to load the prices of what was held
+    # As the last run left them, to load the prices of what was held.
+    reads=("book_positions", "book_snapshots", "holdings"),
     writes=(
         "attributes",
         "coverage",

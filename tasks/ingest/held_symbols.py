@@ -25,7 +25,10 @@ def held_symbols(step: IngestContext, reader: BookReader) -> dict[str, date]:
     last_day = step.read("trading_days")["date"].max()
     for name, book in books.items():
         stored, sightings = step.query("positions/stored_symbols", portfolio=name), reader.files.sightings.get(name, [])
-        kept_days = set(stored.filter("is_kept")["date"])
+        kept_days = {
+            *stored.filter("is_kept")["date"],
+            *step.query("positions/nightly_snapshot", portfolio=name)["date"],
+        }
         for number, sighting in enumerate(sightings):
             is_new = sighting.seen_at > last_run or (sighting.filed_on or date.max) > (last_day or date.min)  # type: ignore[operator]
             is_tonights = number == len(sightings) - 1
@@ -38,7 +41,7 @@ def held_symbols(step: IngestContext, reader: BookReader) -> dict[str, date]:
                     found.append(_needed(directory.candidates(lines, reading.exchange)))
                     if is_tonights and (first := lines["date"].min()):
                         # The file's own snapshots replace the stored ones from its first date on.
-                        stored = stored.filter(pl.col("is_kept") | (pl.col("date") < first))
+                        stored = stored.filter(pl.col("date").is_in(list(kept_days)) | (pl.col("date") < first))
                     break
         names = [reader.names(symbol, last_day) for symbol in stored["symbol"].unique()]  # type: ignore[arg-type]
         if book.benchmark and book.benchmark not in step.settings.portfolio_names:

@@ -56,10 +56,10 @@ class NightsFile:
             if any(own.lines.is_empty() for own in readings):
                 return None
             valuation = self._reconciled(readings, reading)
-            record = as_record(valuation, self.night, is_whole_file and not self.step.settings.end)
+            record = as_record(valuation, self.night, is_whole_file)
             checks = [valuation.checks, matched_checks(valuation.lines)]
             before = self.earlier.last_before(min(record.snapshots["date"]))
-            if record.snapshots["is_kept"].all() and before.snapshots.height:
+            if record.snapshots["is_nightly"].all() and before.snapshots.height:
                 is_proved = self.is_confirmed or valuation.checks.filter("is_passed", "is_of_all").height > 0
                 checks.append(overnight_checks(before, record, self.quotes, file, is_proved))
             notes = [*valuation.statement.notes, *self._notes, *notes_on(valuation)]
@@ -100,7 +100,9 @@ class NightsFile:
         def prepare(statement: Statement) -> tuple[Statement, pl.DataFrame]:
             statement = dated(statement, self.night, step.last_day, step.settings.end, self._notes.append)
             lines = statement.lines.with_columns(
-                is_past=step.last_day > _DATE, age=(step.last_day - _DATE).dt.total_days()
+                is_past=step.last_day > _DATE,
+                age=(step.last_day - _DATE).dt.total_days(),
+                has_later_closes=bool(step.ingested.as_of or step.settings.end),
             )
             options = self.directory.options(lines, reading.exchange)
             lines = with_listings(lines, options, step.reader.names, self.quotes, statement.base_currency, file)

@@ -23,10 +23,8 @@ def read_record(step: PositionsContext, name: str) -> Record:
         pl.when(is_ticker).then(pl.col("symbol").replace(latest)).otherwise("symbol"), tickers.replace(latest)
     )
     snapshots = step.read("book_snapshots", portfolio=name).drop("portfolio")
-    if name not in step.reader.files.sightings or step.reader.files.sightings[name][0].filed_on is None:
-        nightly = step.query("positions/nightly_snapshot", portfolio=name)["date"]
-        snapshots = snapshots.with_columns(pl.col("is_kept") | _DATE.is_in(nightly.implode()))
-    return Record(snapshots, added_up(positions))
+    nightly = step.query("positions/nightly_snapshot", portfolio=name)["date"]
+    return Record(snapshots.with_columns(is_nightly=_DATE.is_in(nightly.implode())), added_up(positions))
 
 
 def read_checks(step: PositionsContext, name: str) -> pl.DataFrame:

@@ -77,7 +77,8 @@ def build(home):
     dated = f"as of,symbol,shares\n{BEFORE},Cash,9000\n"
     home.write("split.csv", f"{dated}{BEFORE},FOUND,1000\n{BEFORE},TOLD,300\n")
     home.write("doubtful.csv", f"{dated}{BEFORE},MAYBE,1000\n")
-    home.write("covered.csv", "symbol,shares,value\nA,1000,\nA210917C00060000,-10,-450\nCash,,90000\n")
+    # An option that has expired gets no estimate of its delta.
+    home.write("covered.csv", "symbol,shares,value\nA,1000,\nA210115C00060000,-10,-450\nCash,,90000\n")
     home.write("halted.csv", "symbol,weight\nHALT,1\n").write("half.csv", "symbol,weight\nHALT,0.3\nA,0.5\nNONE,0.1\n")
     home.write("unmatched.csv", "symbol,weight\nNONE,0.6\nNIL,0.4\n").write("cash.csv", "symbol,value\nCash,5000\n")
     export(home, BEFORE).run(BEFORE)

@@ -1,5 +1,4 @@
 -- The date of the file's one snapshot, if it was first read within a week of that day, as a night's export is.
--- A warehouse in format 2 marked such a snapshot as kept only on the night after.
 with first_read as (
     select date, min(added_run) as run_id
     from history.book_snapshots
