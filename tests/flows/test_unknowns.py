@@ -192,7 +192,7 @@ def test_planted_failures_stop_orders_and_a_flat_target_closes_the_book(own, cap
     sales, remarks = orders(own, capsys, "covered", "equal")
     assert (sales, "A (it may cover an option or a future)" in remarks) == ({}, True)
     for text in (remarks, summary, write_report(own.path).read_text()):
-        assert "he delta of A210917C00060000 is estimated" in text
+        assert "he delta of A210115C00060000 is estimated" in text
 
     with pytest.raises(UserError, match="all members have the same"):
         orders(own, capsys, "counted", "scored")
