@@ -117,6 +117,16 @@ def test_which_dates_are_those_of_snapshots(save, text, days):
     assert read_holdings(save(text)).lines["date"].to_list() == days
 
 
+def test_a_strategy_above_its_legs_is_not_counted_again(save):
+    text = "symbol,name,qty,value\nA240719C21,A Covered Stock,1,1843.5\nA,,100,1891\nA240719C00021000,,-1,-47.5\n"
+    assert read_holdings(save(text)).lines["value"].to_list() == [1891, -47.5]
+
+
+def test_tickers_in_brackets_after_the_names(save):
+    text = "symbol,value\nAlder Index Fund (ALDRX),1\nBirch Bond Fund (BRCHX),2\nAll Investments,3\n"
+    assert read_holdings(save(text)).lines["symbol"].to_list() == ["ALDRX", "BRCHX"]
+
+
 def test_any_layout_can_be_mapped(save):
     lines = read_holdings(save("Kod,Antal,Value\nA,5,7\n"), columns={"symbol": "kod", "shares": 2, "value": ""}).lines
     assert lines.select("symbol", "shares", "value").rows() == [("A", 5, None)]

@@ -14,7 +14,7 @@ from eigenmart.errors import UserError
 from eigenmart.readers.column_map import refuse_unmatched
 from eigenmart.readers.column_setting import ColumnSetting
 from eigenmart.readers.grids import open_grids
-from eigenmart.readers.holdings import amounts, balances, snapshots, trades
+from eigenmart.readers.holdings import amounts, balances, nesting, snapshots, trades
 from eigenmart.readers.holdings.columns import NO_SYMBOL, to_records
 from eigenmart.readers.holdings.kinds import unknown_classes, with_kinds
 from eigenmart.readers.holdings.layout import Layout
@@ -49,6 +49,7 @@ def read_holdings(path: Path, layout: Layout | None = None, priced: Collection[s
         raise UserError(f"{path} lists no holding. Add rows of symbol and weight, value or shares.")
     # Numbers in Parquet have a decimal point, whatever the user's other files have.
     lines = _lines(records, unit, None if tables[0].grid.is_typed else layout.decimal)
+    lines = nesting.without_strategies(lines)
     lines = _with_options(with_kinds(lines, records, layout.classes, priced), records, layout, priced)
     doubts = list(unknown_classes(lines, records, layout.classes))
     parsed = ParsedFile(tables, remarks, records, layout, priced, unit, doubts, notes)

@@ -8,14 +8,16 @@ POSITIONS: Names = {
     + HOLDINGS["symbol"]
     + ", trading symbol, financial instrument, symbol/isin, symbol/cusip, kortnamn",
     "weight": HOLDINGS["weight"] + ", % of funds, % of assets, % of holdings, percent of assets",
-    "value": HOLDINGS["value"] + ", cur val, mark value, market val, marknadsvärde",
-    "shares": HOLDINGS["shares"] + ", shares/par value, shares/par, share count, antal, volym, aantal, quantité",
+    "value": HOLDINGS["value"]
+    + ", total market value, cur val, mark value, market val, value at market price, marknadsvärde, valeur marchande",
+    "shares": HOLDINGS["shares"]
+    + ", shares/par value, shares/par, share count, units held, avail units, antal, volym, aantal, quantité",
     "notional": "notional value, notional, notional amount",
     "position_type": "l/s, position type, type",
     "base_value": "market value base, base market value, value base, base value, value in base, "
     "position value in base, market value base currency, market value in base currency, mkt val base",
-    "price": "last price, close price, closing price, current price, market price, mark price, share price, mark, "
-    "ltp, last, close, price, kurs",
+    "price": "last price, close price, closing price, current price, market price, mark price, current market price, "
+    "share price, mark, ltp, last, close, price, kurs",
     "name": NAME
     + ", description, security description, investment name, holding, holdings, holding name, issuer, product, "
     "bezeichnung, namn",

@@ -9,7 +9,9 @@ from eigenmart.errors import UserError
 
 _TICKER = r"^[A-Z][A-Z0-9./-]{0,7}$"
 _ANY_TICKER = r"^([A-Z^]{1,6}|[a-z]{1,5}|\S*[\d.:/=-]\S*|\S+ [A-Z]{1,2}( Equity| Index)?)$"
+_NAME_AND_TICKER = r"^\S+ .* \(([A-Z][A-Z0-9.-]{0,6})\)$"
 _DATE = r"^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}$"
+_STRATEGY = r"(?i)\b(spread|covered|straddle|strangle|condor|butterfly|collar|combo|vertical|calendar|diagonal)\b"
 _CENT = 0.015  # with room for rounding
 # 100 (Weeklys) 20 SEP 24 30 CALL: the shares in a contract, and then the option's terms.
 _CONTRACT = r"^(?P<multiplier>\d+) (?:\(\w+\) )?(?P<terms>(?:\d\d? )?[A-Z]{3} \d\d [\d.]+ (?:CALL|PUT))$"
@@ -23,6 +25,9 @@ def under_their_tickers(rows: pl.DataFrame) -> pl.DataFrame:
     symbol, shares, price = pl.col("symbol"), pl.col("shares"), pl.col("price")
     if not rows["symbol"].str.contains(rf"\s|{_DATE}").any():
         return rows
+    in_brackets = symbol.str.extract(_NAME_AND_TICKER)
+    if rows.select(2 * in_brackets.n_unique() > symbol.n_unique() + 1).item():
+        return rows.with_columns(symbol=pl.coalesce(in_brackets, symbol), name=pl.coalesce("name", symbol))
     is_ticker, contract = symbol.str.contains(_TICKER).fill_null(False), symbol.str.extract_groups(_CONTRACT).struct
     ticker = pl.when(is_ticker).then(symbol).forward_fill()
     is_option = contract["terms"].is_not_null() & ticker.is_not_null()
@@ -93,6 +98,14 @@ def with_subtotals(lines: pl.DataFrame, priced: Collection[str]) -> pl.DataFrame
     # Only beside other subtotals is a line that equals its neighbour taken for one.
     is_subtotal = pl.col("line").is_in([*found, *of_one_line] if found else [])
     return lines.with_columns(kind=pl.when(is_subtotal).then(pl.lit("subtotal")).otherwise(kind))
+
+
+def without_strategies(lines: pl.DataFrame) -> pl.DataFrame:
+    """Some brokers show a spread or a covered call on a line of its own, above the legs that add up to it."""
+    value = pl.col("value")
+    sums = (value.rolling_sum(n_legs).shift(-n_legs) for n_legs in (2, 3, 4))
+    is_sum = pl.any_horizontal((own - value).abs() < _CENT for own in sums)
+    return lines.remove(pl.col("name").str.contains(_STRATEGY) & is_sum)
 
 
 def refuse_pasted_twice(lines: pl.DataFrame, file: str) -> None:

@@ -70,7 +70,7 @@ class ParsedFile:
         """Without the lots and the subtotals that would count a position again."""
         file = self.tables[0].grid.name
         lines = nesting.with_subtotals(nesting.without_repeated_lots(lines), self.priced)
-        if subtotals := lines.filter(kind="subtotal")["symbol"].unique(maintain_order=True).to_list():
+        if subtotals := lines.filter(kind="subtotal")["symbol"].drop_nulls().unique(maintain_order=True).to_list():
             note(f"lines that are the sum of others, and so are not counted again: {some(subtotals, 3)}.")
         lines = lines.filter(_KIND != "subtotal")
         nesting.refuse_pasted_twice(lines, file)
