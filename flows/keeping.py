@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 import duckdb
 
+from eigenmart.books.nights import HISTORY_AFTER
 from eigenmart.errors import UserError
 from eigenmart.prices.calendar import last_evening
 from eigenmart.settings.books import BookReading, BookSettings, books_by_name
@@ -50,7 +51,19 @@ def keep_books(
     newest = max(last.values(), key=lambda own: own.seen_at, default=None)
     timezone = settings.schedule.timezone if settings else newest.timezone if newest else ScheduleSettings().timezone
     evening = as_of or last_evening(datetime.now(UTC), timezone)
-    blank = Sighting("", "", journal.now(), evening, bool(as_of), timezone, "", "", evening, None, is_confirmed)
+    blank = Sighting(
+        universe="",
+        book="",
+        file="",
+        copy="",
+        seen_at=journal.now(),
+        evening=evening,
+        is_as_of=bool(as_of),
+        timezone=timezone,
+        named_on=evening,
+        reading=None,
+        is_confirmed=is_confirmed,
+    )
     named = {
         (own.universe, own.book): own
         for own in (_named(settings, blank) if settings else _named_despite_a_typo(home, blank))
@@ -61,24 +74,35 @@ def keep_books(
         _adopt_waiting_copies(home, blank, earlier)
     # The run is about to refuse an --as-of that goes back, and today's file is not that day's.
     stored_until = _last_stored_days(home) if as_of and sightings else {}
-    tonight: dict[Key, Sighting] = {}
     for sighting in sightings:
-        if evening >= stored_until.get(sighting.universe, date.min):
-            own = earlier.setdefault(key := (sighting.universe, sighting.book), [])
-            kept = sighting if is_dry else kept_files.keep(home, sighting, own)
-            own += [kept] * (kept not in own[-1:])
-            tonight |= {key: kept} if key in named else {}
+        seen = earlier.setdefault((sighting.universe, sighting.book), [])
+        if evening >= stored_until.get(sighting.universe, date.min) and not _is_catching_up(home, sighting, seen):
+            kept = sighting if is_dry else kept_files.keep(home, sighting, seen)
+            if kept not in seen[-1:]:
+                seen.append(kept)
     return {
         name: BookFiles(
             home,
             evening,
             {book: own for (universe, book), own in earlier.items() if universe == name},
-            {book for universe, book in tonight if universe == name},
+            {book for universe, book in named if universe == name},
             damaged,
             is_dry,
         )
         for name in (settings.universes if settings else ())
     }
+
+
+def _is_catching_up(home: Path, tonight: Sighting, seen: list[Sighting]) -> bool:
+    """Whether an --as-of goes back to a night that has been kept, so that the file which lies there now is a later one."""
+    later = [other for other in seen if tonight.evening < other.evening and not other.is_beside_history]
+    if not (tonight.is_as_of and later and any(other.evening <= tonight.evening for other in seen)):
+        return False
+    later = [
+        other for other in later if other.filed_on or other.is_as_of or other.evening - tonight.evening <= HISTORY_AFTER
+    ]
+    has_its_own = any(other.evening == tonight.evening for other in seen)
+    return any(has_its_own or kept_files.has_content_of(home / tonight.file, other) for other in later)
 
 
 def _named(settings: Settings, blank: Sighting) -> Iterator[Sighting]:
@@ -110,7 +134,7 @@ def _no_longer_named(
     home: Path, last: dict[Key, Sighting], named: dict[Key, Sighting], blank: Sighting, has_settings: bool
 ) -> Iterator[Sighting]:
     """The files that the settings named until lately. Where the settings are sound, only those that have changed."""
-    last_named = max((own.named_on for own in last.values()), default=date.max)
+    last_named = blank.evening if has_settings else max((seen.named_on for seen in last.values()), default=date.max)
     for key, own in last.items():
         is_watched = key not in named and own.named_on >= last_named - _WATCHED_FOR
         if not is_watched or kept_files.why_not_kept(home / own.file):

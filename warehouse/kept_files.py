@@ -6,6 +6,7 @@ These are inputs that cannot be fetched again. They lie outside the releases, an
 import hashlib
 import os
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
@@ -20,7 +21,7 @@ FOLDER = Path("kept", "positions")
 MAX_BYTES = 1_000_000_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Sighting:
     """That a run found a book's file with this content."""
 
@@ -37,7 +38,8 @@ class Sighting:
     is_confirmed: bool = False  # by --accept-losses
     # The first run that gets as far as the books fills these in, since later prices could no longer tell.
     filed_on: date | None = None  # the close that an undated file belongs to
-    closes: dict[str, float] = field(default_factory=dict)  # that its counts of shares were valued at
+    is_beside_history: bool = False  # the prices were no live feed, so it was filed under their last close
+    closes: dict[str, float] = field(default_factory=dict)  # that its lines were valued and checked at
 
 
 _AS_JSON = TypeAdapter(Sighting)
@@ -89,7 +91,8 @@ def record(home: Path, sighting: Sighting) -> None:
         home / FOLDER / f"universe-{universe}" / f"book-{book}" / f"{name}-{Path(sighting.copy).parent.name[:8]}.json"
     )
     write_json(path, _AS_JSON.dump_python(sighting, mode="json"))
-    shutil.copymode(home / sighting.copy, path)
+    with suppress(FileNotFoundError):  # whoever reads a copy that is gone reports it
+        shutil.copymode(home / sighting.copy, path)
 
 
 def read_sightings(home: Path) -> tuple[dict[tuple[str, str], list[Sighting]], list[Path]]:

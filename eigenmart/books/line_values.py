@@ -11,7 +11,7 @@ from eigenmart.books.quotes import COMPARED_CLOSES
 
 _KIND, _VALUE, _SHARES, _PRICE = pl.col("kind"), pl.col("value"), pl.col("shares"), pl.col("price")
 # The price of one share as the file's value implies it, in the value's currency.
-_VALUE_A_SHARE = pl.when(_SHARES != 0, _VALUE != 0).then((_VALUE / _SHARES).abs())
+_VALUE_A_SHARE = pl.when(_SHARES != 0).then((_VALUE / _SHARES).abs())
 _QUOTED_PRICE = pl.when(_PRICE > 0).then(_PRICE)
 _RATES = [pl.col(f"{role}_rate") for role in ("value_unit", "own", "own_main", "listed")]
 

@@ -21,8 +21,10 @@ class Tonight:
         """For tonight's evening, or for that of an earlier run that failed. The close need not have come yet."""
         if evening == self.evening:
             day = self.due_day
+        elif is_by_the_clock:
+            day = evening + max(-_DAY, min(_DAY, self.due_day - self.evening))
         else:
-            day = evening + is_by_the_clock * max(-_DAY, min(_DAY, self.due_day - self.evening))
+            day = evening
         while day != self.last_day and day.weekday() not in self.week:
             day -= _DAY
         return day

@@ -53,7 +53,7 @@ def _cut_short(both: pl.DataFrame, expected: float, found: float) -> str | None:
     )
     is_untraded = both["was_held"].null_count() == 0 and kept.select(is_same.fill_null(False).all()).item()
     had_cash = both.filter("was_held", kind="cash")["drifted"].count() > 0
-    if not (gone.height and is_untraded and had_cash and abs(found / expected - 1) > _LEAST_LOSS):
+    if not (gone.height and is_untraded and had_cash and abs(found - expected) > _LEAST_LOSS * abs(expected)):
         return None
     lost = float(gone["drifted"].sum())
     if abs(found - expected + lost) > abs(lost) / 2:

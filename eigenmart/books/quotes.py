@@ -1,7 +1,7 @@
 """The closes and exchange rates that a statement is valued and checked with."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 
 import polars as pl
@@ -15,7 +15,7 @@ from eigenmart.prices.exchanges import Listing
 OLDEST_CLOSE = timedelta(days=400)
 # A file may have been exported some days before it is read, so its values are compared with this many closes.
 RECENT_CLOSES = [f"close_{lag}" for lag in range(6)]
-COMPARED_CLOSES = [*RECENT_CLOSES, "close_when_new"]
+COMPARED_CLOSES = [*RECENT_CLOSES, "close_when_new", "close_as_kept"]
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Quotes:
     closes_of: Callable[[list[str], date], pl.DataFrame]
     rates_of: Callable[[str, Days], Floats]  # from a currency into the universe's, and NaN where there is no rate
     quoted_currencies: Callable[[], Collection[str]]  # those that the file of rates has
+    # The closes that the file was first checked against, which the source may have restated since.
+    kept_closes: dict[str, float] = field(default_factory=dict)
 
     def rate(self, code: str, home: str | None, days: Days) -> pl.Expr:
         """What one unit of `code` is worth in `home` on each of `days`, and null where that is unknown."""
@@ -47,6 +49,7 @@ def with_closes(lines: pl.DataFrame, quotes: Quotes, unchanged_since: date | Non
     closes = closes.with_columns(
         *(close.shift(lag).over("underlying").alias(name) for lag, name in enumerate(RECENT_CLOSES)),
         close_when_new=close.filter(pl.col("date") <= (unchanged_since or date.min)).last().over("underlying"),
+        close_as_kept=pl.col("underlying").replace_strict(quotes.kept_closes, default=None, return_dtype=pl.Float64),
         closed_on="date",
     )
     lines = lines.sort("date", maintain_order=True)

@@ -1,7 +1,6 @@
 """Chooses the one reading of a positions file that its own numbers and the closes bear out, or refuses the file."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import polars as pl
@@ -29,10 +28,13 @@ def reconcile(readings: Sequence[Statement], prepare: Prepare, terms: Terms) -> 
     """`readings` are all that the file's text allows, the default first. Raises `UnreconciledError`."""
     valued = []
     for reading in readings:
-        # One of several readings may not get as far as being valued.
-        with suppress(*[UserError] * (len(readings) > 1)):
-            own = _in_its_currency(*prepare(reading), terms)
-            valued.append(replace(own, refusal=own.refusal or _open_question(own)))
+        try:
+            valuation = _in_its_currency(*prepare(reading), terms)
+        except UserError:
+            if len(readings) == 1:
+                raise
+        else:
+            valued.append(replace(valuation, refusal=valuation.refusal or _open_question(valuation)))
     sound = [own for own in valued if not own.refusal]
     if len(sound) == 1:
         return sound[0]

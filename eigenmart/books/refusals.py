@@ -68,11 +68,14 @@ def _other_level(check: Row, statement: Statement, home: str | None) -> str:
 
 def _other_price(check: Row, statement: Statement, money: str) -> str:
     symbol = check["subject"]
+    if_costs = (
+        ' If the prices are what you paid, set columns = { price = "" }.' if check["check_name"] == "price" else ""
+    )
     return (
         f"the shares of {symbol} are worth {check['expected']:,.2f}{money} at its close, but the file's "
         f"{check['check_name']} makes them {check['found']:,.2f}. Check the line, and whether the export is from "
         f'before a split. If the line is another security, set classes = {{ {toml_text(symbol)} = "other" }}, or name '
-        f'the exchange of the tickers, as in exchange = "XLON". {_trust_the_shares(statement)}'
+        f'the exchange of the tickers, as in exchange = "XLON".{if_costs or f" {_trust_the_shares(statement)}"}'
     )
 
 
@@ -89,7 +92,7 @@ def _other_total(check: Row, statement: Statement, money: str) -> str:
         f"{label} is {check['found']:{spec}}{money}, but the lines add up to {check['expected']:{spec}}. A line may be "
         "missing, counted twice or of the wrong sign. If the rest is cash that the file does not list, set "
         f'classes = {{ {label} = "net value" }}. If the row is no total of these lines, set '
-        f'classes = {{ {label} = "ignore" }}.'
+        f'classes = {{ {label} = "ignore" }}. Any other row can be left out in the same way.'
     )
 
 

@@ -20,6 +20,7 @@ Check = tuple[Any, ...]  # a row of `SCHEMA`
 # Of the lines' gross sum. The broker converts at another rate than the universe's.
 _ROUNDING, _OTHER_RATE = 1e-4, 0.015
 _GROUPINGS = ("account", "heading", "asset_class", "currency", "kind")
+_BARE = re.compile(r"((grand|account|portfolio) )?(totals?( value)?)?:?", re.IGNORECASE)
 _OF_A_PART = re.compile(r"long|short|gross|sold|exposure", re.IGNORECASE)
 
 
@@ -47,6 +48,7 @@ class _Sums:
         changes = [np.flatnonzero(np.diff(own)) + 1 for own in groups[:-1]]
         self._edges = np.unique(np.concatenate([[0, len(held)], np.searchsorted(self._lines, total_lines), *changes]))
         self._is_cash, self._is_future = ((held["kind"] == kind).to_numpy() for kind in ("cash", "future"))
+        self._is_sole_total = len(total_lines) == 1
         self._rates = held["value_unit_rate"].to_numpy()
 
     def check(self, total: Total) -> Check | None:
@@ -57,7 +59,10 @@ class _Sums:
             return None
         amounts, label = np.nan_to_num(amounts), total["label"] or ""
         nearest, is_open = None, False
-        for rows in self._parts(total["line"], label, amounts):
+        parts = self._parts(total["line"], label, amounts)
+        if self._is_sole_total and _BARE.fullmatch(label):
+            parts = (rows for rows in parts if self._leaves_nothing_out(rows, total["line"], amounts))
+        for rows in parts:
             if is_unconverted[rows].any():
                 is_open = True
                 continue
@@ -72,6 +77,13 @@ class _Sums:
                     return row
                 nearest = nearest or row
         return None if is_open else nearest
+
+    def _leaves_nothing_out(self, rows: Bools, line: int, amounts: Floats) -> bool:
+        """Whether `rows` have every position under the heading and account of the total, and all its cash or none."""
+        neighbour = self._held.row(max(0, int(np.searchsorted(self._lines, line)) - 1), named=True)
+        is_beside = (self._held[name].eq_missing(neighbour[name]).to_numpy() for name in ("heading", "account"))
+        left_out = np.logical_and(*is_beside) & ~rows & ~self._is_future & (amounts != 0)
+        return not (left_out if (rows & self._is_cash).any() else left_out & ~self._is_cash).any()
 
     def _parts(self, line: int, label: str, amounts: Floats) -> Iterator[Bools]:
         """The sets of lines that the total on `line` may be of, the likeliest first."""

@@ -13,7 +13,7 @@ from eigenmart.books.line_values import gap_to_closes
 from eigenmart.books.quotes import COMPARED_CLOSES
 from eigenmart.prices.splits import USUAL_SPLITS
 
-# The gaps are logarithms. docs/books.md says how they were chosen.
+# The gaps are logarithms. docs/book-checks.md says how they were chosen.
 _MOST_GAP = math.log(1.5)
 _SAME_PRICE = 0.03
 _LARGE_SHIFT, _LEAST_PAST_SHIFT = 0.12, 0.2
@@ -23,10 +23,11 @@ _DAILY_MOVE = 0.02
 _LEAST_SCATTERS, _LEAST_ERRORS, _LEAST_ERRORS_OF_TWO = 3, 6, 13
 # A line that is far off is left unmatched if it and all others like it are under this share of the book.
 _IMMATERIAL = 0.01
-_OLD_AFTER_DAYS = 31
+_RECENT_DAYS, _OLD_AFTER_DAYS = 7, 31
+_OLD_SPLIT_GAP = 0.1  # the closes may be adjusted for dividends as well
 
 _FOUND, _CLOSE, _DATE = pl.col("found"), pl.col("close"), pl.col("date")
-_IS_NEWEST = _DATE.max() == _DATE
+_IS_NEWEST = _DATE == _DATE.max()
 # How far prices may have moved since the close, where the file is the newer of the two.
 _DRIFT = _DAILY_MOVE * (_DATE - pl.col("closed_on")).dt.total_days().sqrt()
 
@@ -35,16 +36,18 @@ def with_verdicts(lines: pl.DataFrame) -> pl.DataFrame:
     """Add `gap`, `fits` (null if that cannot be told) and `is_set_apart`, for an immaterial line that does not fit."""
     lines = lines.with_columns(gap=gap_to_closes(_FOUND), price_gap=gap_to_closes(pl.col("quoted")))
     # Where the file's own price is a recent close, its value has no excuse for being anything else.
-    rounding = 0.5 / (pl.col("shares") * _FOUND).abs() + 0.005 / _FOUND
+    rounding = 0.5 / (pl.col("shares") * _CLOSE).abs() + 0.005 / _CLOSE
     tight = pl.when(pl.col("price_gap") < _SAME_PRICE).then(2 * _SAME_PRICE + rounding)
     fits = pl.col("gap") <= pl.min_horizontal(tight, _MOST_GAP + 2 * _DRIFT)
     # The source may have restated a past close for a later split, and an older snapshot's for dividends too.
     ratio = _FOUND / _CLOSE
-    may_be_split = pl.any_horizontal((ratio / split).log().abs() < 0.1 for split in USUAL_SPLITS.tolist())
-    # So may the last close, if later ones are cut off. Then the line's own price or weight must vouch for its value.
-    is_vouched = pl.col("weight").is_not_null() | ((_FOUND / pl.col("quoted") - 1).abs() < _SAME_PRICE)
-    is_cut_off = pl.col("has_later_closes") & pl.col("value").is_not_null() & is_vouched.fill_null(False)
-    is_excused = ~_IS_NEWEST | ((pl.col("is_past") | is_cut_off) & may_be_split)
+    gap_to_a_split = pl.min_horizontal((ratio / split).log().abs() for split in USUAL_SPLITS.tolist())
+    agrees_with_price = (_FOUND / pl.col("quoted") - 1).abs() < _SAME_PRICE
+    is_old = (pl.col("age") > _RECENT_DAYS) & agrees_with_price.fill_null(True) & (gap_to_a_split < _OLD_SPLIT_GAP)
+    # A recent close is seldom restated, so the line's own price or weight must vouch for its value.
+    is_vouched = pl.col("value").is_not_null() & agrees_with_price.fill_null(pl.col("weight").is_not_null())
+    is_recent = (pl.col("is_past") | pl.col("has_later_closes")) & is_vouched & (gap_to_a_split < _SAME_PRICE)
+    is_excused = ~_IS_NEWEST | is_old | is_recent
     lines = lines.with_columns(fits=pl.when(fits | ~is_excused).then(fits))
 
     size = pl.col("shares").abs() * pl.max_horizontal(_FOUND, _CLOSE)
@@ -70,7 +73,9 @@ def line_checks(lines: pl.DataFrame) -> pl.DataFrame:
 
 def level_checks(lines: pl.DataFrame) -> pl.DataFrame:
     """Whether the lines of one currency are all off by the same factor, as they are if that is an exchange rate."""
-    lines = lines.drop_nulls("gap").with_columns(is_newest=_IS_NEWEST, drift=_DRIFT)
+    lines = lines.filter(pl.col("gap").is_finite(), ~pl.col("is_set_apart")).with_columns(
+        is_newest=_IS_NEWEST, drift=_DRIFT
+    )
     lines = lines.unique(["date", "symbol"], keep="first", maintain_order=True)
 
     def is_shifted(close: str) -> pl.Expr:
@@ -78,7 +83,7 @@ def level_checks(lines: pl.DataFrame) -> pl.DataFrame:
         shift, scatter, n_lines = logs.mean().abs(), logs.std(), logs.count()
         errors = pl.when(n_lines > 2).then(_LEAST_ERRORS).otherwise(_LEAST_ERRORS_OF_TWO) * scatter / n_lines.sqrt()
         is_common = (shift > _LEAST_SCATTERS * scatter) & (shift > pl.min_horizontal(errors, _LARGE_SHIFT))
-        is_lone = (shift > _LARGE_SHIFT) & ~pl.col("is_past").first()
+        is_lone = (shift > _LARGE_SHIFT) & (pl.col("age").first() <= _RECENT_DAYS) & pl.col("fits").is_not_null().all()
         return pl.when(n_lines > 1).then(is_common).otherwise(is_lone) & (shift > least_shift)
 
     is_old = pl.col("age").first() > _OLD_AFTER_DAYS
@@ -97,5 +102,5 @@ def level_checks(lines: pl.DataFrame) -> pl.DataFrame:
 
 def misfits(lines: pl.DataFrame) -> pl.Series:
     """Each line's gap to the last two closes, with a floor for the usual noise and a ceiling for the odd stray line."""
-    gap = gap_to_closes(_FOUND, ["close_0", "close_1", "close_when_new"])
+    gap = gap_to_closes(_FOUND, ["close_0", "close_1", "close_when_new", "close_as_kept"])
     return lines.select(gap.clip(0.003, 1)).to_series()

@@ -27,6 +27,6 @@ def failing_alone(file: str, columns: str = "symbol and value") -> Iterator[None
     """A layout that trips the reader must not cost the universe its night."""
     try:
         yield
-    except (pl.exceptions.PolarsError, ValueError, LookupError, TypeError) as error:
+    except (pl.exceptions.PolarsError, ArithmeticError, ValueError, LookupError, TypeError) as error:
         cause = shorten(f"{type(error).__name__}: {error}", 160)
         raise UserError(f"{file} is not understood ({cause}). Save it with plain columns of {columns}.") from error

@@ -1,6 +1,7 @@
 """Brings one book's record up to date from its kept files, and says what the user must know."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 
@@ -12,14 +13,15 @@ from eigenmart.books.record import A_WEEK, Record, with_first_days
 from eigenmart.books.remarks import unmatched_warning
 from eigenmart.errors import UserError
 from eigenmart.settings.books import BookSettings
-from eigenmart.tasks.changes import SETTINGS
 from eigenmart.tasks.positions import stored
 from eigenmart.tasks.positions.context import PositionsContext
 from eigenmart.tasks.positions.deltas import with_estimated_deltas
+from eigenmart.tasks.positions.due import files_to_read
 from eigenmart.tasks.positions.filing import filed, tonight_of
 from eigenmart.tasks.positions.one_file import Accepted
 from eigenmart.tasks.positions.replay import Replay
 from eigenmart.warehouse.kept_files import Sighting, why_not_kept
+from eigenmart.words import some
 
 _DATE = pl.col("date")
 
@@ -35,25 +37,33 @@ class Outcome:
 def update_book(
     step: PositionsContext, name: str, book: BookSettings, last_file: str | None, quotes: Quotes, directory: Directory
 ) -> Outcome:
-    files, record, n_warnings = step.reader.files, stored.read_record(step, name), len(step.warnings)
+    files, n_warnings = step.reader.files, len(step.warnings)
+    record, checks = stored.read_record(step, name), stored.read_checks(step, name)
     as_kept = files.sightings.get(name, [])
-    sightings = filed(
-        step, as_kept, has_later_nights=record.where(pl.col("is_kept") & (step.last_day < _DATE)).snapshots.height > 0
-    )
-    replay = Replay(step, quotes, directory, record, stored.read_checks(step, name), last_file)
-    new = {own.seen_at for own in as_kept if own.filed_on is None}
-    first = _first_to_read(step, sightings, new, replay) if last_file else 0
-    is_seen, tonights = name in files.seen_tonight, None
-    for number in range(first, len(sightings)):
-        sighting, is_tonights = sightings[number], is_seen and number == len(sightings) - 1
-        if is_tonights:
-            tonights = replay.take(sightings, number)
-        elif not _says_nothing_new(sightings, number, replay.record):
-            outcome = replay.take(sightings, number)
-            if sighting.seen_at in new and sighting.filed_on != sightings[-1].filed_on:
-                _tell_of_a_failed_night(step, sighting, outcome, is_still_there=sighting.copy == sightings[-1].copy)
+    unread = {sighting.seen_at for sighting in as_kept if sighting.filed_on is None}
+    later_nights = record.where(pl.col("is_kept") & (_DATE > step.last_day)).snapshots
+    sightings = filed(step, as_kept, has_later_nights=later_nights.height > 0)
+    is_seen = name in files.seen_tonight and bool(sightings)
 
-    last_nights = [own.filed_on for own in sightings[-1:] if own.filed_on]
+    replay = Replay(step, quotes, directory, record, checks, last_file)
+    due = files_to_read(step, sightings, unread, record, checks, is_new_book=last_file is None)
+    outcomes = {number: replay.take(sightings, number) for number in due}
+    tonights = outcomes.pop(len(sightings) - 1) if is_seen else None
+
+    def is_news(sighting: Sighting) -> bool:
+        """A refusal is told once, and that of tonight's file covers an earlier night that had the same file."""
+        return (sighting.seen_at in unread or last_file is None) and not (
+            is_seen and sighting.copy == sightings[-1].copy
+        )
+
+    earlier = [
+        (sightings[number], outcome)
+        for number, outcome in outcomes.items()
+        if sightings[number].filed_on != sightings[-1].filed_on
+    ]
+    _tell_of_earlier_nights(step, earlier, record, replay.record, is_news)
+
+    last_nights = [sighting.filed_on for sighting in sightings[-1:] if sighting.filed_on]
     night = last_nights[0] if is_seen else _night_without_a_file(step, last_nights)
     if not is_seen:
         tonights = UserError(why_not_kept(step.home / book.file) or f"{book.file} was not there when the run started.")
@@ -75,40 +85,9 @@ def update_book(
     return Outcome(book.file, None, tonights, step.warnings[n_warnings:])
 
 
-def _first_to_read(step: PositionsContext, sightings: list[Sighting], new: set[str], replay: Replay) -> int:
-    """The first file that this warehouse has not read, or has read with other prices or settings."""
-    if step.own_causes.keys() - {SETTINGS}:
-        return 0
-    since = date.fromordinal(step.stored_until.toordinal() + 1)
-    changed = step.changed_parts("prices", "symbol")
-    held = replay.record.where(pl.col("is_kept")).positions
-    symbol = pl.coalesce("underlying", "written_on", "symbol")
-    first_changed = symbol.replace_strict(changed, default=None, return_dtype=pl.Date)
-    days = [since, *held.filter(first_changed <= _DATE)["date"].unique()]
-    refused = replay.checks.filter(~pl.col("is_passed"))
-    if step.own_causes or step.changes.seen_by(step.declaration).keys() - {"new days"}:
-        days += refused["date"].unique().to_list()
-    last_run = step.query("positions/last_build")["started_at"].item() or ""
-    is_due = [
-        own.seen_at > last_run or own.seen_at in new or (own.filed_on or date.max) >= min(days) for own in sightings
-    ]
-    return min([*(number for number, holds in enumerate(is_due) if holds), max(0, len(sightings) - 1)])
-
-
-def _says_nothing_new(sightings: list[Sighting], number: int, record: Record) -> bool:
-    """The same file is seen again on the same night, or has its own dates and has been read already."""
-    one, later = sightings[number], sightings[number + 1 : number + 2]
-    if not later or (later[0].copy, later[0].reading) != (one.copy, one.reading):
-        return False
-    is_repeat = number > 0 and sightings[number - 1].copy == one.copy
-    return later[0].filed_on == one.filed_on or (
-        is_repeat and record.snapshots["is_dated"].all() and record.snapshots.height > 0
-    )
-
-
 def _night_without_a_file(step: PositionsContext, last_nights: list[date]) -> date:
     tonight = tonight_of(step)
-    return max([min(tonight.close_of(tonight.evening, True), step.last_day), *last_nights])
+    return max([min(tonight.close_of(tonight.evening, is_by_the_clock=True), step.last_day), *last_nights])
 
 
 def _with_section(error: str, universe: str, name: str) -> str:
@@ -122,14 +101,29 @@ def _with_section(error: str, universe: str, name: str) -> str:
     return "{} The book's settings go under [universes.{}.holdings.{}], beside its `file`.".format(error, *keys)
 
 
-def _tell_of_a_failed_night(
-    step: PositionsContext, sighting: Sighting, outcome: Accepted | UserError | None, is_still_there: bool
+def _tell_of_earlier_nights(
+    step: PositionsContext,
+    outcomes: list[tuple[Sighting, Accepted | UserError | None]],
+    before: Record,
+    after: Record,
+    is_news: Callable[[Sighting], bool],
 ) -> None:
-    if isinstance(outcome, Accepted):
-        day = outcome.record.snapshots["date"].max()
-        step.note(f"{sighting.file}: the file that a failed run had kept is now the book of {day!s}.")
-    elif outcome and not is_still_there:
-        step.warn(f"The file of {sighting.filed_on}, kept as {sighting.copy}, is left out of the record. {outcome}")
+    """Say which nights have joined the record since the last run, and which files are left out of it."""
+    known, held = set(before.snapshots["date"]), set(after.snapshots["date"])
+    accepted = [max(outcome.record.snapshots["date"]) for _, outcome in outcomes if isinstance(outcome, Accepted)]
+    if known and (joined := sorted(set(accepted) - known)):
+        step.note(f"Kept files of earlier nights have joined the record: {some(list(map(str, joined)))}.")
+    refused = [
+        (sighting, outcome)
+        for sighting, outcome in outcomes
+        if isinstance(outcome, UserError) and sighting.filed_on not in held and is_news(sighting)
+    ]
+    for sighting, refusal in refused[:1]:
+        others = some([str(other.filed_on) for other, _ in refused[1:]])
+        more = f" So are the files of {others}." if others else ""
+        step.warn(
+            f"The file of {sighting.filed_on}, kept as {sighting.copy}, is left out of the record.{more} {refusal}"
+        )
 
 
 def _tell_of_tonight(

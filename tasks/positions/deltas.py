@@ -18,7 +18,7 @@ _MOST_STRIKE_RATIO = 20
 
 def with_estimated_deltas(step: AnalysisContext, record: Record) -> pl.DataFrame:
     """The record's positions. An estimate from before `step.since` stays, since that day's model is unchanged."""
-    is_open = pl.col("delta").is_null() | (pl.col("is_delta_estimated") & (step.since <= _DATE))
+    is_open = pl.col("delta").is_null() | (pl.col("is_delta_estimated") & (_DATE >= step.since))
     is_open &= pl.all_horizontal(pl.col("is_call", "exercise_value", "notional").is_not_null())
     # A strike that is this far from the close has been misread, as one that is written in thousandths would be.
     is_open &= (pl.col("notional") / pl.col("exercise_value")).is_between(1 / _MOST_STRIKE_RATIO, _MOST_STRIKE_RATIO)

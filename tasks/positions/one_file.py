@@ -100,7 +100,7 @@ class NightsFile:
         def prepare(statement: Statement) -> tuple[Statement, pl.DataFrame]:
             statement = dated(statement, self.night, step.last_day, step.settings.end, self._notes.append)
             lines = statement.lines.with_columns(
-                is_past=step.last_day > _DATE,
+                is_past=_DATE < step.last_day,
                 age=(step.last_day - _DATE).dt.total_days(),
                 has_later_closes=bool(step.ingested.as_of or step.settings.end),
             )
@@ -108,16 +108,18 @@ class NightsFile:
             lines = with_listings(lines, options, step.reader.names, self.quotes, statement.base_currency, file)
             lines = with_closes(lines, self.quotes, None if lines["is_dated"].any() else self.unchanged_since)
             if statement.unit == "shares":
-                lines = with_traded_closes(step, lines, self._closes_used(), reading.splits_checked, file)
+                lines = with_traded_closes(
+                    step, lines, self._closes_used(max(lines["date"])), reading.splits_checked, file
+                )
                 before = self.earlier.last_before(min(lines["date"]))
-                lines = with_counts_after_splits(lines, before, self.quotes, self._notes.append)
+                lines = with_counts_after_splits(step, lines, before, self.quotes, self._notes.append)
             return statement, lines
 
         return reconcile(readings, prepare, Terms(file, reading.nav, self.quotes))
 
-    def _closes_used(self) -> pl.DataFrame:
-        stored, names = closes_used(self.earlier), self.step.reader.names
-        kept = [(self.night, names(symbol, self.night), close) for symbol, close in self.sighting.closes.items()]
+    def _closes_used(self, day: date) -> pl.DataFrame:
+        stored = closes_used(self.earlier)
+        kept = [(day, symbol, close) for symbol, close in self.quotes.kept_closes.items()]
         return pl.concat([pl.DataFrame(kept, stored.schema, orient="row"), stored])
 
     def _with_title_date(self, statement: Statement) -> Statement:

@@ -1,4 +1,4 @@
-"""Derives a book's record from its kept files, starting at the first night that the stored record may have wrong.
+"""Derives a book's record from its kept files, on top of the record that is stored.
 
 A stored night is replaced by a newer reading of the same night, and is never dropped for want of a file.
 """
@@ -17,7 +17,6 @@ from eigenmart.errors import UserError
 from eigenmart.tasks.book_files import readings_of
 from eigenmart.tasks.positions.context import PositionsContext
 from eigenmart.tasks.positions.one_file import Accepted, NightsFile
-from eigenmart.tasks.positions.share_counts import closes_used
 from eigenmart.warehouse.kept_files import Sighting
 
 _DATE = pl.col("date")
@@ -38,30 +37,36 @@ class Replay:
         night, first = sighting.filed_on or date.min, number
         while first and sightings[first - 1].copy == sighting.copy:
             first -= 1
-        is_confirmed = any(own.is_confirmed for own in sightings[first:] if own.copy == sighting.copy)
+        is_confirmed = any(other.is_confirmed for other in sightings[first:] if other.copy == sighting.copy)
         unchanged_since = sightings[first].filed_on or night
+        kept_closes = {self.step.reader.names(symbol, night): close for symbol, close in sighting.closes.items()}
+        quotes = replace(self.quotes, kept_closes=kept_closes)
         file = NightsFile(
-            self.step, self.quotes, self.directory, sighting, night, self.record, unchanged_since, is_confirmed
+            self.step, quotes, self.directory, sighting, night, self.record, unchanged_since, is_confirmed
         )
-        refusal = None
+        refusals, unmatched = [], []
         for reading in readings_of(sightings, number):
             try:
                 accepted = file.accept(reading)
-            except UserError as error:
-                refusal = error
-            else:
+            except UserError as refusal:
+                refusals.append(refusal)
+                continue
+            if not accepted or failures(accepted.checks).is_empty():
                 return accepted and self._add(sighting, night, accepted)
-        if refusal:
-            self.refuse(night, refusal)
-        return refusal
+            unmatched.append(accepted)  # a later setting may find its symbols
+        if unmatched:
+            return self._add(sighting, night, unmatched[0])
+        if refusals:
+            self.refuse(night, refusals[-1])
+        return refusals[-1] if refusals else None
 
     def refuse(self, night: date, refusal: UserError) -> None:
         """The checks go under the night, since those of the file's own dates may be of snapshots that stay."""
         checks = refusal.checks if isinstance(refusal, UnreconciledError) else NO_CHECKS
-        checks = pl.concat([failures(checks), checks.filter(_DATE.max() == _DATE)])
+        checks = pl.concat([failures(checks), checks.filter(_DATE == _DATE.max())])
         verdict = as_checks(pl.DataFrame({"subject": ["all"], "is_passed": [False]}), "reading")
         rows = pl.concat([checks, verdict]).unique(["check_name", "subject"], keep="first").with_columns(date=night)
-        self.checks = pl.concat([self.checks.filter(night != _DATE), rows])
+        self.checks = pl.concat([self.checks.filter(_DATE != night), rows])
 
     def _add(self, sighting: Sighting, night: date, accepted: Accepted) -> Accepted:
         fresh, earlier = accepted.record, self.record
@@ -69,16 +74,16 @@ class Replay:
         self.file, newest = sighting.file, max(fresh.snapshots["date"])
         withdrawn = set(earlier.snapshots["date"]) - set(self.record.snapshots["date"])
         was_refused = _DATE.is_in(self.checks.filter(check_name="reading")["date"].implode())
-        is_outdated = _DATE.is_in([*withdrawn, *fresh.snapshots["date"]]) | (was_refused & (night == _DATE))
+        is_outdated = _DATE.is_in([*withdrawn, *fresh.snapshots["date"]]) | (was_refused & (_DATE == night))
         stays, checks = self.checks.filter(~is_outdated), [accepted.checks]
         # Orders go by the latest checks, which must no longer be those of a file that was refused since that date.
-        latest = stays.filter(newest < _DATE, night > _DATE).filter(_DATE.max() == _DATE)
+        latest = stays.filter(_DATE > newest, _DATE < night).filter(_DATE == _DATE.max())
         if failures(latest).filter(check_name="reading").height:
             verdict = as_checks(pl.DataFrame({"subject": ["all"], "is_passed": [True]}), "reading")
-            stays = stays.filter(night != _DATE)
+            stays = stays.filter(_DATE != night)
             checks.append(pl.concat([accepted.checks.filter(date=newest), verdict]).with_columns(date=night))
         self.checks = pl.concat([stays, *checks])
-        is_at_its_close = newest == night <= self.step.last_day and not fresh.snapshots["is_dated"].any()
-        if is_at_its_close and not sighting.closes and (closes := dict(closes_used(fresh).drop("date").iter_rows())):
-            self.step.reader.files.record(replace(sighting, closes=closes))
+        if not sighting.closes and fresh.snapshots["is_nightly"].all() and newest <= self.step.last_day:
+            closes = accepted.valuation.lines.select("underlying", "close").drop_nulls()
+            self.step.reader.files.record(replace(sighting, closes=dict(closes.iter_rows())))
         return accepted

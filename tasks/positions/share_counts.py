@@ -69,7 +69,7 @@ def _refuse_doubtful(step: PositionsContext, counted: pl.DataFrame, file: str) -
 
 
 def with_counts_after_splits(
-    lines: pl.DataFrame, before: Record, quotes: Quotes, note: Callable[[str], None]
+    step: PositionsContext, lines: pl.DataFrame, before: Record, quotes: Quotes, note: Callable[[str], None]
 ) -> pl.DataFrame:
     """An undated count that is the same on both sides of a split was not brought up to date."""
     counted = before.positions.filter(kind="security")
@@ -89,6 +89,11 @@ def with_counts_after_splits(
         .drop_nulls()
     )
     splits = {symbol: split for symbol, moved in ratios.iter_rows() if (split := usual_split(moved))}
+    if splits:
+        # A move that may be a split is kept out of the returns until it is decided, and proves no split.
+        since = before.snapshots["date"].item()
+        undecided = set(step.read("data_issues", ["symbol"], since=since, kind="possible_split")["symbol"])
+        splits = {symbol: split for symbol, split in splits.items() if symbol not in undecided}
     if splits:
         listed = some([f"{symbol} by {split:g}" for symbol, split in sorted(splits.items())])
         note(f"counts that are as they were before a split are multiplied: {listed}. Bring them up to date.")

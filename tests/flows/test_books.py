@@ -124,7 +124,7 @@ def test_a_file_that_is_overwritten_grows_a_record_that_outlasts_a_recompute_and
         with pytest.raises(UserError):
             desk.run(day)
     desk.write("fund.csv", "symbol,value\nCEDR,500\nCash,500\n").write("sectors.csv", SECTORS).run(LATER[2])
-    assert f"had kept is now the book of {LATER[1]}" in summarize(desk.path)
+    assert f"have joined the record: {LATER[1]}" in summarize(desk.path)
 
     def check():
         returns = desk.sql("select total_return from risk_outcomes where portfolio = 'fund' order by date")

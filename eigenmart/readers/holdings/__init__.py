@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from eigenmart.books.statement import UNITS, Statement
+from eigenmart.books.statement import UNITS, Doubt, Statement
 from eigenmart.errors import UserError
 from eigenmart.readers.column_map import refuse_unmatched
 from eigenmart.readers.column_setting import ColumnSetting
@@ -44,14 +44,23 @@ def read_holdings(path: Path, layout: Layout | None = None, priced: Collection[s
     if layout.columns.get("net_value") == "":
         records = records.where(records.text("kind").ne_missing("net_value"))
     is_held = records.text("kind").is_null()
-    unit = next((unit for unit in UNITS if _has_amounts(records, unit, is_held)), None)
+    units = [unit for unit in UNITS if layout.columns.get(unit) != ""]
+    unit = next((unit for unit in units if _has_amounts(records, unit, is_held)), None)
     if not unit:
         raise UserError(f"{path} lists no holding. Add rows of symbol and weight, value or shares.")
     # Numbers in Parquet have a decimal point, whatever the user's other files have.
     lines = _lines(records, unit, None if tables[0].grid.is_typed else layout.decimal)
+    if layout.columns.get("value") == "":
+        # The shares count instead. Cash and what else has no shares would be lost without their values.
+        has_only_a_value = pl.coalesce("shares", "weight").is_null() & _KIND.ne_missing("total")
+        lines = lines.with_columns(pl.when(has_only_a_value, unit == "shares").then("value"))
     lines = nesting.without_strategies(lines)
     lines = _with_options(with_kinds(lines, records, layout.classes, priced), records, layout, priced)
-    doubts = list(unknown_classes(lines, records, layout.classes))
+    doubts = [
+        *(Doubt(trades.lists_trades(table), ("total", "weights")) for table in tables if "action" in table.roles),
+        *unknown_classes(lines, records, layout.classes),
+        *amounts.unread_shares(lines, records),
+    ]
     parsed = ParsedFile(tables, remarks, records, layout, priced, unit, doubts, notes)
     return [
         parsed.statement(signed, dating)
@@ -61,7 +70,8 @@ def read_holdings(path: Path, layout: Layout | None = None, priced: Collection[s
 
 
 def _find_tables(path: Path, layout: Layout, note: Callable[[str], None]) -> tuple[list[Table], list[balances.Remark]]:
-    grids, columns = open_grids(path), layout.columns
+    grids = open_grids(path)
+    columns = {role: header for role, header in layout.columns.items() if (role, header) != ("value", "")}
     by_grid = [split_tables(grid, columns) for grid in grids]
     found = {role for own, _ in by_grid for table in own for role in table.roles}
     refuse_unmatched("columns", columns, found, str(path))
@@ -72,7 +82,7 @@ def _find_tables(path: Path, layout: Layout, note: Callable[[str], None]) -> tup
     tables = [table for own, _ in by_grid for table in own]
     if not (held := position_tables(tables)):
         if listed := [table for table in tables if table.has_amounts]:
-            raise trades.lists_trades(listed[0])
+            raise UserError(trades.lists_trades(listed[0]))
         raise no_header(path, grids, POSITIONS, [("symbol",), UNITS], ColumnSetting("columns", columns))
     beside, headings = next(pair for pair in by_grid if pair[0][0].grid is held[0].grid)
     others = [table for table in beside if not any(table is own for own in held)]

@@ -4,7 +4,7 @@ import re
 
 import polars as pl
 
-from eigenmart.books.statement import UNITS
+from eigenmart.books.statement import UNITS, Doubt
 from eigenmart.errors import UserError
 from eigenmart.prices.currencies import currency_code
 from eigenmart.readers.grids import stack
@@ -48,6 +48,18 @@ def read_numbers(records: Records, unit: str, decimal: DecimalMark | None) -> li
             cells = cells.with_columns(pl.when(is_number(pl.col("cell"), mark, suffixes)).then("cell"))
         numbers.append(to_numbers(body, cells, mark, suffixes).alias(role))
     return numbers
+
+
+def unread_shares(lines: pl.DataFrame, records: Records) -> list[Doubt]:
+    """A count that is no number would leave its line's value unchecked."""
+    written = records.rows.select("line", cell=filled(records, "shares")).filter(pl.col("cell").str.contains(r"\d"))
+    unread = lines.filter(pl.col("shares").is_null(), kind="security").join(written, on="line").head(1)
+    what = '{!r} is not a number. Correct it, or set columns = {{ shares = "" }}.'
+    problems = (
+        records.body.problem(line, records.roles["shares"], what.format(cell))
+        for line, cell in unread.select("line", "cell").rows()
+    )
+    return [Doubt(str(problem), ("total", "weights")) for problem in problems]
 
 
 def read_currencies(records: Records) -> list[pl.Series]:

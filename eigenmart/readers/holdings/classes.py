@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import polars as pl
 
 Classes = Mapping[str, str]
+CLASS_ROLES = ("asset_class", "position_type")
 
 TRADE_WORD = (
     r"(?i)^(you )?(buy|sell|bought|sold|bot|sld|purchased?|sale|bto|stc|sto|kauf|verkauf|köp|köpt|sälj|sålt|"
@@ -15,9 +16,14 @@ TRADE_WORD = (
 _MEANINGS = (
     ("cash", r"money m(ar)?ke?t|\bmmf\b|\bsweep\b|collateral|(cash|liquidity) funds?\b"),
     ("stock", r"\b(etfs?|etps?|etns?|funds?|fonds?|trusts?|mf|cef)\b"),
-    ("option", r"\b(opt|options?|optionen|fop|calls?|puts?)\b"),
+    (
+        "option",
+        r"^((equity|index|stock|listed|futures?|call|put|long|short|and|&) )*(opt|options?|optionen|fop|calls?|puts?)$",
+    ),
     ("swap", r"^cfds?$|contracts? for difference|^(equity|total return) swaps?$"),
-    ("future", r"\bfut(ures?)?\b"),
+    ("future", r"^((equity|index|stock|commodity|currency|bond|long|short) )*fut(ures?)?( contracts?)?$"),
+    # Managed Futures and Covered Call may as well be kinds of fund, so the line's own figures must tell.
+    (None, r"\b(options?|calls?|puts?|futures?)\b"),
     ("other", r"\b(warrants?|war|swaps?|forwards?|rights?|structured)\b"),
     (
         "stock",
@@ -30,10 +36,14 @@ _MEANINGS = (
     (
         "stock",
         r"\b(cap|growth|value|blend|core|income|dividend|domestic|international|global|emerging|developed|us|"
-        r"real estate|commodit(y|ies)|gold|alternatives?|margin|financing|other|(long|short).term)\b",
+        r"real estate|commodit(y|ies)|gold|alternatives?|margin|financing|other|government|(long|short).(term|duration))\b",
     ),
 )
-_SHORT = r"^(?!.*\blong\b).*\b(shorts?(?!.(term|dur|dated))|written|leer)\b"
+_HELD = r"(stocks?|equit(y|ies)|shares?|positions?|sales?|sell|sold|options?|calls?|puts?|futures?|margin)"
+_SHORT = rf"^({_HELD}\W+)?(shorts?|written|leer|leerverkauf)(\W+{_HELD})?$"
+# Unlike Short Term and Ultra Short Bond, such a word may name a side.
+MAY_BE_SHORT = r"(?i)\bshorts?\b"
+_SHORT_IN_TIME = r"\b(long|term|duration|dated|bonds?|government|treasur(y|ies)|maturity|income|credit)\b"
 _FINANCING = {"cash", "margin", "short", "financing"}
 
 
@@ -48,17 +58,28 @@ def as_set(cells: pl.Series, classes: Classes) -> pl.Series:
     return cells.replace_strict(found, default=None, return_dtype=pl.String)
 
 
+def of_rows(rows: pl.DataFrame, classes: Classes) -> list[pl.Series]:
+    """What the setting says of each row's symbol, name and types. A type such as C does not mean the ticker C."""
+    types = {cell.casefold() for role in (*CLASS_ROLES, "side") for cell in rows[role].drop_nulls().unique()}
+    of_labels = {name: meaning for name, meaning in classes.items() if name.strip().casefold() not in types}
+    labels = [as_set(rows[role], of_labels) for role in ("symbol", "name")]
+    return [*labels, *(as_set(rows[role], classes) for role in CLASS_ROLES)]
+
+
 def meanings(cells: pl.Series) -> pl.Series:
     """Each cell's class, or null for a word that is not known."""
     folded = _folded(cells)
     # A column that has only these words says how positions are financed, and not what they are.
     if _FINANCING.issuperset(folded.values()):
         return cells.replace_strict(dict.fromkeys(folded, "stock"), default=None, return_dtype=pl.String)
-    found = {
-        cell: next((name for name, pattern in _MEANINGS if re.search(pattern, text)), None)
-        for cell, text in folded.items()
-    }
+    found = {cell: _meaning(text) for cell, text in folded.items()}
     return cells.replace_strict(found, default=None, return_dtype=pl.String)
+
+
+def _meaning(text: str) -> str | None:
+    if re.search(MAY_BE_SHORT, text) and not (re.search(_SHORT, text) or re.search(_SHORT_IN_TIME, text)):
+        return None
+    return next((name for name, pattern in _MEANINGS if re.search(pattern, text)), None)
 
 
 def sides(cells: pl.Series, is_column_of_sides: bool) -> pl.Series:

@@ -11,7 +11,7 @@ from eigenmart.errors import UserError
 from eigenmart.readers.grids import Body
 from eigenmart.readers.headers import CURRENCIES
 from eigenmart.readers.holdings.balances import CASH_BALANCE, NET_VALUE, Balance
-from eigenmart.readers.holdings.classes import Classes, as_set
+from eigenmart.readers.holdings.classes import Classes, of_rows
 from eigenmart.readers.holdings.kinds import CASH_SYMBOL
 from eigenmart.readers.holdings.names import POSITIONS
 from eigenmart.readers.holdings.nesting import under_their_tickers
@@ -35,7 +35,7 @@ _SUM = r"(?i)^((total|net|gross|long|short|portfolio|market) )+(value|exposure|e
 NO_SYMBOL = r"(?i)^([^\w$]+|n/a)$"  # NA is a ticker
 # These are no sums of the positions' values.
 _OTHER_FIGURE = (
-    r"(?i)^(buying power|excess liquidity):?$|"
+    r"(?i)^excess liquidity:?$|\b(buying|purchasing) power\b|\bavailable (to|for)\b|"
     r"^total (\w+\W)?(gains?|loss|profit|p\W?l|cost( basis)?|return|"
     r"income|dividends?|fees|shares|invested)\W*(loss)?\W*$"
 )
@@ -68,7 +68,7 @@ def headers(tables: list[Table]) -> dict[str, str]:
 def _as_classed(rows: pl.DataFrame, classes: Classes) -> pl.DataFrame:
     if not classes:
         return rows
-    given = pl.coalesce(as_set(rows[role], classes) for role in ("symbol", "name", "asset_class", "position_type"))
+    given = pl.coalesce(of_rows(rows, classes))
     is_net_value = given.eq_missing("net value")
     return rows.with_columns(
         kind=pl.when(is_net_value).then(pl.lit("net_value")).otherwise("kind"),
@@ -129,7 +129,7 @@ def _by_role(table: Table, is_one_of_several: bool, note: Callable[[str], None])
     is_total, value = pl.col("kind") == "total", pl.col("value")
     stated = rows.filter(pl.col("kind").is_in(["net_value", "cash", "total"])).select(
         "line",
-        "date",
+        pl.when(pl.col("date").str.contains(r"\d")).then("date"),
         "account",
         "kind",
         symbol="label",

@@ -1,20 +1,29 @@
 """Tells securities from cash, options, futures and what has no ticker."""
 
+import re
 from collections.abc import Collection, Iterator
 
 import polars as pl
 
 from eigenmart.books.statement import Doubt, Proof
 from eigenmart.readers.headers import CURRENCIES
-from eigenmart.readers.holdings.classes import TRADE_WORD, Classes, as_set, meanings, sides
+from eigenmart.readers.holdings.classes import (
+    CLASS_ROLES,
+    MAY_BE_SHORT,
+    TRADE_WORD,
+    Classes,
+    as_set,
+    meanings,
+    of_rows,
+    sides,
+)
 from eigenmart.readers.holdings.options import OPTION
 from eigenmart.readers.records import Records
 from eigenmart.words import toml_text
 
-CLASS_ROLES = ("asset_class", "position_type")
 # Five letters that end in XX are an American money fund, and Fidelity stars the fund that it sweeps cash into.
 CASH_SYMBOL = (
-    rf"(?i)^(\$|\$?cash([^a-z].*)?|.*[^a-z]cash|fcash|.+\*\*|[a-z]{{3}}xx|mmda\d*|({CURRENCIES}) curncy|cur:\w+|"
+    rf"(?i)^(\$|\$?cash([^a-z].*)?|.*[^a-z]cash|fcash|[a-z]+\*\*|[a-z]{{3}}xx|mmda\d*|({CURRENCIES}) curncy|cur:\w+|"
     r"pending( activity)?|margin( balance| loan| debit)?|debit balance|(bank )?sweep|money market.*|liquidität|现金)$"
 )
 _CASH_NAME = (
@@ -33,7 +42,7 @@ def _has(column: pl.Expr, pattern: str) -> pl.Expr:
 
 def with_kinds(lines: pl.DataFrame, records: Records, classes: Classes, priced: Collection[str]) -> pl.DataFrame:
     """Adds `kind` and `underlying`. `priced` are the symbols that the user's own files have prices for."""
-    given = [as_set(lines[role], classes).replace(_SIDES, None) for role in ("symbol", "name", *CLASS_ROLES)]
+    given = [meaning.replace(_SIDES, None) for meaning in of_rows(lines, classes)]
     lines = lines.with_columns(
         given=pl.coalesce(given), **{"class": pl.coalesce(*given, *(meanings(lines[role]) for role in CLASS_ROLES))}
     )
@@ -111,20 +120,31 @@ def _is_cash(lines: pl.DataFrame, records: Records, priced: Collection[str]) -> 
 
 def unknown_classes(lines: pl.DataFrame, records: Records, classes: Classes) -> Iterator[Doubt]:
     """An unknown word may mean a short position, cash or a derivative. The line is a long stock if it adds up."""
+    positions, headers = lines.filter(_KIND.is_in(["security", "other"])), records.body.header
+    has_signs = positions.select((pl.coalesce("shares", "value", "weight") < 0).any()).item()
     for role in CLASS_ROLES:
         cells = lines[role]
         is_known = pl.coalesce(as_set(cells, classes), meanings(cells), sides(cells, False)).is_not_null()
         is_open = (
             ~is_known & pl.col(role).is_not_null() & pl.col("given").is_null() & _KIND.is_in(["security", "other"])
         )
-        for word, numbers in lines.filter(is_open).group_by(role, maintain_order=True).agg("line").rows():
+        words = lines.filter(is_open).group_by(role, maintain_order=True).agg("line").rows()
+        same_column = [other for other in CLASS_ROLES if headers[records.roles[other]] == headers[records.roles[role]]]
+        # A value cannot show a sign, so it proves nothing where the column may be what tells long from short.
+        may_be_side = "position_type" in same_column and positions[role].n_unique() > 1 and not has_signs
+        as_stocks = ", ".join(f'{toml_text(word)} = "stock"' for word, _ in words)
+        passed_over = ", ".join(f'{other} = ""' for other in same_column)
+        for word, numbers in words:
             proofs: tuple[Proof, ...] = ("total", "weights", "values")
-            if pl.Series([word]).str.contains(TRADE_WORD).item():
+            if re.search(TRADE_WORD, word):
                 proofs = ()
-            elif len(word) <= 2:  # such a code may be a side, which the closes cannot tell
+            elif len(word) <= 2:
                 proofs = ("total",)
+            elif may_be_side or re.search(MAY_BE_SHORT, word):
+                proofs = ("total", "weights")
             what = (
-                f"what {word!r} means is not known, and no total in the file settles it. Set classes = "
-                f'{{ {toml_text(word)} = "stock" }}, or else "short", "cash", "option", "future", "bond" or "other".'
+                f"what {word!r} means is not known, and no total in the file settles it. For a stock or fund that you "
+                f'hold long, set classes = {{ {as_stocks} }}. The other meanings are "short", "cash", "option", '
+                f'"future", "bond" and "other". If the column has only labels, set columns = {{ {passed_over} }}.'
             )
             yield Doubt(str(records.body.problem(numbers[0], records.roles[role], what)), proofs, tuple(numbers))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from eigenmart.readers.column_map import ColumnMap
+from eigenmart.readers.column_setting import ColumnMap
 from eigenmart.readers.dates import DateOrder
 from eigenmart.readers.holdings.classes import Classes
 from eigenmart.readers.numbers import DecimalMark

@@ -13,7 +13,7 @@ POSITIONS: Names = {
     "shares": HOLDINGS["shares"]
     + ", shares/par value, shares/par, share count, units held, avail units, antal, volym, aantal, quantité",
     "notional": "notional value, notional, notional amount",
-    "position_type": "l/s, position type, type",
+    "position_type": "l/s, position type, type, typ",
     "base_value": "market value base, base market value, value base, base value, value in base, "
     "position value in base, market value base currency, market value in base currency, mkt val base",
     "price": "last price, close price, closing price, current price, market price, mark price, current market price, "

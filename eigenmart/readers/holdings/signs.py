@@ -4,8 +4,7 @@ import polars as pl
 
 from eigenmart.books.statement import UNITS
 from eigenmart.readers.headers import squeeze
-from eigenmart.readers.holdings.classes import Classes, as_set, sides
-from eigenmart.readers.holdings.kinds import CLASS_ROLES
+from eigenmart.readers.holdings.classes import CLASS_ROLES, Classes, as_set, sides
 from eigenmart.readers.records import Records
 from eigenmart.words import toml_text
 

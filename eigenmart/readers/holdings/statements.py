@@ -8,7 +8,7 @@ import polars as pl
 
 from eigenmart.books.statement import UNITS, Doubt, Statement
 from eigenmart.errors import UserError
-from eigenmart.readers.column_map import ColumnMap
+from eigenmart.readers.column_setting import ColumnMap
 from eigenmart.readers.dates import DateOrder
 from eigenmart.readers.holdings import amounts, balances, nesting, snapshots, trades
 from eigenmart.readers.holdings.columns import headers
@@ -39,7 +39,8 @@ class ParsedFile:
     notes: list[str]
 
     def statement(self, lines: pl.DataFrame, dating: snapshots.Dating) -> Statement:
-        notes, possible_days, named = list(self.notes), list[date](), headers(self.tables)
+        notes, possible_days = list(self.notes), list[date]()
+        named = {role: header for role, header in headers(self.tables).items() if self.layout.columns.get(role) != ""}
         if dating.days is None:
             days, possible_days = _dates_in_titles(lines, self.remarks, self.tables, self.layout.date_order)
         else:
@@ -84,7 +85,7 @@ def _other_columns(table: Table, columns: ColumnMap) -> Iterator[tuple[str, str]
     chosen = headers([table])
     for role in sorted({"symbol", "value", "shares"} & table.roles.keys() - columns.keys()):
         yield from ((role, table.header[i]) for i in table.roles[role] if table.header[i] != chosen[role])
-    if "value" in chosen and "shares" not in chosen.keys() | columns.keys():
+    if columns.get("value") != "" and "value" in chosen and "shares" not in chosen.keys() | columns.keys():
         known = {column for found in table.roles.values() for column in found}
         unknown = ((header, table.rows[str(i)]) for i, header in enumerate(table.header) if header and i not in known)
         plain = [header for header, cells in unknown if 2 * cells.str.contains(_PLAIN_NUMBER).sum() > len(cells)]

@@ -7,7 +7,8 @@ from itertools import pairwise
 import polars as pl
 
 from eigenmart.books.statement import UNITS
-from eigenmart.readers.column_map import ColumnMap, columns_named
+from eigenmart.readers.column_map import columns_named
+from eigenmart.readers.column_setting import ColumnMap
 from eigenmart.readers.grids import Grid, reading
 from eigenmart.readers.headers import candidates, choose, role_of
 from eigenmart.readers.holdings.names import POSITIONS
@@ -42,6 +43,12 @@ class Table:
     @property
     def has_amounts(self) -> bool:
         return "symbol" in self.roles and bool(self.roles.keys() & {*UNITS, "base_value"})
+
+    @property
+    def may_be_advice(self) -> bool:
+        """Beside weights or the word Hold, a column of actions may only say what to do with each position."""
+        actions = self.rows[str(self.roles["action"][0])]
+        return "weight" in self.roles or bool(actions.str.contains("(?i)^(hold|neutral)$").any())
 
     def columns(self) -> dict[str, int]:
         read = {role: found for role, found in self.roles.items() if role in (*UNITS, "symbol", "date", "side")}
@@ -123,11 +130,10 @@ def _cut(table: Table, end: int) -> Table:
 
 def position_tables(tables: list[Table]) -> list[Table]:
     """Those that list what is held, and not what was traded or earned."""
-    found = [
-        table for table in tables if table.has_amounts and ("action" not in table.roles or "weight" in table.roles)
-    ]
+    found = [table for table in tables if table.has_amounts and ("action" not in table.roles or table.may_be_advice)]
     # Each rule applies only if it leaves something.
     for is_likelier in (
+        lambda table: "action" not in table.roles,
         lambda table: table.is_tagged and _POSITIONS.search(table.title),
         lambda table: not _OTHER.search(table.title),
         lambda table: not _LOTS.search(table.title),

@@ -22,26 +22,27 @@ def with_actions(table: Table, classes: Classes, is_action_set: bool) -> Table:
             continue
         cells = table.rows[str(column)].drop_nulls().unique()
         is_action = cells.str.contains(TRADE_WORD)
-        if not is_action.any() or cells.str.contains("(?i)^(hold|neutral)$").any():
+        if not is_action.any():
             continue
         roles = {role: own for role, found in table.roles.items() if (own := [i for i in found if i != column])}
         if as_set(cells.filter(is_action), classes).null_count() == 0:
             return replace(table, roles=roles | {"side": [column]})
-        if not is_action_set and "weight" not in table.roles:
+        if not is_action_set:
             return replace(table, roles=roles | {"action": [column]})
     return table
 
 
-def lists_trades(table: Table) -> UserError:
+def lists_trades(table: Table) -> str:
+    """The refusal of a table that has a column of actions."""
     column = table.roles["action"][0]
     cells = table.rows[str(column)].drop_nulls().unique(maintain_order=True)
     cure = 'columns = { action = "" }'
-    if words := cells.filter(cells.str.contains(TRADE_WORD)).to_list():
+    if (words := cells.filter(cells.str.contains(TRADE_WORD)).to_list()) and not table.may_be_advice:
         sides = (
             f'{toml_text(word)} = "{"short" if re.match("(?i)(you )?[sv卖]", word) else "long"}"' for word in words
         )
         cure = f"classes = {{ {', '.join(sides)} }}"
-    return UserError(
+    return (
         f"{table.grid.name} has a column {table.header[column]!r}, so it lists trades or orders. {_EXPORT} "
         f"If these are positions, set {cure}."
     )
