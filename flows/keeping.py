@@ -94,7 +94,7 @@ def keep_books(
 
 
 def _is_catching_up(home: Path, tonight: Sighting, seen: list[Sighting]) -> bool:
-    """Whether an --as-of goes back to a night that has been kept, so that the file which lies there now is a later one."""
+    """Whether --as-of goes back to a night that has been kept, so that today's file is of a later night."""
     later = [other for other in seen if tonight.evening < other.evening and not other.is_beside_history]
     if not (tonight.is_as_of and later and any(other.evening <= tonight.evening for other in seen)):
         return False

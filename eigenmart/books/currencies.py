@@ -64,9 +64,11 @@ def _base_by_the_lines(lines: pl.DataFrame) -> str | None:
 def with_currencies(lines: pl.DataFrame, denomination: Denomination, home: str | None, quotes: Quotes) -> pl.DataFrame:
     """Add the currencies of the account (`base`), the listing (`listed`), the line (`own`) and its `value_unit`."""
     listed = {symbol: quotes.listings[symbol].currency for symbol in _held(lines) & quotes.listings.keys()}
+    # Cash whose label names a currency is like a foreign listing: its value may be in that one or in the account's.
+    of_listing = pl.col("underlying").replace_strict(listed, default=None, return_dtype=pl.String)
     lines = lines.with_columns(
         base=pl.lit(denomination.base, pl.String),
-        listed=pl.col("underlying").replace_strict(listed, default=None, return_dtype=pl.String),
+        listed=pl.coalesce(of_listing, pl.when(pl.lit(bool(quotes.currency))).then("cash_currency")),
     ).with_columns(own=pl.coalesce("currency", "listed", "base"), stated_or_base=pl.coalesce("currency", "base"))
     main_units = {code: main_unit(code) for code in lines["own"].drop_nulls().unique()}
     lines = lines.with_columns(own_main=pl.col("own").replace(main_units))

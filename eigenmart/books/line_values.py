@@ -60,7 +60,7 @@ def in_money(lines: pl.DataFrame) -> pl.DataFrame:
     value = pl.when(_VALUE.is_not_null()).then(_VALUE * rate).otherwise(units * each)
 
     # A future's value is its notional or only its gain. It is settled every day, so it adds nothing to the account.
-    is_notional = value.abs() >= (_SHARES * each).abs().fill_null(0)
+    is_notional = (_SHARES.is_null() | (value.abs() >= (_SHARES * each).abs())) & (value != 0)
     of_future = pl.coalesce(
         pl.col("notional") * rate, units * pl.coalesce(price, close), pl.when(is_notional).then(value)
     )

@@ -23,7 +23,8 @@ from eigenmart.prices.spelling import speller
 
 # Two companies of one ticker seldom have prices this near to each other.
 _PROVING_GAP = 0.03
-_WRITTEN = ["underlying", "exchange", "currency"]
+_NEAR_GAP, _EXACT_GAP = 0.005, 0.0002
+_WRITTEN = ["underlying", "exchange", "currency", "country"]
 
 
 class Options(NamedTuple):
@@ -54,8 +55,8 @@ class Directory:
         # Where the prices do not say where plain tickers trade, they are of one market at most.
         usual = NEW_YORK if NEW_YORK in known else max(sorted(set(known)), key=known.count, default=None)
         found = [
-            self._options(written, zone, currency, has_currencies, usual)
-            for (written, _, currency), zone in zip(held.iter_rows(), zones, strict=True)
+            self._options(written, zone, currency, country, has_currencies, usual)
+            for (written, _, currency, country), zone in zip(held.iter_rows(), zones, strict=True)
         ]
         schema = {"default": pl.String(), "others": pl.List(pl.String)}
         return held.hstack(pl.DataFrame(found, schema=schema, orient="row"))
@@ -70,12 +71,19 @@ class Directory:
         return self._names.of(dated.select("date", symbol=symbols).explode("symbol"), "date").select("symbol", "date")
 
     def _options(
-        self, written: str, zone: str | None, currency: str | None, has_currencies: bool, usual: str | None
+        self,
+        written: str,
+        zone: str | None,
+        currency: str | None,
+        country: str | None,
+        has_currencies: bool,
+        usual: str | None,
     ) -> Options:
         root, suffixed = split_symbol(written)
         if suffixed and self._names.spell(written) in self._priced:
             return Options(written, [])
-        zone = suffixed or zone
+        # London pads a ticker of two letters, as in BP. and BP/ LN.
+        root, zone = root.rstrip("./") or root, suffixed or zone
         if self._priced:
             listed = self._by_root.get(self._spell_root(root)) or self._by_root.get(self._unmarked.get(root, ""), [])
         else:
@@ -85,9 +93,13 @@ class Directory:
                     return Options(f"{written} (EUR)", [])
                 zone = completed(Listing(currency)).time_zone
             if zone:
-                return Options(with_suffix(root, zone) if zone == NEW_YORK or "." not in written else written, [])
+                return Options(
+                    with_suffix(root, zone) if zone == NEW_YORK or "." not in written.rstrip(".") else written, []
+                )
             listed = [self._names.spell(written)]
         vouched = self._vouched(listed, root, suffixed, zone, currency, usual)
+        if country and len(listed) > 1 and not (zone or currency):
+            return Options(f"{written} ({country})", listed)
         if len(vouched) == 1 or (vouched and zone):
             return Options(vouched[0], [symbol for symbol in listed if symbol != vouched[0] and not zone])
         if suffixed:
@@ -157,7 +169,10 @@ def _proved(lines: pl.DataFrame, names: Names, quotes: Quotes, base: str | None)
     home = quotes.currency or base
     trials = with_currencies(with_closes(trials, quotes), Denomination("base", base or home), home, quotes)
     trials = with_rates(trials, home, quotes).with_columns(gap=gap_in_any_currency())
-    fitting = trials.filter(pl.col("gap") <= _PROVING_GAP).sort(pl.col("proved") != pl.col("default"), "gap", "proved")
+    # The default wins wherever it fits, unless it only comes near and another listing's close is the very price.
+    gap, is_default = pl.col("gap"), pl.col("proved") == pl.col("default")
+    rank = pl.when(is_default, gap < _NEAR_GAP).then(0).when(gap < _EXACT_GAP).then(1).when(is_default).then(2)
+    fitting = trials.filter(gap <= _PROVING_GAP).sort(rank.otherwise(3), "gap", "proved")
     return fitting.select("proved", *_WRITTEN[1:], underlying="written").unique(_WRITTEN, keep="first")
 
 

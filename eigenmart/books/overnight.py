@@ -15,6 +15,7 @@ from eigenmart.words import some
 _LEAST_LOSS = 0.05
 _LEAST_FACTOR = 5
 _SAME_VALUE = 0.1
+_LOST_DIGIT = 0.11  # a tenth, with room for a broker's prices
 _IF_MEANT = "If the file is right, run once with --accept-losses."
 
 
@@ -23,7 +24,7 @@ def overnight_checks(before: Record, tonight: Record, quotes: Quotes, file: str,
     snapshots = pl.concat([before.snapshots, tonight.snapshots], how="diagonal_relaxed")
     is_of_nav = (pl.col("unit") == "weight") & pl.col("account_value_source").ne_missing("weights")
     is_of_nav &= pl.col("account_value_source").ne_missing("file")
-    if snapshots["currency"].n_unique() > 1 or snapshots.select(is_of_nav.any()).item():
+    if snapshots["currency"].drop_nulls().n_unique() > 1 or snapshots.select(is_of_nav.any()).item():
         return NO_CHECKS
     day = tonight.snapshots["date"].item()
     then, now = with_closes(before.positions, quotes), with_closes(before.positions.with_columns(date=day), quotes)
@@ -46,8 +47,10 @@ def overnight_checks(before: Record, tonight: Record, quotes: Quotes, file: str,
 
 
 def _cut_short(both: pl.DataFrame, expected: float, found: float) -> str | None:
-    """Lines are gone, nothing else was traded, and no cash has come in for them."""
-    gone, kept = both.filter(pl.col("is_held").is_null()), both.filter("is_held", pl.col("kind") == "security")
+    """Lines or their last digits are gone, nothing else was traded, and no cash has come in for them."""
+    has_lost_digits = (pl.col("kind") == "security") & (pl.col("value").abs() < _LOST_DIGIT * pl.col("drifted").abs())
+    is_gone = pl.col("is_held").is_null() | has_lost_digits.fill_null(False)
+    gone, kept = both.filter(is_gone), both.filter(~is_gone, kind="security")
     is_same = pl.coalesce(
         pl.col("shares") == pl.col("shares_then"), (pl.col("value") / pl.col("drifted") - 1).abs() < _SAME_VALUE
     )
@@ -59,8 +62,8 @@ def _cut_short(both: pl.DataFrame, expected: float, found: float) -> str | None:
     if abs(found - expected + lost) > abs(lost) / 2:
         return None
     return (
-        f"it lacks {some(sorted(gone['symbol']), 3)}, and no cash makes up for that, so its lines add up to "
-        f"{found:,.0f} instead of {expected:,.0f}. If the export was cut short, export it again."
+        f"it lacks all or nearly all of {some(sorted(gone['symbol']), 3)}, and no cash makes up for that, so its lines "
+        f"add up to {found:,.0f} instead of {expected:,.0f}. If it was cut short, export it again."
     )
 
 

@@ -30,7 +30,10 @@ _CHECK_WORDS = {
 
 
 def describe_reading(statement: Statement) -> list[str]:
-    lines, days = statement.lines, statement.lines["date"].drop_nulls().unique().sort()
+    lines = statement.lines
+    days = (
+        lines.filter(pl.col("is_dated") if "is_dated" in lines.columns else True)["date"].drop_nulls().unique().sort()
+    )
     roles = ", ".join(f"{header!r} as {role}" for role, header in statement.headers.items() if role != "settlement")
     kinds = [count(n, words) for kind, words in _KIND_WORDS.items() if (n := lines.filter(kind=kind).height)]
     kinds += [count(statement.totals.height, "total")] * bool(statement.totals.height)

@@ -112,6 +112,10 @@ class _Sums:
         rates = np.unique(self._rates[rows & (amounts != 0)])
         is_from_closes = not self._held["has_value"].filter(rows & ~self._is_cash).all()
         if len(rates) == 1 and not is_from_closes:
-            yield total["value"] * rates[0], _ROUNDING * gross + 0.5 * n_lines * rates[0]
+            slack = _ROUNDING * gross + 0.5 * n_lines * rates[0]
+            yield total["value"] * rates[0], slack
+            # The total may include the income that a column of its own shows as accrued.
+            if accrued := self._held["accrued"].filter(rows).sum():
+                yield (total["value"] - accrued) * rates[0], slack
         if (rate := total["value_unit_rate"]) and (is_from_closes or not np.allclose(rates, rate)):
             yield total["value"] * rate, _OTHER_RATE * gross * (2 if is_from_closes else 1)

@@ -56,9 +56,9 @@ def _total_checks(
 ) -> pl.DataFrame:
     if statement.totals.is_empty():
         return NO_CHECKS
-    totals = with_currencies(
-        statement.totals.with_columns(underlying=pl.lit(None, pl.String)), denomination, home, quotes
-    )
+    nothing = pl.lit(None, pl.String)
+    totals = statement.totals.with_columns(underlying=nothing, cash_currency=nothing)
+    totals = with_currencies(totals, denomination, home, quotes)
     return total_checks(lines, with_rates(totals, home, quotes, ["value_unit"]))
 
 

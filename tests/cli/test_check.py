@@ -58,7 +58,7 @@ def test_it_knows_what_only_the_stored_nights_can_tell(built, capsys):
     small.prepare(built, more='holdings = "book.csv"').write("book.csv", "symbol,shares\nA,100\nB,100\nCash,500\n")
     built.run(small.NIGHTS[-1])
     before = contents(built.write("book.csv", "symbol,shares\nA,100\n"))
-    assert "it lacks B, Cash" in findings(built, capsys)[1]["book holdings"]["lines"][-1]
+    assert "nearly all of B, Cash" in findings(built, capsys)[1]["book holdings"]["lines"][-1]
     assert contents(built) == before
     built.write("prices.csv", small.BARS.group_by("symbol").tail(30))
     assert "of the stored history is gone" in findings(built, capsys)[1]["the files together"]["lines"][0]

@@ -5,6 +5,8 @@ The reader says what a file's text allows. Where that is more than one thing, it
 """
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -14,7 +16,7 @@ from eigenmart.errors import UserError
 from eigenmart.readers.column_map import refuse_unmatched
 from eigenmart.readers.column_setting import ColumnSetting
 from eigenmart.readers.grids import open_grids
-from eigenmart.readers.holdings import amounts, balances, nesting, snapshots, trades
+from eigenmart.readers.holdings import amounts, balances, nesting, snapshots, trades, unread_columns
 from eigenmart.readers.holdings.columns import NO_SYMBOL, to_records
 from eigenmart.readers.holdings.kinds import unknown_classes, with_kinds
 from eigenmart.readers.holdings.layout import Layout
@@ -59,14 +61,22 @@ def read_holdings(path: Path, layout: Layout | None = None, priced: Collection[s
     doubts = [
         *(Doubt(trades.lists_trades(table), ("total", "weights")) for table in tables if "action" in table.roles),
         *unknown_classes(lines, records, layout.classes),
-        *amounts.unread_shares(lines, records),
+        *amounts.unread_amounts(lines, records),
+        *unread_columns.closed_positions(tables, lines, layout.columns),
     ]
     parsed = ParsedFile(tables, remarks, records, layout, priced, unit, doubts, notes)
-    return [
+    by_sign = signed_readings(lines, records, layout.classes)
+    readings = [
         parsed.statement(signed, dating)
-        for signed in signed_readings(lines, records, layout.classes)
+        for signed in by_sign
         for dating in snapshots.datings(records, signed, unit, layout.date_order, "date" in layout.columns)
     ]
+    if not (possible_sides := unread_columns.possible_sides(tables, by_sign[0], layout.columns)):
+        return readings
+    header, doubt = possible_sides
+    with suppress(UserError):
+        readings += read_holdings(path, replace(layout, columns={**layout.columns, "side": header}), priced)
+    return [replace(reading, doubts=(doubt, *reading.doubts)) for reading in readings]
 
 
 def _find_tables(path: Path, layout: Layout, note: Callable[[str], None]) -> tuple[list[Table], list[balances.Remark]]:

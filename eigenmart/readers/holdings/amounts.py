@@ -13,9 +13,21 @@ from eigenmart.readers.numbers import MAGNITUDES, NO_VALUE, PERCENT, DecimalMark
 from eigenmart.readers.records import Records
 from eigenmart.readers.symbols import to_symbols
 
-NUMBERS = (*UNITS, "price", "rate", "net_value", "delta", "position_delta", "multiplier", "strike", "notional")
+NUMBERS = (
+    *UNITS,
+    "price",
+    "rate",
+    "net_value",
+    "delta",
+    "position_delta",
+    "multiplier",
+    "strike",
+    "notional",
+    "accrued",
+)
 # Bare weights that add up to more than this are far likelier to be percentages than leverage.
 _MAX_GROSS_WEIGHT = 10
+_IN_THOUSANDS = r"(?i)(\b|x)1?[,']?000s?\b|thousands"
 _CURRENCY = rf"([A-Z]{{1,2}}\$|[€£¥₹₩]|{CURRENCIES})"
 # A bare dollar sign may be any dollar, which the account's currency decides later.
 _SIGNS = {
@@ -46,14 +58,17 @@ def read_numbers(records: Records, unit: str, decimal: DecimalMark | None) -> li
         cells, suffixes = stack(records.rows, [roles[role]]), PERCENT if role in ("weight", "delta") else MAGNITUDES
         if role != unit and cells["cell"].count():
             cells = cells.with_columns(pl.when(is_number(pl.col("cell"), mark, suffixes)).then("cell"))
-        numbers.append(to_numbers(body, cells, mark, suffixes).alias(role))
+        scale = 1000 if role == "value" and re.search(_IN_THOUSANDS, body.header[roles[role]]) else 1
+        numbers.append((to_numbers(body, cells, mark, suffixes) * scale).alias(role))
     return numbers
 
 
-def unread_shares(lines: pl.DataFrame, records: Records) -> list[Doubt]:
-    """A count that is no number would leave its line's value unchecked."""
-    written = records.rows.select("line", cell=filled(records, "shares")).filter(pl.col("cell").str.contains(r"\d"))
-    unread = lines.filter(pl.col("shares").is_null(), kind="security").join(written, on="line").head(1)
+def unread_amounts(lines: pl.DataFrame, records: Records) -> list[Doubt]:
+    """A count that is no number would leave its line's value unchecked, and a spreadsheet's #N/A would hide it."""
+    cell = pl.col("cell")
+    is_meant = cell.str.contains(r"\d") | (cell.str.starts_with("#") & pl.coalesce(*UNITS).is_null())
+    written = records.rows.select("line", cell=records.text("shares"))
+    unread = lines.filter(pl.col("shares").is_null(), kind="security").join(written, on="line").filter(is_meant).head(1)
     what = '{!r} is not a number. Correct it, or set columns = {{ shares = "" }}.'
     problems = (
         records.body.problem(line, records.roles["shares"], what.format(cell))

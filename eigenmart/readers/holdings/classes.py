@@ -36,7 +36,8 @@ _MEANINGS = (
     (
         "stock",
         r"\b(cap|growth|value|blend|core|income|dividend|domestic|international|global|emerging|developed|us|"
-        r"real estate|commodit(y|ies)|gold|alternatives?|margin|financing|other|government|(long|short).(term|duration))\b",
+        r"real estate|commodit(y|ies)|gold|alternatives?|margin|financing|other|government|"
+        r"(long|short).(term|duration))\b",
     ),
 )
 _HELD = r"(stocks?|equit(y|ies)|shares?|positions?|sales?|sell|sold|options?|calls?|puts?|futures?|margin)"

@@ -107,9 +107,11 @@ def _by_role(table: Table, is_one_of_several: bool, note: Callable[[str], None])
         n_cells=pl.sum_horizontal(CELLS.is_not_null()),
     )
     amounts = pl.col(*UNITS, "price")
-    rows = rows.with_columns(
-        to_symbols(rows["symbol"]), pl.when(~amounts.str.to_lowercase().is_in(NO_VALUE)).then(amounts)
-    )
+    # A count of #N/A is a formula that has failed, and no sign that nothing is held.
+    is_filled = ~amounts.str.to_lowercase().is_in(NO_VALUE)
+    failed_count = pl.when(pl.col("shares").str.starts_with("#")).then("shares")
+    rows = rows.with_columns(to_symbols(rows["symbol"]), pl.when(is_filled).then(amounts), failed_count=failed_count)
+    rows = rows.with_columns(pl.coalesce("shares", "failed_count"))
     # A weight such as <0.01% is too small to show.
     rows = under_their_tickers(rows.with_columns(pl.col("weight").str.replace(r"^<\s*0[.,]\d*1\s*%?$", "0%")))
 

@@ -17,21 +17,28 @@ from eigenmart.readers.holdings.classes import (
     of_rows,
     sides,
 )
-from eigenmart.readers.holdings.options import OPTION
+from eigenmart.readers.holdings.options import OPTION, OPTION_IN_OTHER_FORM, OPTION_IN_WORDS
 from eigenmart.readers.records import Records
 from eigenmart.words import toml_text
 
 # Five letters that end in XX are an American money fund, and Fidelity stars the fund that it sweeps cash into.
 CASH_SYMBOL = (
     rf"(?i)^(\$|\$?cash([^a-z].*)?|.*[^a-z]cash|fcash|[a-z]+\*\*|[a-z]{{3}}xx|mmda\d*|({CURRENCIES}) curncy|cur:\w+|"
-    r"pending( activity)?|margin( balance| loan| debit)?|debit balance|(bank )?sweep|money market.*|liquidität|现金)$"
+    r"pending( activity)?|margin( loan| debit)?( balance)?|debit balance|(bank )?sweep|money market.*|liquidität|现金)$"
 )
 _CASH_NAME = (
     r"(?i)\bcash\b|money m(ar)?ke?t|liquidity fund|\bsweep\b|\bdeposits?\b|pending|liquidität|现金|"
     r"^(us |u\.s\. )?dollars?$|^euros?$|^(japanese )?yen$|^(british )?pound( sterling)?$|^swiss franc$"
 )
 # A future such as /ESZ4, or a position in a pair of currencies, which is also held on margin.
-_FUTURE = rf"^(/\w+|({CURRENCIES})/({CURRENCIES}))$"
+_FUTURE = rf"^(/\w+|\w+ ?[FGHJKMNQUVXZ]\d\d? (Index|Comdty)|({CURRENCIES})/({CURRENCIES}))$"
+# A label that is made of these words alone names no security.
+_FIGURE_WORD = (
+    r"(margin|maintenance|initial|requirements?|(un)?reali[sz]ed|gains?|loss(es)?|profit|cost|basis|borrowed|loan|"
+    r"debit|credit|balance|equity|portfolio|account|net|day's|change|excess|income|invested|amount|value)"
+)
+_FIGURE = rf"(?i)^{_FIGURE_WORD}(\W+{_FIGURE_WORD})+\W*$|^(equity|portfolio|borrowed|loan|balance|profit)$"
+_PART_OF_CASH = r"(?i)\b(settled|available|withdraw\w*|reserved|restricted|opening|previous|prior|beginning)\b"
 _SIDES = ["long", "short"]
 _SYMBOL, _NAME, _KIND, _CLASS = pl.col("symbol"), pl.col("name"), pl.col("kind"), pl.col("class")
 
@@ -50,14 +57,19 @@ def with_kinds(lines: pl.DataFrame, records: Records, classes: Classes, priced: 
 
     is_option = _SYMBOL.str.contains(OPTION).fill_null(False) | (_CLASS == "option")
     is_option |= _NAME.str.extract_groups(OPTION).struct["root"].eq_missing(_SYMBOL) & _SYMBOL.is_not_null()
+    is_option |= _has(_SYMBOL, OPTION_IN_OTHER_FORM) | _has(_NAME, OPTION_IN_WORDS)
     is_option |= _has(pl.col("right"), "(?i)^[cp]") | (pl.col("strike") > 0)
     # A swap on shares pays the move of its notional, as a future does.
     is_on_shares = (_CLASS == "swap") & pl.col("shares").is_not_null()
+    # Only a contract that is settled every day has a count and a price, and no value.
+    is_settled = (pl.col("value") == 0) & ((pl.col("shares") * pl.col("price")).abs() > 1)
+    is_future = (_CLASS == "future") | is_on_shares | _has(_SYMBOL, _FUTURE)
+    is_future |= is_settled & _has(_SYMBOL, r"\d") & ~_SYMBOL.is_in(list(priced)) & pl.col("given").is_null()
     kinds = {
         "other": pl.col("given").is_in(["other", "bond"]),
         "option": is_option & pl.col("given").is_in(["stock", "cash", "future"]).fill_null(False).not_(),
         "cash": pl.col("is_cash"),
-        "future": ((_CLASS == "future") | is_on_shares | _has(_SYMBOL, _FUTURE)) & _SYMBOL.is_not_null(),
+        "future": is_future & _SYMBOL.is_not_null(),
         "security": _SYMBOL.is_not_null()
         & pl.col("maturity").is_null()
         & ~_CLASS.is_in(["other", "swap"]).fill_null(False),
@@ -76,6 +88,9 @@ def with_kinds(lines: pl.DataFrame, records: Records, classes: Classes, priced: 
         price=pl.col("price") / pl.when(is_bond, _KIND != "cash").then(100).otherwise(1),
         value_currency=pl.coalesce(
             pl.when(is_currency, pl.col("value_currency").is_null()).then(_SYMBOL), "value_currency"
+        ),
+        cash_currency=pl.when(_KIND == "cash").then(
+            pl.coalesce(pl.col(role).str.extract(rf"\b({CURRENCIES})\b") for role in ("symbol", "name", "heading"))
         ),
         symbol=pl.when(_KIND == "other", _SYMBOL.is_not_null())
         .then(pl.format("{} ({})", _SYMBOL, remark))
@@ -116,6 +131,26 @@ def _is_cash(lines: pl.DataFrame, records: Records, priced: Collection[str]) -> 
         what = "this may be cash, or the stock of that ticker. Set {} or {}.".format(*settings)
         raise records.body.problem(line, records.roles["symbol"], what)
     return lines.select(is_cash).to_series()
+
+
+def possible_figures(lines: pl.DataFrame, file: str) -> list[Doubt]:
+    """A label with only an amount of money may be a figure about the account, such as its margin requirement."""
+    has_other_cash = (_KIND == "cash").sum().over("date", "account") > 1
+    is_figure = pl.when(_KIND == "cash").then(_has(_SYMBOL, _PART_OF_CASH) & has_other_cash)
+    is_bare = pl.coalesce("shares", "price", "id", "given").is_null() & (pl.col("value") != 0)
+    found = lines.filter(
+        is_bare, _KIND.is_in(["cash", "security", "other"]), is_figure.otherwise(_has(_SYMBOL, _FIGURE))
+    )
+    if found.is_empty():
+        return []
+    labels = found["symbol"].unique(maintain_order=True)
+    ignored = ", ".join(f'{toml_text(label)} = "ignore"' for label in labels)
+    question = (
+        f"{file}, line {found['line'][0]}: {labels[0]!r} may be a figure about the account, and not a part of it. No "
+        f"total settles that. To pass over such rows, set classes = {{ {ignored} }}. The other meanings are "
+        '"cash", which is negative if it is owed, "net value", and "other" for an asset that has no prices.'
+    )
+    return [Doubt(question, ("total", "weights"))]
 
 
 def unknown_classes(lines: pl.DataFrame, records: Records, classes: Classes) -> Iterator[Doubt]:

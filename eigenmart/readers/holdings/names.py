@@ -12,6 +12,7 @@ POSITIONS: Names = {
     + ", total market value, cur val, mark value, market val, value at market price, marknadsvärde, valeur marchande",
     "shares": HOLDINGS["shares"]
     + ", shares/par value, shares/par, share count, units held, avail units, antal, volym, aantal, quantité",
+    "accrued": "accrued income, accrued interest, accrued dividends, accrued",
     "notional": "notional value, notional, notional amount",
     "position_type": "l/s, position type, type, typ",
     "base_value": "market value base, base market value, value base, base value, value in base, "
@@ -48,7 +49,7 @@ POSITIONS: Names = {
     # A table with one of these lists trades or orders, whatever else it has. Eigenmart's own orders have the last.
     "action": "transaction type, transaction, trans code, action, activity, buy/sell, b/s, proceeds, order type, "
     "order status, order id, order number, order no, time in force, tif, limit price, filled qty, filled quantity, "
-    "fill price, trade id, exec id, execution id, net amount, weight after",
+    "fill price, trade id, exec id, execution id, net amount, gross amount, weight after",
     # These may also be in a list of lots.
     "settlement": "settlement date, settle date, trade date, date/time, exec time, commission, commissions",
 }

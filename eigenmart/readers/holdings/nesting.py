@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import polars as pl
 
-from eigenmart.books.statement import UNITS
+from eigenmart.books.statement import UNITS, Doubt
 from eigenmart.errors import UserError
 
 _TICKER = r"^[A-Z][A-Z0-9./-]{0,7}$"
@@ -81,7 +81,11 @@ def with_subtotals(lines: pl.DataFrame, priced: Collection[str]) -> pl.DataFrame
     has_ticker = (ticker.str.contains(_ANY_TICKER) | ticker.is_in(list(priced))).fill_null(False)
     is_open = ~has_ticker & (value != 0) & (pl.col("shares").is_null() | (pl.col("shares") == value))
     held = lines.filter(~kind.is_in(["net_value", "total"])).with_columns(is_open=is_open.fill_null(False))
-    if not held["is_open"].any() or held["date"].n_unique() > 1:
+    if held["date"].n_unique() > 1:
+        return lines
+    if summary := _summary_account(held):
+        return lines.with_columns(kind=pl.when(account=summary).then(pl.lit("subtotal")).otherwise(kind))
+    if not held["is_open"].any():
         return lines
     # A pension plan may list its brokerage account as one line, at par like cash.
     accounts = held.group_by(other="account").agg(sum=value.sum(), n_lines=pl.len()).filter(pl.col("n_lines") > 1)
@@ -89,15 +93,43 @@ def with_subtotals(lines: pl.DataFrame, priced: Collection[str]) -> pl.DataFrame
     found = pairs.filter(pl.col("account") != pl.col("other"), (value - pl.col("sum")).abs() < _CENT)["line"].to_list()
 
     places = held.select(pl.col("is_open") & kind.is_in(["security", "other"])).to_series().arg_true().to_list()
-    edges, of_one_line = [-1, *places, len(held)], list[int]()
+    edges, of_one_line, of_several, summed = [-1, *places, len(held)], list[int](), list[int](), list[int]()
     for before, place, after in zip(edges, places, edges[2:], strict=False):
         for run in (held[place + 1 : after], held[before + 1 : place]):
             values = run.filter(kind != "cash")["value"]
             if abs(values.sum() - held["value"][place]) < _CENT:
-                (found if len(values) > 1 else of_one_line).append(held["line"][place])
+                (of_several if len(values) > 1 else of_one_line).append(held["line"][place])
+                summed += run["line"].to_list()
+    # Round amounts may be equal by chance, so they are subtotals only if every position has one.
+    is_round = held.filter(pl.col("line").is_in(of_several)).select((value % 100 == 0).all()).item()
+    if not is_round or held.filter(has_ticker, ~pl.col("line").is_in(summed), kind="security").is_empty():
+        found += of_several
     # Only beside other subtotals is a line that equals its neighbour taken for one.
     is_subtotal = pl.col("line").is_in([*found, *of_one_line] if found else [])
     return lines.with_columns(kind=pl.when(is_subtotal).then(pl.lit("subtotal")).otherwise(kind))
+
+
+def _summary_account(held: pl.DataFrame) -> str | None:
+    """An account such as All Accounts, which has of every security exactly what two or more others have together."""
+    if not 2 < held["account"].n_unique() < len(held):
+        return None
+    sizes = held.filter(kind="security").group_by("account", "symbol").agg(size=pl.coalesce("shares", "value").sum())
+    halves = sizes.filter((2 * pl.col("size") - pl.col("size").sum().over("symbol")).abs() < _CENT)
+    whole = halves.filter(pl.len().over("account") == max(2, sizes["symbol"].n_unique()))["account"].unique()
+    return whole.item() if len(whole) == 1 else None
+
+
+def repeated_lines(lines: pl.DataFrame, file: str) -> list[Doubt]:
+    """Every security stands twice with the same amounts, as after pasting twice, or by trade and settlement date."""
+    held = lines.filter(pl.coalesce(*UNITS) != 0, kind="security")
+    alike = pl.struct("date", "named_account", "symbol", *UNITS, "acquired")
+    if held["symbol"].n_unique() < 2 or not held.select(alike.is_duplicated().all()).item():
+        return []
+    question = (
+        f"{file}, line {held.filter(~alike.is_first_distinct())['line'][0]}: every security stands twice with the "
+        "same amounts. Delete the second copy. If these are two accounts, add a column `account` that names each."
+    )
+    return [Doubt(question, ("total",))]
 
 
 def without_strategies(lines: pl.DataFrame) -> pl.DataFrame:

@@ -20,6 +20,12 @@ OPTION = (
     r"\b(?P<expiry>[\w/' ,-]*\d[\w/' ,-]*) (?:\$?(?P<strike>[\d.]+) ?(?P<right>[cp])(?:all|ut)?|"
     r"(?P<first_right>[cp])(?:all|ut)? ?(?P<last_strike>[\d.]+)(?: equity| index)?))$"
 )
+# What has the marks of an option is one, even where its terms cannot be read: AAPL_021927C210, AAPL19Feb27C210.00,
+# AAPL $210 Call 2/19, or the name PUT APPLE INC $200 EXP 02/19/27. Its risk is then unknown.
+OPTION_IN_OTHER_FORM = (
+    r"^([A-Z][A-Z.]{0,5})(?:[_ ]?\d{6}[CP]\d|\d\d?[A-Za-z]{3}\d\d[CP]\d| \$?\d[\d.]* (?i:call|put)\b)"
+)
+OPTION_IN_WORDS = r"(?i)^(call|put)\b.*(\$ ?\d|\bexp\b)"
 _CONTRACT_SIZE = 100
 _EXPIRIES = ("%y%m%d", "%m/%d/%Y", "%m/%d/%y", "%d%b%y", "%d %b %y", "%d %b %Y", "%b %d %y", "%b %d %Y", "%b%d %y")
 _MONTHS = ("%b %y", "%b%y")
@@ -43,7 +49,12 @@ def with_terms(options: pl.DataFrame, records: Records, layout: Layout, priced: 
     is_ticker = root.is_in(list(priced))
     options = options.with_columns(
         underlying=pl.coalesce(
-            "named_underlying", pl.when(is_ticker).then(root), terms["root"].str.to_uppercase(), in_name["root"], symbol
+            "named_underlying",
+            pl.when(is_ticker).then(root),
+            terms["root"].str.to_uppercase(),
+            in_name["root"],
+            symbol.str.extract(OPTION_IN_OTHER_FORM),
+            symbol,
         ),
         right=pl.coalesce("right", term("occ_right", "right", "first_right"), named_right)
         .str.head(1)
@@ -75,8 +86,11 @@ def with_terms(options: pl.DataFrame, records: Records, layout: Layout, priced: 
     ]
     return options.with_columns(
         pl.col("multiplier").fill_null(_CONTRACT_SIZE),
-        delta=pl.coalesce(delta.abs() * sign, delta),
-        symbol=pl.when(terms["root"].is_null()).then(written).otherwise(symbol.str.strip_chars("-.")),
+        # Brokers show a delta of 0 where they have none, and the estimate is near 0 where that is true.
+        delta=pl.when(delta != 0).then(pl.coalesce(delta.abs() * sign, delta)),
+        symbol=pl.when(terms["root"].is_null(), ~symbol.str.contains(OPTION_IN_OTHER_FORM))
+        .then(written)
+        .otherwise(symbol.str.strip_chars("-.")),
         is_call=sign > 0,
         expires_on=pl.Series(expiries, dtype=pl.Date),
     )

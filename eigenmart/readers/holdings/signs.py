@@ -28,7 +28,8 @@ def signed_readings(lines: pl.DataFrame, records: Records, classes: Classes) -> 
         known = pl.coalesce(given.replace("stock", "long") if role == "side" else given, sides(cells, is_of_sides))
         found.append(pl.when(known.is_in(["long", "short"])).then(known))
         if role == "side":
-            _refuse_unknown_sides(lines.filter(_IS_POSITION, cells.is_not_null(), found[0].is_null()), records)
+            is_tax_term = cells.str.contains(r"(?i)^(long|short).term$")
+            _refuse_unknown_sides(lines.filter(_IS_POSITION, ~is_tax_term, found[0].is_null()), records)
     lines = lines.with_columns(stated_side=pl.when(_IS_POSITION).then(pl.coalesce(found)))
     for line in lines.filter(_IS_NEGATIVE, stated_side="long")["line"].head(1):
         what = "the line is called long, and has a negative amount. Correct one of the two."

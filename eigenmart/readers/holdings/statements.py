@@ -12,6 +12,7 @@ from eigenmart.readers.column_setting import ColumnMap
 from eigenmart.readers.dates import DateOrder
 from eigenmart.readers.holdings import amounts, balances, nesting, snapshots, trades
 from eigenmart.readers.holdings.columns import headers
+from eigenmart.readers.holdings.kinds import possible_figures
 from eigenmart.readers.holdings.layout import Layout
 from eigenmart.readers.holdings.tables import Table
 from eigenmart.readers.records import Records
@@ -20,8 +21,11 @@ from eigenmart.words import some
 _COLUMNS = (
     "line", "date", "account", "heading", "asset_class", "kind", "symbol", "underlying", "name", "id", "exchange",
     "currency", "value_currency", *UNITS, "price", "rate", "delta", "multiplier", "strike", "is_call", "notional",
+    "accrued", "cash_currency",
 )  # fmt: skip
 _KIND = pl.col("kind")
+# An ISIN starts with the country of its issuer, which an American receipt for a foreign share does not have.
+_FOREIGN_ISSUER = pl.col("id").str.extract(r"^([A-Z]{2})\w{9}\d$").replace("US", None)
 _PLAIN_NUMBER, _MOST_COLUMNS_TRIED = r"^[-+]?\d[\d.,' ]*$", 6
 
 
@@ -51,10 +55,12 @@ class ParsedFile:
         totals = lines.filter(_KIND == "total", pl.any_horizontal(pl.col("value", "weight").is_not_null()))
         lines = balances.settle_balances(lines.filter(_KIND != "total"), "account" in named)
         _refuse_two_tables_of_one_position(lines, self.tables)
+        file = self.tables[0].grid.name
         if self.layout.account:
-            lines, totals = _of_account(lines, totals, self.layout.account, self.tables[0].grid.name)
+            lines, totals = _of_account(lines, totals, self.layout.account, file)
+        of_lines = [*missing_amounts, *possible_figures(lines, file), *nesting.repeated_lines(lines, file)]
         return Statement(
-            lines.select(*_COLUMNS, expiry="expires_on"),
+            lines.select(*_COLUMNS, expiry="expires_on", country=_FOREIGN_ISSUER),
             totals.select("line", "date", "value", "weight", "currency", "value_currency", label="symbol"),
             self.unit,
             named,
@@ -63,7 +69,7 @@ class ParsedFile:
             has_weights_by_account="account" in named and "acc" in named.get("weight", "").lower(),
             possible_days=possible_days,
             other_columns=list(_other_columns(self.tables[0], self.layout.columns)),
-            doubts=(*filter(None, [dating.doubt]), *self.doubts, *missing_amounts),
+            doubts=(*filter(None, [dating.doubt]), *self.doubts, *of_lines),
             notes=tuple(notes),
         )
 
@@ -112,11 +118,15 @@ def _without_empty_lines(
     for line in lines.filter(pl.any_horizontal(sizes.is_infinite()))["line"].head(1):
         raise body.problem(line, records.roles[unit], "the amount is not finite. Correct it, or delete the row.")
     empty = lines.filter(is_empty)
-    if watched := empty["symbol"].drop_nulls().unique(maintain_order=True).to_list():
+    is_empty_cash = (_KIND == "cash") & pl.all_horizontal(sizes.is_null())
+    if watched := lines.filter(is_empty | is_empty_cash)["symbol"].drop_nulls().unique(maintain_order=True).to_list():
         note(f"passed over, as lines that hold nothing: {some(watched)}.")
     what = "the amount is missing. Fill it in, or delete the row."
     unpriced = empty.filter(pl.col("price").is_null() | pl.col("is_acquired"))["line"].head(1)
     doubts = [Doubt(str(body.problem(line, records.roles[unit], what)), ("total", "weights")) for line in unpriced]
+    for line in lines.filter(pl.col("value").abs() >= 1, kind="security", shares=0)["line"].head(1):
+        what = 'the line has a value, and no shares. Correct it, or set columns = { shares = "" }.'
+        doubts.append(Doubt(str(body.problem(line, records.roles["shares"], what)), ("total", "weights")))
     return lines.filter(~is_empty), doubts
 
 

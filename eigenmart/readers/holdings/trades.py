@@ -21,7 +21,7 @@ def with_actions(table: Table, classes: Classes, is_action_set: bool) -> Table:
         if not table.has_amounts or column in named or _RATING.search(header):
             continue
         cells = table.rows[str(column)].drop_nulls().unique()
-        is_action = cells.str.contains(TRADE_WORD)
+        is_action = _is_action(cells) if column in table.roles.get("side", []) else cells.str.contains(TRADE_WORD)
         if not is_action.any():
             continue
         roles = {role: own for role, found in table.roles.items() if (own := [i for i in found if i != column])}
@@ -32,12 +32,17 @@ def with_actions(table: Table, classes: Classes, is_action_set: bool) -> Table:
     return table
 
 
+def _is_action(cells: pl.Series) -> pl.Series:
+    """Beside a B for buy, an S is a sale."""
+    return cells.str.contains(TRADE_WORD) | (cells.is_in(["B", "S"]) & ("B" in cells))
+
+
 def lists_trades(table: Table) -> str:
     """The refusal of a table that has a column of actions."""
     column = table.roles["action"][0]
     cells = table.rows[str(column)].drop_nulls().unique(maintain_order=True)
     cure = 'columns = { action = "" }'
-    if (words := cells.filter(cells.str.contains(TRADE_WORD)).to_list()) and not table.may_be_advice:
+    if (words := cells.filter(_is_action(cells)).to_list()) and not table.may_be_advice:
         sides = (
             f'{toml_text(word)} = "{"short" if re.match("(?i)(you )?[sv卖]", word) else "long"}"' for word in words
         )

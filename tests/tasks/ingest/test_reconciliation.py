@@ -7,6 +7,8 @@ import polars as pl
 import pytest
 from random_exports import CLOSES, market
 
+from eigenmart.tasks.ingest.context import Lateness
+
 pytestmark = pytest.mark.slow
 
 BARS, RATES = market()
@@ -59,6 +61,16 @@ def offered(refusal):
         'BIRCH CO COM,+500,37.92,$1\n\nCash & Sweep Vehicle,"$53,680.00"\nAVAILABLE DOLLARS,"$9,000.00"',
         "Account,Currency,EndingCash\nU1,BASE_SUMMARY,53680\nU1,USD,53680\n\n"
         "Account,Symbol,Quantity,PositionValue,PercentOfNAV\nU1,ALDR,1000,27360,59.07\nU1,BRCH,500,18960,40.93",
+        "Symbol,Asset Class,Qty,Value\nALDR,Managed Futures,1000,27360\nBRCH,Ultra Short Bond,500,18960\nCash,,,53680",
+        "Symbol,Long/Short,Value\nALDR,Long Term,27360\nBRCH,Short Term,18960\nCash,,53680",
+        "Symbol,Term,Value\nALDR,Long,27360\nBRCH,Short,18960\nCash,,53680",
+        "Symbol,Horizon Bucket,Book,Value\nALDR,1,Long,27360\nBRCH,2,Short,18960\nCash,,,53680\nTotal,,,100000",
+        "Symbol,Qty,Value ($000)\nALDR,1000,27.36\nBRCH,500,18.96\nCash,,53.68",
+        "Symbol,Value,Accrued Income\nALDR,27360,150\nBRCH,18960,0\nCash,53680,\nTotal,100150,",
+        "Symbol,Value\nALDR,27360\nBRCH,18960\nCash,53680\nCash Buying Power,107360\nCash available to withdraw,53680",
+        "Symbol,Value\nALDR,27360\nBRCH,18960\nCash,73680\nMargin Debit Balance,20000",
+        "Account,Symbol,Value\nIRA,ALDR,27360\nJoint,BRCH,18960\nJoint,Cash,53680\n"
+        "Household,ALDR,27360\nHousehold,BRCH,18960\nHousehold,Cash,53680",
     ],
 )
 def test_the_checks_choose_the_reading(desk, text):
@@ -83,6 +95,15 @@ def test_the_checks_choose_the_reading(desk, text):
         ("NAV,142531\nSymbol,Value\nALDR,27360\nBRCH,18960\nCash,53680", "states the net value", 0),
         ("Symbol,Qty,Value\nALDR,1000,273600\nBRCH,500,18960\nCash,53680,53680", "worth 27,360.00 USD at its", 2),
         ("Symbol,Value,Weight\nALDR,27360,10%\nBRCH,18960,40%\nCash,53680,50%", "its value makes it", 0),
+        ("Symbol,Book,Value\nALDR,Long,27360\nBRCH,Short,18960\nCash,,53680", "may mark some lines as short", 1),
+        ("Symbol,Short?,Value\nALDR,N,27360\nBRCH,Y,18960\nCash,,53680", "may mark some lines as short", 1),
+        ("Symbol,Value,Status\nALDR,27360,Open\nBRCH,18960,Closed\nCash,53680,", "a position that is closed", 0),
+        ("Symbol,Value\nALDR,27360\nBRCH,18960\nCash,53680\nSettled Cash,5\nCost Basis,9", "a figure about", 0),
+        ("Symbol,Value\nALDR,27360\nBRCH,18960\nCash,53680\nEquity,100000", "a figure about the account", 0),
+        ("Symbol,Qty,Value\nALDR,1000,27360\nBRCH,0,18960\nCash,,53680", "a value, and no shares", 0),
+        ("Symbol,Qty,Value\nALDR,1000,27360\nBRCH,500,0\nCash,,53680", "makes them 0.00", 2),
+        ("Symbol,Qty,Value\nALDR,1000 shs,27360\nBRCH,500 shs,18960\nCash,,53680", "is not a number", 0),
+        ("Symbol,Value\nALDR,27360\nBRCH,18960\nCash (SEK),563640", "may be in USD or in SEK", 1),
     ],
 )
 def test_a_refusal_gives_the_settings_line_that_decides_it(desk, text, cause, answer):
@@ -105,10 +126,45 @@ def test_a_refusal_gives_the_settings_line_that_decides_it(desk, text, cause, an
         ("symbol,value\nALDR,1\nBRCH,2\n,9", "line 4 does not reconcile: the symbol is missing"),
         ("symbol,side,shares\nALDR,Long,-1", "called long, and has a negative amount"),
         ("Symbol,Qty,Value\nALDR,1000,25171.2\nBRCH,500,17443.2\nCEDR,100,13060.32", "0.92 times their shares"),
+        ("Symbol,Side,Qty\nALDR,B,10\nBRCH,S,5", "trades or orders"),
+        ("Symbol,Action,Qty,Weight\nALDR,Buy,10,2%\nBRCH,Hold,5,1%", "trades or orders"),
+        ("Symbol,Type,Qty,Value\nALDR,LNG,1000,27360\nBRCH,SHT,500,18960", "what 'LNG' means"),
+        ("Symbol,Qty,Price,Value\nALDR,1000,27.36,27360\nBRCH,#N/A,37.92,#N/A", "'#N/A' is not a number"),
+        ("Symbol,Qty\nCash,5\nALDR,10\nBRCH,5\nALDR,10\nBRCH,5", "every security stands twice"),
+        ("Symbol,Value\nALDR,27360\nBRCH,18960\nTotal,46320\nCEDR,9000", "the lines add up to"),
+        (f"As Of,Symbol,Qty,Value\n{DAYS[-2]},ALDR,1000,273600\n{DAYS[-2]},BRCH,500,18960", "at its close"),
     ],
 )
 def test_what_cannot_be_a_book_is_refused(desk, text, cause):
     assert cause in load(desk, text)
+
+
+def test_a_total_shows_that_an_unread_column_marks_the_shorts(desk):
+    load(
+        desk, "Symbol,Position,Quantity,Value\nALDR,LONG,1000,27360\nBRCH,SHORT,500,18960\nCash,,,91600\nTotal,,,100000"
+    )
+    assert weights(desk) == pytest.approx({"ALDR": 0.2736, "BRCH": -0.1896})
+
+
+def test_a_round_amount_that_equals_its_neighbours_is_no_subtotal(desk):
+    load(desk, "Symbol,Name,Value\nALDR,A,20000\nBRCH,B,20000\n,Private fund LP,40000\nCEDR,C,10000\nCash,,10000")
+    assert weights(desk) == pytest.approx({"ALDR": 0.2, "BRCH": 0.2, "CEDR": 0.1})
+
+
+@pytest.mark.parametrize("line", ["/ESH27,10,,0", "/ESH27,10,,750", "ESH7,10,6000,0"])
+def test_a_futures_gain_is_not_its_size(desk, line):
+    load(desk, f"Symbol,Qty,Price,Value\nALDR,1000,27.36,27360\n{line}\nCash,,,72640")
+    assert desk.read("book_positions", "notional", kind="future").rows() == [(None,)]
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["ALDR_091820P30,", "ALDR18Sep20P30.00,", "ALDR $30 Put 9/18,", "ALDR,PUT ALDER MILLS $30 EXP 09/18/20"],
+)
+def test_an_option_whose_terms_cannot_be_read_is_still_one(desk, line):
+    load(desk, f"Symbol,Description,Qty,Value\nALDR,,1000,27360\n{line},-10,-900\nCash,,,73540")
+    option = desk.read("book_positions", "written_on", "underlying", "notional", kind="option")
+    assert option.rows() == [("ALDR", None, pytest.approx(-27_360))]
 
 
 def test_the_checks_are_stored_with_their_figures(desk):
@@ -144,6 +200,13 @@ class TestListings:
         load(desk.prices(pl.concat([BARS, LONDON])), f"Symbol,Qty,Value\nALDR,100,{100 * CLOSES['BRCH']}\n")
         assert desk.read("book_positions", "underlying", "value").row(0) == ("ALDR.L", pytest.approx(3792 / 0.79))
 
+    @pytest.mark.parametrize(
+        ("text", "held"), [("ISIN\nALDR,100,GB0007980591", [None]), ("Exchange\nALDR.,100,LSE", ["ALDR.L"])]
+    )
+    def test_a_london_line_beside_both_listings(self, desk, text, held):
+        load(desk.prices(pl.concat([BARS, LONDON])), f"Symbol,Qty,{text}")
+        assert desk.read("book_positions")["underlying"].to_list() == held
+
     def test_a_book_that_is_mostly_unmatched_says_what_to_set(self, desk):
         desk.prices(BARS.with_columns(pl.col("symbol") + ".NS")).configure(currency=None, fx=None)
         load(desk, "Symbol,Qty\nALDR,100\nBRCH,50")
@@ -166,8 +229,10 @@ class TestAgainstLastNight:
     @pytest.mark.parametrize(
         ("before", "after", "cause"),
         [
-            (WHOLE, "Symbol,Qty\nALDR,1000\n", "it lacks BRCH, Cash"),
-            (WHOLE, "Symbol,Qty\nALDR,1000\nCash,53680\n", "it lacks BRCH, and no cash makes up"),
+            (WHOLE, "Symbol,Qty\nALDR,1000\n", "nearly all of BRCH, Cash"),
+            ("Symbol,Qty\nUSD,53680\nALDR,1000\n", "Symbol,Qty\nALDR,1000\n", "nearly all of USD"),
+            ("Symbol,Qty\nCash,53680\nALDR,1000\n", "Symbol,Qty\nCash,53680\nALDR,10", "nearly all of ALDR"),
+            (WHOLE, "Symbol,Qty\nALDR,1000\nCash,53680\n", "all of BRCH, and no cash makes up"),
             ("Symbol,Value\nALDR,100\nBRCH,50\n", "Symbol,Value\nALDR,1050\nBRCH,525\n", "times what it was"),
         ],
     )
@@ -184,6 +249,14 @@ class TestAgainstLastNight:
     def test_a_sale_or_a_deposit_is_no_damage(self, desk, after):
         load(desk, self.WHOLE, DAYS[-2])
         assert load(desk, after) is None
+
+
+def test_an_end_in_the_future_loses_no_night(desk):
+    desk.configure(holdings={"file": "book.csv"}, end=DAYS[-1].replace(year=2030))
+    for night, last_close in ((40, 40), (41, 40), (42, 40), (43, 43)):
+        desk.prices(BARS.filter(pl.col("date") <= DAYS[last_close])).write("book.csv", f"symbol,shares\nALDR,{night}\n")
+        desk.night(DAYS[night], lateness=Lateness(DAYS[night], night - last_close))
+    assert desk.read("book_positions", "date", "shares").rows() == [(DAYS[night], night) for night in range(40, 44)]
 
 
 SHARED_FILES = {
