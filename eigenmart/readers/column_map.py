@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from eigenmart.errors import UserError
-from eigenmart.readers.column_setting import ColumnMap as ColumnMap
-from eigenmart.readers.column_setting import ColumnSetting
+from eigenmart.readers.column_setting import ColumnMap, ColumnSetting
 from eigenmart.readers.dates import is_plain_date
 from eigenmart.readers.grids import Body, Grid
 from eigenmart.readers.headers import Names, candidates, role_of
