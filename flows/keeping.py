@@ -95,6 +95,9 @@ def keep_books(
 
 def _is_catching_up(home: Path, tonight: Sighting, seen: list[Sighting]) -> bool:
     """Whether --as-of goes back to a night that has been kept, so that today's file is of a later night."""
+    was_seen_live = any(other.evening == tonight.evening and not other.is_as_of for other in seen)
+    if tonight.is_as_of and was_seen_live and tonight.evening < last_evening(datetime.now(UTC), tonight.timezone):
+        return True
     later = [other for other in seen if tonight.evening < other.evening and not other.is_beside_history]
     if not (tonight.is_as_of and later and any(other.evening <= tonight.evening for other in seen)):
         return False

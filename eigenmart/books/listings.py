@@ -98,7 +98,7 @@ class Directory:
                 )
             listed = [self._names.spell(written)]
         vouched = self._vouched(listed, root, suffixed, zone, currency, usual)
-        if country and len(listed) > 1 and not (zone or currency):
+        if len(listed) > 1 and not (zone or currency) and any(_is_listed_in(country, symbol) for symbol in listed):
             return Options(f"{written} ({country})", listed)
         if len(vouched) == 1 or (vouched and zone):
             return Options(vouched[0], [symbol for symbol in listed if symbol != vouched[0] and not zone])
@@ -131,6 +131,12 @@ class Directory:
         at_home = [symbol for symbol, own in plain.items() if not code or main_unit(own.currency or code) == code]
         implied = [s for s, own in by_suffix.items() if own.time_zone and (root.isdigit() or own.time_zone == NEW_YORK)]
         return in_currency or at_home or implied
+
+
+def _is_listed_in(country: str | None, symbol: str) -> bool:
+    """A currency's code starts with that of its country. Of the euro's countries, the suffix may name one."""
+    currency = completed(Listing(None, split_symbol(symbol)[1])).currency or ""
+    return country is not None and country in (currency[:2].upper(), symbol.partition(".")[2])
 
 
 def _may_trade_in(listing: Listing, zone: str, default_zone: str | None) -> bool:

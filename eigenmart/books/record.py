@@ -67,10 +67,15 @@ def as_record(valuation: Valuation, night: date, is_whole_file: bool) -> Record:
     currency, unit = valuation.currency, valuation.statement.unit
     # The model has no returns for a currency alone.
     is_foreign_cash = (pl.col("kind") == "cash") & ~pl.col("value_unit").is_in([currency, main_unit(currency or "")])
+    is_apart_from_its_namesake = pl.col("is_set_apart") & ~pl.col("is_set_apart").all().over("date", "symbol")
     lines = valuation.lines.with_columns(
         amount=unit,
         kind=pl.when(is_foreign_cash).then(pl.lit("currency")).otherwise("kind"),
-        symbol=pl.when(is_foreign_cash).then(FOREIGN_CASH + pl.col("value_unit")).otherwise("symbol"),
+        symbol=pl.when(is_foreign_cash)
+        .then(FOREIGN_CASH + pl.col("value_unit"))
+        .when(is_apart_from_its_namesake)
+        .then(pl.col("symbol") + " (other)")
+        .otherwise("symbol"),
         is_delta_estimated=pl.when(pl.col("delta").is_not_null(), kind="option").then(False),
         delta=pl.when(kind="option").then("delta"),
     )

@@ -68,14 +68,15 @@ def _other_level(check: Row, statement: Statement, home: str | None) -> str:
 
 def _other_price(check: Row, statement: Statement, money: str) -> str:
     symbol = check["subject"]
-    if_costs = (
-        ' If the prices are what you paid, set columns = { price = "" }.' if check["check_name"] == "price" else ""
-    )
+    if check["check_name"] == "price":
+        last_cure = 'If the prices are what you paid, set columns = { price = "" }.'
+    else:
+        last_cure = _trust_the_shares(statement)
     return (
         f"the shares of {symbol} are worth {check['expected']:,.2f}{money} at its close, but the file's "
         f"{check['check_name']} makes them {check['found']:,.2f}. Check the line, and whether the export is from "
         f'before a split. If the line is another security, set classes = {{ {toml_text(symbol)} = "other" }}, or name '
-        f'the exchange of the tickers, as in exchange = "XLON".{if_costs or f" {_trust_the_shares(statement)}"}'
+        f'the exchange of the tickers, as in exchange = "XLON". {last_cure}'
     )
 
 

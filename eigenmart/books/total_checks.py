@@ -79,10 +79,11 @@ class _Sums:
         return None if is_open else nearest
 
     def _leaves_nothing_out(self, rows: Bools, line: int, amounts: Floats) -> bool:
-        """Whether `rows` have every position under the heading and account of the total, and all its cash or none."""
+        """Whether `rows` have every position under the heading and account of the total, and its cash above or none."""
         neighbour = self._held.row(max(0, int(np.searchsorted(self._lines, line)) - 1), named=True)
         is_beside = (self._held[name].eq_missing(neighbour[name]).to_numpy() for name in ("heading", "account"))
         left_out = np.logical_and(*is_beside) & ~rows & ~self._is_future & (amounts != 0)
+        left_out &= ~(self._is_cash & (self._lines > line))
         return not (left_out if (rows & self._is_cash).any() else left_out & ~self._is_cash).any()
 
     def _parts(self, line: int, label: str, amounts: Floats) -> Iterator[Bools]:

@@ -27,10 +27,9 @@ def files_to_read(
     # A record that has no kept snapshot is wholly that of the last file, so earlier versions of the file add nothing.
     if not is_new_book and record.snapshots.height and not record.snapshots["is_kept"].any():
         is_all_due = False
-    nights = {
-        *_nights_with_other_prices(step, record),
-        *(checks[:0] if _is_as_before(step) else failures(checks))["date"],
-    }
+    nights = set(_nights_with_other_prices(step, record))
+    if not _is_as_before(step):
+        nights.update(failures(checks)["date"])
     undated_nights = set(record.snapshots.filter(~pl.col("is_dated"), "is_kept")["date"])
 
     due: list[int] = []

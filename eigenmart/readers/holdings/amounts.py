@@ -69,7 +69,8 @@ def unread_amounts(lines: pl.DataFrame, records: Records) -> list[Doubt]:
     is_meant = cell.str.contains(r"\d") | (cell.str.starts_with("#") & pl.coalesce(*UNITS).is_null())
     written = records.rows.select("line", cell=records.text("shares"))
     unread = lines.filter(pl.col("shares").is_null(), kind="security").join(written, on="line").filter(is_meant).head(1)
-    what = '{!r} is not a number. Correct it, or set columns = {{ shares = "" }}.'
+    cure = 'set columns = {{ shares = "" }}' if unread["value"].count() else "delete the row"
+    what = f"{{!r}} is not a number. Correct it, or {cure}."
     problems = (
         records.body.problem(line, records.roles["shares"], what.format(cell))
         for line, cell in unread.select("line", "cell").rows()

@@ -12,18 +12,16 @@ TRADE_WORD = (
     r"(?i)^(you )?(buy|sell|bought|sold|bot|sld|purchased?|sale|bto|stc|sto|kauf|verkauf|köp|köpt|sälj|sålt|"
     r"achat|vente|koop|verkoop|compra|venta|venda|买入|卖出)([ _-](to[ _](open|close|cover)|short|market|limit))?$"
 )
+# These name derivatives, and also kinds of fund, so the line's own figures must tell.
+MAY_BE_A_FUND = r"(?i)managed futures|covered calls?|put.?writ|options?\W(income|strateg|overlay|based|trading|writing)"
 # The first that matches counts, so that Cash Equity is a stock, an Equity Option an option and a Bond Fund a stock.
 _MEANINGS = (
     ("cash", r"money m(ar)?ke?t|\bmmf\b|\bsweep\b|collateral|(cash|liquidity) funds?\b"),
     ("stock", r"\b(etfs?|etps?|etns?|funds?|fonds?|trusts?|mf|cef)\b"),
-    (
-        "option",
-        r"^((equity|index|stock|listed|futures?|call|put|long|short|and|&) )*(opt|options?|optionen|fop|calls?|puts?)$",
-    ),
+    (None, MAY_BE_A_FUND),
+    ("option", r"\b(opt|options?|optionen|fop|calls?|puts?)\b"),
     ("swap", r"^cfds?$|contracts? for difference|^(equity|total return) swaps?$"),
-    ("future", r"^((equity|index|stock|commodity|currency|bond|long|short) )*fut(ures?)?( contracts?)?$"),
-    # Managed Futures and Covered Call may as well be kinds of fund, so the line's own figures must tell.
-    (None, r"\b(options?|calls?|puts?|futures?)\b"),
+    ("future", r"\bfut(ures?)?\b"),
     ("other", r"\b(warrants?|war|swaps?|forwards?|rights?|structured)\b"),
     (
         "stock",
@@ -40,8 +38,11 @@ _MEANINGS = (
         r"(long|short).(term|duration))\b",
     ),
 )
-_HELD = r"(stocks?|equit(y|ies)|shares?|positions?|sales?|sell|sold|options?|calls?|puts?|futures?|margin)"
-_SHORT = rf"^({_HELD}\W+)?(shorts?|written|leer|leerverkauf)(\W+{_HELD})?$"
+_HELD = (
+    r"(stocks?|equit(y|ies)|securit(y|ies)|common|preferred|shares?|positions?|sales?|sell|sold|options?|calls?|puts?|"
+    r"futures?|margin)"
+)
+_SHORT = rf"^({_HELD}\W+)*(shorts?|written|leer|leerverkauf)(\W+{_HELD})*\W*$"
 # Unlike Short Term and Ultra Short Bond, such a word may name a side.
 MAY_BE_SHORT = r"(?i)\bshorts?\b"
 _SHORT_IN_TIME = r"\b(long|term|duration|dated|bonds?|government|treasur(y|ies)|maturity|income|credit)\b"

@@ -32,10 +32,11 @@ _ASSET_CLASS = (
 )
 _TOTAL = rf"{TOTAL}|(?i)\S (sub)?totals?:?$"
 _SUM = r"(?i)^((total|net|gross|long|short|portfolio|market) )+(value|exposure|equity|assets|investments):?$"
+_AVAILABLE = r"(?i)\bavailable (to|for)\b"
 NO_SYMBOL = r"(?i)^([^\w$]+|n/a)$"  # NA is a ticker
 # These are no sums of the positions' values.
 _OTHER_FIGURE = (
-    r"(?i)^excess liquidity:?$|\b(buying|purchasing) power\b|\bavailable (to|for)\b|"
+    r"(?i)^excess liquidity:?$|\b(buying|purchasing) power\b|"
     r"^total (\w+\W)?(gains?|loss|profit|p\W?l|cost( basis)?|return|"
     r"income|dividends?|fees|shares|invested)\W*(loss)?\W*$"
 )
@@ -181,11 +182,15 @@ def _with_stated_kinds(rows: pl.DataFrame) -> pl.DataFrame:
         | (symbol.is_null() & ~pl.any_horizontal(pl.col(*UNITS).str.contains(r"\d|^#").fill_null(False)))
         | first.str.contains("^```|^# ")
     )
+    # The cash that is available is a part of the cash, unless the file lists no other.
+    is_cash, is_available = named.str.contains(CASH_SYMBOL), named.str.contains(_AVAILABLE)
+    has_other_cash = (is_cash & ~is_available & ~named.str.contains(_OTHER_FIGURE)).any()
+    is_figure = named.str.contains(_OTHER_FIGURE) | (is_available & (~is_cash | has_other_cash))
     kinds = [
         # NAV was once a ticker.
         ("net_value", label.str.contains(NET_VALUE) & (is_empty("shares") | (label != "NAV"))),
         ("cash", label.str.contains(CASH_BALANCE) & label.str.contains("(?i)total")),
-        ("stray", is_stray | (is_empty("price") & named.str.contains(_OTHER_FIGURE))),
+        ("stray", is_stray | (is_empty("price") & is_figure)),
         ("total", is_total | is_unlabelled),
         ("remark", is_pair),
     ]

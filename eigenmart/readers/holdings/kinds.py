@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator
 
 import polars as pl
 
-from eigenmart.books.statement import Doubt, Proof
+from eigenmart.books.statement import UNITS, Doubt, Proof
 from eigenmart.readers.headers import CURRENCIES
 from eigenmart.readers.holdings.classes import (
     CLASS_ROLES,
+    MAY_BE_A_FUND,
     MAY_BE_SHORT,
     TRADE_WORD,
     Classes,
@@ -23,8 +24,9 @@ from eigenmart.words import toml_text
 
 # Five letters that end in XX are an American money fund, and Fidelity stars the fund that it sweeps cash into.
 CASH_SYMBOL = (
-    rf"(?i)^(\$|\$?cash([^a-z].*)?|.*[^a-z]cash|fcash|[a-z]+\*\*|[a-z]{{3}}xx|mmda\d*|({CURRENCIES}) curncy|cur:\w+|"
-    r"pending( activity)?|margin( loan| debit)?( balance)?|debit balance|(bank )?sweep|money market.*|liquidität|现金)$"
+    rf"(?i)^(\$|\$?cash([^a-z].*)?|.*[^a-z]cash|fcash|\w+ ?\*\*|fdic\d*|[a-z]{{3}}xx|mmda\d*|"
+    rf"({CURRENCIES}) curncy|cur:\w+|pending( activity)?|margin( loan| debit)?( balance)?|debit balance|"
+    r"(bank )?sweep|money market.*|liquidität|现金)$"
 )
 _CASH_NAME = (
     r"(?i)\bcash\b|money m(ar)?ke?t|liquidity fund|\bsweep\b|\bdeposits?\b|pending|liquidität|现金|"
@@ -166,19 +168,23 @@ def unknown_classes(lines: pl.DataFrame, records: Records, classes: Classes) -> 
         words = lines.filter(is_open).group_by(role, maintain_order=True).agg("line").rows()
         same_column = [other for other in CLASS_ROLES if headers[records.roles[other]] == headers[records.roles[role]]]
         # A value cannot show a sign, so it proves nothing where the column may be what tells long from short.
-        may_be_side = "position_type" in same_column and positions[role].n_unique() > 1 and not has_signs
+        initials = set(positions[role].drop_nulls().str.head(1).str.to_uppercase())
+        may_be_side = "position_type" in same_column and initials == {"L", "S"} and not has_signs
         as_stocks = ", ".join(f'{toml_text(word)} = "stock"' for word, _ in words)
         passed_over = ", ".join(f'{other} = ""' for other in same_column)
         for word, numbers in words:
             proofs: tuple[Proof, ...] = ("total", "weights", "values")
-            if re.search(TRADE_WORD, word):
+            is_negative = positions.filter(pl.col(role) == word).select((pl.coalesce(*UNITS) < 0).all()).item()
+            if re.search(TRADE_WORD, word) or (re.search(MAY_BE_SHORT, word) and not is_negative):
                 proofs = ()
+            elif re.search(MAY_BE_A_FUND, word):
+                proofs = ("values",)
             elif len(word) <= 2:
                 proofs = ("total",)
-            elif may_be_side or re.search(MAY_BE_SHORT, word):
+            elif may_be_side:
                 proofs = ("total", "weights")
             what = (
-                f"what {word!r} means is not known, and no total in the file settles it. For a stock or fund that you "
+                f"what {word!r} means is not known, and the file's sums do not settle it. For a stock or fund that you "
                 f'hold long, set classes = {{ {as_stocks} }}. The other meanings are "short", "cash", "option", '
                 f'"future", "bond" and "other". If the column has only labels, set columns = {{ {passed_over} }}.'
             )

@@ -5,13 +5,13 @@ from collections.abc import Collection
 import polars as pl
 
 from eigenmart.books.statement import UNITS, Doubt
-from eigenmart.errors import UserError
 
 _TICKER = r"^[A-Z][A-Z0-9./-]{0,7}$"
 _ANY_TICKER = r"^([A-Z^]{1,6}|[a-z]{1,5}|\S*[\d.:/=-]\S*|\S+ [A-Z]{1,2}( Equity| Index)?)$"
 _NAME_AND_TICKER = r"^\S+ .* \(([A-Z][A-Z0-9.-]{0,6})\)$"
 _DATE = r"^\d{1,4}[-/.]\d\d?[-/.]\d{1,4}$"
 _STRATEGY = r"(?i)\b(spread|covered|straddle|strangle|condor|butterfly|collar|combo|vertical|calendar|diagonal)\b"
+_ALL_ACCOUNTS = r"(?i)\b(all|totals?|combined|consolidated|household|summary|aggregate)\b"
 _CENT = 0.015  # with room for rounding
 # 100 (Weeklys) 20 SEP 24 30 CALL: the shares in a contract, and then the option's terms.
 _CONTRACT = r"^(?P<multiplier>\d+) (?:\(\w+\) )?(?P<terms>(?:\d\d? )?[A-Z]{3} \d\d [\d.]+ (?:CALL|PUT))$"
@@ -116,7 +116,7 @@ def _summary_account(held: pl.DataFrame) -> str | None:
     sizes = held.filter(kind="security").group_by("account", "symbol").agg(size=pl.coalesce("shares", "value").sum())
     halves = sizes.filter((2 * pl.col("size") - pl.col("size").sum().over("symbol")).abs() < _CENT)
     whole = halves.filter(pl.len().over("account") == max(2, sizes["symbol"].n_unique()))["account"].unique()
-    return whole.item() if len(whole) == 1 else None
+    return next(iter(whole.filter(whole.str.contains(_ALL_ACCOUNTS))), None)
 
 
 def repeated_lines(lines: pl.DataFrame, file: str) -> list[Doubt]:
@@ -138,14 +138,3 @@ def without_strategies(lines: pl.DataFrame) -> pl.DataFrame:
     sums = (value.rolling_sum(n_legs).shift(-n_legs) for n_legs in (2, 3, 4))
     is_sum = pl.any_horizontal((own - value).abs() < _CENT for own in sums)
     return lines.remove(pl.col("name").str.contains(_STRATEGY) & is_sum)
-
-
-def refuse_pasted_twice(lines: pl.DataFrame, file: str) -> None:
-    held = lines.filter(~pl.col("kind").is_in(["net_value", "total"]), pl.coalesce(*UNITS).is_not_null())
-    rows = held.select("date", "named_account", "symbol", "weight", "value", "shares", "acquired")
-    half = len(rows) // 2
-    if half > 1 and rows["symbol"].n_unique() > 1 and rows[:half].equals(rows[half:]):
-        raise UserError(
-            f"{file}, line {held['line'][half]}: from here on the file repeats all of its lines. Delete the second "
-            "copy. If these are two accounts, add a column `account` that names each."
-        )

@@ -25,7 +25,7 @@ OPTION = (
 OPTION_IN_OTHER_FORM = (
     r"^([A-Z][A-Z.]{0,5})(?:[_ ]?\d{6}[CP]\d|\d\d?[A-Za-z]{3}\d\d[CP]\d| \$?\d[\d.]* (?i:call|put)\b)"
 )
-OPTION_IN_WORDS = r"(?i)^(call|put)\b.*(\$ ?\d|\bexp\b)"
+OPTION_IN_WORDS = r"(?i)^(call|put)\b.*(\d/\d|\bexp\b)"
 _CONTRACT_SIZE = 100
 _EXPIRIES = ("%y%m%d", "%m/%d/%Y", "%m/%d/%y", "%d%b%y", "%d %b %y", "%d %b %Y", "%b %d %y", "%b %d %Y", "%b%d %y")
 _MONTHS = ("%b %y", "%b%y")

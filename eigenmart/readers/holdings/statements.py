@@ -80,7 +80,6 @@ class ParsedFile:
         if subtotals := lines.filter(kind="subtotal")["symbol"].drop_nulls().unique(maintain_order=True).to_list():
             note(f"lines that are the sum of others, and so are not counted again: {some(subtotals, 3)}.")
         lines = lines.filter(_KIND != "subtotal")
-        nesting.refuse_pasted_twice(lines, file)
         if "action" not in self.layout.columns:
             trades.refuse_round_trips(lines, file)
         return lines

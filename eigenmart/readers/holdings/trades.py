@@ -22,7 +22,8 @@ def with_actions(table: Table, classes: Classes, is_action_set: bool) -> Table:
             continue
         cells = table.rows[str(column)].drop_nulls().unique()
         is_action = _is_action(cells) if column in table.roles.get("side", []) else cells.str.contains(TRADE_WORD)
-        if not is_action.any():
+        is_advice = cells.str.contains("(?i)^hold$").any() and column not in table.roles.get("action", [])
+        if is_advice or not is_action.any():
             continue
         roles = {role: own for role, found in table.roles.items() if (own := [i for i in found if i != column])}
         if as_set(cells.filter(is_action), classes).null_count() == 0:

@@ -62,6 +62,12 @@ def offered(refusal):
         "Account,Currency,EndingCash\nU1,BASE_SUMMARY,53680\nU1,USD,53680\n\n"
         "Account,Symbol,Quantity,PositionValue,PercentOfNAV\nU1,ALDR,1000,27360,59.07\nU1,BRCH,500,18960,40.93",
         "Symbol,Asset Class,Qty,Value\nALDR,Managed Futures,1000,27360\nBRCH,Ultra Short Bond,500,18960\nCash,,,53680",
+        "Symbol,Type,Qty,Value\nALDR,Roth IRA,1000,27360\nBRCH,Taxable,500,18960\nCash,,,53680",
+        "Symbol,Value,Size,Market Status,Plan\nALDR,27360,L,Closed,Buy\nBRCH,18960,S,Closed,Hold\nCash,53680,,,",
+        "Symbol,Value\nALDR,27360\nBRCH,18960\nCash available to trade,53680",
+        "Symbol,Value\nALDR,27360\nBRCH,18960\n315994103**,53180\nTotal,99500\nPending Activity,500",
+        "Account,Symbol,Value\nJoint,ALDR,13680\nJoint,BRCH,9480\nJoint,Cash,53680\n"
+        "Ann,ALDR,6840\nAnn,BRCH,4740\nBen,ALDR,6840\nBen,BRCH,4740",
         "Symbol,Long/Short,Value\nALDR,Long Term,27360\nBRCH,Short Term,18960\nCash,,53680",
         "Symbol,Term,Value\nALDR,Long,27360\nBRCH,Short,18960\nCash,,53680",
         "Symbol,Horizon Bucket,Book,Value\nALDR,1,Long,27360\nBRCH,2,Short,18960\nCash,,,53680\nTotal,,,100000",
@@ -144,6 +150,18 @@ def test_a_total_shows_that_an_unread_column_marks_the_shorts(desk):
         desk, "Symbol,Position,Quantity,Value\nALDR,LONG,1000,27360\nBRCH,SHORT,500,18960\nCash,,,91600\nTotal,,,100000"
     )
     assert weights(desk) == pytest.approx({"ALDR": 0.2736, "BRCH": -0.1896})
+
+
+@pytest.mark.parametrize("words", ["Equity (Short)", "Securities Sold Short", "Common Stock - Short"])
+def test_a_class_may_say_that_a_line_is_short(desk, words):
+    load(desk, f"Symbol,Asset Class,Weight\nALDR,Equity,70%\nBRCH,{words},30%")
+    assert weights(desk) == pytest.approx({"ALDR": 0.7, "BRCH": -0.3})
+
+
+@pytest.mark.parametrize("words", ["Option - Call", "Exchange Traded Options"])
+def test_an_option_under_the_ticker_of_its_stock_is_not_added_to_the_shares(desk, words):
+    load(desk, f"Symbol,Qty,Value,Asset Class\nALDR,1000,27360,Stock\nALDR,-5,-300,{words}\nTotal,,27060,")
+    assert dict(desk.read("book_positions", "kind", "shares").rows()) == {"security": 1000, "option": -5}
 
 
 def test_a_round_amount_that_equals_its_neighbours_is_no_subtotal(desk):
