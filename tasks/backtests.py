@@ -9,7 +9,6 @@ import polars as pl
 from eigenmart.numerics.arrays import Bools, Floats, Ints
 from eigenmart.numerics.long_form import with_keys
 from eigenmart.portfolios.walk import Backtest, Trader, walk
-from eigenmart.prices.calendar import Interval
 from eigenmart.prices.panel import Panel
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.costs import backtest_costs
@@ -53,10 +52,6 @@ class Walk:
     backtest: Backtest
     first_row: int  # the month start that it resumed from, or else the day of its first trade
     is_first_trade: bool
-
-
-def rebalance_days(step: AnalysisContext, interval: Interval) -> list[date]:
-    return [day for day in step.calendar.period_starts(interval) if day >= (step.settings.portfolios.start or date.min)]
 
 
 def write_rows(step: AnalysisContext, table: str, strategy: str, rows: pl.DataFrame | None) -> None:

@@ -46,6 +46,8 @@ def overdue_advice(rebalance: Row) -> str:
     )
     if rebalance["has_orders"]:
         return f"{opening}, and these orders are at that day's closes. To price them afresh, run {command}"
+    if reason := rebalance["void_reason"]:
+        return f"{opening}, but its stored orders no longer apply, since {reason}. To work out new ones, run {command}"
     return f"{opening}, and that day has no orders for the book's present positions. To work them out, run {command}"
 
 

@@ -46,7 +46,8 @@ create table overdue_rebalances (
     portfolio varchar, -- The book's name.
     strategy varchar,
     decided_on date, -- The rebalance day.
-    has_orders boolean, -- Whether that day has orders, and they start from the positions that the book still has.
+    has_orders boolean, -- Whether that day has orders, and they still apply.
+    void_reason varchar, -- Why that day's orders no longer apply to unchanged positions: a later split, or cash that has gone.
     problem varchar, -- Why no orders can be worked out at the last close; null if they can.
     primary key (universe, portfolio)
 );

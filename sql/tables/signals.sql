@@ -8,12 +8,12 @@ create table attributes (
     primary key (universe, symbol, attribute, date)
 );
 
--- The members' market caps on month starts, rebalance days and the latest two, if half of the members have one.
+-- The members' market caps on month starts, rebalance days and the latest two, if half of the members have a current one.
 create table market_caps (
     universe varchar,
     date date,
     symbol varchar,
-    market_cap double, -- The last known one, moved by the total return since. In the unit of the attributes file.
+    market_cap double, -- The last known one, even if it has expired, moved by the total return since. In the unit of the attributes file.
     primary key (universe, date, symbol)
 );
 

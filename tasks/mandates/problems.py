@@ -19,7 +19,6 @@ from eigenmart.tasks.mandates.limits import position_limits, risk_limits, tradin
 TRADES_A_YEAR = 4
 # Of the turnover. As much again puts the money back to work, and the rest is for mending drift.
 _FORCED_SHARE = 0.4
-_LEAST_SCORED_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -34,10 +33,12 @@ class Mandate:
         locked = [symbol_of(step, name, symbols) for name in strategy.do_not_trade]
         return cls(strategy, step.settings.portfolios, np.isin(symbols, locked))
 
-    def lacks(self, market: MarketDay, aim: Aim | None) -> str | None:
+    def lacks(self, market: MarketDay, aim: Aim) -> str | None:
         """What it needs and does not have on that day, if anything."""
         strategy = self.strategy
-        if aim is None or (aim.target is not None and aim.target.any() and not market.risk.variance(aim.target)):
+        if aim.lacking:
+            return aim.lacking
+        if aim.target is not None and aim.target.any() and not market.risk.variance(aim.target):
             return "a target that the risk model covers"
         needs = {
             "members that the risk model covers": not market.is_eligible.any(),
@@ -49,16 +50,23 @@ class Mandate:
             "volumes": strategy.max_volume_share and np.isinf(volumes_at(market.panel, market.row)).all(),
         }
         lacking = next((what for what, is_missing in needs.items() if is_missing), None)
-        return lacking or (None if aim.values is None else self._lacks_in_signal(aim.values[market.is_eligible]))
+        if lacking or aim.values is None:
+            return lacking
+        return self._lacks_in_signal(aim.values[market.is_eligible], aim.most_scored)
 
-    def _lacks_in_signal(self, values: Floats) -> str | None:
-        """A signal that ranks hardly any members is dead, and trading on it would be trading on nothing."""
+    def _lacks_in_signal(self, values: Floats, most_scored: int) -> str | None:
+        """A signal is dead if it ranks nothing, or if it has lost over half of the members that it used to score."""
         known, cure = values[np.isfinite(values)], "Check its formula, and bring the files that it reads up to date"
         needs = f"values of its signal {self.strategy.signal}"
-        if len(known) < _LEAST_SCORED_SHARE * len(values):
+        # A universe that has shrunk leaves fewer members to score.
+        expected = min(most_scored, len(values))
+        if 2 * len(known) < expected:
             return (
-                f"{needs} for {_LEAST_SCORED_SHARE:.0%} of the members, and has {len(known)} of {len(values)}. {cure}"
+                f"{needs} for half of the {expected} members that had them in the past year, "
+                f"and has {len(known)}. {cure}"
             )
+        if not len(known):
+            return f"{needs}, and no member has one. {cure}"
         return f"{needs} that differ, and all members have the same. {cure}" if np.ptp(known) == 0 else None
 
     def impact(self, market: MarketDay, account_value: float) -> Floats:

@@ -12,21 +12,20 @@ import polars as pl
 from eigenmart.errors import UserError
 from eigenmart.numerics.long_form import by_symbol, with_keys
 from eigenmart.portfolios.costs import IMPACT_DAYS
-from eigenmart.prices.panel import Panel
 from eigenmart.risk.timing import TIMING_DAYS
 from eigenmart.settings.books import BookSettings
 from eigenmart.settings.strategies import CustomStrategy
-from eigenmart.tasks.backtests import rebalance_days
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.costs import COST_SETTINGS
-from eigenmart.tasks.mandates.aims import AIM_READS, Aim, load_aims
+from eigenmart.tasks.mandates.aims import AIM_READS, Aim, built_in_aims, load_aims
 from eigenmart.tasks.mandates.days import MARKET_READS, MarketDay, market_days
 from eigenmart.tasks.mandates.problems import Mandate
 from eigenmart.tasks.orders.account import account_of
-from eigenmart.tasks.orders.overdue import overdue_since
+from eigenmart.tasks.orders.overdue import overdue_since, why_void
 from eigenmart.tasks.orders.refusals import require_known_positions
 from eigenmart.tasks.orders.splits import SPLIT_READS, Splits
 from eigenmart.tasks.orders.ticket import Ticket
+from eigenmart.tasks.schedules import built_in_rebalances, rebalance_days
 from eigenmart.tasks.step import Step
 from eigenmart.warehouse import catalog
 
@@ -49,10 +48,10 @@ def write_orders(step: AnalysisContext) -> None:
 
 
 def days_due(step: AnalysisContext, strategy: str) -> list[date]:
-    """Its rebalance days from `since`."""
-    if own := step.settings.portfolios.custom.get(strategy):
-        return [day for day in rebalance_days(step, own.rebalance) if day >= step.since]
-    return step.query("orders/rebalance_days", strategy=strategy, since=step.since)["date"].to_list()
+    """Returns the strategy's rebalance days from `since`, also those on which it has no target."""
+    custom = step.settings.portfolios.custom.get(strategy)
+    days = rebalance_days(step, custom.rebalance) if custom else built_in_rebalances(step, strategy)
+    return [day for day in days if day >= step.since]
 
 
 def _overdue_row(step: AnalysisContext, name: str, book: BookSettings) -> dict[str, Any] | None:
@@ -64,7 +63,9 @@ def _overdue_row(step: AnalysisContext, name: str, book: BookSettings) -> dict[s
     for _, tonight in book_orders(step, name, book, [last_day]):
         if tonight["problem"] or tonight["n_orders"]:
             keys = {"portfolio": name, "strategy": book.follows, "decided_on": day}
-            return keys | {"has_orders": overdue.has_orders, "problem": tonight["problem"]}
+            void_reason = why_void(step, name, day, tonight["cash_before"]) if overdue.has_orders else None
+            has_orders = overdue.has_orders and not void_reason
+            return keys | {"has_orders": has_orders, "void_reason": void_reason, "problem": tonight["problem"]}
     return None
 
 
@@ -76,10 +77,12 @@ def book_orders(
     if lines.is_empty():
         return
     days, custom = lines["day"].unique().sort().to_list(), step.settings.portfolios.custom.get(str(book.follows))
-    panel, splits = step.panel(days[0].replace(day=1)), Splits.of(step, lines, min(lines["changed_on"].unique()))
+    panel = step.panel(days[0].replace(day=1))
+    splits = Splits.of(step, lines["underlying"], min(lines["changed_on"].unique()))
     blank = dict.fromkeys(column.name for column in catalog.tables()["order_summaries"].columns)
     try:
-        aims, fault = _aims(step, str(book.follows), custom, panel, days), None
+        aims = load_aims(step, custom, panel, days) if custom else built_in_aims(step, str(book.follows), panel, days)
+        fault = None
     except UserError as error:
         aims, fault = {}, f"{book.follows} is left out: {error}"
     for market in market_days(step, panel, days, custom, bool(book.limits.sector)):
@@ -93,26 +96,17 @@ def book_orders(
         try:
             if fault:
                 raise UserError(fault)
-            rows = _orders(step, book, market, aims.get(market.day), own, splits, summary, ignored)
+            rows = _orders(step, book, market, aims[market.day], own, splits, summary, ignored)
         except UserError as error:
             summary |= {"n_orders": 0, "problem": str(error)}
         yield rows, summary
-
-
-def _aims(
-    step: AnalysisContext, name: str, custom: CustomStrategy | None, panel: Panel, days: list[date]
-) -> dict[date, Aim]:
-    if custom:
-        return load_aims(step, custom, panel, days)
-    targets = panel.weights_by_row(step.read("portfolio_weights", since=days[0], strategy=name, date=days))
-    return {panel.days[row]: Aim(weights) for row, weights in targets.items()}
 
 
 def _orders(
     step: AnalysisContext,
     book: BookSettings,
     market: MarketDay,
-    aim: Aim | None,
+    aim: Aim,
     lines: pl.DataFrame,
     splits: Splits,
     summary: Summary,
@@ -120,14 +114,14 @@ def _orders(
 ) -> pl.DataFrame:
     """Fills in `summary` as far as it gets."""
     symbols, custom = market.panel.symbols, step.settings.portfolios.custom.get(str(book.follows))
-    is_long = aim is None or aim.target is None or bool((aim.target >= 0).all())
+    is_long = aim.target is None or bool((aim.target >= 0).all())
     strategy = custom or CustomStrategy(objective="track", target=book.follows, long_only=is_long)
     mandate = Mandate.of(step, strategy.without(ignored))
     limits = book.limits.model_copy(
         update={name.partition(".")[2]: None for name in ignored if name.startswith("limits.")}
     )
     require_known_positions(step, summary["portfolio"], market.day, lines, splits)
-    if (lacking := mandate.lacks(market, aim)) or aim is None:
+    if lacking := mandate.lacks(market, aim):
         raise UserError(f"{book.follows} needs {lacking}")
     quotes = step.query("orders/closes", day=market.day)
     closes = by_symbol(symbols, quotes, "converted", np.nan)
@@ -160,6 +154,7 @@ ORDERS = Step(
         "features.windows",
         "followers",
         "portfolios.custom",
+        "portfolios.rebalance",
         "portfolios.start",
         "risk.confidence",
         "strategies",

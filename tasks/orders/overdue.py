@@ -9,6 +9,7 @@ import polars as pl
 
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.orders.splits import Splits
+from eigenmart.words import some
 
 Line = dict[str, Any]  # a row of `orders/snapshots.sql`
 # A book whose first positions come within this many trading days of a rebalance has only just missed it.
@@ -17,6 +18,8 @@ _DAYS_TO_JOIN = 5
 _VALUE_SLACK = 0.03
 # Files round their weights.
 _WEIGHT_SLACK = 0.001
+# Fees and rounding move the cash a little, so it may fall short by this share of the purchases.
+_CASH_SLACK = 0.01
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,7 @@ def overdue_since(step: AnalysisContext, name: str, day: date) -> Overdue | None
     lines = step.query("orders/snapshots", portfolio=name, day=day)
     if lines.is_empty():
         return None
-    snapshots, splits = lines.partition_by("applies_from"), Splits.of(step, lines, lines["date"][0])
+    snapshots, splits = lines.partition_by("applies_from"), Splits.of(step, lines["underlying"], lines["date"][0])
     summaries = step.read("order_summaries", since=day, until=day, portfolio=name)
     if summaries.is_empty():
         days_later = step.calendar.position(lines["applies_from"][0]) - step.calendar.position(day)
@@ -41,6 +44,19 @@ def overdue_since(step: AnalysisContext, name: str, day: date) -> Overdue | None
     has_orders = bool(summaries["n_orders"].count()) and summaries["problem"].item() is None
     has_orders = has_orders and _is_unchanged(snapshots[0], snapshots[-1], splits)
     return None if has_orders and not summaries["n_orders"].item() else Overdue(has_orders)
+
+
+def why_void(step: AnalysisContext, name: str, day: date, cash: float | None) -> str | None:
+    """Says why the orders of `day` no longer apply, although the positions are the same. `cash` is tonight's."""
+    ordered = step.read("orders", ["symbol"], since=day, until=day, portfolio=name)["symbol"]
+    if split := Splits.of(step, ordered, day).symbols_after(day):
+        return f"a later split, or a possible one, changes the counts of shares of {some(split, 3)}"
+    stored = step.read("order_summaries", since=day, until=day, portfolio=name).row(0, named=True)
+    # The orders can do without the cash that they would have left over.
+    needed = stored["cash_before"] - max(stored["cash_after"], 0)
+    if cash is not None and stored["bought"] and needed - cash > _CASH_SLACK * stored["bought"]:
+        return f"the cash has fallen from {stored['cash_before']:z,.0f} to {cash:z,.0f}"
+    return None
 
 
 def _snapshots_once_told(

@@ -19,9 +19,9 @@ class Splits:
     undecided: pl.DataFrame  # the rows of `orders/undecided_splits.sql`
 
     @classmethod
-    def of(cls, step: AnalysisContext, lines: pl.DataFrame, since: date) -> "Splits":
-        """Loads the splits after `since` for a book's lines."""
-        symbols, known = lines["underlying"].drop_nulls().unique().to_list(), defaultdict(list)
+    def of(cls, step: AnalysisContext, held: pl.Series, since: date) -> "Splits":
+        """Loads the splits after `since` for the symbols in `held`, which may have nulls and repeats."""
+        symbols, known = held.drop_nulls().unique().to_list(), defaultdict(list)
         for symbol, day, split, is_approximate in step.query("orders/splits", symbols=symbols, since=since).rows():
             known[symbol].append((day, (usual_split(split) or split) if is_approximate else split))
         return cls(dict(known), step.query("orders/undecided_splits", symbols=symbols))
@@ -29,6 +29,11 @@ class Splits:
     def between(self, symbol: str | None, after: date, until: date) -> float:
         """The number of shares on `until` that one share of `after` has become."""
         return math.prod(split for day, split in self.known.get(symbol or "", []) if after < day <= until)
+
+    def symbols_after(self, day: date) -> list[str]:
+        """Returns the symbols that have split after `day`, or that may have."""
+        known = {symbol for symbol in self.known if self.between(symbol, day, date.max) != 1}
+        return sorted(known.union(self.undecided.filter(pl.col("date") > day)["symbol"]))
 
     def in_doubt(self, lines: pl.DataFrame, day: date) -> list[tuple[str, date]]:
         """The symbol and day of each undecided split that may have changed a count or a value among one day's lines.

@@ -12,7 +12,6 @@ from eigenmart.tasks.backtests import (
     BACKTEST_READS,
     STRATEGY_TABLES,
     Start,
-    rebalance_days,
     walk_from,
     write_record,
     write_rows,
@@ -20,7 +19,8 @@ from eigenmart.tasks.backtests import (
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.costs import volumes_at
 from eigenmart.tasks.portfolios.eigen import COMPONENT_TABLES, eigen_targets
-from eigenmart.tasks.portfolios.targets import Targets, cap_weighted_targets, min_variance_targets, stat_arb_targets
+from eigenmart.tasks.portfolios.targets import cap_weighted_targets, min_variance_targets, stat_arb_targets
+from eigenmart.tasks.schedules import built_in_interval, rebalance_days
 from eigenmart.tasks.step import PRICES, Step
 
 _OTHER_STRATEGIES = {
@@ -45,15 +45,16 @@ def compute_portfolios(step: AnalysisContext) -> None:
         step.warn("portfolios.impact needs volumes, and the prices have none. No trade is charged for it.")
 
 
-def _update_strategy(step: AnalysisContext, strategy: str, targets: Targets, start: Start) -> None:
-    rebalances = rebalance_days(step, targets.rebalance)
+def _update_strategy(step: AnalysisContext, strategy: str, targets: pl.DataFrame, start: Start) -> None:
+    interval = built_in_interval(step, strategy)
+    rebalances = rebalance_days(step, interval)
     is_rebalance = pl.col("date").is_in(pl.Series(rebalances, dtype=pl.Date).implode())
-    write_rows(step, "portfolio_weights", strategy, targets.weights.with_columns(is_rebalance=is_rebalance))
+    write_rows(step, "portfolio_weights", strategy, targets.with_columns(is_rebalance=is_rebalance))
     by_row = on_open_days(start.panel.weights_by_row(start.decided(step, strategy)), start.is_open)
     walked = walk_from(step, strategy, start, FixedTargets(by_row))
     write_record(step, strategy, walked, rebalances)
-    if walked is None and not targets.weights.is_empty():
-        step.note(f"{strategy} has no record yet: it first trades the day after a {targets.rebalance} rebalance.")
+    if walked is None and not targets.is_empty():
+        step.note(f"{strategy} has no record yet: it first trades the day after a {interval} rebalance.")
 
 
 PORTFOLIOS = Step(

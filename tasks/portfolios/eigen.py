@@ -12,14 +12,14 @@ from eigenmart.prices.panel import Sample
 from eigenmart.settings.universe import PortfolioSettings
 from eigenmart.tasks.batches import DateBatch
 from eigenmart.tasks.context import AnalysisContext, RowsByTable
-from eigenmart.tasks.portfolios.targets import WEIGHT_SCHEMA, Targets
+from eigenmart.tasks.portfolios.targets import WEIGHT_SCHEMA
 
 STRATEGIES = ("eigen", "market", "equal", "fully_invested")
 COMPONENT_TABLES = ("eigenportfolios", "eigenportfolio_weights")
 _DATES_PER_BATCH = 12
 
 
-def eigen_targets(step: AnalysisContext) -> dict[str, Targets]:
+def eigen_targets(step: AnalysisContext) -> dict[str, pl.DataFrame]:
     """Also writes the components' tables."""
     settings = step.settings.portfolios
     wanted = [strategy for strategy in STRATEGIES if strategy in settings.strategies]
@@ -37,7 +37,7 @@ def eigen_targets(step: AnalysisContext) -> dict[str, Targets]:
         step.write_batch(batch, rows, COMPONENT_TABLES)
         for strategy in wanted:
             weights[strategy] += targets.get(strategy, [])
-    return {strategy: Targets(pl.concat(frames), settings.rebalance) for strategy, frames in weights.items()}
+    return {strategy: pl.concat(frames) for strategy, frames in weights.items()}
 
 
 def eigenportfolio_rows(samples: list[Sample], settings: PortfolioSettings) -> tuple[RowsByTable, RowsByTable]:

@@ -12,7 +12,6 @@ from eigenmart.tasks.backtests import (
     BACKTEST_READS,
     STRATEGY_TABLES,
     Start,
-    rebalance_days,
     walk_from,
     write_record,
     write_rows,
@@ -21,6 +20,7 @@ from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.costs import COST_SETTINGS
 from eigenmart.tasks.mandates.aims import AIM_READS, symbol_of
 from eigenmart.tasks.mandates.days import MARKET_READS
+from eigenmart.tasks.schedules import rebalance_days
 from eigenmart.tasks.step import Step
 from eigenmart.tasks.strategies.trader import OptimisingTrader
 from eigenmart.words import count, some

@@ -70,9 +70,9 @@ class OptimisingTrader:
         }
 
     def _target(self, market: MarketDay, held: Floats) -> Floats | None:
-        mandate, day, aim = self._mandate, market.day, self._aims.get(market.day)
+        mandate, day, aim = self._mandate, market.day, self._aims[market.day]
         self.lacking = mandate.lacks(market, aim)
-        if self.lacking or aim is None:
+        if self.lacking:
             return None
         result = optimise(mandate.problem(market, aim, held, mandate.costs.account_value or 1, market.is_eligible))
         if isinstance(result, Conflict):
