@@ -6,13 +6,14 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from eigenmart.numerics.arrays import Bools, Floats
+from eigenmart.numerics.arrays import Bools, Floats, Ints
 from eigenmart.numerics.windows import carry_forward
 from eigenmart.prices.calendar import Calendar
 from eigenmart.prices.currencies import foreign_unit
 from eigenmart.prices.delistings import GONE_AFTER_DAYS
 from eigenmart.prices.exchanges import closing_hour
 from eigenmart.prices.panel import Panel
+from eigenmart.prices.staleness import STALE_LOOKBACK, has_stale_close
 from eigenmart.warehouse.store import Scope, Store
 
 _WITHOUT_A_BAR: dict[str, float | bool | np.float32] = {
@@ -52,6 +53,18 @@ class Market:
             self._loaded = None  # or two would be held at once
             self._loaded = self._load(self.calendar.days[max(0, min(first, len(self.calendar.days) - self._n_days)) :])
         return self._loaded.part(slice(first_position + len(self._loaded.days) - len(self.calendar.days), None))
+
+    def is_stale(self, first_position: int) -> Bools:
+        """Returns where a symbol has had no close for five days, holidays apart: shape (n_days, n_symbols)."""
+        first = max(0, first_position - STALE_LOOKBACK)
+        panel = self.panel(first)
+        is_due = ~np.isnan(panel.levels)
+        for (zone,), holidays in self._holidays.filter(pl.col("date") >= panel.days[0]).group_by("time_zone"):
+            is_due[np.ix_([panel.row(day) for day in holidays["date"]], self._columns_in(zone))] = False
+        return has_stale_close(panel.is_observed, is_due)[first_position - first :]
+
+    def _columns_in(self, time_zone: str) -> Ints:
+        return np.flatnonzero([zone == time_zone for zone in self._time_zones])
 
     def _load(self, days: list[date]) -> Panel:
         universe = self._scope.universe
@@ -98,7 +111,7 @@ class Market:
     def _on_holiday(self, days: list[date], is_observed: Bools) -> Bools:
         is_on_holiday = np.zeros_like(is_observed)
         for (zone,), holidays in self._holidays.filter(pl.col("date") > days[0]).group_by("time_zone"):
-            columns = np.flatnonzero([own == zone for own in self._time_zones])
+            columns = self._columns_in(zone)
             for row in sorted(bisect_left(days, day) for day in holidays["date"]):
                 was_current = is_observed[row - 1, columns] | is_on_holiday[row - 1, columns]
                 is_on_holiday[row, columns] = was_current & ~is_observed[row, columns]

@@ -14,7 +14,7 @@ from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.long_form import by_symbol
 from eigenmart.prices.currencies import cash_currency, foreign_unit
 from eigenmart.risk import decisions, stress
-from eigenmart.risk.measures import forecast_figures, split_risk
+from eigenmart.risk.measures import cash_figures, forecast_figures, split_risk
 from eigenmart.risk.themes import with_unmodelled
 
 Day = datetime.date | str
@@ -89,8 +89,8 @@ class Book:
         uncovered = np.abs(self.weights) @ ~stored.model.is_covered + np.abs(others).sum()
         if not self.weights.any() and not len(others):
             figures |= dict.fromkeys(("volatility", "value_at_risk", "expected_shortfall"), 0)
-            if tracking_error := float(np.sqrt(stored.model.variance(stored.benchmark_weights))):
-                figures |= {"beta": 0, "tracking_error": tracking_error}
+            of_cash = cash_figures(stored.model, stored.benchmark_weights, 1)
+            figures |= {name: float(value) for name, value in of_cash.items()}
         for name in ("value_at_risk", "expected_shortfall"):
             figures[name] /= stored.days_per_year**0.5
         figures |= {

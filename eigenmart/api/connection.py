@@ -129,7 +129,9 @@ class Warehouse:
         return universe
 
     def _query(self, name: str, **parameters: Any) -> pl.DataFrame:
-        """A query may name a view in braces, to run that view's own SQL on rows that the query supplies."""
-        query = read_sql(f"queries/{name}").format_map({own: view.query for own, view in catalog.views().items()})
+        query = read_sql(f"queries/{name}")
+        if name == "api/limits":
+            # This query names views in braces, to run their SQL on the weights of a book that is not stored.
+            query = query.format_map({view_name: view.query for view_name, view in catalog.views().items()})
         rows: pl.DataFrame = self._connection.sql(query, params=parameters).pl()
         return rows

@@ -163,8 +163,8 @@ def risk(
 ) -> None:
     """Explain a book's risk, and try trades and scenarios on it. Nothing is stored."""
     from eigenmart.api.connection import Warehouse
-    from eigenmart.cli.risk import Question, answer, title, write_covariance
-    from eigenmart.cli.sections import print_sections
+    from eigenmart.cli.risk import Question, answer, remarks, title, write_covariance
+    from eigenmart.cli.sections import print_remarks, print_sections
 
     with Warehouse(home) as warehouse:
         if covariance:
@@ -176,6 +176,7 @@ def risk(
             held = warehouse.book(book, universe, day)
             question = Question(shares or [], value or [], weight or [], replay or [], shock or [], since)
             print_sections(title(held), answer(held, question), output)
+            print_remarks(remarks(held), output)
 
 
 @app.command()

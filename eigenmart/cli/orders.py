@@ -3,7 +3,6 @@
 import csv
 import json
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,9 +12,9 @@ import polars as pl
 from duckdb import DuckDBPyConnection
 
 from eigenmart.cli.query import UnixLines
-from eigenmart.cli.sections import Section, print_sections
+from eigenmart.cli.sections import Section, print_remarks, print_sections
 from eigenmart.errors import UserError
-from eigenmart.report.open_orders import open_rebalances
+from eigenmart.report.open_orders import open_rebalances, order_remarks
 from eigenmart.settings.books import BookSettings, Limits
 from eigenmart.settings.strategies import LIMIT_NAMES
 from eigenmart.settings.universe import UniverseSettings
@@ -61,7 +60,7 @@ def print_orders(
         if summary["problem"]:
             hint = " To try without a limit, give --ignore and its name." * ("least change" in summary["problem"])
             raise UserError(f"{name} has no orders on {day}: {summary['problem']}.{hint}")
-        remarks = list(filter(None, [*_remarks(summary), _what_is_due(step, connection, summary)]))
+        remarks = list(filter(None, [*order_remarks(summary), _what_is_due(step, connection, summary)]))
     rows = rows.select(_COLUMNS).sort("value", "symbol")  # sales first, since they pay for the rest
     if output == "table":
         print_sections(_title(step, summary), _sections(rows, summary), output)
@@ -72,8 +71,7 @@ def print_orders(
             [as_inert(c) if isinstance(c, str) else c for c in _whole_numbers(row).values()] for row in rows.to_dicts()
         )
         csv.writer(UnixLines()).writerows([_COLUMNS, *cells])
-    if remarks:
-        print(*[""] * (output == "table"), *remarks, sep="\n", file=sys.stdout if output == "table" else sys.stderr)
+    print_remarks(remarks, output)
 
 
 @contextmanager
@@ -144,10 +142,6 @@ def _sections(rows: pl.DataFrame, summary: Summary) -> list[Section]:
     return [Section("orders", "Orders", rows, _FORMATS)] * bool(len(rows)) + [
         Section("book", "The book", book, _FORMATS)
     ]
-
-
-def _remarks(summary: Summary) -> list[str | None]:
-    return [summary["left_alone"] and f"Left alone: {summary['left_alone']}.", summary["remarks"]]
 
 
 def _what_is_due(step: AnalysisContext, connection: DuckDBPyConnection, summary: Summary) -> str | None:

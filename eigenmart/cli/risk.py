@@ -10,6 +10,8 @@ from eigenmart.api.book import Book
 from eigenmart.api.connection import Warehouse
 from eigenmart.cli.sections import Section
 from eigenmart.errors import UserError
+from eigenmart.report.formatting import sentence
+from eigenmart.report.unknowns import estimated_deltas
 from eigenmart.warehouse.spreadsheets import as_inert
 
 _MOST_POSITIONS = 10
@@ -38,6 +40,13 @@ def title(book: Book) -> str:
     facts = [whole, stored.benchmark and f"benchmark {stored.benchmark}"]
     facts.append(f"volatilities are a year's, and value at risk is one day's at {100 * stored.confidence:g}%")
     return f"{name} in {stored.universe}, {stored.day}: {'; '.join(filter(None, facts))}"
+
+
+def remarks(book: Book) -> list[str]:
+    """Returns sentences on what the answer only estimates."""
+    stored = book.stored
+    options = stored.read("api/estimated_deltas", portfolio=stored.portfolio, day=stored.day)["symbol"].to_list()
+    return [sentence(estimated_deltas(options))] if options else []
 
 
 def answer(before: Book, question: Question) -> list[Section]:

@@ -41,6 +41,14 @@ def print_sections(title: str, sections: list[Section], output: Literal["table",
     sys.stdout.flush()
 
 
+def print_remarks(remarks: list[str], output: Literal["table", "csv", "json"]) -> None:
+    """Prints remarks below the tables. Beside CSV or JSON, they go to standard error."""
+    if remarks and output == "table":
+        print("", *map(printable, remarks), sep="\n")
+    elif remarks:
+        print(*map(printable, remarks), sep="\n", file=sys.stderr)
+
+
 def _long_rows(sections: list[Section]) -> Iterator[tuple[str, str, str, float | None, str | None]]:
     for section in sections:
         names, measures = section.rows.select(cs.string() - cs.matches("verdict")), section.rows.select(cs.numeric())

@@ -12,6 +12,7 @@ from duckdb import DuckDBPyConnection
 
 from eigenmart.errors import UserError
 from eigenmart.prices.calendar import DAYS_TO_FIND_WEEK, count_closes, trading_week
+from eigenmart.report.latest_limits import latest_limits
 from eigenmart.report.unknowns import unchecked_limits
 from eigenmart.warehouse import journal, releases
 from eigenmart.warehouse.journal import Entry
@@ -81,9 +82,8 @@ def _limits(connection: DuckDBPyConnection) -> Iterator[Finding]:
     """A loss is over by the next day, and nothing can cure it, so only a limit fails: one broken or not checked."""
     for universe, _, day, kind, _, description in connection.sql(read_sql("queries/books/open_alerts")).fetchall():
         yield f"BREACH in {universe}, {day}: {description}", kind == "loss"
-    limits, by_book = connection.sql(read_sql("queries/books/limits")), defaultdict(list)
-    for row in limits.fetchall():
-        limit = dict(zip(limits.columns, row, strict=True))
+    by_book = defaultdict(list)
+    for limit in latest_limits(connection):
         by_book[limit["universe"], limit["date"], limit["portfolio"]].append(limit)
     for (universe, day, book), own in sorted(by_book.items()):
         for line in unchecked_limits(own):

@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import duckdb
 from duckdb import DuckDBPyConnection
+from pydantic import ValidationError
 
 from eigenmart.cli.terminal import grid_lines
 from eigenmart.errors import UserError
 from eigenmart.settings.loading import load_settings
-from eigenmart.settings.universe import WITHOUT_EFFECT_ON_RESULTS
+from eigenmart.settings.universe import WITHOUT_EFFECT_ON_RESULTS, UniverseSettings
 from eigenmart.warehouse.diff import TableDiff, diff_tables
 from eigenmart.warehouse.migrations import stored_format
 from eigenmart.warehouse.prune import plan_pruning, prune
@@ -55,10 +57,18 @@ def _reasons(connection: DuckDBPyConnection, run_a: int, run_b: int) -> Iterator
         yield f"{universe}: {cause} in {when}{recomputed}" + (f" ({', '.join(names)})" if names else "")
     (settings_a, code_a), (settings_b, code_b) = runs[run_a], runs[run_b]
     for universe in sorted(settings_a.keys() & settings_b.keys()):
-        before, after = (own[universe] | dict.fromkeys(WITHOUT_EFFECT_ON_RESULTS) for own in (settings_a, settings_b))
+        before, after = (_normalised(settings[universe]) for settings in (settings_a, settings_b))
         yield from _changed_settings(f"universes.{universe}", before, after)
     if code_a != code_b and any(cause == "code" for _, cause, *_ in causes):
         yield f"code: {code_a} -> {code_b}"
+
+
+def _normalised(stored: dict[str, Any]) -> dict[str, Any]:
+    """Returns a universe's settings as this version would store them, so that an upgrade shows as no edit."""
+    # Settings that this version refuses are compared as they were stored.
+    with suppress(ValidationError):
+        stored = UniverseSettings.model_validate(stored).model_dump(mode="json", by_alias=True)
+    return stored | dict.fromkeys(WITHOUT_EFFECT_ON_RESULTS)
 
 
 def _changed_settings(name: str, before: Any, after: Any) -> Iterator[str]:

@@ -181,10 +181,15 @@ def no_header(
     # Where no name is known, the header is more likely the first full row than a title above it.
     header = max(rows, key=lambda row: (len(find_roles(row, setting.columns, names)), sum(map(bool, row))))
     missing = _missing(find_roles(header, setting.columns, names), groups) or groups[:1]
+    choices = "".join(
+        f" In place of {group[0]}, write {' or '.join(group[1:])} if that is what the column holds."
+        for group in missing
+        if len(group) > 1
+    )
     return UserError(
         f"{path} has no {' or '.join(missing[0])} column among {', '.join(header)[:120]!r}. "
         f"Add or rename columns, or {setting.advice(**{group[0]: '...' for group in missing})} "
-        "with your file's header in place of the dots."
+        f"with your file's header in place of the dots.{choices}"
     )
 
 

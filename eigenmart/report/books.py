@@ -1,11 +1,13 @@
 """The user's books in words, for the summary and the page alike."""
 
 from collections.abc import Iterator
+from operator import itemgetter
 
 from duckdb import DuckDBPyConnection
 
 from eigenmart.report.blocks import Row
 from eigenmart.report.breaches import alert_line
+from eigenmart.report.latest_limits import latest_limits
 from eigenmart.report.open_orders import orders_line
 from eigenmart.report.queries import ReportQueries
 from eigenmart.report.unknowns import estimated_deltas, failed_checks, left_out_of_return, unchecked_limits
@@ -24,10 +26,10 @@ def book_lines(connection: DuckDBPyConnection) -> Iterator[str]:
     yield from (f"BREACH in {alert_line(alert)}" for alert in alerts[:_MOST_ALERTS])
     if len(alerts) > _MOST_ALERTS:
         yield f"and {len(alerts) - _MOST_ALERTS:,} more in book_alerts"
-    limits, rebalances = queries.frame("limits").sort("limit_name"), queries.frame("orders")
+    limits, rebalances = sorted(latest_limits(connection), key=itemgetter("limit_name")), queries.rows("orders")
     for book in queries.rows("today"):
         own_limits, own_rebalances = (
-            rows.filter(universe=book["universe"], portfolio=book["portfolio"]).to_dicts()
+            [row for row in rows if (row["universe"], row["portfolio"]) == (book["universe"], book["portfolio"])]
             for rows in (limits, rebalances)
         )
         yield f"Book {book['portfolio']} in {book['universe']}, {book['last_day']}: {_headline(book)}"

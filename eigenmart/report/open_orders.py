@@ -33,9 +33,21 @@ def orders_line(rebalance: Row) -> str:
     amounts = f"buy {rebalance['bought']:,.0f}, sell {rebalance['sold']:,.0f}, cost {rebalance['cost']:,.0f}"
     volatility = rebalance["volatility_after"]
     risk = "" if volatility is None else f", for a volatility of {volatility:.1%}"
+    if risk and rebalance["risk_leaves_out"]:
+        risk += f" that leaves out {rebalance['risk_leaves_out']}"
     alone = f"; left alone: {some(rebalance['left_alone'].split('; '), 3)}" if rebalance["left_alone"] else ""
     advice = overdue_advice(rebalance) if rebalance["is_overdue"] else "see eigenmart orders"
     return f"ORDERS to {strategy}: {count(rebalance['n_orders'], 'order')}, {amounts}{risk}{alone}; {advice}"
+
+
+def order_remarks(summary: Row) -> list[str]:
+    """Returns the sentences that go with a list of orders. `summary` has the columns of order_summaries."""
+    remarks = [
+        summary["left_alone"] and f"Left alone: {summary['left_alone']}.",
+        summary["risk_leaves_out"] and f"The risk figures leave out {summary['risk_leaves_out']}.",
+        summary["remarks"],
+    ]
+    return [remark for remark in remarks if remark]
 
 
 def overdue_advice(rebalance: Row) -> str:

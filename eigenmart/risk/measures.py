@@ -104,3 +104,9 @@ def forecast_figures(
         "expected_shortfall": shortfall * timing_multiples,
         "effective_bets": effective_bets(model, weights),
     }
+
+
+def cash_figures(model: RiskModel, benchmark: Floats, days_per_year: Floats | float) -> dict[str, Floats]:
+    """Returns the beta and the tracking error of cash alone. They are NaN unless the benchmark is covered."""
+    tracking_error = daily_volatility(model, benchmark) * np.sqrt(days_per_year)
+    return {"beta": 0 * tracking_error, "tracking_error": tracking_error}

@@ -18,4 +18,7 @@ alter table if exists history.book_positions add column is_delta_estimated boole
 -- Earlier runs did not record what a book's return leaves out. The first run in this format works it out for every day.
 alter table if exists history.book_returns add column left_out_weight double;
 alter table if exists history.book_returns add column n_left_out integer;
-alter table if exists history.book_returns add column largest_left_out varchar
+alter table if exists history.book_returns add column largest_left_out varchar;
+
+-- Earlier runs did not record what the forecasts beside the orders leave out. The first run works that out too.
+alter table if exists history.order_summaries add column risk_leaves_out varchar

@@ -8,6 +8,7 @@ with bars as (
 select
     gone.symbol,
     gone.gone_on,
+    gone.final_return is null as is_inferred,
     case when back.total_return is not null then gone.back_on end as back_on,
     coalesce(last_bar.return_index, 1) * (1 + coalesce(gone.final_return, 0)) as final_index
 from delistings as gone

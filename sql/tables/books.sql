@@ -93,6 +93,17 @@ create table book_weights (
     primary key (universe, portfolio, date, symbol)
 );
 
+-- The positions whose value is unknown at a close, although their symbols have earlier prices. No limit can measure them.
+create table stale_positions (
+    universe varchar,
+    portfolio varchar, -- The book's name.
+    date date,
+    symbol varchar,
+    weight double, -- Fraction of the account, at the symbol's last close.
+    is_delisted boolean, -- True if a delisting that the overrides file does not confirm has turned it into cash. Otherwise it has had no close for five trading days, holidays apart.
+    primary key (universe, portfolio, date, symbol)
+);
+
 -- Each book's record, for every trading day from its first snapshot.
 create table book_returns (
     universe varchar,

@@ -37,6 +37,7 @@ create table order_summaries (
     left_alone varchar, -- The holdings that get no order, each with the reason.
     remarks varchar, -- What the orders take on trust, such as counts of shares that were estimated.
     problem varchar, -- Why there are no orders; null if they could be worked out.
+    risk_leaves_out varchar, -- What the forecasts after the orders leave out; null if that is at most 5% of the gross exposure.
     primary key (universe, portfolio, date)
 );
 

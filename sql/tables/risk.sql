@@ -79,7 +79,7 @@ create table risk_daily_symbols (
     primary key (universe, date, symbol)
 );
 
--- Each portfolio's risk on the next trading day, forecast at every close from what it then holds.
+-- Each portfolio's risk on the next trading day, forecast at every close from what it then holds. A book of cash alone has only a beta and a tracking error.
 create table risk_forecasts (
     universe varchar,
     portfolio varchar, -- The name of a strategy or a book.

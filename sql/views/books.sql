@@ -93,27 +93,42 @@ days as (
 ),
 
 -- book_weights has only the premium of an option that is not modelled, which says little about what is at stake.
+-- An option that has expired may have lapsed or become shares, so its delta says as little.
 derivatives as (
     select
         universe,
         portfolio,
         snapshot_on,
         symbol,
+        underlying is not null as is_modelled,
+        expiry,
         abs(coalesce(notional / size, case when kind = 'future' then nullif(exposure, 0) end)) as notional_weight
     from (select *, date as snapshot_on from book_positions) as lines
     join snapshots using (universe, portfolio, snapshot_on)
-    where kind in ('option', 'future') and underlying is null and shares is distinct from 0
+    where kind in ('option', 'future') and shares is distinct from 0
+        and (underlying is null or (kind = 'option' and expiry is not null))
 ),
 
 notionals as (
     select
         universe,
         portfolio,
-        snapshot_on,
+        date,
         sum(notional_weight) as notional_weight,
+        bool_or(not is_modelled) as has_unmodelled,
+        bool_or(expiry < date) as has_expired,
         min(symbol) filter (where notional_weight is null) as unsized_derivative
     from derivatives
-    group by universe, portfolio, snapshot_on
+    join days using (universe, portfolio, snapshot_on)
+    where not is_modelled or expiry < date
+    group by universe, portfolio, date
+),
+
+delisted as (
+    select universe, portfolio, date, sum(abs(weight)) as delisted_weight
+    from stale_positions
+    where is_delisted
+    group by universe, portfolio, date
 ),
 
 foreign_cash as (
@@ -128,10 +143,12 @@ held as (
         weights.symbol,
         abs(weights.weight) as size,
         derivatives.symbol is not null as is_derivative,
+        stale.symbol is not null as is_stale,
         sectors.sector is null and is_foreign_cash is null as lacks_sector
     from book_weights as weights
     join days using (universe, portfolio, date)
-    left join derivatives using (universe, portfolio, snapshot_on, symbol)
+    left join (from derivatives where not is_modelled) as derivatives using (universe, portfolio, snapshot_on, symbol)
+    left join (from stale_positions where not is_delisted) as stale using (universe, portfolio, date, symbol)
     left join foreign_cash using (universe, symbol)
     left join sector_history as sectors
         on (sectors.universe, sectors.symbol) = (weights.universe, weights.symbol)
@@ -147,7 +164,8 @@ sums as (
         date,
         sum(size) filter (where not is_derivative) as plain_weight,
         sum(size) filter (where is_derivative) as derivative_weight,
-        sum(size) filter (where lacks_sector and not is_derivative) as sectorless_weight,
+        sum(size) filter (where is_stale and not is_derivative) as stale_weight,
+        sum(size) filter (where lacks_sector and not is_derivative and not is_stale) as sectorless_weight,
         min(symbol) filter (where size is null and not is_derivative) as unsized_position
     from held
     group by universe, portfolio, date
@@ -161,26 +179,33 @@ shares as (
         limit_name,
         was_wiped_out,
         notional_weight > 0 as has_notional,
+        has_unmodelled,
+        has_expired,
+        stale_weight > 0 as has_stale,
+        delisted_weight > 0 as has_delisted,
         error is not null and date = last_day as is_refused,
         limit_name not in ('position', 'sector') and uncovered_weight is null as lacks_forecast,
         coalesce(unsized_position, unsized_derivative) as unsized_symbol,
-        coalesce(plain_weight, 0) + coalesce(notional_weight, 0) as gross_exposure,
-        coalesce(notional_weight, 0) + coalesce(
+        coalesce(notional_weight, 0) + coalesce(delisted_weight, 0) as outside_weight,
+        coalesce(plain_weight, 0) + outside_weight as gross_exposure,
+        greatest(
             case limit_name
                 when 'position' then 0
                 when 'sector' then sectorless_weight
                 else coalesce(uncovered_weight - coalesce(derivative_weight, 0), plain_weight)
             end,
             0
-        ) as unmeasured_exposure,
-        coalesce(greatest(unmeasured_exposure, 0) / nullif(gross_exposure, 0), 0) as known_share,
+        ) as unmodelled_weight,
+        least(unmodelled_weight + coalesce(stale_weight, 0) + outside_weight, gross_exposure) as unmeasured_exposure,
+        coalesce(unmeasured_exposure / nullif(gross_exposure, 0), 0) as known_share,
         gross_exposure = 0 and unsized_symbol is null as is_empty
     from days
     join book_limits using (universe, portfolio)
     join last_days using (universe)
     left join books using (universe, portfolio)
     left join sums using (universe, portfolio, date)
-    left join notionals using (universe, portfolio, snapshot_on)
+    left join notionals using (universe, portfolio, date)
+    left join delisted using (universe, portfolio, date)
     left join (select universe, portfolio, date, uncovered_weight from risk_forecasts) as forecasts
         using (universe, portfolio, date)
 )
@@ -201,29 +226,34 @@ select
         else printf(
             '%.1f%% of the gross exposure is unmeasured, in %s%s',
             100 * known_share,
-            case limit_name
-                when 'position' then 'options or futures that are not modelled'
-                when 'sector' then 'holdings that have no sector or are not modelled'
-                else 'holdings that the risk model does not cover'
-            end,
+            concat_ws(
+                ', and in ',
+                case when has_unmodelled or unmodelled_weight > 1e-9 then
+                    case limit_name
+                        when 'position' then 'options or futures that are not modelled'
+                        when 'sector' then 'holdings that have no sector or are not modelled'
+                        else 'holdings that the risk model does not cover'
+                    end
+                end,
+                case when has_stale then 'holdings that have had no close for five trading days' end,
+                case when has_delisted then 'holdings whose delisting has no final_return in the overrides file' end,
+                case when has_expired then 'options that have expired' end
+            ),
             case when has_notional then ' (derivatives count by their notional)' else '' end
         )
     end as reason
 from shares;
 
--- Each limit in the settings and its state, on every day of the book's record.
-create view limit_usage (
+-- What was measured against each limit in the settings. limit_usage adds whether enough of the book was measured.
+create view limit_readings (
     universe,
     portfolio, -- The book's name.
     date,
     limit_name, -- As in book_limits.
-    subject, -- The symbol or the sector. It is 'all' for a limit on the whole book, and where there is no symbol or sector.
-    value, -- What was measured; negative for a short position, a net short sector or a negative beta, and null if nothing was.
+    subject, -- The symbol or the sector, or 'all' for a limit on the whole book.
+    value, -- What was measured; negative for a short position, a net short sector or a negative beta.
     bound, -- The most that is allowed, either way.
-    is_of_gross, -- True if the net value is unknown, so that fractions are of the gross value.
-    state, -- 'broken' if the measured part of the book is beyond the bound; else 'not checked' if there is a reason; else 'within'.
-    unmeasured_share, -- As in limit_coverage. Over 0.05, the limit is not checked.
-    reason -- Why the limit is not checked; null in the other states.
+    is_broken -- True if the value is beyond the bound.
 ) as
 with
 measures as (
@@ -248,18 +278,42 @@ measures as (
     group by universe, portfolio, date, sector
 ),
 
-readings as (
+-- The day before an undated book's first night is only assumed, and is left out.
+first_days as (
+    select universe, portfolio, min(applies_from) as first_day from book_snapshots group by universe, portfolio
+)
+
+select universe, portfolio, date, limit_name, subject, value, bound, abs(value) > bound * (1 + 1e-9) as is_broken
+from measures
+join book_limits using (universe, portfolio, limit_name)
+join first_days using (universe, portfolio)
+where date >= first_day and value is not null;
+
+-- Each limit in the settings and its state, on every day of the book's record.
+create view limit_usage (
+    universe,
+    portfolio, -- The book's name.
+    date,
+    limit_name, -- As in book_limits.
+    subject, -- The symbol or the sector. It is 'all' for a limit on the whole book, and where there is no symbol or sector.
+    value, -- What was measured; negative for a short position, a net short sector or a negative beta, and null if nothing was.
+    bound, -- The most that is allowed, either way.
+    is_of_gross, -- True if the net value is unknown, so that fractions are of the gross value.
+    state, -- 'broken' if the measured part of the book is beyond the bound; else 'not checked' if there is a reason; else 'within'.
+    unmeasured_share, -- As in limit_coverage. Over 0.05, the limit is not checked.
+    reason -- Why the limit is not checked; null in the other states.
+) as
+with readings as (
     select
         *,
-        coalesce(abs(value) > bound * (1 + 1e-9), false) as is_broken,
         case
             when reason is not null then reason
-            when value is null and limit_name in ('beta', 'tracking_error') and not is_all_cash
+            when value is null and (limit_name = 'tracking_error' or (limit_name = 'beta' and not is_all_cash))
                 then 'the book has no benchmark that the risk model covers'
         end as why_unchecked
     from limit_coverage
     join book_limits using (universe, portfolio, limit_name)
-    left join measures using (universe, portfolio, date, limit_name)
+    left join (select * exclude (bound) from limit_readings) as measured using (universe, portfolio, date, limit_name)
 )
 
 select
@@ -268,13 +322,13 @@ select
     date,
     limit_name,
     coalesce(subject, 'all') as subject,
-    -- Cash has no risk, but it does differ from a benchmark, by an amount that is not forecast.
-    coalesce(value, case when why_unchecked is null and limit_name <> 'tracking_error' then 0 end) as value,
+    -- A limit that is checked and has no reading is that of a book of cash, which has no risk.
+    coalesce(value, case when why_unchecked is null then 0 end) as value,
     bound,
     is_of_gross,
     case when is_broken then 'broken' when why_unchecked is null then 'within' else 'not checked' end as state,
     unmeasured_share,
-    case when not is_broken then why_unchecked end as reason
+    case when is_broken is not true then why_unchecked end as reason
 from readings
 join book_returns using (universe, portfolio, date);
 
@@ -296,9 +350,10 @@ with days as (
 
 broken as (
     select *, number - row_number() over (partition by universe, portfolio, limit_name, subject order by date) as spell
-    from limit_usage
+    from limit_readings
+    join book_returns using (universe, portfolio, date)
     join days using (universe, date)
-    where state = 'broken'
+    where is_broken
 )
 
 select

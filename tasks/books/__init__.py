@@ -5,7 +5,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from eigenmart.numerics.arrays import Floats
+from eigenmart.numerics.arrays import Bools, Floats
 from eigenmart.prices.panel import Panel
 from eigenmart.prices.spelling import speller
 from eigenmart.tasks.books.paths import BookPath, book_path
@@ -22,9 +22,10 @@ def follow_books(step: AnalysisContext) -> None:
     month_start = _month_to_start_from(step, step.since)
     currency = step.read("universes")["currency"].item()
     positions = step.query("held_positions", since=month_start, currency=currency) if books else pl.DataFrame()
-    weight_rows, record_rows = [], []
+    weight_rows, record_rows, stale_rows = [], [], []
     if positions.height:
         month_start = max(month_start, _month_to_start_from(step, min(positions["applies_from"].unique())))
+        is_stale = step.market.is_stale(step.calendar.position(month_start))
         panel, delistings = step.panel(month_start), step.query("held_delistings")
         symbols = panel.symbols + sorted(set(positions["symbol"].drop_nulls()) - set(panel.symbols))
         by_book = positions.partition_by("portfolio", as_dict=True)
@@ -35,8 +36,10 @@ def follow_books(step: AnalysisContext) -> None:
             keys = {"portfolio": pl.lit(name), "benchmark": pl.lit(benchmark, pl.String)}
             weight_rows.append(_weight_rows(path, weights, panel, symbols).with_columns(**keys))
             record_rows.append(return_rows(path, returns, panel, symbols).with_columns(**keys))
+            stale_rows.append(_stale_rows(path, is_stale, panel).with_columns(portfolio=pl.lit(name)))
     step.write("book_weights", weight_rows, since=step.since)
     step.write("book_returns", record_rows, since=step.since)
+    step.write("stale_positions", stale_rows, since=step.since)
 
 
 def _month_to_start_from(step: AnalysisContext, day: date) -> date:
@@ -72,6 +75,13 @@ def _weight_rows(path: BookPath, benchmark: Floats, panel: Panel, symbols: list[
     return pl.DataFrame(keys | {"weight": path.weights[cells], "benchmark_weight": benchmark[cells]})
 
 
+def _stale_rows(path: BookPath, is_stale: Bools, panel: Panel) -> pl.DataFrame:
+    held, delisted = (weights[:, : len(panel.symbols)] for weights in (path.weights, path.delisted_weights))
+    rows, columns = cells = np.nonzero((is_stale & (held != 0)) | (delisted != 0))
+    keys = {"date": pl.Series(panel.days).gather(rows), "symbol": pl.Series(panel.symbols).gather(columns)}
+    return pl.DataFrame(keys | {"weight": held[cells] + delisted[cells], "is_delisted": delisted[cells] != 0})
+
+
 BOOKS = Step(
     name="books",
     work=follow_books,
@@ -86,6 +96,6 @@ BOOKS = Step(
         "renames",
         "universes",
     ),
-    writes=("book_limits", "book_weights", "book_returns"),
+    writes=("book_limits", "book_weights", "book_returns", "stale_positions"),
     is_wanted=lambda settings: bool(settings.holdings),
 )

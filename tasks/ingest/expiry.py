@@ -30,8 +30,9 @@ def find_expiries(values: pl.DataFrame, trading_days: Days, max_age: MaxAge | No
         return pl.DataFrame(schema={"symbol": pl.String, "date": pl.Date, "max_age": pl.Int64})
     known_on = values["date"].to_numpy()
     days = _with_earlier_weekdays(trading_days, known_on.min())
-    arrivals = values.select("symbol", day=np.searchsorted(days, known_on)).unique().sort("symbol", "day")
-    arrivals = arrivals.with_columns(next_day=pl.col("day").shift(-1, fill_value=len(days)).over("symbol"))
+    symbols = values["symbol"].unique().sort()
+    symbol_numbers = values["symbol"].cast(pl.Enum(symbols)).to_physical()
+    arrivals = _arrivals(symbol_numbers, np.searchsorted(days, known_on), len(days))
     limits = _default_limits(arrivals, len(days)) if max_age is None else np.full(len(days), max_age)
     # A value that has expired does not come back when the limit grows later.
     oldest_in_force = np.maximum.accumulate(np.arange(len(days)) - limits)
@@ -39,8 +40,21 @@ def find_expiries(values: pl.DataFrame, trading_days: Days, max_age: MaxAge | No
     is_reached = expiry < arrivals["next_day"].to_numpy()
     expiry = expiry[is_reached]
     return pl.DataFrame(
-        {"symbol": arrivals["symbol"].filter(is_reached), "date": days[expiry], "max_age": limits[expiry]}
+        {
+            "symbol": symbols.gather(arrivals["symbol"].filter(is_reached)),
+            "date": days[expiry],
+            "max_age": limits[expiry],
+        }
     )
+
+
+def _arrivals(symbol_numbers: pl.Series, day_numbers: Ints, n_days: int) -> pl.DataFrame:
+    """Returns each distinct symbol and day in order, with the day of that symbol's next value, or else `n_days`."""
+    # One integer for each pair sorts many times faster than a name and a day.
+    pairs = (symbol_numbers.cast(pl.Int64) * n_days + pl.Series(day_numbers)).sort().unique(maintain_order=True)
+    arrivals = pl.DataFrame({"symbol": pairs // n_days, "day": pairs % n_days})
+    has_next = pl.col("symbol").shift(-1) == pl.col("symbol")
+    return arrivals.with_columns(next_day=pl.when(has_next).then(pl.col("day").shift(-1)).otherwise(n_days))
 
 
 def _with_earlier_weekdays(trading_days: Days, first: np.datetime64) -> Days:

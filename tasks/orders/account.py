@@ -1,7 +1,7 @@
 """What a book really holds at one close: the shares that can be traded, its cash, and the rest."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,7 @@ class Account:
     is_left_alone: Bools
     remarks: list[str]
     left_alone: list[str]
+    unmeasured: dict[str, float | None] = field(default_factory=dict)  # the size of each line that the risk leaves out
 
 
 def account_of(lines: pl.DataFrame, market: MarketDay, closes: Floats, lots: Floats, splits: Splits) -> Account:
@@ -46,6 +47,11 @@ def account_of(lines: pl.DataFrame, market: MarketDay, closes: Floats, lots: Flo
     hedged |= {*derivatives["written_on"], *(symbol.split()[0] for symbol in derivatives["symbol"])}
     hedged = {_without_punctuation(symbol) for symbol in hedged if symbol}
     others, left_alone, is_estimated = [], [], False
+    # A derivative that is not modelled may have no value of its own, and still a large notional.
+    unmeasured = {
+        line["symbol"]: abs(line["notional"]) if line["notional"] else None
+        for line in derivatives.filter(pl.col("underlying").is_null()).to_dicts()
+    }
     for line in held.filter(pl.col("weight").ne_missing(0) | (pl.col("exposure") != 0)).to_dicts():
         column = column_of.get(line["underlying"]) if line["level_then"] and line["weight"] is not None else None
         growth = 1 if column is None else market.panel.levels[market.row, column] / line["level_then"]
@@ -57,6 +63,9 @@ def account_of(lines: pl.DataFrame, market: MarketDay, closes: Floats, lots: Flo
         if reason:
             left_alone.append(f"{line['symbol']} ({reason})")
             others.append(size * (line["weight"] or 0) * (growth if line["kind"] == "security" else 1))
+        if column is None or not market.model.is_covered[column]:
+            exposure = None if line["exposure"] is None else abs(size * line["exposure"] * growth)
+            unmeasured.setdefault(line["symbol"], exposure)
         if reason and column is not None:
             exposures[column] += size * (line["exposure"] or 0) * growth
             is_left_alone[column] |= line["kind"] == "security"
@@ -71,7 +80,8 @@ def account_of(lines: pl.DataFrame, market: MarketDay, closes: Floats, lots: Flo
     said = [text for text, holds in remarks.items() if holds]
     if estimated := held.filter("is_delta_estimated")["symbol"].to_list():
         said.append(capitalised(estimated_deltas(estimated)))
-    return Account(shares, cash, owed, owned + max(unexplained, 0), exposures, is_left_alone, said, left_alone)
+    other_value = owned + max(unexplained, 0)
+    return Account(shares, cash, owed, other_value, exposures, is_left_alone, said, left_alone, unmeasured)
 
 
 def _why_left_alone(line: Line, column: int | None, market: MarketDay, closes: Floats, hedged: set[str]) -> str | None:

@@ -22,8 +22,11 @@ from eigenmart.tasks.mandates.days import MarketDay
 from eigenmart.tasks.mandates.limits import book_limits
 from eigenmart.tasks.mandates.problems import Mandate
 from eigenmart.tasks.orders.account import Account
+from eigenmart.words import some
 
 _RESERVE, _MOST_ROUNDS, _MOST_IDLE = 1.02, 6, 0.1
+# As for a limit, more than this share of the gross exposure is too much to leave out without a word.
+_MOST_UNMEASURED = 0.05
 _FIGURES = ("volatility", "value_at_risk", "tracking_error")
 
 
@@ -78,6 +81,7 @@ class Ticket:
             "sold": abs(values.clip(max=0).sum()),
             "cost": costs.sum(),
             "cash_after": self.account.cash - values.sum() - costs.sum(),
+            "risk_leaves_out": self._left_out_of_risk(self.values + values),
         }
         return pl.DataFrame(rows), totals | after
 
@@ -85,6 +89,15 @@ class Ticket:
         market, weights, timing = self.market, self._weights(values), self._timing(values)
         figures = forecast_figures(market.model, weights, self.benchmark, timing, self.confidence, market.days_per_year)
         return {f"{name}_{when}": float(figures[name]) for name in _FIGURES}
+
+    def _left_out_of_risk(self, values: Floats) -> str | None:
+        """Says what the forecasts for these values leave out, unless that is little."""
+        sizes = self.account.unmeasured
+        if unsized := [symbol for symbol, size in sizes.items() if size is None]:
+            return f"{some(unsized, 3)}, of unknown size"
+        unmeasured = sum(size or 0 for size in sizes.values())
+        gross = unmeasured + np.abs(values + self.account.other_exposures) @ self.market.model.is_covered
+        return f"{unmeasured / gross:.1%} of the gross exposure" if unmeasured > _MOST_UNMEASURED * gross else None
 
     def _weights(self, values: Floats) -> Floats:
         return (values + self.account.other_exposures) / self.whole

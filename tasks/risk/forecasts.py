@@ -12,7 +12,7 @@ from eigenmart.numerics.lags import are_apart, span_for
 from eigenmart.numerics.long_form import long_rows, with_keys
 from eigenmart.prices.currencies import cash_currency
 from eigenmart.prices.panel import Panel
-from eigenmart.risk.measures import daily_volatility, forecast_figures, split_risk
+from eigenmart.risk.measures import cash_figures, daily_volatility, forecast_figures, split_risk
 from eigenmart.risk.model import MIN_REGRESSION_DAYS
 from eigenmart.risk.timing import TIMING_DAYS, timing_multiples
 from eigenmart.risk.trades import trade_leaders
@@ -58,14 +58,14 @@ def risk_rows(
         figures = forecast_figures(month.models, held.priced, held.benchmarks, timing, options.confidence, years)
         figures["timing_multiple"] = timing
         tables = {
-            "risk_forecasts": held.daily_rows(month.days, figures | _sizes(held)),
+            "risk_forecasts": _forecast_rows(held, month, figures, years),
             "risk_by_theme": risk_by_theme(month, held, years, figures["tracking_error"]),
         }
         if next_days:
             outcomes = _outcomes(month, held.priced, earned, panel.returns[next_rows], figures)
             is_ungraded = _has_gaps(held, month, panel, next_rows)
             outcomes |= {name: np.where(is_ungraded, np.nan, outcomes[name]) for name in ("z_score", "is_breach")}
-            tables["risk_outcomes"] = held.daily_rows(next_days, outcomes)
+            tables["risk_outcomes"] = held.daily_rows(next_days, outcomes, held.has_positions)
             tables |= attribution_rows(month.themes, held, next_days, earned)
         for table, frame in tables.items():
             rows[table].append(frame)
@@ -96,6 +96,14 @@ def _held(
         priced=np.nan_to_num(weights[..., :n_priced]),
         benchmarks=np.array(benchmarks, float),
     )
+
+
+def _forecast_rows(held: Held, month: MonthModels, figures: dict[str, Floats], years: Floats) -> pl.DataFrame:
+    """A book of cash alone has a row too, if it has a benchmark to differ from."""
+    of_cash = cash_figures(month.models, held.benchmarks, years)
+    is_cash = held.is_book[:, None] & ~held.has_positions & np.isfinite(of_cash["tracking_error"])
+    figures = figures | {name: np.where(is_cash, values, figures[name]) for name, values in of_cash.items()}
+    return held.daily_rows(month.days, figures | _sizes(held), held.has_positions | is_cash)
 
 
 def _timing_multiples(panel: Panel, held: Held, month: MonthModels) -> Floats:

@@ -23,9 +23,14 @@ class Held:
     priced: Floats  # the known weights of the panel's symbols
     benchmarks: Floats  # the same for each portfolio's benchmark
 
-    def daily_rows(self, dates: list[date], figures: dict[str, Floats]) -> pl.DataFrame:
-        """A row wherever a portfolio holds something. `dates` label the month's days, from its first."""
-        portfolios, days = np.nonzero(self.weights[:, : len(dates)].any(axis=-1))
+    @property
+    def has_positions(self) -> Bools:
+        """(n_portfolios, n_days)."""
+        return np.asarray(self.weights.any(axis=-1))
+
+    def daily_rows(self, dates: list[date], figures: dict[str, Floats], is_shown: Bools) -> pl.DataFrame:
+        """Returns a row for each portfolio and day that `is_shown`. `dates` label the month's days, from its first."""
+        portfolios, days = np.nonzero(is_shown[:, : len(dates)])
         keys = {"portfolio": pl.Series(self.portfolios)[portfolios], "date": pl.Series(dates)[days]}
         return pl.DataFrame(keys | {name: values[portfolios, days] for name, values in figures.items()})
 
@@ -33,7 +38,7 @@ class Held:
         self, dates: list[date], labels: pl.DataFrame, is_shown: Bools, figures: dict[str, Floats]
     ) -> pl.DataFrame:
         """The same for figures that have a third axis, with a row of `labels` for each place on it."""
-        is_held = self.weights[:, : len(dates)].any(axis=-1, keepdims=True)
+        is_held = self.has_positions[:, : len(dates), None]
         portfolios, days, places = cells = np.nonzero(is_shown[:, : len(dates)] & is_held)
         keys = {"portfolio": pl.Series(self.portfolios)[portfolios], "date": pl.Series(dates)[days]}
         return pl.DataFrame(keys | labels[places].to_dict() | {name: own[cells] for name, own in figures.items()})

@@ -71,7 +71,8 @@ def prepare(path):
 def case(request):
     """How to lay out a home, its nights, and the tables that stay empty."""
     if request.param == "one market":
-        return prepare, NIGHTS, {"fx_rates", "holidays", "overrides", "renames", "symbol_problems", "book_limits"}
+        empty = {"fx_rates", "holidays", "overrides", "renames", "symbol_problems", "book_limits", "stale_positions"}
+        return prepare, NIGHTS, empty
     return (
         world.prepare_eventful,
         world.NIGHTS,

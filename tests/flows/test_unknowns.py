@@ -196,8 +196,8 @@ def test_planted_failures_stop_orders_and_a_flat_target_closes_the_book(own, cap
 
     with pytest.raises(UserError, match="all members have the same"):
         orders(own, capsys, "counted", "scored")
-    plant(own, "update history.features set momentum = null where symbol <> 'A'")
-    with pytest.raises(UserError, match="for 25% of the members, and has 1 of 6"):
+    plant(own, "update history.features set momentum = null")
+    with pytest.raises(UserError, match="no member has one"):
         orders(own, capsys, "counted", "scored")
 
 

@@ -81,6 +81,11 @@ def test_the_line_for_exchange_rates_reads_the_file(save, text, headers):
     assert read_pairs(save(text), columns=columns) == {"EURUSD": [1.07]}
 
 
+def test_a_refusal_names_every_role_that_a_missing_column_may_have(save):
+    with pytest.raises(UserError, match="In place of close, write split or final_return if that is what"):
+        read_overrides(save("Who,When,Ratio\nA,2024-02-05,4\n"))
+
+
 def test_the_line_keeps_what_was_set_already(save):
     columns = offered_columns(read_sectors, save("P,G\nA,B\n"), "sectors_columns", ["G"], columns={"symbol": "P"})
     assert columns == {"symbol": "P", "sector": "G"}

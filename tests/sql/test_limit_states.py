@@ -83,3 +83,20 @@ def test_a_day_with_no_return_stays_in_the_record_and_out_of_the_daily_statistic
     [record] = planted.sql("from performance where period = 'all'").to_dicts()
     assert record["total_return"] == pytest.approx(record["benchmark_return"])
     assert (record["n_days"], record["tracking_error"], record["beta"]) == pytest.approx((5, 0, 1))
+
+
+def test_a_tracking_error_that_was_not_forecast_is_not_checked_even_for_cash(planted):
+    plant_book(planted, {}, uncovered=None)
+    planted.add("book_limits", portfolio="p", limit_name="tracking_error", bound=0.02)
+    assert states(planted) == WITHIN | {"tracking_error": "not checked"}
+
+
+def test_stale_and_delisted_holdings_and_expired_options_add_up(planted):
+    option = {"kind": "option", "underlying": "A", "notional": -20_000.0, "expiry": YESTERDAY}
+    plant_book(planted, {"A": 0.5, "B": -0.1}, line=option)
+    planted.add("stale_positions", portfolio="p", date=TODAY, symbol="B", weight=-0.1, is_delisted=False)
+    planted.add("stale_positions", portfolio="p", date=TODAY, symbol="C", weight=0.2, is_delisted=True)
+    assert (states(planted, YESTERDAY), states(planted)) == (WITHIN, UNCHECKED)
+    assert (
+        planted.sql(f"select distinct round(unmeasured_share, 9) from limit_usage where date = '{TODAY}'").item() == 0.5
+    )

@@ -96,3 +96,5 @@ def test_the_nights_of_format_2_survive_with_the_one_that_was_waiting(tmp_path):
     dated = home.sql("select symbol from book_positions where portfolio = 'dated' order by date")
     assert dated["symbol"].to_list() == ["A", "B", "C", "D"]
     assert not list(tmp_path.glob("releases/waiting/*/*/*"))
+    # Nobody has edited a setting, although this version stores some of them in another form.
+    assert "universes." not in describe_diff(home.path, 3, home.sql("select max(run_id) from runs").item())

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from eigenmart.report.blocks import Row, Tone, anchor
+from eigenmart.report.latest_limits import latest_limits
 from eigenmart.report.queries import ReportQueries
 
 _NEAR_LIMIT = 0.9
@@ -49,7 +50,7 @@ def read_books(queries: ReportQueries, late_universes: set[str]) -> list[BookFac
         return []
     accounts = {_key(row): row for row in queries.of("books").rows("today")}
     alerts, uses = queries.rows("breaches"), Counter(book["portfolio"] for book in books)
-    limits = queries.of("books").rows("limits")
+    limits = latest_limits(queries.connection)
     rebalances = {_key(row): row for row in queries.of("books").rows("orders")}
     facts = []
     for figures in books:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from eigenmart.report.blocks import Block, Column, Heading, Notice, Row, Stat, Stats, TableBlock
 from eigenmart.report.formatting import MISSING, joined, money, number, sentence
-from eigenmart.report.open_orders import overdue_advice
+from eigenmart.report.open_orders import order_remarks, overdue_advice
 from eigenmart.report.screens.book_facts import BookFacts
 from eigenmart.words import count
 
@@ -25,9 +25,8 @@ def order_blocks(book: BookFacts) -> Iterator[Block]:
     advice = sentence(overdue_advice(summary)) if summary["is_overdue"] else None
     yield Heading("Orders", joined(f"{due}, from its positions of {summary['snapshot_date']}.", advice, separator=" "))
     yield _totals(summary, book.figures["currency"])
-    remarks = [summary["left_alone"] and f"Left alone: {summary['left_alone']}.", summary["remarks"]]
-    if any(remarks):
-        yield Notice("", "warning", list(filter(None, remarks)))
+    if remarks := order_remarks(summary):
+        yield Notice("", "warning", remarks)
     columns = [
         Column("symbol", "Symbol", note=Column("name", "Name")),
         Column("side", "Side"),

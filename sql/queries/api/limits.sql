@@ -23,6 +23,8 @@ risk_forecasts as (
 
 limit_coverage as ({limit_coverage}),
 
+limit_readings as ({limit_readings}),
+
 limit_usage as ({limit_usage})
 
 select

@@ -1,19 +1,15 @@
--- Each limit of each book on its universe's last day, by its largest reading. The most used come first.
-with latest as (
-    select universe, max(date) as date from trading_days group by universe
-),
-
-readings as (
-    select universe, portfolio, date, limit_name, subject, value, state, reason
+-- Each limit of each of a universe's books on $day, by its largest reading. The most used come first.
+with readings as (
+    select portfolio, limit_name, subject, value, state, reason
     from limit_usage
-    semi join latest using (universe, date)
-    qualify row_number() over (partition by universe, portfolio, limit_name order by abs(value) desc, subject) = 1
+    where universe = $universe and date = $day
+    qualify row_number() over (partition by portfolio, limit_name order by abs(value) desc, subject) = 1
 )
 
 select
     universe,
     portfolio,
-    date,
+    $day::date as date,
     limit_name,
     replace(limit_name, '_', ' ') as name,
     subject,
@@ -23,6 +19,6 @@ select
     coalesce(state, 'not checked') as state,
     if(readings.state is null, 'the book has no positions yet', reason) as reason
 from book_limits
-join latest using (universe)
-left join readings using (universe, portfolio, date, limit_name)
-order by used desc, universe, portfolio, limit_name
+left join readings using (portfolio, limit_name)
+where universe = $universe
+order by used desc, portfolio, limit_name

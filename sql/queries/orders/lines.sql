@@ -24,7 +24,8 @@ lines as (
         shares,
         amount,
         weight,
-        exposure
+        exposure,
+        notional
     from (select unnest($days::date[]) as day) as days
     asof join snapshots on days.day >= snapshots.day
     join (select * from book_positions where universe = $universe and portfolio = $portfolio) using (date)
