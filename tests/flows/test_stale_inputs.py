@@ -56,7 +56,7 @@ SETTINGS = """
     benchmark = "B"
 
     [universes.u.holdings]
-    cash = {file = "cash.csv", follows = "equal", limits = {tracking_error = 0.02}}
+    cash = {file = "cash.csv", limits = {tracking_error = 0.02}}
     halted = {file = "halted.csv", limits = {volatility = 0.9, position = 0.9}}
     bought_out = {file = "bought_out.csv", limits = {volatility = 0.9}}
     puts = {file = "puts.csv", limits = {volatility = 0.9}}
@@ -138,9 +138,9 @@ def test_expired_caps_stop_the_orders_of_followers_and_of_trackers(aged):
 
 def test_one_expired_cap_goes_on_moving_with_the_price(aged):
     targets = aged.sql("from portfolio_weights where (universe, strategy) = ('u', 'cap_weighted')")
-    caps = [10 * close("A", REBALANCE), *(close(symbol, REBALANCE) for symbol in "BCDEFGHIJ")]
+    caps = [10 * close("A", REBALANCE), *(close(symbol, REBALANCE) for symbol in "CDEFGHIJ")]
     assert targets.filter(date=REBALANCE, symbol="A")["weight"].item() == pytest.approx(caps[0] / sum(caps))
-    assert "The market cap of 1 member of 10 has expired" in summarize(aged.path)
+    assert "The market cap of 1 member of 9 has expired" in summarize(aged.path)
 
 
 def test_a_signal_is_judged_by_the_coverage_that_it_used_to_have(aged):
@@ -149,7 +149,7 @@ def test_a_signal_is_judged_by_the_coverage_that_it_used_to_have(aged):
 
 
 def test_a_later_split_or_lost_cash_voids_the_stored_orders(aged):
-    assert [rebalance(aged, book)["has_orders"] for book in ("cash", "spent", "topped_up")] == [False, False, True]
+    assert [rebalance(aged, book)["has_orders"] for book in ("part", "spent", "topped_up")] == [False, False, True]
     summary = summarize(aged.path)
     assert "no longer apply, since a later split, or a possible one, changes the counts of shares of J" in summary
     assert "no longer apply, since the cash has fallen from 10,000 to 500" in summary
