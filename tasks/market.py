@@ -60,7 +60,8 @@ class Market:
         panel = self.panel(first)
         is_due = ~np.isnan(panel.levels)
         for (zone,), holidays in self._holidays.filter(pl.col("date") >= panel.days[0]).group_by("time_zone"):
-            is_due[np.ix_([panel.row(day) for day in holidays["date"]], self._columns_in(zone))] = False
+            rows = np.array([panel.row(day) for day in holidays["date"]])
+            is_due[np.ix_(rows, self._columns_in(zone))] = False
         return has_stale_close(panel.is_observed, is_due)[first_position - first :]
 
     def _columns_in(self, time_zone: str) -> Ints:
