@@ -37,6 +37,7 @@ create table order_summaries (
     left_alone varchar, -- The holdings that get no order, each with the reason.
     remarks varchar, -- What the orders take on trust, such as counts of shares that were estimated.
     problem varchar, -- Why there are no orders; null if they could be worked out.
+    risk_leaves_out varchar, -- What the forecasts after the orders leave out; null if that is at most 5% of the gross exposure.
     primary key (universe, portfolio, date)
 );
 
@@ -46,7 +47,8 @@ create table overdue_rebalances (
     portfolio varchar, -- The book's name.
     strategy varchar,
     decided_on date, -- The rebalance day.
-    has_orders boolean, -- Whether that day has orders, and they start from the positions that the book still has.
+    has_orders boolean, -- Whether that day has orders, and they still apply.
+    void_reason varchar, -- Why that day's orders no longer apply to unchanged positions: a later split, or cash that has gone.
     problem varchar, -- Why no orders can be worked out at the last close; null if they can.
     primary key (universe, portfolio)
 );
