@@ -47,8 +47,9 @@ create table overdue_rebalances (
     portfolio varchar, -- The book's name.
     strategy varchar,
     decided_on date, -- The rebalance day.
-    has_orders boolean, -- Whether that day has orders, and they still apply.
-    void_reason varchar, -- Why that day's orders no longer apply to unchanged positions: a later split, or cash that has gone.
+    shown_on date, -- The close at which a run first showed the rebalance, if an undated file had changed before then; otherwise null.
+    has_orders boolean, -- Whether the rebalance day has orders, and they still apply.
+    void_reason varchar, -- Why those orders no longer apply to unchanged positions: a later split, or cash that has gone.
     problem varchar, -- Why no orders can be worked out at the last close; null if they can.
     primary key (universe, portfolio)
 );

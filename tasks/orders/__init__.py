@@ -21,7 +21,7 @@ from eigenmart.tasks.mandates.aims import AIM_READS, Aim, built_in_aims, load_ai
 from eigenmart.tasks.mandates.days import MARKET_READS, MarketDay, market_days
 from eigenmart.tasks.mandates.problems import Mandate
 from eigenmart.tasks.orders.account import account_of
-from eigenmart.tasks.orders.overdue import overdue_since, why_void
+from eigenmart.tasks.orders.overdue import days_first_shown, overdue_since, why_void
 from eigenmart.tasks.orders.refusals import require_known_positions
 from eigenmart.tasks.orders.splits import SPLIT_READS, Splits
 from eigenmart.tasks.orders.ticket import Ticket
@@ -41,9 +41,11 @@ def write_orders(step: AnalysisContext) -> None:
         for rows, summary in book_orders(step, name, book, days_due(step, str(book.follows))):
             orders += [rows] * (not rows.is_empty())
             summaries.append(summary)
+    first_shown = days_first_shown(step, summaries)
     step.write("orders", orders, since=step.since)
     step.write("order_summaries", pl.DataFrame(summaries, infer_schema_length=None), since=step.since)
-    overdue = [row for name, book in step.settings.followers.items() if (row := _overdue_row(step, name, book))]
+    books = step.settings.followers.items()
+    overdue = [row for name, book in books if (row := _overdue_row(step, name, book, first_shown))]
     step.write("overdue_rebalances", pl.DataFrame(overdue, infer_schema_length=None))
 
 
@@ -54,15 +56,17 @@ def days_due(step: AnalysisContext, strategy: str) -> list[date]:
     return [day for day in days if day >= step.since]
 
 
-def _overdue_row(step: AnalysisContext, name: str, book: BookSettings) -> dict[str, Any] | None:
+def _overdue_row(
+    step: AnalysisContext, name: str, book: BookSettings, first_shown: dict[tuple[str, date], date]
+) -> dict[str, Any] | None:
     """The book's row of overdue_rebalances, if it has one. Its orders are tried again, as `eigenmart orders` would."""
     last_day = step.calendar.days[-1]
     day = max(days_due(replace(step, since=date.min), str(book.follows)), default=last_day)
-    if day == last_day or not (overdue := overdue_since(step, name, day)):
+    if day == last_day or not (overdue := overdue_since(step, name, day, first_shown.get((name, day)))):
         return None
     for _, tonight in book_orders(step, name, book, [last_day]):
         if tonight["problem"] or tonight["n_orders"]:
-            keys = {"portfolio": name, "strategy": book.follows, "decided_on": day}
+            keys = {"portfolio": name, "strategy": book.follows, "decided_on": day, "shown_on": overdue.shown_on}
             void_reason = why_void(step, name, day, tonight["cash_before"]) if overdue.has_orders else None
             has_orders = overdue.has_orders and not void_reason
             return keys | {"has_orders": has_orders, "void_reason": void_reason, "problem": tonight["problem"]}

@@ -25,9 +25,24 @@ _CASH_SLACK = 0.01
 @dataclass(frozen=True)
 class Overdue:
     has_orders: bool  # whether the rebalance day has orders that start from the positions that the book still has
+    shown_on: date | None  # as in overdue_rebalances
 
 
-def overdue_since(step: AnalysisContext, name: str, day: date) -> Overdue | None:
+def days_first_shown(step: AnalysisContext, summaries: list[dict[str, Any]]) -> dict[tuple[str, date], date]:
+    """Returns the close at which orders were first shown, by book and rebalance day, for those that came late.
+
+    It compares tonight's `summaries` with the stored ones, which must not have been replaced yet. A first build has
+    nothing to compare with, and takes all orders as shown on their own day.
+    """
+    carried = step.read("overdue_rebalances", ["portfolio", "decided_on", "shown_on"]).drop_nulls()
+    stored = step.read("order_summaries", ["portfolio", "date", "problem"], since=step.since)
+    was_refused = {(name, day): problem is not None for name, day, problem in stored.rows()}
+    worked_out = [(summary["portfolio"], summary["date"]) for summary in summaries if summary["problem"] is None]
+    tonight = {key: step.calendar.days[-1] for key in worked_out if was_refused.get(key, key[1] > step.recent)}
+    return {(name, day): shown_on for name, day, shown_on in carried.rows()} | tonight
+
+
+def overdue_since(step: AnalysisContext, name: str, day: date, shown_on: date | None) -> Overdue | None:
     """None if the book has nothing left to do for the rebalance of `day`, which is before the last close."""
     lines = step.query("orders/snapshots", portfolio=name, day=day)
     if lines.is_empty():
@@ -39,11 +54,13 @@ def overdue_since(step: AnalysisContext, name: str, day: date) -> Overdue | None
         if not 0 < days_later <= _DAYS_TO_JOIN:
             return None
     told = _snapshots_once_told(step, name, day, snapshots)
-    if not all(_is_unchanged(told[0], later, splits) for later in told[1:]):
+    if not _has_changed(told, splits):
+        shown_on = None
+    elif shown_on is None or told[0]["is_dated"][0] or _has_changed(_snapshots_from(shown_on, told), splits):
         return None
     has_orders = bool(summaries["n_orders"].count()) and summaries["problem"].item() is None
     has_orders = has_orders and _is_unchanged(snapshots[0], snapshots[-1], splits)
-    return None if has_orders and not summaries["n_orders"].item() else Overdue(has_orders)
+    return None if has_orders and not summaries["n_orders"].item() else Overdue(has_orders, shown_on)
 
 
 def why_void(step: AnalysisContext, name: str, day: date, cash: float | None) -> str | None:
@@ -69,6 +86,16 @@ def _snapshots_once_told(
     if snapshots[0]["is_dated"][0] and step.query("books/failed_checks", portfolio=name, day=day).is_empty():
         return snapshots
     return [own for own in snapshots if own["applies_from"][0] >= day and own["is_sound"][0]]
+
+
+def _snapshots_from(day: date, snapshots: list[pl.DataFrame]) -> list[pl.DataFrame]:
+    """Returns the snapshot that the book holds on `day`, and the later ones."""
+    n_started = sum(snapshot["applies_from"][0] <= day for snapshot in snapshots)
+    return snapshots[max(n_started - 1, 0) :]
+
+
+def _has_changed(snapshots: list[pl.DataFrame], splits: Splits) -> bool:
+    return not all(_is_unchanged(snapshots[0], later, splits) for later in snapshots[1:])
 
 
 def _is_unchanged(before: pl.DataFrame, after: pl.DataFrame, splits: Splits) -> bool:

@@ -209,3 +209,19 @@ def test_a_late_start_joins_the_rebalance_and_a_strategy_with_no_book_tells_of_a
     export(home, CAUGHT_UP).settings(f"{base}holdings = {{file = 'counted.csv', follows = 'equal'}}").run(CAUGHT_UP)
     assert home.sql("select date, has_orders, problem from open_rebalances").rows() == [(REBALANCE, False, None)]
     assert "To work them out, run eigenmart orders holdings" in summarize(home.path)
+
+
+def test_a_file_that_changed_before_the_orders_were_seen_does_not_close_the_rebalance(home):
+    def night(day, n_shares, prices_until=date.max):
+        home.write("prices.parquet", BARS.filter(DAY <= prices_until))
+        home.write("counted.csv", f"symbol,shares\nA,{n_shares}\nB,500\nCash,9000\n").run(day)
+        return home.sql("select date, has_orders from open_rebalances").rows()
+
+    base = SETTINGS.partition("[universes.u.holdings]")[0]
+    home.settings(f"{base}holdings = {{file = 'counted.csv', follows = 'equal'}}").write("overrides.csv", OVERRIDES)
+    night(BEFORE, 1000)
+    assert night(REBALANCE, 1000, prices_until=BEFORE) == []
+    # A dividend is reinvested while the prices are late.
+    assert night(CAUGHT_UP, 1000.4) == [(REBALANCE, False)]
+    assert night(NEXT, 1000.4) == [(REBALANCE, False)]
+    assert night(NEXT, 200) == []
