@@ -62,6 +62,8 @@ def builds(data: Path, scratch: Path) -> None:
     ours, theirs, with_more = zip(*nights[N_EARLY_NIGHTS:], strict=True)
     _compare_nights("One more night, US", ours, theirs)
     _compare_nights("A night with 20 books and 20 signals", with_more, ours, "one with none")
+    checking, _ = best_of(2, lambda: _call(EIGENMART, "check", cwd=busy))
+    compare("`eigenmart check` on the same home", "that night", checking, median(night.seconds for night in with_more))
     idle = [(run_night(home, days[-1]), run_night(old, days[-1], old_command)) for _ in range(N_NIGHTS)]
     _compare_nights("A night with nothing new, US", *zip(*idle, strict=True))
 

@@ -41,13 +41,13 @@ create table order_summaries (
     primary key (universe, portfolio, date)
 );
 
--- Each book whose latest rebalance was before the last close, and whose positions have not changed since.
+-- Each book whose latest rebalance was before tonight, and whose positions have not changed since.
 create table overdue_rebalances (
     universe varchar,
     portfolio varchar, -- The book's name.
     strategy varchar,
     decided_on date, -- The rebalance day.
-    shown_on date, -- The close at which a run first showed the rebalance, if an undated file had changed before then; otherwise null.
+    shown_on date, -- The night on which a run first showed the rebalance, if a nightly file may have changed before then; otherwise null.
     has_orders boolean, -- Whether the rebalance day has orders, and they still apply.
     void_reason varchar, -- Why those orders no longer apply to unchanged positions: a later split, or cash that has gone.
     problem varchar, -- Why no orders can be worked out at the last close; null if they can.

@@ -131,6 +131,14 @@ delisted as (
     group by universe, portfolio, date
 ),
 
+stale as (
+    select universe, portfolio, stale_positions.date, symbol, covered.model_date is not null as is_covered
+    from stale_positions
+    asof left join (select distinct universe, date, date as model_date from risk_symbols) as models using (universe, date)
+    left join (select universe, date as model_date, symbol from risk_symbols) as covered using (universe, model_date, symbol)
+    where not is_delisted
+),
+
 foreign_cash as (
     select distinct universe, symbol, true as is_foreign_cash from book_positions where kind = 'currency'
 ),
@@ -144,11 +152,12 @@ held as (
         abs(weights.weight) as size,
         derivatives.symbol is not null as is_derivative,
         stale.symbol is not null as is_stale,
+        stale.is_covered,
         sectors.sector is null and is_foreign_cash is null as lacks_sector
     from book_weights as weights
     join days using (universe, portfolio, date)
     left join (from derivatives where not is_modelled) as derivatives using (universe, portfolio, snapshot_on, symbol)
-    left join (from stale_positions where not is_delisted) as stale using (universe, portfolio, date, symbol)
+    left join stale using (universe, portfolio, date, symbol)
     left join foreign_cash using (universe, symbol)
     left join sector_history as sectors
         on (sectors.universe, sectors.symbol) = (weights.universe, weights.symbol)
@@ -165,6 +174,7 @@ sums as (
         sum(size) filter (where not is_derivative) as plain_weight,
         sum(size) filter (where is_derivative) as derivative_weight,
         sum(size) filter (where is_stale and not is_derivative) as stale_weight,
+        sum(size) filter (where not is_covered and not is_derivative) as stale_uncovered_weight,
         sum(size) filter (where lacks_sector and not is_derivative and not is_stale) as sectorless_weight,
         min(symbol) filter (where size is null and not is_derivative) as unsized_position
     from held
@@ -192,7 +202,7 @@ shares as (
             case limit_name
                 when 'position' then 0
                 when 'sector' then sectorless_weight
-                else coalesce(uncovered_weight - coalesce(derivative_weight, 0), plain_weight)
+                else coalesce(uncovered_weight - coalesce(derivative_weight, 0) - coalesce(stale_uncovered_weight, 0), plain_weight)
             end,
             0
         ) as unmodelled_weight,

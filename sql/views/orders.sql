@@ -34,4 +34,5 @@ select
     has_orders and problem is null as has_orders,
     void_reason,
     problem
-from overdue_rebalances;
+from overdue_rebalances
+anti join (select universe, date as decided_on from latest) using (universe, decided_on);

@@ -32,7 +32,7 @@ def follow_books(step: AnalysisContext) -> None:
         paths = {str(name): book_path(own, delistings, panel, symbols) for (name,), own in by_book.items()}
         for name, path in paths.items():
             benchmark = books[name].benchmark or step.benchmark
-            weights, returns = _benchmark(step, benchmark, paths, panel, len(symbols))
+            weights, returns = _benchmark(step, benchmark, paths, panel, is_stale, len(symbols))
             keys = {"portfolio": pl.lit(name), "benchmark": pl.lit(benchmark, pl.String)}
             weight_rows.append(_weight_rows(path, weights, panel, symbols).with_columns(**keys))
             record_rows.append(return_rows(path, returns, panel, symbols).with_columns(**keys))
@@ -48,9 +48,9 @@ def _month_to_start_from(step: AnalysisContext, day: date) -> date:
 
 
 def _benchmark(
-    step: AnalysisContext, name: str | None, paths: dict[str, BookPath], panel: Panel, n_columns: int
+    step: AnalysisContext, name: str | None, paths: dict[str, BookPath], panel: Panel, is_stale: Bools, n_columns: int
 ) -> tuple[Floats, Floats]:
-    """Its weights and its returns."""
+    """Returns the benchmark's weights and returns. A symbol whose closes have stopped has no weight."""
     weights, returns = np.zeros((len(panel.days), n_columns)), np.full(len(panel.days), np.nan)
     if name in paths:
         return np.nan_to_num(paths[name].weights), earned(paths[name], panel)
@@ -64,7 +64,7 @@ def _benchmark(
         and (symbol := step.latest_ticker(speller(panel.symbols)(name))) in panel.symbols
     ):
         column = panel.symbols.index(symbol)
-        weights[:, column] = np.isfinite(panel.levels[:, column])
+        weights[:, column] = np.isfinite(panel.levels[:, column]) & ~is_stale[:, column]
         returns = np.where(panel.is_on_holiday[:, column], 0, panel.total_returns[:, column])
     return weights, returns
 

@@ -67,6 +67,7 @@ def _strategy_targets(step: AnalysisContext, name: str, panel: Panel, days: list
     first = panel.row(days[0].replace(day=1))
     held = strategy_weights(step, panel.part(slice(first, None))).get(name, np.zeros_like(panel.levels[first:]))
     decided = panel.weights_by_row(step.read("portfolio_weights", since=days[0], strategy=name, is_rebalance=True))
+    proposed = built_in_aims(step, name, panel, days)
     has_target = built_in_rebalances(step, name)
     rebalances = list(has_target)
 
@@ -75,7 +76,8 @@ def _strategy_targets(step: AnalysisContext, name: str, panel: Panel, days: list
         if row in decided:
             return Aim(decided[row])
         if n_rebalances and not has_target[latest := rebalances[n_rebalances - 1]]:
-            return Aim(lacking=f"a target from {name}, which had none on {latest} because it needs {_needs_of(name)}")
+            lacking = f"a target from {name}, which had none on {latest} because it needs {_needs_of(name)}"
+            return Aim(lacking=lacking) if proposed[day].lacking else proposed[day]
         if held[row - first].any():
             return Aim(held[row - first])
         return Aim(lacking=f"a target from {name}, which holds nothing")

@@ -28,6 +28,7 @@ from eigenmart.tasks.orders.ticket import Ticket
 from eigenmart.tasks.schedules import built_in_rebalances, rebalance_days
 from eigenmart.tasks.step import Step
 from eigenmart.warehouse import catalog
+from eigenmart.words import some
 
 Summary = dict[str, Any]  # a row of order_summaries
 
@@ -62,7 +63,8 @@ def _overdue_row(
     """The book's row of overdue_rebalances, if it has one. Its orders are tried again, as `eigenmart orders` would."""
     last_day = step.calendar.days[-1]
     day = max(days_due(replace(step, since=date.min), str(book.follows)), default=last_day)
-    if day == last_day or not (overdue := overdue_since(step, name, day, first_shown.get((name, day)))):
+    shown_on = first_shown.get((name, day))
+    if max(last_day, shown_on or day) == day or not (overdue := overdue_since(step, name, day, shown_on)):
         return None
     for _, tonight in book_orders(step, name, book, [last_day]):
         if tonight["problem"] or tonight["n_orders"]:
@@ -135,7 +137,9 @@ def _orders(
     benchmark, confidence = by_symbol(symbols, weights, "benchmark_weight", 0), step.settings.risk.confidence
     ticket = Ticket(market, mandate, aim, not custom, account, closes, lots, limits, benchmark, confidence)
     summary |= {"cash_before": account.cash, "left_alone": "; ".join(account.left_alone) or None}
-    summary["remarks"] = " ".join(f"{remark}." for remark in account.remarks) or None
+    stale = step.read("stale_positions", since=market.day, until=market.day, portfolio=summary["portfolio"])["symbol"]
+    remarks = [f"There is no recent close of {some(stale.to_list(), 3)}, so the last one stands in"] * (len(stale) > 0)
+    summary["remarks"] = " ".join(f"{remark}." for remark in [*account.remarks, *remarks]) or None
     summary |= ticket.risk(ticket.values, "before")
     rows, totals = ticket.orders()
     summary |= totals
@@ -172,6 +176,7 @@ ORDERS = Step(
         "book_snapshots",
         "book_weights",
         "books",
+        "stale_positions",
         "symbols",
         "universes.currency",
     ),

@@ -29,7 +29,7 @@ class Overdue:
 
 
 def days_first_shown(step: AnalysisContext, summaries: list[dict[str, Any]]) -> dict[tuple[str, date], date]:
-    """Returns the close at which orders were first shown, by book and rebalance day, for those that came late.
+    """Returns the night on which orders were first shown, by book and rebalance day, for those that came late.
 
     It compares tonight's `summaries` with the stored ones, which must not have been replaced yet. A first build has
     nothing to compare with, and takes all orders as shown on their own day.
@@ -38,12 +38,17 @@ def days_first_shown(step: AnalysisContext, summaries: list[dict[str, Any]]) -> 
     stored = step.read("order_summaries", ["portfolio", "date", "problem"], since=step.since)
     was_refused = {(name, day): problem is not None for name, day, problem in stored.rows()}
     worked_out = [(summary["portfolio"], summary["date"]) for summary in summaries if summary["problem"] is None]
-    tonight = {key: step.calendar.days[-1] for key in worked_out if was_refused.get(key, key[1] > step.recent)}
+    late = [(name, day) for name, day in worked_out if was_refused.get((name, day), day > step.recent)]
+    # A file with a history of its own keeps no nights, and must give the same result however its nights were run.
+    snapshots = step.read("book_snapshots", ["portfolio", "date", "is_kept"])
+    newest = dict(snapshots.filter(pl.col("is_kept").any().over("portfolio")).drop("is_kept").rows())
+    # While the prices lag, tonight's file is newer than the last close.
+    tonight = {(name, day): max(step.calendar.days[-1], newest[name]) for name, day in late if name in newest}
     return {(name, day): shown_on for name, day, shown_on in carried.rows()} | tonight
 
 
 def overdue_since(step: AnalysisContext, name: str, day: date, shown_on: date | None) -> Overdue | None:
-    """None if the book has nothing left to do for the rebalance of `day`, which is before the last close."""
+    """None if the book has nothing left to do for the rebalance of `day`, which is before tonight."""
     lines = step.query("orders/snapshots", portfolio=name, day=day)
     if lines.is_empty():
         return None
@@ -54,10 +59,10 @@ def overdue_since(step: AnalysisContext, name: str, day: date, shown_on: date | 
         if not 0 < days_later <= _DAYS_TO_JOIN:
             return None
     told = _snapshots_once_told(step, name, day, snapshots)
-    if not _has_changed(told, splits):
-        shown_on = None
-    elif shown_on is None or told[0]["is_dated"][0] or _has_changed(_snapshots_from(shown_on, told), splits):
+    if _has_changed(_snapshots_from(shown_on or date.min, told), splits):
         return None
+    if shown_on and shown_on <= step.calendar.days[-1] and not _has_changed(told, splits):
+        shown_on = None
     has_orders = bool(summaries["n_orders"].count()) and summaries["problem"].item() is None
     has_orders = has_orders and _is_unchanged(snapshots[0], snapshots[-1], splits)
     return None if has_orders and not summaries["n_orders"].item() else Overdue(has_orders, shown_on)
@@ -69,6 +74,9 @@ def why_void(step: AnalysisContext, name: str, day: date, cash: float | None) ->
     if split := Splits.of(step, ordered, day).symbols_after(day):
         return f"a later split, or a possible one, changes the counts of shares of {some(split, 3)}"
     stored = step.read("order_summaries", since=day, until=day, portfolio=name).row(0, named=True)
+    # The cash of a file of weights is a share of a fixed `nav`, and so moves with every price.
+    if step.read("book_snapshots", ["unit"], portfolio=name)["unit"][-1] == "weight":
+        return None
     # The orders can do without the cash that they would have left over.
     needed = stored["cash_before"] - max(stored["cash_after"], 0)
     if cash is not None and stored["bought"] and needed - cash > _CASH_SLACK * stored["bought"]:

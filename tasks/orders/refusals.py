@@ -26,6 +26,12 @@ def require_known_positions(step: AnalysisContext, name: str, day: date, lines: 
             f"a holding may have split, so its count of shares is in doubt: {some(doubts, 3)}. "
             "Decide it in the overrides file, with its ratio as split, or 1 if the move was real"
         )
+    has_expired = pl.col("expiry").is_between("changed_on", day, closed="left") & pl.col("shares").ne_missing(0)
+    if expired := lines.filter(has_expired, kind="option")["symbol"].to_list():
+        raise UserError(
+            f"{some(expired, 3)} expired after its positions were written down, and may have become shares or cash. "
+            "Export them again"
+        )
     is_written = pl.min_horizontal("shares", "amount") < 0
     if unplaced := lines.filter(is_written, pl.col("written_on").is_null(), kind="option")["symbol"].to_list():
         raise UserError(

@@ -59,7 +59,9 @@ SETTINGS = """
     cash = {file = "cash.csv", limits = {tracking_error = 0.02}}
     halted = {file = "halted.csv", limits = {volatility = 0.9, position = 0.9}}
     bought_out = {file = "bought_out.csv", limits = {volatility = 0.9}}
-    puts = {file = "puts.csv", limits = {volatility = 0.9}}
+    puts = {file = "puts.csv", limits = {volatility = 0.9}, follows = "equal"}
+    no_benchmark = {file = "cash.csv", benchmark = "K", limits = {tracking_error = 0.9}}
+    sliver = {file = "sliver.csv", limits = {volatility = 0.9, position = 0.99}}
     part = {file = "part.csv", follows = "equal"}
 """
 SIGNALS = """
@@ -100,6 +102,7 @@ def prepare(home):
         "halted": snapshot("K,,70000", "A,,30000", "Cash,,1000"),
         "bought_out": snapshot("L,,70000", "A,,30000", "Cash,,1000"),
         "puts": snapshot("B,1000,", f"{PUT},-10,-500", "Cash,,50000"),
+        "sliver": snapshot("K,,3000", "A,,97000", "Cash,,1000", day=LAST),
         "part": snapshot("NONE,,40000", "A,,50000", "Cash,,10000"),
     }
     for name, lines in books.items():
@@ -178,7 +181,13 @@ def test_a_holding_with_no_close_is_unmeasured_until_its_delisting_is_confirmed(
             assert warehouse.book("halted", date=day).limits()["unmeasured_share"][0] == share_of_k(day)
 
 
+def test_a_stale_holding_counts_once_and_a_stale_benchmark_measures_nothing(aged):
+    assert readings(aged, "sliver")[LAST] == ("within", pytest.approx(0.03))
+    assert readings(aged, "no_benchmark")[LAST][0] == "not checked"
+
+
 def test_an_option_is_unmeasured_after_its_expiry_and_its_delta_is_called_estimated(aged):
+    assert f"{PUT} expired after its positions were written down" in rebalance(aged, "puts")["problem"]
     puts = readings(aged, "puts")
     assert (puts[EXPIRY], puts[date(2021, 2, 22)][0]) == (("within", 0), "not checked")
     with eigenmart.open(aged.path) as warehouse:

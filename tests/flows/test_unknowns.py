@@ -211,10 +211,12 @@ def test_a_late_start_joins_the_rebalance_and_a_strategy_with_no_book_tells_of_a
     assert "To work them out, run eigenmart orders holdings" in summarize(home.path)
 
 
-def test_a_file_that_changed_before_the_orders_were_seen_does_not_close_the_rebalance(home):
+@pytest.mark.parametrize(("is_dated", "caught_up_to"), [(False, CAUGHT_UP), (False, REBALANCE), (True, REBALANCE)])
+def test_a_file_that_changed_before_the_orders_were_seen_does_not_close_the_rebalance(home, is_dated, caught_up_to):
     def night(day, n_shares, prices_until=date.max):
         home.write("prices.parquet", BARS.filter(DAY <= prices_until))
-        home.write("counted.csv", f"symbol,shares\nA,{n_shares}\nB,500\nCash,9000\n").run(day)
+        book = pl.DataFrame({"symbol": ["A", "B", "Cash"], "shares": [float(n_shares), 500, 9000], "as of": day})
+        home.write("counted.csv", book if is_dated else book.drop("as of")).run(day)
         return home.sql("select date, has_orders from open_rebalances").rows()
 
     base = SETTINGS.partition("[universes.u.holdings]")[0]
@@ -222,6 +224,6 @@ def test_a_file_that_changed_before_the_orders_were_seen_does_not_close_the_reba
     night(BEFORE, 1000)
     assert night(REBALANCE, 1000, prices_until=BEFORE) == []
     # A dividend is reinvested while the prices are late.
-    assert night(CAUGHT_UP, 1000.4) == [(REBALANCE, False)]
+    assert [day for day, _ in night(CAUGHT_UP, 1000.4, caught_up_to)] == [REBALANCE]
     assert night(NEXT, 1000.4) == [(REBALANCE, False)]
     assert night(NEXT, 200) == []

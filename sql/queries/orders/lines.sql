@@ -20,6 +20,7 @@ lines as (
         symbol,
         underlying,
         written_on,
+        expiry,
         is_delta_estimated,
         shares,
         amount,
