@@ -49,7 +49,7 @@ def computing(data: Path, scratch: Path) -> None:
     _build(scratch, prices="prices.parquet", signals=HERE / "alpha158.py", more="")
     with eigenmart.open(scratch) as warehouse:
         rows = warehouse.sql("""
-            select symbol, date, return_index as level, total_return as returns, volume * close as dollar_volume,
+            select symbol, date, return_index as level, total_return as returns, traded_value as dollar_volume,
                 columns('^(open|high|low)$') / close * return_index
             from prices order by symbol, date
         """)

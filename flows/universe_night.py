@@ -102,7 +102,7 @@ class UniverseNight:
                 )
                 context = self._run_step(step, kind, since=since, recent=latest, **particulars, **more)
                 self._causes[step] = causes = merged([causes, context.found_causes])
-                found = merged([found, context.found_causes])
+                found = merged([found, changes.seen_by(step), context.found_causes])
                 for table in filter(plan.is_read_later, context.rows_by_table):
                     changes.pass_on(table, causes, self._store.first_changed_day(table, self._name))
 

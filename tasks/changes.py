@@ -9,6 +9,8 @@ from eigenmart.tasks.step import Step
 Causes = dict[str, date]
 
 FIRST_BUILD, SETTINGS, CODE = "first build", "settings", "code"
+# Most steps see only returns. One that counts shares declares that it reads this table, which changes with the closes.
+CLOSES = "price_scales"
 
 
 class Changes:
@@ -36,7 +38,8 @@ class Changes:
 
     @property
     def causes(self) -> Causes:
-        return merged(self._by_source.values())
+        """A source restates its closes at every split, which is no cause of anything unless a step reads them."""
+        return merged(causes for source, causes in self._by_source.items() if source != CLOSES)
 
 
 def merged(several: Iterable[Causes]) -> Causes:

@@ -16,8 +16,11 @@ ONE_DAY = np.timedelta64(1, "D")
 JITTER = 1e-6
 # A split under 5-for-4 can hide in an ordinary day's move.
 PLAIN_SPLIT = 1.25
+# An event of this size leaves a jump in raw closes whatever the market does that day.
+VISIBLE_EVENT = 1.15
 # A dividend of this share of the price is believed only if the price falls.
 LARGE_YIELD = 0.1
+UNKNOWN_TURNOVER = np.inf
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,7 @@ class Bars:
     close: Floats
     adj_close: Floats
     volume: Floats
+    turnover: Floats  # the money traded. It is UNKNOWN_TURNOVER where volume times close is known not to give it
     dividend: Floats
     split: Floats  # new shares per old share
 
@@ -54,6 +58,12 @@ class Bars:
     @property
     def is_priced(self) -> Bools:
         return is_price(self.close)
+
+    @property
+    def traded_value(self) -> Floats:
+        """The money traded, in the unit of the prices; NaN where it is unknown."""
+        value = np.where(np.isnan(self.turnover), self.volume * self.close, self.turnover)
+        return np.where(np.isfinite(value), value, np.nan)
 
     @property
     def quoted_days(self) -> Days:
@@ -111,7 +121,7 @@ def _splits_in_closes(move: Floats, split: Floats) -> Floats:
         is_shown = shows_split(move[row], split[row])
         if abs(np.log(split[row])) >= np.log(PLAIN_SPLIT):
             last_plain_verdict = is_shown
-        elif last_plain_verdict is not None:
+        elif last_plain_verdict is not None and abs(np.log(split[row])) < np.log(VISIBLE_EVENT):
             is_shown = last_plain_verdict
         if is_shown:
             shown[row] = split[row]

@@ -119,6 +119,9 @@ def clean(
     total_return, spans_gap = np.full(len(bars), np.nan), np.zeros(len(bars), dtype=bool)
     total_return[observed[1:]] = to_return(compound(growth, observed)[1:])
     spans_gap[observed[1:]] = np.diff(day_number[observed]) > 1
+    # Holders get a move that may be a split, but no estimate may rest on it until it is decided.
+    in_doubt = [issue.row for issue in issues if issue.kind == "possible_split" and is_observed[issue.row]]
+    spans_gap[in_doubt] = is_decided[in_doubt] = True
     for row in (issue.row for issue in issues if issue.kind == "new_listing"):
         first = observed[observed >= row][:1]
         total_return[first], spans_gap[first] = np.nan, False

@@ -13,11 +13,18 @@ MAX_RATE_AGE = np.timedelta64(7, "D")
 # No currency has moved this much in a day. A quote that does is in another unit, or upside down.
 MAX_DAILY_FACTOR = 5
 
-_FRACTIONS = {"GBp": ("GBP", 0.01), "ZAc": ("ZAR", 0.01), "ILA": ("ILS", 0.01), "KWF": ("KWD", 0.001)}
+_FRACTIONS = {
+    "GBp": ("GBP", 0.01),
+    "ZAc": ("ZAR", 0.01),
+    "ILA": ("ILS", 0.01),
+    "USX": ("USD", 0.01),
+    "KWF": ("KWD", 0.001),
+}
 _SPELLINGS = {
     "GBp": "GBX, PENCE, P, GB PENCE",
     "ZAc": "ZAC, ZAX",
     "ILA": "AGOROT",
+    "USX": "US CENTS",
     "USD": "$, US$, US DOLLAR, U.S. DOLLAR",
     "EUR": "€, EURO",
     "GBP": "£, POUND, POUND STERLING, BRITISH POUND",
@@ -95,6 +102,14 @@ def without_wild_quotes(rates: Rates) -> tuple[Rates, Days]:
         is_kept[row] = 1 / MAX_DAILY_FACTOR < rate / last < MAX_DAILY_FACTOR
         last = rate if is_kept[row] else last
     return Rates(rates.date[is_kept], rates.rate[is_kept]), rates.date[~is_kept]
+
+
+def moved_to_end_of_day(stored: Rates, fresh: Rates) -> Rates:
+    """Returns the stored rates, each dated a quote earlier if they follow the fresh ones a day late."""
+    moved = Rates(stored.date[:-1], stored.rate[1:])
+    days = np.intersect1d(moved.date, fresh.date)
+    error_if_moved, error = (np.abs(np.log(own.on(days) / fresh.on(days))).sum() for own in (moved, stored))
+    return moved if error_if_moved < error / 2 else stored
 
 
 def cash_currency(line: str) -> str | None:

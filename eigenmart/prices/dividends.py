@@ -126,8 +126,10 @@ def _counts_gain_twice(payouts: _Payouts, i: int, did_before: bool) -> bool:
     listed, counted, fall = payouts.listed[i], payouts.counted[i], payouts.fall[i]
     if not listed + _ONE_POINT / 2 < counted < 2.05 * listed:
         return False
-    is_beyond_noise = counted - listed > np.fmax(_ONE_POINT, 2 * recent_volatility(payouts.moves[:i]))
-    return did_before or bool(is_beyond_noise and abs(fall - listed) < abs(fall - counted) / 2)
+    noise = np.fmax(_ONE_POINT, 2 * recent_volatility(payouts.moves[:i]))
+    # The market moves too. But an income that is as large as the gain beside it is rare, so the doubt goes against it.
+    is_overcounted = abs(fall - listed) < abs(fall - counted) / 2 or counted - fall > noise
+    return did_before or bool(counted - listed > noise and is_overcounted)
 
 
 def _is_listed_again(payouts: _Payouts, i: int) -> bool:

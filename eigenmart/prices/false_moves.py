@@ -17,6 +17,10 @@ class FalseMove(NamedTuple):
     detail: str
     is_excluded: bool = True
 
+    @property
+    def is_left_in(self) -> bool:
+        return self.factor == 1 and not self.is_excluded
+
 
 def recent_volatility(moves: Floats) -> float:
     """The root mean square of the last log moves that are not zero; NaN if there are too few to tell."""

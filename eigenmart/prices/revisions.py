@@ -42,6 +42,18 @@ def settle(bars: Bars, returns: Floats, stored: Bars, stored_returns: Floats) ->
     return replace(bars, **prices), settled
 
 
+def settle_traded_values(bars: Bars, stored: Bars, stored_values: Floats) -> Floats:
+    """Returns the money traded, with the stored value where a split has only rounded the close and the volume anew."""
+    new, old = common_rows(bars, stored)
+    values, now, before = bars.traded_value, bars[new], stored[old]
+    with np.errstate(divide="ignore"):
+        rounding = rounding_error(now.close) + rounding_error(before.close) + 1 / np.fmin(now.volume, before.volume)
+    is_restated = ~is_same(now.close, before.close) & ~is_same(now.volume, before.volume)
+    is_kept = is_same(values[new], stored_values[old], np.where(is_restated, rounding, JITTER))
+    values[new[is_kept]] = stored_values[old[is_kept]]
+    return values
+
+
 def _is_corrected(bars: Bars, new: Ints, stored: Bars, old: Ints) -> Bools:
     """For each two consecutive bars, whether the source edited one. If so, a new return is not put down to rounding."""
     rank, stored_rank = np.cumsum(bars.is_priced)[new], np.cumsum(stored.is_priced)[old]

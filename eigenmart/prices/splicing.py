@@ -71,7 +71,7 @@ def splice(fresh: Bars, stored: Bars) -> Bars:
     is_before = days < fresh.date[0]
     is_kept = is_before | (old.is_priced & ~new.is_priced)
     columns = {}
-    for name in ("open", "high", "low", "close", "adj_close", "volume"):
+    for name in ("open", "high", "low", "close", "adj_close", "volume", "turnover"):
         values, before = getattr(new, name), getattr(old, name)
         # A missing volume arrives as 0.
         is_lost = ~is_price(values) & is_price(before) & is_same(new.close, old.close)

@@ -14,6 +14,7 @@ from eigenmart.prices.false_moves import RECENT_BARS, FalseMove, recent_volatili
 SPLIT_REACH = np.timedelta64(30, "D")
 
 _SMALLEST_SPLIT = np.log(1.04)
+_MISDATED_SPLIT = np.log(1.09)
 # A split of this size or more is also looked for on the days around its listed date, and in both directions.
 _ROAMING_SPLIT = np.log(1.4)
 _HUGE_SPLIT = np.log(4)
@@ -48,11 +49,13 @@ def _moves_like_split(bars: Bars, usable: Ints, moves: Floats, day: np.datetime6
     on_day = int(np.searchsorted(days, day))  # the first bar from then on, however long a suspension
     misfit = np.abs(np.abs(moves) - size) / size
     if size < _ROAMING_SPLIT:
-        if size < _SMALLEST_SPLIT or on_day == len(days) or moves[on_day] * np.log(split) > 0:
-            return []
         recent = np.abs(moves[np.searchsorted(days, day - SPLIT_REACH) : on_day])
-        stands_out = len(recent) > 0 and abs(moves[on_day]) > 6 * np.median(recent)
-        return [on_day] if stands_out and misfit[on_day] < 1 / 3 else []
+        if size < _SMALLEST_SPLIT or not len(recent):
+            return []
+        # Beside raw closes, a split is often dated a day early or late.
+        reach = int(size >= _MISDATED_SPLIT and not is_price(bars.adj_close[usable[on_day - 1]]))
+        is_like = (misfit < 1 / 3) & (moves * np.log(split) < 0) & (np.abs(moves) > 6 * np.median(recent))
+        return [i for i in (on_day, on_day + reach, on_day - reach) if i < len(days) and is_like[i]][:1]
     return [
         i
         for i in np.flatnonzero(misfit < 1 / 3).tolist()
@@ -69,14 +72,16 @@ def unlisted_splits(bars: Bars, usable: Ints, moves: Floats, is_settled: Bools) 
     moves, last = moves.copy(), None
     for i in np.flatnonzero((np.abs(moves) >= SMALLEST_UNDOING) & ~is_settled[usable]).tolist():
         row = int(usable[i])
+        is_adjusted = bool(is_price(bars.adj_close[usable[i - 1 : i + 1]]).all())
         if last and _undoes(moves[np.searchsorted(usable, last.row) : i + 1], last.factor):
             detail = f"A move of {np.expm1(moves[i]):+.0%} undoes that of {bars.date[last.row]}, and is left out too."
             found, last = FalseMove(row, 1 / last.factor, "possible_split", detail), None
-        elif verdict := _judge(bars, row, moves[i], recent_volatility(moves[:i])):
-            found = last = verdict
+        elif verdict := _judge(bars, row, moves[i], recent_volatility(moves[:i]), is_adjusted):
+            found, last = verdict, None if verdict.is_left_in else verdict
         else:
             continue
-        moves[i] -= np.log(found.factor)
+        # A move that is in doubt must not widen the yardstick for the next one.
+        moves[i] -= moves[i] if found.is_left_in else np.log(found.factor)
         yield found
 
 
@@ -86,8 +91,11 @@ def _undoes(moves_since: Floats, factor: float) -> bool:
     return bool(np.count_nonzero(moves_since) <= RECENT_BARS and abs(moves_since[-1] + size) < abs(size) / 3)
 
 
-def _judge(bars: Bars, row: int, move: float, volatility: float) -> FalseMove | None:
-    """None for a real move. A comparison with NaN is false, so missing evidence counts for neither side."""
+def _judge(bars: Bars, row: int, move: float, volatility: float, is_adjusted: bool) -> FalseMove | None:
+    """Returns None for a real move. A comparison with NaN is false, so missing evidence counts for neither side.
+
+    Nearly every large move fits some ratio, so only an ordinary volume is evidence enough to take a move out.
+    """
     split = float(USUAL_SPLITS[np.argmin(np.abs(np.log(USUAL_SPLITS) + move))])
     size, rest = abs(np.log(split)), move + np.log(split)
     surprise, activity = abs(move) / volatility, _activity(bars, row)
@@ -96,16 +104,21 @@ def _judge(bars: Bars, row: int, move: float, volatility: float) -> FalseMove | 
         return None
     # A split multiplies the shares traded by its ratio; a reverse split at least does not raise them.
     is_quiet = 0 < activity <= max(2 * np.exp(-move), 1) and surprise >= _IMPLAUSIBLE
-    # Falls of a third are common, and a source that adjusts its closes seldom misses a split.
-    is_common = split == USUAL_SPLITS[0] and np.isfinite(bars.adj_close[row])
     fits, moved = abs(rest) <= _SLACK * size, f"A move of {np.expm1(move):+.0%}"
+    # A real rise of that size brings far more volume than _is_news lets pass.
+    has_evidence = is_quiet or (fits and 0 < activity <= (2 * split if move < 0 else np.inf))
+    cause = f"a {ratio_words(split)} split" if fits else "a split or a spin-off"
+    if is_adjusted:
+        detail = f"{moved} on ordinary volume may be {cause} that the adjusted closes miss. It stays in."
+        return FalseMove(row, 1, "possible_split", detail, is_excluded=False) if is_quiet else None
     if is_quiet and fits and abs(rest) <= _ORDINARY_DAY + volatility:
         detail = f"{moved} on ordinary volume is a {ratio_words(split)} split and a return of {np.expm1(rest):+.1%}."
         return FalseMove(row, 1 / split, "unlisted_split", detail, is_excluded=False)
-    if is_quiet or (fits and not is_common):
-        cause = f"a {ratio_words(split)} split" if fits else "a split or a spin-off"
-        return FalseMove(row, float(np.exp(move)), "possible_split", f"{moved} may be {cause}, and is left out.")
-    return None
+    if has_evidence:
+        detail = f"{moved} on ordinary volume may be {cause}, and is left out."
+        return FalseMove(row, float(np.exp(move)), "possible_split", detail)
+    detail = f"{moved} may be {cause}, but no volume bears that out. It stays in."
+    return FalseMove(row, 1, "possible_split", detail, is_excluded=False) if fits else None
 
 
 def _activity(bars: Bars, row: int) -> float:

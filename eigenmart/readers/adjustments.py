@@ -1,18 +1,24 @@
 """Columns that say what a raw close leaves out: a total return, an adjustment factor, or an ex-rights previous close.
 
-Each gives a correction, the day's true growth over that of the closes. It is 1 on a day with no event, and depends on
-no later day. The first column that shows an event on a day counts.
+Each gives a correction, the day's true growth over that of the closes, which is 1 on a day with no event. The first
+column that shows an event on a day counts. A large correction must remove a jump of the closes, or it is not used.
 """
 
 import math
 
 import polars as pl
 
-from eigenmart.prices.bars import JITTER, PLAIN_SPLIT
+from eigenmart.prices.bars import JITTER, PLAIN_SPLIT, VISIBLE_EVENT
+from eigenmart.prices.dividends import MISDATED_BARS
+from eigenmart.prices.false_moves import RECENT_BARS
 from eigenmart.readers.layouts import ADJUSTMENTS, EVENTS
 from eigenmart.readers.returns import MISSING_RETURN
+from eigenmart.words import some
 
-_PLAIN = math.log(PLAIN_SPLIT)
+_PLAIN, _VISIBLE = math.log(PLAIN_SPLIT), math.log(VISIBLE_EVENT)
+# A jump stands out at this many times the median move, which is about four standard deviations.
+_STANDS_OUT, _USUAL_MOVE = 6, 0.01
+_LARGE_GAIN = 0.01
 # Half of the last digit of 1.23% and of 1.2%, and a little more.
 _FINE_ROUNDING, _COARSE_ROUNDING = 6e-5, 6e-4
 _MOVE, _RETURN = pl.col("move"), pl.when(~pl.col("return").is_in(MISSING_RETURN)).then("return")
@@ -21,7 +27,7 @@ _UNITS = (1 + _RETURN, 1 + _RETURN / 100, _RETURN.exp(), _RETURN / _RETURN.shift
 
 
 def apply_adjustments(bars: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-    """The sorted bars without those columns, and the symbols whose returns fit their closes in no unit.
+    """Returns the sorted bars without those columns, and remarks on what the closes did not bear out.
 
     A corrected day and the day before it get an `adj_close`. On the others, returns come from the closes and the listed
     events, as in any file.
@@ -31,6 +37,9 @@ def apply_adjustments(bars: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
         return bars, []
     # A factor holds until the next one, and may come from a file of its own.
     factors = [_positive(name).forward_fill().over("symbol") for name in given if name in ("factor", "divisor")]
+    if "factor" in given:
+        factors.append(pl.when(_before("factor").is_null()).then(_positive("factor")).alias("lone_factor"))
+        given.append("lone_factor")
     bars = bars.with_columns(factors).filter(pl.any_horizontal(pl.col("close", *EVENTS).is_not_null()))
     rows = (
         bars.select("symbol", "date", "close", "adj_close", "dividend", *given)
@@ -38,17 +47,70 @@ def apply_adjustments(bars: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
         .filter(_positive("close").is_not_null())
         .with_columns(move=pl.col("close") / _before("close"))
     )
-    misfits: list[str] = []
-    corrections = []
+    remarks, corrections = [], []
     if "return" in given:
         growth, misfits = _growth_from_returns(rows)
-        corrections.append(_unless_a_day_is_missing(rows, growth))
+        corrections.append((_unless_a_day_is_missing(rows, growth), _PLAIN))
+        if misfits:
+            remarks.append(f"The column of returns does not follow the closes, and is not used, for {some(misfits)}.")
     if "factor" in given or "divisor" in given:
-        corrections.append(_from_factors(rows))
+        corrections.append((_from_factors(rows), _VISIBLE))
     if "previous_close" in given:
         growth = rows.select(pl.col("close") / _positive("previous_close")).to_series()
-        corrections.append(_unless_a_day_is_missing(rows, growth))
-    return _with_adjusted_closes(bars.drop(given), rows, corrections), misfits
+        corrections.append((_unless_a_day_is_missing(rows, growth), _PLAIN))
+    checked = [(correction, rows.select(_removes_no_jump(correction, size))) for correction, size in corrections]
+    if days := rows.filter(pl.any_horizontal(is_false.to_series() for _, is_false in checked))["symbol", "date"].rows():
+        listed = some([f"{symbol} on {day}" for symbol, day in days], 3)
+        remarks.append(f"An adjustment is not used where the close does not jump with it: {listed}.")
+    sound = [correction.set(is_false.to_series(), 1) for correction, is_false in checked]
+    return _with_adjusted_closes(bars.drop(given), rows, sound), remarks
+
+
+def with_gains_counted(bars: pl.DataFrame) -> pl.DataFrame:
+    """Adds each capital gain to its dividend. Beside adjusted closes they stay apart, since those count the gain.
+
+    A dividend that is no smaller than a large gain may hold that gain already, as Yahoo's do. Such a day gets adjusted
+    closes that count both, which cleaning then checks against the fall in the price.
+    """
+    if not bars["capital_gain"].count():
+        return bars
+    gain, close = pl.col("capital_gain"), pl.col("close")
+    is_in_doubt = (gain <= pl.col("dividend")) & (gain >= _LARGE_GAIN * close)
+    rows = bars.with_row_index("row").filter(_positive("close").is_not_null())
+    both = rows.select(pl.when(is_in_doubt).then(1 + (pl.col("dividend") + gain) / close)).to_series()
+    bars = _with_adjusted_closes(bars, rows, [both])
+    is_added = gain.is_not_null() & (pl.col("adj_close").is_null() | _before("adj_close").is_null())
+    paid = pl.when(is_added).then(pl.sum_horizontal("dividend", gain)).otherwise("dividend")
+    return bars.with_columns(dividend=paid)
+
+
+def _removes_no_jump(correction: pl.Series, least_size: float) -> pl.Expr:
+    """The day's news may hide much of a jump, so a third of it is enough."""
+    size = pl.lit(correction).log()
+    return ((size.abs() >= least_size) & (-_MOVE.log() / size < 1 / 3)).fill_null(False)
+
+
+def _on_the_day_of_the_jump(rows: pl.DataFrame, size: pl.Expr, jump: pl.Expr) -> pl.Series:
+    """Moves each event to a bar nearby, if the close jumps by its size there and not on the event's own day.
+
+    Some vendors date a factor on the last day before its event. `size` and `jump` are logarithms.
+    """
+    rows = rows.select("symbol", size=size, jump=jump)
+    size, jump = pl.col("size").abs(), pl.col("jump").abs()
+    usual = jump.shift().rolling_median(RECENT_BARS, min_samples=5).over("symbol").fill_null(_USUAL_MOVE)
+    rows = rows.with_columns(is_unshown=(size > (_STANDS_OUT * usual).clip(_USUAL_MOVE, _VISIBLE)) & (jump < size / 3))
+    if not rows["is_unshown"].any():
+        return rows["size"]
+
+    def fits(days: int) -> pl.Expr:
+        there = _before("jump", -days)
+        is_likely = (size >= _VISIBLE) | ((there < 0) & (abs(days) == 1))
+        return is_likely & ((there.abs() / size - 1).abs() < 1 / 3) & (_before("size", -days).abs() < size / 3)
+
+    shifts = [sign * days for days in range(1, MISDATED_BARS + 1) for sign in (1, -1)]
+    rows = rows.with_columns(shift=pl.coalesce(*(pl.when("is_unshown", fits(days)).then(days) for days in shifts), 0))
+    moved = (pl.when(shift=days).then("size").shift(days) for days in (0, *shifts))
+    return rows.select(pl.sum_horizontal(moved)).to_series()
 
 
 def _positive(name: str) -> pl.Expr:
@@ -102,7 +164,11 @@ def _from_factors(rows: pl.DataFrame) -> pl.Series:
     which add to the return, unless the last large change showed that the closes are adjusted already. Before the first
     one, closes count as adjusted if they mostly become whole cents only once the factor is taken out, as Qlib's do.
     """
-    absent = [pl.lit(None, pl.Float64).alias(name) for name in ("factor", "divisor") if name not in rows.columns]
+    absent = [
+        pl.lit(None, pl.Float64).alias(name)
+        for name in ("factor", "lone_factor", "divisor")
+        if name not in rows.columns
+    ]
     factor, change, split = pl.col("factor"), pl.col("change"), pl.col("split")
     # Some files have 1 on every day but the event's.
     is_back_to_one = ((factor == 1) & (_before("factor", 2) == 1)).fill_null(False)
@@ -110,7 +176,12 @@ def _from_factors(rows: pl.DataFrame) -> pl.Series:
         split=(_before("divisor") / pl.col("divisor")).fill_null(1),
         change=pl.when(~is_back_to_one).then(factor / _before("factor")).log().fill_null(0),
     )
-    jump, is_large = (_MOVE * split).log(), change.abs() >= _PLAIN
+    rows = rows.with_columns(split=_on_the_day_of_the_jump(rows, split.log(), _MOVE.log()).exp())
+    jump, is_large, lone = (_MOVE * split).log(), change.abs() >= _PLAIN, pl.col("lone_factor").log()
+    # A factor that is given only on the days of events may be each event's own, and not their product.
+    lone_miss, miss = ((own.abs() - jump.abs()).abs() for own in (lone, change))
+    is_own = (lone.abs() >= _VISIBLE) & (lone_miss < lone.abs() / 3) & (lone_miss < miss / 2)
+    rows = rows.with_columns(change=_on_the_day_of_the_jump(rows, pl.when(is_own).then(lone).otherwise(change), jump))
     is_shown = jump.abs() > change.abs() / 2
     close = pl.col("close")
     looks_adjusted = (_is_in_cents(close / factor) & ~_is_in_cents(close)).fill_null(False)
@@ -119,7 +190,8 @@ def _from_factors(rows: pl.DataFrame) -> pl.Series:
     )
     # By the size of their sum, so that rounding up and down cancels.
     dividends = pl.when(is_large).then(0).otherwise(change).cum_sum().abs().diff()
-    size = pl.when(~are_raw).then(0).when(is_large).then(-jump.sign() * change.abs()).otherwise(dividends)
+    is_split = is_large | (is_shown & (change.abs() >= _VISIBLE))
+    size = pl.when(~are_raw).then(0).when(is_split).then(-jump.sign() * change.abs()).otherwise(dividends)
     listed = pl.when(split != 1, change == 0).then(1 + pl.col("dividend") / pl.col("close")).fill_null(1)
     return rows.select(size.over("symbol").exp() * split * listed).to_series()
 

@@ -94,4 +94,5 @@ def fields_by_symbol(grid: Grid, pairs: dict[int, tuple[str, str]]) -> dict[str,
 def best_columns(found: dict[str, list[int]], header: list[str], source: str) -> dict[str, int]:
     """The best column for each field. Beside an adjusted close, nothing is left to adjust."""
     adjustments = {role: found[role][0] for role in ADJUSTMENTS if role in found and "adj_close" not in found}
-    return choose({role: found[role] for role in FIELDS if role in found}, header, source) | adjustments
+    turnover = {"turnover": found["turnover"][0]} if "turnover" in found else {}
+    return choose({role: found[role] for role in FIELDS if role in found}, header, source) | adjustments | turnover

@@ -57,6 +57,11 @@ PRICES: Names = {
     "volume": "volume, tickvol, tick volume, vol, px volume, total volume, shares traded, tottrdqty, "
     "ttltradgvol, stuecke, stücke, volumen, wolumen, hacim, 成交量, 出来高, 거래량, объём, "
     "ttl trd qnty, total traded quantity, no of shrs, dlyvol, cshtrd, dnshrtrd, s dq volume",
+    # The closes and volumes must bear these out, since some vendors mean a rate by them.
+    "turnover": "dollar volume, traded value, value traded, total traded value, tottrdval, ttltrfval, quote volume, "
+    "quote asset volume, volume usd, volume usdt, volume eur, "
+    "turnover value, turnover, net turnover, dlyprcvol, dnvaltrd, s dq amount, amount, "
+    "capitaux, 成交额, 成交金额, 売買代金, 거래대금",
     "dividend": "dividend, dividends, dividend amount, div cash, cash dividend, ex-dividend, dividende, divd",
     "split": "split, splits, stock split, stock splits, split ratio, split factor, split coefficient",
     "capital_gain": "capital gain, capital gains, capital gain distribution, capital gains distribution, cap gains",
@@ -70,8 +75,8 @@ PRICES: Names = {
     "previous_close": "previous close, prev close, pre close, prior close, previous closing price, prvsclsgpric, "
     "pre close price, s dq preclose, 前收盘, 前收盘价, 昨收, 昨收价, 昨收盘",
     # Never read, but a table that has one is no list of symbols.
-    "other": "market cap, mktcap, turnover, open interest, shares outstanding, shrout, cshoc, cfacshr, cusip, permco, "
-    "bid, ask, bid price, ask price, 成交额, 成交金额, 换手率, 总市值",
+    "other": "market cap, mktcap, open interest, shares outstanding, shrout, cshoc, cfacshr, cusip, permco, "
+    "bid, ask, bid price, ask price, 换手率, 总市值",
 }
 # Apart from the others, since in a table with a column for each symbol these are only remarks.
 LISTINGS: Names = {

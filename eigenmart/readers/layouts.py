@@ -16,7 +16,9 @@ EVENTS = ("dividend", "split", "capital_gain")
 FIELDS = ("open", "high", "low", "close", "adj_close", "volume", *EVENTS)
 # These correct a raw close, and are not stored.
 ADJUSTMENTS = ("return", "factor", "divisor", "previous_close")
-VALUES = (*FIELDS, *ADJUSTMENTS)
+# Few files have these, so the bars have no column for them unless one does.
+OPTIONAL = (*ADJUSTMENTS, "turnover")
+VALUES = (*FIELDS, *OPTIONAL)
 KEYS = ("symbol", "date", "time", "series", "id", *LISTINGS)
 CLOSES = {"close", "adj_close"}
 ROW_NUMBERS = re.compile(r"|[Ii]ndex|Unnamed: \d+|__index_level_\d__")

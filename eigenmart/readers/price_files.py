@@ -9,7 +9,7 @@ import polars as pl
 
 from eigenmart.errors import UserError
 from eigenmart.prices.exchanges import Listing
-from eigenmart.readers.adjustments import apply_adjustments
+from eigenmart.readers.adjustments import apply_adjustments, with_gains_counted
 from eigenmart.readers.column_map import refuse_unmatched
 from eigenmart.readers.file_names import order_in_names
 from eigenmart.readers.limits import refuse_many_symbols
@@ -25,12 +25,14 @@ from eigenmart.readers.returns import compound_returns
 from eigenmart.readers.scratch import ROWS_PER_PART, Scratch
 from eigenmart.readers.sessions import move_to_next_day
 from eigenmart.readers.symbols import join_slips
+from eigenmart.readers.turnover import settle_turnover
 from eigenmart.words import some
 
 
 @dataclass(frozen=True)
 class PriceFiles:
-    # symbol, date, open, high, low, close, adj_close, volume, dividend, split, capital_gain; sorted, one row a bar
+    # symbol, date, open, high, low, close, adj_close, volume, dividend, split, capital_gain, and perhaps turnover.
+    # They are sorted, with one row a bar.
     bars: pl.DataFrame
     notes: list[str]  # how the files were understood, in full
     remarks: list[str]  # what every run should say: what was passed over, and what was assumed
@@ -80,11 +82,14 @@ def read_prices(
     bars = merged = merge(found.sources, found.frames, scratch)
     refuse_many_symbols(len(bars["symbol"].rle()), some(notes.files, 3))
     bars, slips = join_slips(bars)
-    bars, misfits = apply_adjustments(compound_returns(bars) if "given_return" in bars.columns else bars)
+    bars, adjustment_remarks = apply_adjustments(compound_returns(bars) if "given_return" in bars.columns else bars)
+    bars, turnover_remarks = settle_turnover(with_gains_counted(bars))
     if bars is not merged and scratch.is_needed(bars.height):
         bars = scratch.joined(bars.iter_slices(ROWS_PER_PART))
     del merged
-    notes.add_symbols(bars, slips, redated, misfits)
+    notes.add_symbols(bars, slips, redated)
+    for remark in [*adjustment_remarks, *turnover_remarks]:
+        notes.add_remark(remark)
     listings = to_listings(found.stated, slips)
     return PriceFiles(bars, notes.in_full(), notes.remarks(), notes.empty_files, redated, listings)
 

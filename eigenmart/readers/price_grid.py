@@ -1,15 +1,17 @@
 """Read one price table into daily bars."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 
 import polars as pl
 
+from eigenmart.errors import UserError
 from eigenmart.readers.column_setting import ColumnMap
 from eigenmart.readers.dates import DateOrder, find_order, not_a_date, to_dates
 from eigenmart.readers.grids import repeat_each, stack
 from eigenmart.readers.headers import LISTINGS, squeeze
-from eigenmart.readers.layouts import ADJUSTMENTS, EVENTS, FIELDS, Layout
+from eigenmart.readers.layouts import ADJUSTMENTS, EVENTS, FIELDS, OPTIONAL, Layout
 from eigenmart.readers.numbers import MAGNITUDES, PERCENT, DecimalMark, find_mark, to_numbers, to_splits
 from eigenmart.readers.price_checks import (
     refuse_coarse_bars,
@@ -23,6 +25,7 @@ from eigenmart.readers.returns import ReturnUnit, take_returns
 from eigenmart.readers.scratch import Scratch
 from eigenmart.readers.sessions import EveningStamps, is_evening
 from eigenmart.readers.symbols import TOTAL, to_symbols
+from eigenmart.readers.turnover import with_turnover_before_dividends
 
 SCHEMA = pl.Schema({"line": pl.UInt32, "symbol": pl.String, "date": pl.Date, **dict.fromkeys(FIELDS, pl.Float64)})
 # The series of India's National Stock Exchange between which a share moves. The others are bonds, warrants and blocks.
@@ -77,6 +80,8 @@ def read_bars(table: PriceTable, scratch: Scratch) -> pl.DataFrame:
         bars = bars.with_columns(factor=pl.col("split").fill_null(1), split=pl.lit(None, pl.Float64))
     if layout.is_yfinance and all({"close", "adj_close"} <= own.keys() for own in layout.series.values()):
         bars = _without_unadjusted_copies(bars)
+    elif layout.is_yfinance and not layout.columns("adj_close", "turnover"):
+        bars = with_turnover_before_dividends(bars)
     if "id" in bars.columns:
         refuse_shared_ticker(bars, layout)
     if "series" in bars.columns:
@@ -145,11 +150,13 @@ def _read_batch(table: PriceTable, layout: Layout, batch: pl.DataFrame) -> pl.Da
     for role in keys.keys() & LISTINGS.keys():
         names[role] = batch[str(keys[role])].cast(pl.String).cast(pl.Categorical)
     adjustments = list(filter(layout.columns, ADJUSTMENTS))
-    values = {name: _read_field(table, layout, batch, name) for name in (*FIELDS, *adjustments)}
+    values = {name: _read_field(table, layout, batch, name) for name in (*FIELDS, *filter(layout.columns, OPTIONAL))}
     shared = batch[[name for name in ("line", "date", "clock") if name in batch.columns]]
     rows = pl.concat([shared] * len(layout.series), rechunk=True).with_columns(**names, **values)
     if rows["close"].has_nulls() and layout.columns("adj_close"):
-        rows = rows.with_columns(_or_else("close", "adj_close"))
+        rows = rows.with_columns(
+            _or_else("close", "adj_close"), has_raw_close=pl.col("close").count().over("symbol") > 0
+        )
     if layout.is_yfinance:
         rows = rows.with_columns(_or_else("adj_close", "close"))
     if rows["close"].has_nulls():
@@ -186,6 +193,11 @@ def _read_field(table: PriceTable, layout: Layout, batch: pl.DataFrame, name: st
     if name == "return" and cells["cell"].dtype == pl.String:
         # CRSP gives a letter as the reason why there is none.
         cells = cells.with_columns(pl.col("cell").str.replace(r"^\s*\.?[A-Z]\s*$", ""))
+    if name == "turnover":
+        # No return depends on it, and under this name some vendors give a percentage or a text.
+        with suppress(UserError):
+            return to_numbers(layout.body, cells, table.mark, MAGNITUDES)
+        return pl.Series(dtype=pl.Float64).clear(cells.height)
     suffixes = MAGNITUDES if name == "volume" else None
     if name == "return" or (name == "close" and table.reading.returns):
         suffixes = {"%": ""} if table.reading.returns == "percent" else PERCENT

@@ -80,7 +80,7 @@ class PriceNotes:
         self._skipped += other._skipped
         self._passed_over += other._passed_over
 
-    def add_symbols(self, bars: pl.DataFrame, slips: dict[str, str], redated: list[str], misfits: list[str]) -> None:
+    def add_symbols(self, bars: pl.DataFrame, slips: dict[str, str], redated: list[str]) -> None:
         symbols = bars["symbol"].rle().struct["value"].to_list()
         if slips:
             respelled = some([f"{slip} as {usual}" for slip, usual in slips.items()], 3)
@@ -92,8 +92,6 @@ class PriceNotes:
                 f"Stamped on the evening before their session, and so dated a day later: {some(redated, 3)}. "
                 'If the stamps are right, set evening_stamps = "same day".'
             )
-        if misfits:
-            self.add_remark(f"The column of returns does not follow the closes, and is not used, for {some(misfits)}.")
         first, last = bars["date"].min(), bars["date"].max()
         named = f"{count(len(symbols), 'symbol')}: {some(symbols, 3)}"
         self._total = f"{bars.height:,} rows from {first!s} to {last!s}, for {named}."

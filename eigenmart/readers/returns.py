@@ -67,4 +67,5 @@ def compound_returns(bars: pl.DataFrame) -> pl.DataFrame:
     return bars.with_columns(
         pl.when(has_closes).then("close").otherwise(index).alias("close"),
         pl.coalesce(pl.when(has_closes).then(given), *({"return"} & set(bars.columns))).alias("return"),
+        has_raw_close=pl.coalesce(*({"has_raw_close"} & set(bars.columns)), has_closes),
     ).drop("given_return")

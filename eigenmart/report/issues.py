@@ -2,6 +2,7 @@
 
 _MENDED = {
     "unlisted_split": "adjusted for it",
+    "possible_split": "left in the returns but out of the estimates",
     "bad_dividend": "mended",
     "override": "taken as you gave it",
     "new_listing": "taken as another company's first",

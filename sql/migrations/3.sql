@@ -1,3 +1,7 @@
+-- Earlier runs took volume times close for the money traded. The first run corrects the bars for which that is wrong.
+alter table if exists history.prices add column traded_value double;
+alter table if exists history.prices alter traded_value type double using volume * close;
+
 -- Earlier runs did not record the terms of options. Every spelling of an option starts with its underlying's ticker,
 -- in some after a prefix.
 alter table if exists history.book_positions add column written_on varchar;

@@ -19,7 +19,7 @@ select
     true as has_bar,
     is_observed,
     coalesce(spans_gap, false) as spans_gap,
-    try_cast(case when is_observed then volume * close * coalesce(fx_rate, 1) end as float) as dollar_volume
+    try_cast(case when is_observed then traded_value * coalesce(fx_rate, 1) end as float) as dollar_volume
 from history.prices
 join days using (date)
 join numbered_symbols using (symbol)

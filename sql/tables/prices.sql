@@ -53,9 +53,10 @@ create table prices (
     source_return double, -- Total return since the previous priced bar as the source has it, in its currency and before any cleaning.
     is_observed boolean, -- Whether the analyses take this bar's close; data_issues says why not.
     total_return double, -- Return since the last observed close, with dividends and in the universe's currency, as a fraction; null if not observed, and where a history starts.
-    spans_gap boolean, -- Whether trading days of its own market lie between that close and this one. Analyses leave such a return out.
+    spans_gap boolean, -- Whether the return may not be one day's move: trading days of its own market lie between the two closes, or the bar is a possible_split. Estimates leave such a return out.
     return_index double, -- Running product of 1 + total_return, from 1; carried over bars that are not observed.
     fx_rate double, -- What a unit of its prices was worth in the universe's currency at the last observed close; null if they are in that currency.
+    traded_value double, -- Money traded, in the unit of its prices: the source's turnover, or else volume times close. Null where those two are on different bases, as beside an adjusted close alone.
     primary key (universe, symbol, date)
 );
 

@@ -17,15 +17,21 @@ def first_change(rows: Columns, stored: Columns | None, is_studied: bool) -> dat
         is_unchanged = is_same(1 + rows["total_return"][new], 1 + stored["total_return"][old], 1e-12)
         for name in ("is_observed", "spans_gap"):
             is_unchanged &= rows[name][new] == stored[name][old]
-        # No more or less money was traded because a source has rescaled its closes, with or without the volumes.
-        is_rescaled = ~is_same(rows["close"][new], stored["close"][old])
-        is_unchanged &= is_rescaled | is_same(rows["volume"][new], stored["volume"][old])
+        value, stored_value = (own["traded_value"] * np.nan_to_num(own["fx_rate"], nan=1) for own in (rows, stored))
+        is_unchanged &= is_same(value[new], stored_value[old], 1e-12)
         changed = [np.setxor1d(days, stored["date"], assume_unique=True), days[new[~is_unchanged]]]
         if is_studied:
             changed.append(_days_with_other_range(to_bars(rows), to_bars(stored)))
         days = np.concatenate(changed)
     day: date = days.min().item() if len(days) else date.max
     return day
+
+
+def first_other_close(rows: Columns, stored: Columns) -> date | None:
+    """Returns the first day on which a share has another price or splits otherwise, whatever became of the returns."""
+    days, new, old = np.intersect1d(rows["date"], stored["date"], assume_unique=True, return_indices=True)
+    are_same = [is_same(rows[name][new], stored[name][old], 0) for name in ("close", "fx_rate", "split")]
+    return min(days[~np.all(are_same, axis=0)][:1].tolist(), default=None)
 
 
 def _days_with_other_range(bars: Bars, stored: Bars) -> np.ndarray:

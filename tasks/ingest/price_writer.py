@@ -14,12 +14,13 @@ import polars as pl
 
 from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.windows import carry_forward
-from eigenmart.prices.bars import JITTER, Bars, Days, source_returns
+from eigenmart.prices.bars import JITTER, UNKNOWN_TURNOVER, Bars, Days, source_returns
 from eigenmart.prices.cleaning import STALE_RUN, Cleaned, clean, known_volume, needs_history, return_index
-from eigenmart.prices.revisions import settle
+from eigenmart.prices.revisions import settle, settle_traded_values
 from eigenmart.prices.splits import SPLIT_REACH
+from eigenmart.tasks.changes import CLOSES
 from eigenmart.tasks.ingest.columns import Columns, by_symbol, to_bars, to_frame
-from eigenmart.tasks.ingest.comparison import first_change
+from eigenmart.tasks.ingest.comparison import first_change, first_other_close
 from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.tasks.ingest.inputs import Inputs
 from eigenmart.tasks.ingest.overrides import Overrides
@@ -28,6 +29,7 @@ from eigenmart.tasks.ingest.rates import Conversion
 BATCH_BARS = 1_000_000
 # Cleaning an appended bar can depend on the stored bars this far back.
 _CONTEXT = 2 * SPLIT_REACH.item()
+_NOT_STORED = ("adj_close", "turnover")
 _ISSUE_COLUMNS = ["symbol", "date", "kind", "detail", "is_excluded"]
 
 
@@ -106,6 +108,8 @@ class PriceWriter:
             returns = source_returns(bars)
             if stored and stored_bars:
                 bars, returns = settle(bars, returns, stored_bars, stored["source_return"])
+                values = settle_traded_values(bars, stored_bars, stored["traded_value"])
+                bars = replace(bars, turnover=np.nan_to_num(values, nan=UNKNOWN_TURNOVER))
                 self.lost[symbol] = np.setdiff1d(stored_bars.quoted_days, bars.date, assume_unique=True)
             self._add(batch, symbol, bars, returns, self._overrides.corrections(symbol, bars, stored_bars))
             if stored and _continues(batch.prices[symbol], stored, self._stored_until):
@@ -125,6 +129,8 @@ class PriceWriter:
         day = first_change(rows, stored, symbol in self._inputs.roster.studied)
         if day <= self._stored_until:
             self._step.changes.add("prices", cause if stored else "symbols", day)
+        if stored:
+            self._step.changes.add(CLOSES, cause, first_other_close(rows, stored))
 
     def _add(
         self,
@@ -160,9 +166,10 @@ class PriceWriter:
             "total_return": cleaned.total_return,
             "spans_gap": cleaned.spans_gap,
             "fx_rate": fx_rate,
+            "traded_value": bars.traded_value,
         }
         # Copies, or joining the batch would bring every page of a large source's scratch files into memory at once.
-        rows = {name: values[first_row:].copy() for name, values in columns.items() if name != "adj_close"}
+        rows = {name: values[first_row:].copy() for name, values in columns.items() if name not in _NOT_STORED}
         batch.prices[symbol] = rows | {"return_index": index}
         for row, kind, detail, is_excluded in cleaned.issues:
             if row >= first_row:

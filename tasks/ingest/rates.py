@@ -15,6 +15,7 @@ from eigenmart.prices.currencies import (
     Quotes,
     Rates,
     main_unit,
+    moved_to_end_of_day,
     rates_into,
     unit_size,
     without_wild_quotes,
@@ -148,6 +149,8 @@ def _sound_rates(step: IngestContext, quotes: Quotes, currency: str, home: str, 
 
 def _settled(fresh: Rates, stored: Rates, *, keeps_lost: bool) -> Rates:
     """With the stored rate wherever the fresh one differs only by noise, or, if so asked, is missing."""
+    # Where Yahoo no longer serves a day, the rate that an earlier version stored for it may be a day late.
+    stored = moved_to_end_of_day(stored, fresh) if keeps_lost else stored
     days = np.union1d(fresh.date, stored.date) if keeps_lost else fresh.date
     new, old = (np.where(np.isin(days, own.date), own.on(days), np.nan) for own in (fresh, stored))
     return Rates(days, np.where(np.isnan(new) | is_same(new, old), old, new))

@@ -10,6 +10,12 @@ import polars as pl
 
 from eigenmart.prices.bars import Bars
 from eigenmart.prices.exchanges import Listing
+from eigenmart.prices.yahoo_habits import (
+    at_end_of_day,
+    has_yahoos_coin_volumes,
+    is_currency_pair,
+    with_volume_as_turnover,
+)
 from eigenmart.readers import read_prices
 from eigenmart.readers.databases import query_duckdb, query_postgres, select_all
 from eigenmart.readers.limits import MAX_BARS
@@ -19,6 +25,7 @@ from eigenmart.settings.home import cache_folder
 from eigenmart.settings.ingest import DatabaseSource
 from eigenmart.settings.universe import UniverseSettings
 from eigenmart.tasks.ingest.columns import by_symbol, to_bars
+from eigenmart.words import some
 
 
 @dataclass(frozen=True)
@@ -83,12 +90,25 @@ def _read(
     scratch = Scratch(cache)
     tables = _query_databases(home, settings, scratch, refusals)
     read = read_prices(files, home, tables=tables, cache=cache, refusals=refusals, **_reading(settings))
-    columns = _with_gains_in_dividends(read.bars).to_dict()
+    columns = read.bars.to_dict()
     source = Source({}, read.notes, read.remarks, read.empty_files, read.redated, read.listings)
     del read, columns["capital_gain"]  # `by_symbol` frees each column as it goes
     columns = {name: own for name, own in columns.items() if own.count()}
     source.bars.update((symbol, to_bars(own)) for symbol, own in by_symbol(columns, scratch).items())
+    _allow_for_yahoos_habits(source)
     return source
+
+
+def _allow_for_yahoos_habits(source: Source) -> None:
+    if coins := [symbol for symbol, own in source.bars.items() if has_yahoos_coin_volumes(symbol, own)]:
+        source.bars.update((symbol, with_volume_as_turnover(source.bars[symbol])) for symbol in coins)
+        source.remarks.append(
+            f"The volume of {some(coins, 3)} is taken to be in money, as Yahoo gives it. "
+            "If it counts coins, add a column named turnover."
+        )
+    if pairs := list(filter(is_currency_pair, source.bars)):
+        source.bars.update((symbol, at_end_of_day(source.bars[symbol])) for symbol in pairs)
+        source.remarks.append(f"Yahoo's closes of {some(pairs, 3)} are a day late, so the next day's open is taken.")
 
 
 def _query_databases(
@@ -105,12 +125,3 @@ def _query_databases(
                 elif source.url_env:
                     tables[name] = query_postgres(source.url_env, query, MAX_BARS, scratch)
     return tables
-
-
-def _with_gains_in_dividends(bars: pl.DataFrame) -> pl.DataFrame:
-    """Beside adjusted closes they stay apart: Yahoo's dividends include the gains already."""
-    if not bars["capital_gain"].count():
-        return bars
-    is_added = pl.col("capital_gain").is_not_null() & pl.col("adj_close").is_null()
-    paid = pl.when(is_added).then(pl.sum_horizontal("dividend", "capital_gain")).otherwise("dividend")
-    return bars.with_columns(dividend=paid)

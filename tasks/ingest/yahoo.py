@@ -24,6 +24,7 @@ from eigenmart.tasks.ingest.yahoo_stored import (
     read_yahoo_roster,
     stored_bars,
     stored_listings,
+    with_coins_turnover,
 )
 from eigenmart.words import count, some
 
@@ -124,14 +125,16 @@ class _Downloads:
                 f"{RATE_LIMITED} {count(len(self._outdated), 'symbol')} could not be renewed, so all stop at "
                 f"{through}. The next run goes on from there."
             )
+        listings = stored_listings(self._step) | {symbol: [own.listing] for symbol, own in self._arrived.items()}
+        bars = {symbol: own.between(None, through) for symbol, own in sorted(self._bars.items())}
         return Received(
             roster,
-            {symbol: bars.between(None, through) for symbol, bars in sorted(self._bars.items())},
+            with_coins_turnover(bars, listings),
             self._failures,
             checked_through=through if self._arrived else None,
             late_days={s: tuple(day for day in own.late_days if day <= through) for s, own in self._arrived.items()},
             over={symbol: own.through for symbol, own in self._arrived.items()},
-            listings=stored_listings(self._step) | {symbol: [own.listing] for symbol, own in self._arrived.items()},
+            listings=listings,
         )
 
     def _give_up(self, error: DownloadError, counted: list[str], symbols: list[str], limit: int) -> UserError:

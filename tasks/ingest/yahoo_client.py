@@ -22,6 +22,7 @@ from eigenmart.prices.bars import Bars
 from eigenmart.prices.currencies import currency_code
 from eigenmart.prices.exchanges import Listing, zone_of_exchange
 from eigenmart.prices.splicing import with_dividends_adjusted
+from eigenmart.prices.yahoo_habits import at_end_of_day, is_currency_pair
 from eigenmart.settings.ingest import YahooSettings
 from eigenmart.tasks.prefect_tasks import run_task
 
@@ -157,6 +158,8 @@ def _request(symbol: str, start: date, may_be_gone: bool) -> Reply:
     if (spacing := metadata.get("dataGranularity", "1d")) != "1d":
         raise DownloadError(f"Yahoo sent {spacing} bars, not daily ones.")
     bars = _to_bars(history, has_volume=metadata.get("instrumentType") not in _WITHOUT_VOLUME)
+    if is_currency_pair(symbol):
+        bars = at_end_of_day(bars, metadata.get("regularMarketPrice") or np.nan)
     last_day = _last_finished_day(now().astimezone(history.index.tz), metadata)
     last_close = max(bars.date[bars.is_priced].tolist(), default=date.max)
     sessions = {*history.index[-_MOST_LATE_DAYS:].date, *_current_session(metadata)}
@@ -198,7 +201,8 @@ def _current_session(metadata: Mapping[str, Any]) -> list[date]:
 def _to_bars(history: Any, has_volume: bool) -> Bars:
     # The index is midnight at the exchange, which is another date in UTC.
     days = history.index.tz_localize(None).to_numpy().astype("datetime64[D]")
-    bars = Bars(days, **{name: history[column].to_numpy(dtype=float) for name, column in _COLUMNS.items()})
+    columns = {name: history[column].to_numpy(dtype=float) for name, column in _COLUMNS.items()}
+    bars = Bars(days, turnover=np.full(len(days), np.nan), **columns)
     bars = replace(
         bars,
         volume=np.where(has_volume | (bars.volume > 0), bars.volume, np.nan),

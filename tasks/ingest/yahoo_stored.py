@@ -9,6 +9,7 @@ from eigenmart.prices.bars import Bars
 from eigenmart.prices.exchanges import Listing
 from eigenmart.prices.spelling import yahoo_spelling
 from eigenmart.prices.splicing import with_stored_returns
+from eigenmart.prices.yahoo_habits import has_yahoos_coin_volumes, with_volume_as_turnover
 from eigenmart.tasks.batches import batched
 from eigenmart.tasks.ingest.columns import by_symbol, to_bars
 from eigenmart.tasks.ingest.context import IngestContext
@@ -66,6 +67,15 @@ def stored_listings(step: IngestContext) -> dict[str, list[Listing]]:
     return {symbol: [Listing(*known)] for symbol, *known in rows}
 
 
+def with_coins_turnover(bars: dict[str, Bars], listings: dict[str, list[Listing]]) -> dict[str, Bars]:
+    """Of all that Yahoo quotes in a currency, only a coin has no exchange."""
+    coins = {symbol for symbol, (listing, *_) in listings.items() if listing.currency and not listing.time_zone}
+    return {
+        symbol: with_volume_as_turnover(own) if symbol in coins or has_yahoos_coin_volumes(symbol, own) else own
+        for symbol, own in bars.items()
+    }
+
+
 def receive_stored(step: IngestContext, until: date | None) -> Received:
     """Returns the stored bars as if Yahoo had sent them again, with nothing new."""
     roster, start = read_yahoo_roster(step), step.settings.start or DEFAULT_START
@@ -80,10 +90,11 @@ def receive_stored(step: IngestContext, until: date | None) -> Received:
         step.note(f"No prices are stored for {some(missing)}. The next run asks Yahoo for them.")
     # Every stored day was over in all markets, so that no day waits for a close.
     last_day = max(found.date[-1] for found in bars.values()).item()
+    listings = stored_listings(step)
     return Received(
         roster,
-        bars,
+        with_coins_turnover(bars, listings),
         late_days=dict.fromkeys(bars, ()),
         over=dict.fromkeys(bars, last_day),
-        listings=stored_listings(step),
+        listings=listings,
     )

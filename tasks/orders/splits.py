@@ -8,9 +8,10 @@ from datetime import date
 import polars as pl
 
 from eigenmart.prices.splits import SPLIT_REACH, usual_split
+from eigenmart.tasks.changes import CLOSES
 from eigenmart.tasks.context import AnalysisContext
 
-SPLIT_READS = ("data_issues", "overrides")
+SPLIT_READS = ("data_issues", "overrides", CLOSES)
 
 
 @dataclass(frozen=True)

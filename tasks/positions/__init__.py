@@ -15,6 +15,7 @@ from eigenmart.tasks.step import PRICES, Step
 from eigenmart.tasks.stored_models import MODEL_TABLES
 from eigenmart.words import some
 
+_DAYS_THAT_RISK_REMEMBERS = 252
 _DATED_TABLES = ("book_snapshots", "book_positions", "book_checks")
 
 
@@ -34,6 +35,7 @@ def update_positions(step: PositionsContext) -> dict[str, Outcome]:
     if step.own_causes:
         _retire_removed_books(step)
     _review_benchmarks(step)
+    _review_possible_splits(step)
     if damaged := step.reader.files.damaged:
         paths = some(list(map(str, damaged)), 3)
         step.warn(f"The records of some nights' files are damaged: {paths}. Restore or delete them.")
@@ -66,6 +68,17 @@ def _review_benchmarks(step: PositionsContext) -> None:
                 f"The benchmark of {name}, {symbol}, is no book, no strategy and no symbol with prices. "
                 f"The nearest symbol is {nearest(symbol, step.market.symbols)}."
             )
+
+
+def _review_possible_splits(step: PositionsContext) -> None:
+    since = step.calendar.days[-_DAYS_THAT_RISK_REMEMBERS:][0]
+    undecided = step.query("positions/undecided_splits", since=since, portfolios=list(step.settings.books_as_read))
+    for (name,), bars in undecided.group_by("portfolio", maintain_order=True):
+        listed = some([f"{symbol} on {day}" for symbol, day in bars["symbol", "date"].rows()], 3)
+        step.warn(
+            f"The return and the risk of {name} rest on a move that may be a split: {listed}. "
+            "Decide it in the overrides file, with its ratio as split, or 1 if the move was real."
+        )
 
 
 POSITIONS = Step(

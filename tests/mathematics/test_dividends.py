@@ -67,6 +67,18 @@ def test_the_returns_are_the_true_ones(bars, rows):
     assert_close(return_index(result), TRUE)
 
 
+@pytest.mark.parametrize("market", [-0.06, -0.03, 0, 0.03])
+def test_a_gain_inside_its_dividend_counts_once_whatever_the_market_does(market):
+    bars = paying({50: 0.0997}, counted={50: 0.1897})
+    moved = np.where(np.arange(80) >= 50, 1 + market, 1)
+    result = cleaned(replace(bars, close=bars.close * moved, adj_close=bars.adj_close * moved))
+    assert_close(return_index(result), TRUE * moved)
+
+
+def test_a_gain_beside_its_dividend_counts_too():
+    assert_close(return_index(cleaned(paying({50: 0.15}, listed={50: 0.08}))), TRUE)
+
+
 def test_a_large_dividend_that_is_dated_early_counts_when_the_price_falls():
     result = cleaned(paying({52: 0.3}, listed={50: 0.3, 52: 0}, counted={50: 0.3, 52: 0}))
     np.testing.assert_allclose(return_index(result), TRUE, rtol=0.0031)

@@ -1,5 +1,7 @@
 """Splits that the source does not list."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from one_symbol import assert_close, cleaned, kinds, make_bars, walk
@@ -28,10 +30,31 @@ def test_a_split_on_ordinary_volume_is_taken_out_and_its_day_stays(split, words,
     assert_close(return_index(result), walk() / walk()[0])
 
 
+def adjusted(bars):
+    return replace(bars, adj_close=bars.close)
+
+
 @pytest.mark.parametrize(
-    ("factor", "volume_factor"), [(1 / 2, None), (2 / 3, None), (10, None), (1 / 2, 5), (1 / 2.4, 2)], ids=str
+    "bars", [jumped(1 / 2), jumped(2 / 3), jumped(10), jumped(1 / 10), jumped(1 / 2, 5), adjusted(jumped(1 / 2, 1))]
 )
-def test_on_weak_evidence_the_move_reaches_neither_returns_nor_levels(factor, volume_factor):
+def test_without_evidence_holders_get_the_move_and_estimates_do_not(bars):
+    result = cleaned(bars)
+    assert [(issue.row, issue.kind, issue.is_excluded) for issue in result.issues] == [(40, "possible_split", False)]
+    assert_close(return_index(result), bars.close / bars.close[0])
+    assert np.flatnonzero(result.spans_gap).tolist() == [40]
+
+
+@pytest.mark.parametrize("listed_on", [39, 40, 41])
+def test_a_small_listed_split_removes_its_jump_when_it_is_dated_a_day_off(listed_on):
+    close = walk()
+    close[20:] /= 2
+    close[40:] /= 1.2
+    result = cleaned(make_bars(close, split={20: 2, listed_on: 1.2}))
+    assert_close(return_index(result)[result.is_observed], (walk() / walk()[0])[result.is_observed])
+
+
+@pytest.mark.parametrize(("factor", "volume_factor"), [(10, 4), (1 / 2.4, 2)], ids=str)
+def test_on_ordinary_volume_a_move_of_uncertain_ratio_reaches_neither_returns_nor_levels(factor, volume_factor):
     result = cleaned(jumped(factor, volume_factor))
     assert [(issue.row, issue.kind, issue.is_excluded) for issue in result.issues] == [(40, "possible_split", True)]
     assert np.isnan(result.total_return[40])
@@ -48,9 +71,21 @@ def test_on_weak_evidence_the_move_reaches_neither_returns_nor_levels(factor, vo
         jumped(1 / 10, 8, close=walk() * np.exp(0.06 * (-1) ** np.arange(80))),
         jumped(1 / 2, 2, close=walk() * np.exp(0.035 * (-1) ** np.arange(80))),
         make_bars(jumped(1 / 2).close, high=jumped(1 / 2).close * 1.5, low=jumped(1 / 2).close),
-        make_bars(jumped(2 / 3).close, adj_close=jumped(2 / 3).close),
+        adjusted(jumped(2 / 3)),
+        adjusted(jumped(1 / 2)),
+        adjusted(jumped(1 / 2, 5)),
     ],
-    ids=["heavy volume", "squeeze", "no ratio", "failing", "volatile", "wide range", "adjusted source"],
+    ids=[
+        "heavy volume",
+        "squeeze",
+        "no ratio",
+        "failing",
+        "volatile",
+        "wide range",
+        "adjusted",
+        "halved",
+        "halved on volume",
+    ],
 )
 def test_a_real_move_stays_in(bars):
     result = cleaned(bars)

@@ -63,6 +63,41 @@ def test_daily_files_give_the_same_and_no_day_changes_an_earlier_one(tmp_path, k
         assert returns(tmp_path) == pytest.approx(TRUE[:n], abs=1e-12)
 
 
+@pytest.mark.parametrize("days_off", [-1, 1, 2])
+@pytest.mark.parametrize("event", [1.1, 1.2, 2, 1 / 1.2, 0.1])
+@pytest.mark.parametrize("kind", ["factor of one day", "factor", "divisor"])
+def test_a_misdated_factor_removes_the_jump_that_it_is_for(tmp_path, kind, event, days_off):
+    on_day, listed = (np.where(np.arange(10) == row, event, 1) for row in (6, 6 + days_off))
+    columns = {"factor of one day": 1 / listed, "factor": listed.cumprod(), "divisor": 1 / listed.cumprod()}
+    table(INDEX / on_day.cumprod(), **{"cfacpr" if kind == "divisor" else "factor": columns[kind]}).write_csv(
+        tmp_path / "a.csv"
+    )
+    if event == 1.1 and days_off == 2:  # too small to be looked for so far away
+        assert (1 + returns(tmp_path)).prod() == pytest.approx((1 + TRUE).prod())
+    else:
+        assert returns(tmp_path) == pytest.approx(TRUE, abs=1e-12)
+
+
+def test_factors_that_are_given_only_on_their_days_may_be_each_events_own(tmp_path):
+    events = np.where(np.abs(np.log(EVENT)) > 0.5, EVENT, np.nan)
+    table(INDEX / SPLITS, factor=1 / events).write_csv(tmp_path / "a.csv")
+    assert returns(tmp_path) == pytest.approx(TRUE, abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"cfacpr": 1 / SPLITS},
+        {"factor": np.where(np.arange(10) == 9, 1.2, 1)},
+        {"ret": np.where(EVENT == 2, -0.5, RETURN)},
+    ],
+)
+def test_an_adjustment_that_would_make_a_jump_is_not_used(tmp_path, column):
+    table(INDEX, **column).write_csv(tmp_path / "a.csv")
+    assert returns(tmp_path) == pytest.approx(TRUE, abs=1e-12)
+    assert "not used where the close does not jump with it: A on" in read_prices(["."], tmp_path).remarks[-1]
+
+
 def test_factors_may_come_from_a_file_that_lists_only_their_changes(tmp_path):
     table().write_csv(tmp_path / "daily.csv")
     table(adj_factor=FACTOR).drop("close").unique("adj_factor", keep="first").write_csv(tmp_path / "factors.csv")

@@ -173,6 +173,12 @@ class FakeYahoo(requests.adapters.BaseAdapter):
         stamps, closes, adjusted, volumes = zip(*reversed(rows), strict=True)
         multiples = {"open": 1.001, "high": 1.01, "low": 0.99, "close": 1}
         quote = {name: self._quoted(closes, multiple) for name, multiple in multiples.items()}
+        if listing.kind == "CURRENCY":
+            # Both the open and the close are the rate at which the day began. Only the metadata has the latest one.
+            meta["regularMarketPrice"] = closes[-1]
+            before = [listing.closes[day] for day in days if day < first][-1:] or closes[:1]
+            closes = adjusted = (*before, *closes[:-1])
+            quote = {name: self._quoted(closes, 1) for name in multiples}
         indicators = {"quote": [{**quote, "volume": volumes}]}
         if listing.has_adj_close:
             indicators["adjclose"] = [{"adjclose": self._quoted(adjusted, 1)}]

@@ -8,6 +8,6 @@ where list_bool_or([
         [old.open / old.close, new.open / new.close],
         [old.high / old.close, new.high / new.close],
         [old.low / old.close, new.low / new.close],
-        [old.volume * old.close, new.volume * new.close]
+        [old.traded_value, new.traded_value]
     ]
 ])

@@ -192,6 +192,38 @@ def test_yahoo_gives_currencies_sessions_and_rates(online, yahoo):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("served_from", [date.min, date(2021, 4, 1)], ids=["all served", "the past is lost"])
+def test_an_upgrade_corrects_the_rates_that_were_stored_a_day_late(online, yahoo, monkeypatch, served_from):
+    yahoo.evening_of(date(2021, 7, 15))
+    with monkeypatch.context() as released:
+        released.setattr("eigenmart.tasks.ingest.yahoo_client.at_end_of_day", lambda bars, _: bars)
+        online.night()
+    with pytest.raises(AssertionError):
+        assert_in_dollars(online, 1e-3)
+    for code in ("JPY", "GBP"):
+        yahoo.listings[f"{code}=X"].served_from = served_from
+    yahoo.evening_of(LAST_DAY)
+    online.night(is_upgraded=True)
+    assert_in_dollars(online, 2e-6)
+
+
+def test_a_pair_in_a_file_from_yahoo_closes_at_the_next_open(desk):
+    days = [date(2022, 9, day) for day in (22, 23, 26, 27)]
+    starts = [1.1256, 1.1264, 1.0797, 1.0690]
+    desk.prices(pl.DataFrame({"symbol": "GBPUSD=X", "date": days, "open": starts, "close": starts})).night()
+    assert desk.read("prices")["close"].to_list() == [1.1264, 1.0797, 1.0690, 1.0690]
+
+
+def test_futures_in_us_cents_are_dollars(desk):
+    cents = WORLD.bars.filter(symbol="NA").with_columns(
+        pl.col("close") * 100, symbol=pl.lit("ZC=F"), currency=pl.lit("USX")
+    )
+    desk.prices(pl.concat([WORLD.bars.filter(currency="USD"), cents])).configure(fx=None, currency=None).night()
+    assert desk.read("universes")["currency"].item() == "USD"
+    assert set(desk.read("prices", symbol="ZC=F")["fx_rate"]) == {0.01}
+
+
+@pytest.mark.slow
 def test_a_market_whose_close_is_late_at_yahoo_holds_the_day_up(online, yahoo):
     yahoo.evening_of(LAST_DAY)
     for symbol in ("TA.T", "TB.T", "TC.T"):

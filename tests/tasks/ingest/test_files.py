@@ -117,7 +117,8 @@ def test_a_split_that_rescales_a_rounded_file_changes_no_past_return(desk):
     bars = BARS.with_columns(high=(close * 1.01).round(2), low=(close * 0.99).round(2))
     desk.prices(bars).configure(indicator_studies=["AAA"]).night(as_of=DAYS[-2])
     before = desk.read("prices", "total_return", "return_index", symbol="AAA")
-    bars = edited(bars, symbol == "AAA", **{name: (pl.col(name) / 3).round(2) for name in ("close", "high", "low")})
+    prices = {name: (pl.col(name) / 3).round(2) for name in ("close", "high", "low")}
+    bars = edited(bars, symbol == "AAA", **prices, volume=pl.col("volume") * 3)
     assert outcome(desk.prices(bars).night()) == (DAYS[-1], ["new days"])
     assert desk.prices(edited(bars, bar("AAA", 3), volume=7)).night().dirty_from == date(2020, 1, 6)
     assert desk.read("prices", "total_return", "return_index", symbol="AAA").head(-1).equals(before)
@@ -288,7 +289,8 @@ def test_an_override_follows_an_unlisted_split_and_the_sources_own_correction(de
     desk.configure(overrides="overrides.csv").night()
     before = desk.read("prices")["total_return"]
     for source, is_quiet in ((bars, True), (bars, True), (BARS, False)):
-        changes = desk.prices(edited(source, symbol == "AAA", close=(close / 4).round(2))).night()
+        restated = edited(source, symbol == "AAA", close=(close / 4).round(2), volume=pl.col("volume") * 4)
+        changes = desk.prices(restated).night()
         assert changes.dirty_from is None or not is_quiet
         np.testing.assert_allclose(desk.read("prices")["total_return"], before, atol=2e-3)
 
@@ -301,7 +303,8 @@ def test_a_split_in_the_overrides_counts_once_whatever_the_source_does_later(des
         assert desk.read("prices")["is_observed"].all()
         assert desk.read("data_issues", "date", "kind").rows() == [(DAYS[50], "override")]
 
-    raw = edited(BARS, (symbol == "AAA") & (day >= DAYS[50]), close=close / ratio)
+    volume = pl.col("volume") * ratio
+    raw = edited(BARS, (symbol == "AAA") & (day >= DAYS[50]), close=close / ratio, volume=volume)
     desk.prices(raw).write("overrides.csv", "symbol,date,split\n").configure(overrides="overrides.csv").night()
     before = desk.tables()
     assert before["data_issues"]["kind"].to_list() == ["unlisted_split"]
@@ -310,7 +313,7 @@ def test_a_split_in_the_overrides_counts_once_whatever_the_source_does_later(des
     assert desk.read("overrides")["split"].to_list() == [ratio]
     assert_true_returns()
 
-    adjusted = edited(BARS, symbol == "AAA", close=close / ratio)
+    adjusted = edited(BARS, symbol == "AAA", close=close / ratio, volume=volume)
     listed = pl.when(bar("AAA", 50)).then(ratio).alias("split")
     listed_only = raw.with_columns(listed, adj_close=close)
     for source in (adjusted, adjusted.with_columns(listed), raw.with_columns(listed), listed_only, raw):
@@ -352,3 +355,15 @@ def test_yahoo_spelling():
 def test_a_capital_gain_counts_once(desk, text):
     desk.write("FUND.csv", text).configure(prices="FUND.csv").night()
     assert desk.read("prices")["total_return"][1] == pytest.approx(0, abs=1e-12)
+
+
+@pytest.mark.parametrize("paid", [9.97, 18.97], ids=["inside the dividend", "beside the dividend"])
+def test_a_gain_in_a_file_of_raw_closes_counts_once(desk, paid):
+    rows = pl.int_range(pl.len())
+    bars = random_walks(["A"], 80).with_columns(
+        close=(100 + 0.2 * (rows % 2)) * pl.when(rows >= 60).then((1 - paid / 100) * 0.99).otherwise(1),
+        dividend=9.97 * (rows == 60),
+        capital_gain=9.0 * (rows == 60),
+    )
+    desk.prices(bars).night()
+    assert desk.read("prices")["total_return"][60] == pytest.approx(-0.012, abs=0.003)

@@ -1,0 +1,45 @@
+"""Two ways in which Yahoo's bars differ from what their headers say, in its replies and in files saved from them."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from eigenmart.prices.bars import Bars, is_price
+
+_COIN = re.compile(r"[A-Z0-9]+-(USD|EUR|GBP|JPY|CAD|AUD|CNY|INR|KRW|RUB|BTC|ETH)")
+# The currency market is shut for no more than this many weekdays in a row.
+_LONGEST_CLOSURE = 2
+
+
+def is_currency_pair(symbol: str) -> bool:
+    return symbol.upper().endswith("=X")
+
+
+def at_end_of_day(bars: Bars, last_rate: float = np.nan) -> Bars:
+    """Returns a currency pair's bars with each day's last rate as its close. Yahoo's close is the day's first rate.
+
+    A day ends where the next bar starts. `last_rate` stands in for the start of the bar that has not come yet.
+    """
+    starts = np.where(is_price(bars.open), bars.open, bars.close)
+    rows = np.flatnonzero(is_price(starts))
+    if not len(rows):
+        return bars
+    is_next_day = np.busday_count(bars.date[rows[:-1]], bars.date[rows[1:]]) <= 1 + _LONGEST_CLOSURE
+    ends = np.full(len(bars), np.nan)
+    ends[rows] = np.append(np.where(is_next_day, starts[rows[1:]], np.nan), last_rate)
+    close = np.where(is_price(ends), ends, bars.close)
+    return replace(bars, close=close, adj_close=close)
+
+
+def has_yahoos_coin_volumes(symbol: str, bars: Bars) -> bool:
+    """An exchange may spell a coin's symbol as Yahoo does, but then it counts the volume in fractions of a coin."""
+    if not _COIN.fullmatch(symbol) or not np.isnan(bars.turnover).all():
+        return False
+    volumes = bars.volume[bars.volume > 0]
+    return len(volumes) > 0 and bool((volumes == np.round(volumes)).all())
+
+
+def with_volume_as_turnover(bars: Bars) -> Bars:
+    """Yahoo gives a coin's volume in money."""
+    return replace(bars, turnover=bars.volume)

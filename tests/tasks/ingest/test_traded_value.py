@@ -1,0 +1,74 @@
+"""The money traded is right or unknown, however a source gives closes and volumes. The true values are planted."""
+
+from datetime import date
+
+import numpy as np
+import polars as pl
+import pytest
+from homes import random_walks
+
+RAW = random_walks(["A"], 80)
+DAYS, SPLIT_ROW = RAW["date"], 40
+SHARES = np.where(np.arange(80) >= SPLIT_ROW, 4, 1)
+# A splits four for one, and pays 2% on another day.
+CLOSE = RAW["close"].to_numpy() / SHARES * np.where(np.arange(80) >= 60, 0.98, 1)
+VOLUME = np.random.default_rng(0).integers(9000, 11_000, 80) * SHARES
+RESTATED = CLOSE * SHARES / 4
+ADJUSTED = RESTATED * np.where(np.arange(80) < 60, 0.98, 1)
+TRUE = CLOSE * VOLUME
+SPLITS, DIVIDENDS = 4.0 * (np.arange(80) == SPLIT_ROW), 0.02 * CLOSE[59] * (np.arange(80) == 60)
+
+
+def stored(desk, symbol="A", **columns):
+    desk.write("prices.csv", pl.DataFrame({"symbol": symbol, "date": DAYS, **columns}))
+    desk.configure(prices="prices.csv").night()
+    return desk.read("prices")["traded_value"].to_numpy()
+
+
+FILES = {
+    "raw close": {"close": CLOSE, "adj_close": ADJUSTED, "volume": VOLUME},
+    "both restated": {"close": RESTATED, "volume": VOLUME / SHARES * 4, "split": SPLITS},
+    "yfinance": {"Close": ADJUSTED, "Volume": VOLUME / SHARES * 4, "Dividends": DIVIDENDS, "Stock Splits": SPLITS},
+    "amount": {"close": ADJUSTED, "volume": VOLUME, "amount": TRUE},
+    "lots": {"收盘": ADJUSTED * 700, "成交量": VOLUME / 100, "成交额": TRUE},
+    "lots and thousands": {"close": CLOSE, "vol": VOLUME / 100, "amount": TRUE / 1000},
+    "thousands": {"close": CLOSE, "volume": VOLUME, "turnover": TRUE / 1000},
+    "a rate": {"close": CLOSE, "volume": VOLUME, "turnover": VOLUME / 1e6},
+    "a percentage": {"close": CLOSE, "volume": VOLUME, "turnover": "1.2%"},
+    "no volume": {"adj_close": ADJUSTED, "Value Traded": TRUE},
+    "an exchange's coin": {"symbol": "BTC-USD", "close": CLOSE * 1e6, "volume": VOLUME / 1e6},
+    "an exchange's two volumes": {"close": CLOSE, "Volume USDT": TRUE, "Volume BTC": VOLUME},
+    "Yahoo's coin": {"symbol": "BTC-USD", "close": CLOSE, "volume": TRUE.round()},
+}
+
+
+@pytest.mark.parametrize("kind", FILES)
+def test_a_file_gives_the_money_traded(desk, kind):
+    np.testing.assert_allclose(stored(desk, **FILES[kind]), TRUE, rtol=2e-6)
+
+
+def test_beside_an_adjusted_close_alone_it_is_unknown(desk):
+    assert np.isnan(stored(desk, adj_close=ADJUSTED, volume=VOLUME)).all()
+    assert any("the money traded is unknown" in note for note in desk.step.notes)
+
+
+def test_it_is_unknown_before_a_split_that_only_the_volumes_show(desk):
+    values = stored(desk, close=RESTATED, volume=VOLUME, split=SPLITS)
+    np.testing.assert_allclose(values, np.where(np.arange(80) < SPLIT_ROW, np.nan, TRUE))
+
+
+def test_a_source_that_restates_for_a_split_changes_no_result_but_one_that_corrects_a_unit_does(desk):
+    before = stored(desk, close=CLOSE.round(2), volume=VOLUME)
+    assert (stored(desk, close=(CLOSE / 3).round(2), volume=VOLUME * 3) == before).all()
+    np.testing.assert_allclose(stored(desk, close=(CLOSE / 3).round(2) * 100, volume=VOLUME * 3), 100 * TRUE, rtol=2e-3)
+
+
+def test_yahoos_volume_of_a_coin_is_money_already(desk, yahoo):
+    yahoo.list(RAW.with_columns(symbol=pl.lit("COIN")), kind="CRYPTOCURRENCY", zone="UTC")
+    yahoo.list(RAW)
+    for day in (date(2020, 4, 1), date(2020, 4, 8)):
+        yahoo.evening_of(day)
+        desk.configure(prices="yahoo", symbols=["A", "COIN"]).night()
+        coin, share = (desk.read("prices", symbol=symbol) for symbol in ("COIN", "A"))
+        assert coin["traded_value"].equals(coin["volume"])
+        assert share["traded_value"].equals(share["volume"] * share["close"])
