@@ -46,10 +46,12 @@ def settle_traded_values(bars: Bars, stored: Bars, stored_values: Floats) -> Flo
     """Returns the money traded, with the stored value where a split has only rounded the close and the volume anew."""
     new, old = common_rows(bars, stored)
     values, now, before = bars.traded_value, bars[new], stored[old]
-    with np.errstate(divide="ignore"):
-        rounding = rounding_error(now.close) + rounding_error(before.close) + 1 / np.fmin(now.volume, before.volume)
-    is_restated = ~is_same(now.close, before.close) & ~is_same(now.volume, before.volume)
-    is_kept = is_same(values[new], stored_values[old], np.where(is_restated, rounding, JITTER))
+    least_volume = np.fmin(now.volume, before.volume)
+    least_volume[~(least_volume > 0)] = np.inf
+    rounding = rounding_error(now.close) + rounding_error(before.close) + 1 / least_volume
+    # A split changes both the close and the volume, and a correction only one of them.
+    is_corrected = np.isnan(now.turnover) & (is_same(now.close, before.close) != is_same(now.volume, before.volume))
+    is_kept = is_same(values[new], stored_values[old], JITTER + np.where(is_corrected, 0, rounding))
     values[new[is_kept]] = stored_values[old[is_kept]]
     return values
 
