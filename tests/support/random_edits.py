@@ -44,6 +44,15 @@ def _listed_split(bars, is_symbol, day):
     return _with_event("split", 4.0)(_restated(bars, is_symbol, day), is_symbol, day)
 
 
+def _new_symbol(bars, is_symbol, day):
+    moves = 1 + (pl.int_range(pl.len()) * 7919 % 13) / 400
+    return pl.concat([bars, bars.filter(is_symbol, DAY >= day).with_columns(PER_SHARE * moves, symbol=pl.lit("NEW"))])
+
+
+def _other_currency(bars, is_symbol, day):
+    return bars.with_columns(currency=pl.when(is_symbol).then(pl.lit("EUR")).otherwise("currency"))
+
+
 def _other_attribute(home, symbol, day):
     rows, is_near = _read(home, "attributes.csv"), pl.col("known").is_between(day - timedelta(70), day)
     home.write("attributes.csv", _scaled(rows, (SYMBOL == symbol) & is_near, pl.col(pl.Float64), 3))
@@ -108,6 +117,12 @@ EDITS = {
         _of_prices(lambda bars, own, day: bars.remove(own, DAY.is_between(day, day + timedelta(9)))),
     ),
     "a lost day": ("prices.parquet", _of_prices(lambda bars, own, day: bars.remove(DAY == day))),
+    "a lost symbol": ("prices.parquet", _of_prices(lambda bars, own, day: bars.remove(own))),
+    "a new symbol": ("prices.parquet", _of_prices(_new_symbol)),
+    "a split that is only listed": ("prices.parquet", _of_prices(_with_event("split", 1.5))),
+    "a high": ("members.csv", _of_prices(_with_event("high", pl.col("close") * 1.3))),
+    "a currency": ("rates.csv", _of_prices(_other_currency)),
+    "a final return": ("overrides.csv", _override(final_return="-30%")),
     "an attribute": ("attributes.csv", _other_attribute),
     "a sector": ("sectors.csv", _other_sector),
     "a position": ("holdings.csv", _other_holdings),
