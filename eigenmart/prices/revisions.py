@@ -46,12 +46,14 @@ def settle_traded_values(bars: Bars, stored: Bars, stored_values: Floats) -> Flo
     """Returns the money traded, with the stored value where a split has only rounded the close and the volume anew."""
     new, old = common_rows(bars, stored)
     values, now, before = bars.traded_value, bars[new], stored[old]
+    rounding, rescaling = rounding_error(now.close) + rounding_error(before.close), now.close / before.close
+    # A split rescales a close as it does its neighbours, and the volume with it. A correction does neither.
+    is_rescaled = is_same(rescaling, np.roll(rescaling, 1), 2 * rounding)
+    is_rescaled |= is_same(rescaling, np.roll(rescaling, -1), 2 * rounding)
+    is_rescaled &= (is_same(now.close, before.close) == is_same(now.volume, before.volume)) | ~np.isnan(now.turnover)
     least_volume = np.fmin(now.volume, before.volume)
-    least_volume[~(least_volume > 0)] = np.inf
-    rounding = rounding_error(now.close) + rounding_error(before.close) + 1 / least_volume
-    # A split changes both the close and the volume, and a correction only one of them.
-    is_corrected = np.isnan(now.turnover) & (is_same(now.close, before.close) != is_same(now.volume, before.volume))
-    is_kept = is_same(values[new], stored_values[old], JITTER + np.where(is_corrected, 0, rounding))
+    rounding += 1 / np.where(least_volume > 0, least_volume, np.inf)
+    is_kept = is_same(values[new], stored_values[old], JITTER + np.where(is_rescaled, rounding, 0))
     values[new[is_kept]] = stored_values[old[is_kept]]
     return values
 

@@ -16,7 +16,9 @@ def one_day_labels(desk):
 
 def assert_labels_are_the_one_day_returns(desk):
     """A day's label is the next day's return, which ingest has only where it observed both closes."""
-    returns = desk.read("prices", "total_return", spans_gap=False)["total_return"].drop_nulls()
+    in_doubt = desk.read("data_issues", "symbol", "date", "kind", kind="possible_split")
+    bars = desk.read("prices").join(in_doubt, on=["symbol", "date"], how="left", maintain_order="left")
+    returns = bars["total_return"].filter(~bars["spans_gap"] | bars["kind"].is_not_null()).drop_nulls()
     labels = one_day_labels(desk)["forward_return"]
     assert len(labels) == len(returns)
     assert (labels - returns).abs().max() < 1e-9

@@ -372,7 +372,7 @@ def test_the_whole_flow_runs_on_yahoo(home, yahoo):
     first = home.tables()
     yahoo.evening_of(DAYS[81])
     home.run()
-    assert "unlisted split: 1 bar adjusted for it (CCC)" in summarize(home.path)
+    assert "possible split: 1 bar left in the returns but out of the estimates (CCC)" in summarize(home.path)
     ratios = home.sql("select adj_close / close as ratio from prices where symbol = 'AAA' order by date")["ratio"]
     assert (ratios[0], ratios[-1]) == pytest.approx((1 - 0.5 / a.closes[DAYS[80]], 1))
     second = home.tables()
