@@ -35,7 +35,7 @@ PRICES: Names = {
     "series": "series, sctysrs",
     "date": "date, trade date, trading date, price date, datadate, traddt, dtyyyymmdd, dates, datum, data, "
     "fecha, tarih, 日期, 交易日期, 日付, 날짜, дата, observation date, datetime, timestamp, "
-    "open time, time, day, dt, unix, date1, dlycaldt, trddt, trade dt, time open",
+    "open time, time, day, dt, unix, date1, dlycaldt, trddt, trade dt, time open, window start, ts event",
     "time": "time, uhrzeit, hora, heure, 时间",
     "open": "open, open price, opening price, px open, opnpric, erster, eröffnung, eröffnungskurs, eröffn, "
     "ouverture, ouv, apertura, abertura, otwarcie, acilis, 开盘, 开盘价, 始値, 시가, откр, "
@@ -155,10 +155,11 @@ ATTRIBUTES: Names = {
 }
 RATES: Names = {
     "date": "time period, " + PRICES["date"],
-    "currency": "currency, currency code, ccy, quote, quote currency, to currency, to, target, target currency, "
-    "pair, currency pair, symbol, ticker, code, währung, devise",
-    "base": "base, base currency, from currency, from, source currency, currency denom",
+    "currency": "quote cur, currency, currency code, ccy, quote, quote currency, to currency, to, target, "
+    "target currency, pair, currency pair, symbol, ticker, code, währung, devise, series, series id, series code",
+    "base": "base cur, base, base currency, from currency, from, source currency, currency denom",
     "rate": "rate, fx rate, exchange rate, fx, obs value, mid, spot, " + PRICES["close"] + ", adj close",
+    "power": "unit mult",
 }
 
 
