@@ -11,6 +11,7 @@ from eigenmart.readers.layouts import Layout
 _SPACINGS = {"weekly": (5, 9), "monthly": (25, 36), "quarterly": (85, 96), "yearly": (359, 371)}
 _SPACING_SAMPLE_ROWS = 200_000
 _ROWS_TO_COMPARE = 10
+_LEAST_BILLIONTHS = 10_000_000  # one cent
 _PRICES = ("open", "high", "low", "close", "adj_close")
 _NUMBER = rb"\d+([.,]\d*)?"
 
@@ -27,6 +28,14 @@ def refuse_cut_off(layout: Layout) -> None:
         is_short = len(above) >= _ROWS_TO_COMPARE and _n_decimals(last[-1]) + 2 <= min(map(_n_decimals, above))
         if is_short or not last[-1][-1:].isdigit():
             raise _cut_off(layout, last[-1])
+
+
+def refuse_billionths(bars: pl.DataFrame, layout: Layout) -> None:
+    """Databento writes each price as a whole number of billionths, unless it is asked for decimals."""
+    if {"ts_event", "rtype"} <= set(layout.body.header) and (bars["close"] >= _LEAST_BILLIONTHS).any():
+        raise UserError(
+            f"{layout.body.grid.name} has Databento's prices in billionths. Export it again with decimal prices."
+        )
 
 
 def refuse_cut_price(bars: pl.DataFrame, layout: Layout) -> None:

@@ -12,6 +12,7 @@ from eigenmart.readers.headers import LISTINGS, squeeze
 from eigenmart.readers.layouts import ADJUSTMENTS, EVENTS, FIELDS, Layout
 from eigenmart.readers.numbers import MAGNITUDES, PERCENT, DecimalMark, find_mark, to_numbers, to_splits
 from eigenmart.readers.price_checks import (
+    refuse_billionths,
     refuse_coarse_bars,
     refuse_cut_off,
     refuse_cut_price,
@@ -71,6 +72,7 @@ def read_bars(table: PriceTable, scratch: Scratch) -> pl.DataFrame:
         blocks = [_read_batch(table, block, batch) for block in layout.blocks()]
         parts += scratch.frames(blocks) if is_large else blocks
     bars = pl.concat([SCHEMA.to_frame(), *parts], how="diagonal", rechunk=False)
+    refuse_billionths(bars, layout)
     refuse_cut_price(bars, layout)
     refuse_short_year_first(bars, layout)
     if not (layout.is_yfinance or layout.columns("adj_close", "factor")) and _has_cumulative_splits(bars):
