@@ -31,6 +31,9 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _WRITTEN = re.compile(rf"{_WEEKDAY}{_PART}{_GAP}{_PART}{_GAP}{_PART}[日.]?{_CLOCK}", re.IGNORECASE)
 _COMPACT = re.compile(rf"((?:19|20|99)\d\d)(\d\d)(\d\d)(?:\.0+)?{_CLOCK}")
 _ISO = r"^[12]\d{3}-\d\d-\d\d$"
+_NANOSECONDS = re.compile(r"\d{18,19}")
+# A bar starts on a whole second, or ends just before one.
+_BAR_IN_NANOSECONDS = re.compile(r"\d{9,10}(?:000|999)(?:000|999){2}")
 _PER_SECOND = (1, 1e3, 1e6, 1e9)
 
 
@@ -47,7 +50,8 @@ def parse_stamp(text: str, order: DateOrder | None, per_second: float | None = N
         if not per_second and (match := _COMPACT.fullmatch(text) or _WRITTEN.fullmatch(text)):
             first, second, third, clock = match.groups()
             return Stamp(_calendar_day(first, second, third, order), clock or "")
-        number = float(text.replace(",", "."))
+        # A float would round the last nanosecond of a day up to the next day.
+        number = float(text[:-6] + "000000" if _NANOSECONDS.fullmatch(text) else text.replace(",", "."))
         moment = _since_1970(number / per_second) if per_second else _counted(number)
         return Stamp(moment.date(), moment.time().isoformat("seconds"))
     return None
@@ -142,8 +146,8 @@ def is_plain_date(text: str) -> bool:
 
 
 def is_written_date(text: str) -> bool:
-    """With year, month and day, and so unlike a count of seconds, which may as well be a volume."""
-    return is_date(text) and bool(_COMPACT.fullmatch(text) or _WRITTEN.fullmatch(text))
+    """Returns whether it can only be a date. A count of seconds may as well be a volume, but one of nanoseconds not."""
+    return is_date(text) and any(form.fullmatch(text) for form in (_COMPACT, _WRITTEN, _BAR_IN_NANOSECONDS))
 
 
 def _is_day_count(text: str) -> bool:
