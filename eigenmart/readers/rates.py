@@ -1,6 +1,7 @@
 """Exchange rates: a column for each currency or pair, as the ECB publishes them, or a row for each."""
 
 import re
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import polars as pl
@@ -9,20 +10,20 @@ from eigenmart.errors import UserError
 from eigenmart.prices.currencies import Quotes, Rates
 from eigenmart.readers.column_map import Relabelled, relabel_all
 from eigenmart.readers.column_setting import ColumnMap, ColumnSetting
-from eigenmart.readers.dates import DateOrder
+from eigenmart.readers.dates import DateOrder, is_written_date
 from eigenmart.readers.grids import Body, open_grids, stack
 from eigenmart.readers.headers import RATES, candidates
 from eigenmart.readers.numbers import DecimalMark, find_mark, to_numbers
+from eigenmart.readers.rate_directions import direction, direction_by_size, fitting_conventions, inverted_by_dealers
+from eigenmart.readers.rate_names import rate_name, series_name
 from eigenmart.readers.records import Listener, Records, describe_columns, ignore, refuse_disagreement, to_records
+from eigenmart.words import some
 
-# USD, EURUSD, EUR/USD, Yahoo's EURUSD=X and JPY=X, and Bloomberg's EURUSD Curncy.
-_NAME = re.compile(r"(?:([A-Z]{3})[-/_. ]?)?([A-Z]{3})(=X| CURNCY|\.FOREX)?")
 _PER, _IN = (
     re.compile(r"(?:.*[ _])?PER[ _]?([A-Z]{3})"),
     re.compile(r"(?:.*[ _])?(?:IN|TO)[ _]([A-Z]{3})|([A-Z]{3})[ _]PER[ _].+"),
 )
-# A euro and a dollar have always been worth more than each of these, and less than a pound.
-_SMALL = "JPY CNY HKD SEK NOK DKK INR KRW MXN ZAR SGD NZD PLN CZK HUF THB ILS BRL TWD IDR"
+_UNNAMED = "XXX"  # the code that ISO 4217 has for no currency
 
 
 def read_rates(
@@ -71,31 +72,66 @@ def _example(tables: list[Relabelled]) -> dict[str, str]:
 
 def _find_table(table: Relabelled, describe: Listener) -> tuple[Records, list[int]] | None:
     """The rows, and the columns that hold rates."""
-    grid, headless = table.grid, table.without_header()
-    for body in [headless] if headless else [Body(grid, i + 1, row) for i, row in enumerate(grid.top)]:
+    for body, default_roles in _possible_bodies(table):
         header = body.header
-        roles = {role: columns[0] for role, columns in candidates(header, RATES).items()}
+        roles = default_roles | {role: columns[0] for role, columns in candidates(header, RATES).items()}
         others = {c: cell.upper() for c, cell in enumerate(header) if c not in roles.values()}
         headed = [c for c, cell in others.items() if _PER.fullmatch(cell) or _IN.fullmatch(cell)]
-        named = [c for c, cell in others.items() if _NAME.fullmatch(cell) and c not in headed]
-        if any(len(key) == len("EURUSD") and key.isupper() for key in table.positions):
-            # Where the user names pairs, other headers of three letters, such as Ask, are no currencies.
+        named = [c for c, cell in others.items() if rate_name(cell) and c not in headed]
+        is_set = any(len(key) == len("EURUSD") and key.isupper() for key in table.positions)
+        if is_set or any(map(series_name, header)):
+            # Beside the user's pairs or a bank's codes, other headers of three letters, such as Ask, are no currencies.
             named = [c for c in named if len(header[c]) > len("USD") or c in table.positions.values()]
         if "currency" in roles and (headed or "rate" in roles):
             columns = headed[:1] or [roles["rate"]]
         else:
             roles, columns = {role: roles[role] for role in roles.keys() & {"date", "base"}}, named
         if columns and "date" in roles:
-            of_rates = {header[column]: column for column in columns if column not in roles.values()}
+            of_rates = {_label(header[column]): column for column in columns if column not in roles.values()}
             describe(describe_columns(table.as_written(body).header, roles | of_rates))
             describe(f"Layout: {'a row' if 'currency' in roles else 'a column'} for each currency or pair.")
+            _refuse_other_headers(table.as_written(body), roles["date"], columns)
             # A row is known by its date, as those of the other small files are by their symbol.
             checked = {"symbol": roles["date"], **{str(column): column for column in columns}}
-            records = to_records(body, roles | checked)
-            # Central banks put rows of units and series codes under the header.
-            has_digit = pl.any_horizontal(pl.col(map(str, columns)).cast(pl.String).str.contains(r"^\W*\d"))
-            return records.where(records.rows.select(has_digit.fill_null(False).cum_max()).to_series()), columns
+            return _without_labelled_rows(to_records(body, roles | checked), columns), columns
     return None
+
+
+def _possible_bodies(table: Relabelled) -> Iterator[tuple[Body, dict[str, int]]]:
+    """Yields what may be the table, likeliest first, with the roles that its header need not name."""
+    if headless := table.without_header():
+        yield headless, {}
+        return
+    grid = table.grid
+    bodies = [Body(grid, i + 1, row) for i, row in enumerate(grid.top)]
+    yield from ((body, {}) for body in bodies)
+    # Beside their codes, some banks leave the first column unnamed, or head it Title.
+    if any(is_written_date(row[0]) for row in grid.top if row):
+        yield from ((body, {"date": 0}) for body in bodies if any(map(series_name, body.header[1:])))
+
+
+def _label(header: str) -> str:
+    name = series_name(header)
+    return f"{name.base}{name.quote}" if name and name.quote else header
+
+
+def _refuse_other_headers(body: Body, date: int, columns: list[int]) -> None:
+    """A bank repeats its header when its list of currencies changes, and later rates then stand in other columns."""
+    for batch in body.batches([date, *columns]) if body.header[date] else ():
+        for row in batch.filter(pl.col(str(date)).cast(pl.String) == body.header[date]).rows(named=True):
+            if any((row[str(column)] or "").strip() != body.header[column] for column in columns):
+                raise UserError(
+                    f"{body.grid.at(row['line'])} is a second header, with other columns than the first. "
+                    "Move the rates below it into the columns of the first header, and delete it."
+                )
+
+
+def _without_labelled_rows(records: Records, columns: list[int]) -> Records:
+    """Central banks put rows of units, sources and comments above and below the rates."""
+    has_number = pl.any_horizontal(pl.col(map(str, columns)).cast(pl.String).str.contains(r"^\W*\d")).fill_null(False)
+    has_day = pl.col("symbol").str.contains(r"\d")
+    is_rate, is_dated = has_number & has_day.fill_null(True), has_day.fill_null(has_number)
+    return records.where(records.rows.select(is_rate.cum_max() & is_dated.cum_max(reverse=True)).to_series())
 
 
 def _read_table(
@@ -108,79 +144,131 @@ def _read_table(
     note: Listener,
 ) -> pl.DataFrame:
     body, is_long = records.body, "currency" in records.roles
-    (date,) = records.dates(["date"], date_order)
-    records.refuse(date.is_null(), "date", "the date is missing. Fill it in, or delete the row.")
-    cells = stack(records.rows, columns)
-    rate = to_numbers(body, cells, find_mark(body, columns, [], decimal))
-    for line, column, _ in cells.filter((rate < 0) | rate.is_infinite()).head(1).rows():
-        raise body.problem(line, column, "this is no exchange rate. Correct it, or empty the cell.")
-    shared = pl.concat([pl.DataFrame([date, records.text("currency"), records.text("base")])] * len(columns))
-    headers = cells["column"].replace_strict(
-        {column: body.header[column] for column in columns}, return_dtype=pl.String
-    )
-    rows = shared.with_columns(line=cells["line"], rate=rate, name=pl.col("currency") if is_long else headers)
-    rows = rows.filter(pl.col("rate") > 0).with_columns(
-        pl.col("name", "base").str.normalize("NFKC").str.to_uppercase().str.strip_suffix(".")
-    )
-
-    pairs = {name: _pair(name or "") for name in rows["name"].unique()}
-    for name in (name for name, pair in pairs.items() if pair is None):
-        line = rows.filter(pl.col("name").eq_missing(name))["line"][0]
-        raise body.problem(line, records.roles["currency"], "this is no currency or pair. Write USD, or EURUSD.")
-    bases, quotes = ({name: pair[side] for name, pair in pairs.items() if pair} for side in (0, 1))
-    rows = rows.with_columns(
-        base=pl.col("name").replace_strict(bases, return_dtype=pl.String).fill_null(pl.col("base")),
-        quote=pl.col("name").replace_strict(quotes, return_dtype=pl.String),
-    )
+    rows = _with_pairs(records, _read_cells(records, columns, date_order, decimal))
+    if not is_long:
+        _refuse_reversed_pairs(body, rows, setting)
+    if rows["quote"].has_nulls():
+        # Rates between the listed currencies hold whichever currency they are priced in, so it needs no name then.
+        quote = _UNNAMED if home_currency in rows["base"] else home_currency
+        rows = rows.with_columns(pl.col("quote").fill_null(quote))
+        note(f"read as the price of each amount in {'the currency of its bank' if quote == _UNNAMED else quote}.")
     if (is_bare := rows["base"].is_null()).any():
-        base, is_per_base = _convention(
+        base, inverted = _convention(
             body, rows.filter(is_bare), columns[0] if is_long else None, home_currency, setting, note
         )
-        rate_per_base = pl.when(is_bare & (not is_per_base)).then(1 / pl.col("rate")).otherwise("rate")
+        rate_per_base = pl.when(is_bare & pl.col("quote").is_in(inverted)).then(1 / pl.col("rate")).otherwise("rate")
         rows = rows.with_columns(pl.col("base").fill_null(base), rate=rate_per_base)
     refuse_disagreement(records, rows.with_columns(pair=pl.concat_str("base", "quote")), ["pair", "date"], "rate")
     return rows.select("base", "quote", "date", "rate")
 
 
-def _pair(name: str) -> tuple[str | None, str] | None:
-    found = _NAME.fullmatch(name)
-    return (found[1] or ("USD" if found[3] == "=X" else None), found[2]) if found else None
+def _read_cells(
+    records: Records, columns: list[int], date_order: DateOrder | None, decimal: DecimalMark | None
+) -> pl.DataFrame:
+    """Returns a row for each rate, with its line, date and base, and the `name` of its currency or pair."""
+    body = records.body
+    (date,) = records.dates(["date"], date_order)
+    records.refuse(date.is_null(), "date", "the date is missing. Fill it in, or delete the row.")
+    cells, mark = stack(records.rows, columns), find_mark(body, columns, [], decimal)
+    rate = to_numbers(body, cells, mark)
+    for line, column, _ in cells.filter((rate < 0) | rate.is_infinite()).head(1).rows():
+        raise body.problem(line, column, "this is no exchange rate. Correct it, or empty the cell.")
+    if "power" in records.roles:  # Norges Bank prices 100 yen, and says so with a 2
+        rate /= 10.0 ** to_numbers(body, stack(records.rows, [records.roles["power"]]), mark).fill_null(0)
+    shared = pl.concat([pl.DataFrame([date, records.text("currency"), records.text("base")])] * len(columns))
+    headers = cells["column"].replace_strict(
+        {column: body.header[column] for column in columns}, return_dtype=pl.String
+    )
+    name = pl.col("currency") if "currency" in records.roles else headers
+    rows = shared.with_columns(line=cells["line"], rate=rate, header=headers, name=name)
+    return rows.filter(pl.col("rate") > 0).with_columns(
+        pl.col("name", "base").str.normalize("NFKC").str.to_uppercase().str.strip_suffix(".")
+    )
+
+
+def _with_pairs(records: Records, rows: pl.DataFrame) -> pl.DataFrame:
+    """Adds `base` and `quote` as far as the names give them, and makes each rate that of one unit."""
+    names = {}
+    for name, line in rows.unique("name", keep="first", maintain_order=True).select("name", "line").rows():
+        if not (found := rate_name(name or "")):
+            what = "this is no currency or pair. Write USD, or EURUSD."
+            raise records.body.problem(line, records.roles["currency"], what)
+        names[name] = found
+
+    def part(field: str, dtype: type[pl.DataType]) -> pl.Expr:
+        return pl.col("name").replace_strict({k: getattr(v, field) for k, v in names.items()}, return_dtype=dtype)
+
+    return rows.with_columns(
+        base=part("base", pl.String).fill_null(pl.col("base")),
+        quote=part("quote", pl.String),
+        rate=pl.col("rate") / part("units", pl.Int64),
+    )
+
+
+def _refuse_reversed_pairs(body: Body, rows: pl.DataFrame, setting: ColumnSetting) -> None:
+    """Economists write JPY/USD for the yen that a dollar costs, which dealers call USD/JPY."""
+    pairs = rows.drop_nulls(["base", "quote"]).filter(pl.col("name").str.len_chars() > len("USD"))
+    reversed_pairs = {
+        quote + base: header
+        for (header, base, quote), own in pairs.partition_by("header", "base", "quote", as_dict=True).items()
+        if header not in setting.columns and direction_by_size(base, quote, own["rate"]) is False
+    }
+    if reversed_pairs:
+        raise UserError(
+            f"{body.grid.name} has rates under {some(list(reversed_pairs.values()))} whose size fits only the pair the "
+            "other way round. EURUSD or EUR/USD is the dollars that a euro costs. Check the other pairs too, and "
+            f"{setting.advice(**reversed_pairs)}."
+        )
 
 
 def _convention(
     body: Body, rows: pl.DataFrame, column: int | None, home_currency: str, setting: ColumnSetting, note: Listener
-) -> tuple[str, bool]:
-    """For bare currencies: the base, and whether a rate is the units that one of the base costs."""
+) -> tuple[str, list[str]]:
+    """For bare currencies: the base, and the currencies whose rates are the price of one unit in the base."""
+    by_currency = {code: own for (code,), own in rows.partition_by("quote", as_dict=True).items()}
     header = "" if column is None else body.header[column].upper()
     if found := _IN.fullmatch(header) if not header.startswith(("UNITS", "CCY")) else None:
-        return found[1] or found[2], False
+        return found[1] or found[2], list(by_currency)
     if found := _PER.fullmatch(header):
-        return found[1], True
-    usual = dict(rows.group_by("quote").agg(pl.col("rate").median()).iter_rows())
+        return found[1], []
     # The base is the column of ones, or else the large currency that has no column.
-    ones = rows.filter((pl.col("rate") == 1).all().over("quote"))["quote"].unique().sort().to_list()
-    absent = [code for code in ("EUR", "USD") if code not in usual]
+    ones = sorted(code for code, own in by_currency.items() if (own["rate"] == 1).all())
+    absent = [code for code in ("EUR", "USD") if code not in by_currency]
     base = ones[0] if ones else absent[0] if len(absent) == 1 else home_currency
-    is_large = base in ("EUR", "USD", "GBP", "CHF")
-    signs = {rate > 1 for code, rate in usual.items() if code in _SMALL.split() and is_large}
-    signs |= {usual["GBP"] < 1} if "GBP" in usual and base != "GBP" else set()
-    is_as_the_ecb = column is None and base == "EUR" and "USD" in usual
-    if len(signs) > 1 or not (signs or is_as_the_ecb) or (base in usual and not ones):
-        raise _unknown_convention(body, sorted(usual), column, setting)
-    is_per_base = signs != {False}
-    note(f"read as {f'the units of each currency for one {base}' if is_per_base else f'each currency in {base}'}.")
-    return base, is_per_base
+    others = {code: own for code, own in by_currency.items() if code not in ones}
+    conventions = fitting_conventions(base, {code: direction(base, code, own) for code, own in others.items()})
+    if all(direction_by_size(base, code, own["rate"]) is None for code, own in others.items()):
+        # Rates near 1 would fit many a base, so only the layout of the ECB's file is trusted with them.
+        is_as_the_ecb = column is None and base == "EUR" and "USD" in others
+        conventions &= {frozenset()} if is_as_the_ecb else set()
+    if len(conventions) != 1 or base in others:
+        raise _unknown_convention(body, sorted(by_currency), column, setting)
+    inverted = sorted(conventions.pop())
+    if len(inverted) == len(others):
+        note(f"read as each currency in {base}.")
+    else:
+        but = f", but {some(inverted)} in {base}, as dealers quote them" if inverted else ""
+        note(f"read as the units of each currency for one {base}{but}.")
+    return base, inverted
 
 
 def _unknown_convention(body: Body, currencies: list[str], column: int | None, setting: ColumnSetting) -> UserError:
-    base = "USD" if "EUR" in currencies else "EUR"
-    columns = dict(setting.columns)
-    if column is None:
-        pairs = {base + code: columns.pop(code, code) for code in currencies if code != base}
-    else:
-        pairs = {f"per_{base.lower()}": columns.pop("rate", body.header[column])}
+    base = "EUR" if "EUR" not in currencies and (column is not None or "USD" in currencies) else "USD"
+
+    def advice(inverted: Collection[str]) -> str:
+        columns = dict(setting.columns)
+        if column is None:
+            codes = (code for code in currencies if code != base)
+            pairs = {code + base if code in inverted else base + code: columns.pop(code, code) for code in codes}
+        else:
+            pairs = {f"{'in' if inverted else 'per'}_{base.lower()}": columns.pop("rate", body.header[column])}
+        return ColumnSetting(setting.name, columns).advice(**pairs)
+
+    inverted = sorted(inverted_by_dealers(base, set(currencies))) if column is None else []
+    other_way = f"the rates of {some(inverted)} are" if inverted else "they are"
     return UserError(
         f"{body.grid.name} does not show against what its rates are quoted, or which way. Name the pairs, as in EURUSD "
         "for the dollars that a euro costs, or head the column of rates per_eur or per_usd. For example, if each rate "
-        f"is the units for one {base}, {ColumnSetting(setting.name, columns).advice(**pairs)}."
+        f"is the units for one {base}, {advice([])}. If {other_way} the price of one unit in {base}, "
+        f"{advice(inverted or currencies)}."
     )

@@ -71,7 +71,7 @@ def test_the_line_that_a_refusal_offers_reads_the_file(save, reader, setting, te
 @pytest.mark.parametrize(
     ("text", "headers"),
     [
-        ("observation_date,DEXUSEU\n2024-02-05,1.07\n2024-02-06,.\n", ["DEXUSEU"]),
+        ("observation_date,S0042\n2024-02-05,1.07\n2024-02-06,.\n", ["S0042"]),
         ("Dag,currency,Mitt\n2024-02-05,USD,1.07\n", ["Dag", "Mitt"]),
         ("date,currency,rate\n2024-02-05,USD,1.07\n", []),
     ],

@@ -46,7 +46,7 @@ def test_a_yen_costs_the_same_in_every_layout(save, text):
     [
         ("date,currency,rate\n2024-01-15,EUR,1.1\n", "against what its rates are quoted, or which way"),
         ("date,EUR,CHF\n2024-01-15,1.1,1.2\n", "which way"),
-        ("date,EUR,GBP,JPY\n2024-01-15,1.1,1.3,150\n", "which way"),
+        ("date,EUR,GBP,JPY\n2024-01-15,0.9,1.3,150\n", "which way"),
         ("date,USD\n2024-01-15,1.1\n2024-01-15,1.2\n", "disagree on the rate of EURUSD on 2024-01-15"),
         ("date,USD\n2024-01-15,-1.1\n", "line 2, column USD: this is no exchange rate"),
         ("date,currency,per_eur\n2024-01-15,Yen!,160\n", "line 2, column currency: this is no currency"),

@@ -1,0 +1,75 @@
+"""Which way round a rate is quoted, as far as its size shows that."""
+
+from datetime import date
+from typing import NamedTuple
+
+import polars as pl
+
+# A pound, a euro, a dollar and a franc have each always been worth more than each of the small currencies.
+_LARGE = ("GBP", "EUR", "USD", "CHF")
+_SMALL = "JPY CNY HKD SEK NOK DKK INR KRW MXN ZAR SGD NZD PLN CZK HUF THB ILS BRL TWD IDR"
+_BELOW_THE_POUND = ("EUR", "USD", "CHF", "AUD", "CAD")
+# Dealers quote these as the price of one unit in the base, and all other currencies as their units for one of the base.
+_DEALERS_INVERT = {"USD": ("EUR", "GBP", "AUD", "NZD"), "GBP": ("EUR",)}
+# Only the earliest rates that show a direction are asked, so that later ones cannot turn a stored history over.
+_RATES_ASKED = 21
+
+
+class _Floor(NamedTuple):
+    """On these days, one `dear` cost at least `rate` of `cheap`."""
+
+    dear: str
+    cheap: str
+    rate: float
+    first: date
+    last: date = date.max
+
+
+# These pairs have crossed parity, so a rate shows its direction only by its date, or by its distance from 1.
+_FLOORS = (
+    _Floor("EUR", "USD", 1.0, date(2003, 1, 1), date(2022, 6, 30)),
+    _Floor("EUR", "USD", 1.0, date(2022, 12, 1), date(2025, 12, 31)),
+    _Floor("EUR", "USD", 0.95, date(2003, 1, 1)),
+    _Floor("CHF", "USD", 0.96, date(2011, 1, 1)),
+    _Floor("USD", "CHF", 1.0, date.min, date(2007, 12, 31)),
+    _Floor("USD", "AUD", 0.9, date(1983, 1, 1)),
+    _Floor("USD", "CAD", 0.9, date.min),
+)
+
+
+def direction_by_size(base: str, currency: str, rates: pl.Series) -> bool | None:
+    """Returns whether the rates are the currency's units for one of the base. None unless one was always the dearer."""
+    for dear, cheap in ((base, currency), (currency, base)):
+        if (dear in _LARGE and cheap in _SMALL.split()) or (dear == "GBP" and cheap in _BELOW_THE_POUND):
+            return bool(2 * (rates > 1).sum() > len(rates)) == (dear == base)
+    return None
+
+
+def direction(base: str, currency: str, rows: pl.DataFrame) -> bool | None:
+    """Like `direction_by_size`, but it also knows the history of pairs near parity. `rows` have `date` and `rate`."""
+    if (by_size := direction_by_size(base, currency, rows["rate"])) is not None:
+        return by_size
+    rate = pl.col("rate")
+    verdicts = [
+        pl.when(
+            pl.col("date").is_between(floor.first, floor.last), pl.min_horizontal(rate, 1 / rate) < floor.rate
+        ).then((rate > 1) == (floor.dear == base))
+        for floor in _FLOORS
+        if {floor.dear, floor.cheap} == {base, currency}
+    ]
+    votes = rows.sort("date").select(pl.coalesce(*verdicts, pl.lit(None, pl.Boolean))).to_series().drop_nulls()
+    return bool(2 * votes.head(_RATES_ASKED).sum() > min(len(votes), _RATES_ASKED)) if len(votes) else None
+
+
+def inverted_by_dealers(base: str, currencies: set[str]) -> frozenset[str]:
+    return frozenset(currencies.intersection(_DEALERS_INVERT.get(base, ())))
+
+
+def fitting_conventions(base: str, directions: dict[str, bool | None]) -> set[frozenset[str]]:
+    """Returns the usual conventions that no known direction contradicts, each as the currencies priced in the base."""
+    conventions = {frozenset[str](), frozenset(directions), inverted_by_dealers(base, set(directions))}
+    return {
+        inverted
+        for inverted in conventions
+        if all(is_per_base in (None, code not in inverted) for code, is_per_base in directions.items())
+    }

@@ -1,0 +1,105 @@
+"""Exchange rates as central banks export them and as dealers quote them. The layouts are real, the numbers invented."""
+
+import re
+import tomllib
+
+import pytest
+
+from eigenmart.errors import UserError
+from eigenmart.prices.currencies import rates_into
+from eigenmart.readers import read_rates
+
+BANKS = {
+    "FRED": "observation_date,DEXUSEU,DEXJPUS,DFF\n2024-01-12,.,.,5.33\n2024-01-15,1.25,128,5.33\n",
+    "H.10": '"Series Description","Euro-Area Euro","Japanese Yen"\n"Multiplier:","1","1"\n"Currency:","EUR","JPY"\n'
+    '"Unique Identifier: ","H10/H10/RXI$US_N.B.EU","H10/H10/RXI_N.B.JA"\n"Time Period","RXI$US_N.B.EU","RXI_N.B.JA"\n'
+    "2024-01-12,ND,ND\n2024-01-15,1.25,128\n",
+    "England": "DATE,XUDLUSS,XUDLERS,XUDLJYS,XUDLBK67\n15 Jan 2024,1.5,1.2,192,80.1\n",
+    "England, with titles": '"Date","Spot exchange rate, Euro into US $      [a] [a]      XUDLERD",'
+    '"Spot exchange rate, Japanese Yen into US $      [a]      XUDLJYD"\n"15 Jan 24","0.8","128"\n',
+    "England, long": "DATE,SERIES,VALUE\n15 Jan 2024,XUDLERD,0.8\n15 Jan 2024,XUDLJYD,128\n",
+    "Canada": '"TERMS AND CONDITIONS"\n"https://example.com/terms/"\n\n"SERIES"\n"id","label","description"\n'
+    '"FXUSDCAD","USD/CAD","US dollar to Canadian dollar"\n\n"OBSERVATIONS"\n"date","FXEURCAD","FXJPYCAD","FXUSDCAD"\n'
+    '"2024-01-15","1.6","0.01","1.28"\n',
+    "Bundesbank": '\ufeff"",BBEX3.D.USD.EUR.BB.AC.000,BBEX3.D.USD.EUR.BB.AC.000_FLAGS,BBEX3.D.JPY.EUR.BB.AC.000\n'
+    '"",Reference rate / EUR 1 = USD ... / United States,,Japan\nDecimals,4,,2\nlast update,2024-01-15 15:58:27,,\n'
+    "2024-01-14,.,No value available,.\n2024-01-15,1.25,,160\n",
+    "Bundesbank, in German": '"";BBEX3.D.USD.EUR.BB.AC.000;BBEX3.D.JPY.EUR.BB.AC.000\nDezimalstellen;4;2\n'
+    "Einheit;USD;JPY\nStand vom;15.01.2024;15.01.2024\n2024-01-15;1,2500;160,00\n",
+    "ECB portal": '"DATE","TIME PERIOD","US dollar/Euro (EXR.D.USD.EUR.SP00.A)",'
+    '"Japanese yen/Euro (EXR.D.JPY.EUR.SP00.A)"\n"2024-01-15","15 Jan 2024","1.25","160"\n',
+    "Australia": "F11.1  EXCHANGE RATES\nTitle,A$1=USD,Trade-weighted Index May 1970 = 100,A$1=JPY,A$1=EUR\n"
+    "Units,USD,Index,JPY,EUR\n\nPublication date,16-Jan-2024,16-Jan-2024,16-Jan-2024,16-Jan-2024\n"
+    "Series ID,FXRUSD,FXRTWI,FXRJY,FXREUR\n15-Jan-2024,0.75,61.40,96,0.6\n",
+    "Norway": "FREQ;BASE_CUR;Base Currency;QUOTE_CUR;Quote Currency;UNIT_MULT;TIME_PERIOD;OBS_VALUE\n"
+    "B;USD;US dollar;NOK;Norwegian krone;0;2024-01-15;10.24\nB;EUR;Euro;NOK;Norwegian krone;0;2024-01-15;12.8\n"
+    "B;JPY;Japanese yen;NOK;Norwegian krone;2;2024-01-15;8\n",
+    "Czechia": "Date|1 EUR|100 JPY|1 USD\n15.01.2024|32.0|20.0|25.6\n",
+    "Poland": "data;1USD;1EUR;100JPY;nr tabeli;\n;dolar;euro;jen;\n20240115;3,8400;4,8000;3,0000;10;\n\n"
+    "kod ISO;USD;EUR;JPY;\nliczba jednostek;1;1;100;\n",
+    "Polygon": "ticker,close,window_start\nC:EUR-USD,1.25,1705276800000000000\nC:USD-JPY,128,1705276800000000000\n",
+}
+
+
+def in_dollars(path, *currencies, **options):
+    quotes = read_rates(path, "USD", **options)
+    rates = [rates_into("USD", currency, quotes) for currency in currencies]
+    assert all(len(own.date) == 1 for own in rates)
+    return [own.rate[0] for own in rates]
+
+
+@pytest.mark.parametrize("bank", BANKS)
+def test_a_banks_export_needs_no_setting(save, bank):
+    assert in_dollars(save(BANKS[bank]), "EUR", "JPY") == pytest.approx([1.25, 1 / 128])
+
+
+def test_the_feds_ch_is_china(save):
+    path = save("DATE,DEXCHUS,DEXSZUS\n2024-01-15,8,0.8\n")
+    assert in_dollars(path, "CNY", "CHF") == pytest.approx([0.125, 1.25])
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "dollars"),
+    [
+        ("EUR,JPY", "1.25,128", [1.25, 1 / 128]),
+        ("EUR,JPY", "0.8,128", [1.25, 1 / 128]),
+        ("EUR,JPY", "1.025,128", [1.025, 1 / 128]),
+        ("EUR,GBP,CHF,CAD", "1.25,1.5,0.8,1.25", [1.25, 1.5, 1.25, 0.8]),
+        ("GBP,CHF", "1.5,1.25", [1.5, 1.25]),
+        ("GBP,CHF", "1.5,0.8", [1.5, 1.25]),
+        ("AUD,NZD,JPY", "0.8,0.625,128", [0.8, 0.625, 1 / 128]),
+        ("AUD,JPY", "1.25,128", [0.8, 1 / 128]),
+    ],
+)
+def test_the_size_of_each_rate_shows_the_convention(save, header, cells, dollars):
+    codes = header.split(",")
+    assert in_dollars(save(f"Date,{header}\n2024-01-15,{cells}\n"), *codes) == pytest.approx(dollars)
+    rows = "".join(f"2024-01-15,{code},{cell}\n" for code, cell in zip(codes, cells.split(","), strict=True))
+    assert in_dollars(save(f"date,currency,rate\n{rows}"), *codes) == pytest.approx(dollars)
+
+
+def test_a_euro_below_parity_is_read_like_its_other_days(save):
+    quotes = read_rates(save("Date,EUR,JPY\n2022-06-01,1.07,130\n2022-09-28,0.96,144\n"), "USD")
+    assert rates_into("USD", "EUR", quotes).rate == pytest.approx([1.07, 0.96])
+
+
+@pytest.mark.parametrize(
+    ("text", "currency", "answers"),
+    [
+        ("Date,EUR,JPY\n2022-09-28,0.96,144\n", "EUR", [1 / 0.96, 0.96]),
+        ("Date,EUR,JPY\n2001-06-01,0.8,120\n", "EUR", [1.25, 0.8]),
+        ("Date,USD\n2024-01-15,0.8\n", "EUR", [0.8, 1.25]),
+        ("Date,JPY/USD\n2024-01-15,128\n", "JPY", [1 / 128]),
+    ],
+)
+def test_where_the_file_cannot_decide_each_offered_line_reads_it(save, text, currency, answers):
+    with pytest.raises(UserError) as refusal:
+        read_rates(save(text), "USD")
+    lines = [tomllib.loads(line)["fx_columns"] for line in re.findall(r"fx_columns = \{.*?\}", str(refusal.value))]
+    assert [in_dollars(save(text), currency, columns=line)[0] for line in lines] == pytest.approx(answers)
+
+
+def test_a_second_header_with_other_currencies_is_refused(save):
+    text = "Date|1 EUR|1 RUB|1 USD\n15.01.2024|25.1|0.3|22.5\nDate|1 EUR|1 USD\n16.01.2024|25.2|22.6\n"
+    with pytest.raises(UserError, match="line 3 is a second header"):
+        read_rates(save(text), "CZK")
