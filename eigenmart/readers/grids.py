@@ -30,6 +30,8 @@ TOP_ROWS = 100
 BATCH_CHARACTERS = 32_000_000
 BATCH_CELLS = 8_000_000
 ENCODING_SAMPLE_BYTES = 4_000_000
+# These code pages of DOS and for Thai have a letter where Windows has the pound sign, and would win on a small file.
+RARE_ENCODINGS = ("cp437", "cp737", "cp852", "cp862", "cp863", "cp874", "tis-620")
 MAX_SPREADSHEET_BYTES = 100_000_000
 TAIL_BYTES = 200_000
 # A formula's failures, by fastexcel's name for each. #N/A is not among them: it means no value.
@@ -242,7 +244,7 @@ def _open_text(file: File) -> Grid:
         if not file.is_packed:
             stream.seek(max(0, file.size - TAIL_BYTES))
             tail = stream.read()
-    encoding = chardet.detect(sample, max_bytes=ENCODING_SAMPLE_BYTES)["encoding"]
+    encoding = chardet.detect(sample, max_bytes=ENCODING_SAMPLE_BYTES, exclude_encodings=RARE_ENCODINGS)["encoding"]
     if encoding is None:
         raise UserError(f"{path} is not text. Unpack it, or save it as .csv, .parquet or .xlsx.")
     encoding = "utf-8" if encoding == "ascii" else encoding  # a long file may hold more than its start does
