@@ -1,15 +1,18 @@
 """Outside numbers about symbols, such as market caps, fundamentals or scores, each with the day that it was known."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from eigenmart.errors import UserError
+from eigenmart.readers.attribute_series import RowFilter, chosen_rows, names_a_series, refuse_several_series
 from eigenmart.readers.column_setting import ColumnMap, ColumnSetting
 from eigenmart.readers.dates import DateOrder, to_dates
 from eigenmart.readers.grids import stack
-from eigenmart.readers.headers import ATTRIBUTES, candidates, repeated_column
+from eigenmart.readers.headers import ATTRIBUTES, candidates, repeated_column, squeeze
 from eigenmart.readers.numbers import MAGNITUDES, NO_VALUE, PERCENT, DecimalMark, find_mark, is_number, to_numbers
 from eigenmart.readers.records import (
     Listener,
@@ -24,8 +27,14 @@ from eigenmart.signals.columns import MARKET_CAP, attribute_name, is_taken
 from eigenmart.words import some
 
 _SUFFIXES = MAGNITUDES | PERCENT
-# Of an attribute's dates. Month ends give a third.
+# Ask if over 60% of an attribute's dates are the ends of quarters. Monthly data has 33%.
 _MOST_ENDS = 0.6
+# The first trading day of a month is its first day about 60% of the time, and is a day on which something is known.
+_MOST_STARTS = 0.9
+_DAYS_BETWEEN_QUARTERS = 80
+# A score may be known at a month's end, but a month's accounts are published later.
+_ACCOUNTS = r"(^|_)(revenues?|sales|turnover|income|earnings|profit|eps|ebit|ebitda|cash_?flow)$"
+_DAY_OF_AN_EVENT = re.compile("effective|trade")
 _QUARTER = r"^(?:FY ?)?(?P<year>\d{4})(?:\W?Q(?P<quarter>[1-4]))?$|^Q(?P<quarter_first>[1-4])\W?(?P<year_last>\d{4})$"
 _CELLS_TRIED = 200
 _KNOWN = "Add a column `known` with the day on which each row was first published"
@@ -37,7 +46,8 @@ def read_attributes(
     date_order: DateOrder | None = None,
     decimal: DecimalMark | None = None,
     columns: ColumnMap | None = None,
-    entry: ColumnMap | None = None,
+    where: RowFilter | None = None,
+    entry: Mapping[str, object] | None = None,
     note: Listener = ignore,
     describe: Listener = ignore,
 ) -> pl.DataFrame:
@@ -48,6 +58,7 @@ def read_attributes(
     setting = ColumnSetting("columns", columns or {}, entry or {"file": path.name})
     records = read_records(path, ATTRIBUTES, setting=setting)
     records = replace(records, rows=records.rows.cast({pl.Boolean: pl.Int8}))
+    records = chosen_rows(records, where or {})
     records.refuse_unnamed()
     role = next((role for role in ("known", "date") if role in records.roles), None)
     if role is None:
@@ -63,12 +74,17 @@ def read_attributes(
     rows = pl.concat(_numbers(records, keys, numbers, decimal)).filter(pl.col("value").is_finite())
     is_undated = records.rows["line"].is_in(rows.filter(pl.col("date").is_null())["line"].implode())
     records.refuse(is_undated, role, "the date is missing. Give the day on which this was first known.")
-    _refuse_period_ends(records, rows.filter(~pl.col("attribute").str.starts_with(MARKET_CAP)), role, setting)
+    with_old_periods = rows
     if rows["period"].count():
         # A filing that restates an older period, or compares with one, is no news of the latest.
         period = pl.when(pl.col("period") <= pl.col("date")).then("period")
         rows = rows.sort("date", "period", descending=[False, True])
         rows = rows.remove(period < period.cum_max().over("symbol", "attribute"))
+    used = {records.roles["symbol"], records.roles[role], records.roles["attribute"] if is_long else None}
+    used |= {column for column in numbers.values() if not names_a_series(records.body.header[column])}
+    unused = [column for column in range(len(records.body.header)) if column not in used]
+    refuse_several_series(records, rows, unused, where or {}, setting)
+    _refuse_period_dates(records, with_old_periods, role, setting)
     key = ["symbol", "attribute", "date"]
     if rows.select(key).is_duplicated().any():
         refuse_disagreement(records, rows, key, "value")
@@ -94,18 +110,39 @@ def _periods(records: Records, role: str, order: DateOrder | None) -> pl.Series:
     return periods
 
 
-def _refuse_period_ends(records: Records, rows: pl.DataFrame, role: str, setting: ColumnSetting) -> None:
-    day = pl.col("date")
+def _refuse_period_dates(records: Records, rows: pl.DataFrame, role: str, setting: ColumnSetting) -> None:
+    """Refuses dates that name a period, and not the day on which its numbers became known."""
+    column, day = records.roles[role], pl.col("date")
+    header, rows = records.body.header[column], rows.filter(~pl.col("attribute").str.starts_with(MARKET_CAP))
     is_quarter_end = (day.dt.month() % 3 == 0) & (day.dt.day() >= 24)  # many firms close their books on a Saturday
     is_end = (is_quarter_end & (role == "date")) | day.eq_missing(pl.col("period"))
-    if len(names := rows.group_by("attribute").agg(is_end.mean() > _MOST_ENDS).filter("date")["attribute"].sort()):
-        column = records.roles[role]
-        no_periods = {other: "" for other in ("date", "period") if other in records.roles}
-        advice = setting.advice(known=records.body.header[column] or column + 1, **no_periods)
-        raise UserError(
-            f"Most dates of {names[0]} in {records.body.grid.path} are the ends of quarters, and accounts are "
-            f"published weeks later. {_KNOWN}. If these dates are the days of publication, {advice}."
-        )
+    tests = {"ends of quarters": is_end.mean() > _MOST_ENDS}
+    if role == "date" and not _DAY_OF_AN_EVENT.search(squeeze(header)):
+        may_be_period = (day <= pl.col("period")).fill_null(True)
+        rows = rows.with_columns(is_fiscal_end=_is_fiscal_end() & may_be_period)
+        tests["ends of periods"] = (is_end | pl.col("is_fiscal_end")).mean() > _MOST_ENDS
+        is_start = (day.dt.day() == 1) & may_be_period & ((day.n_unique() > 1) | (day.dt.month() == 1))
+        tests["starts of periods"] = is_start.mean() > _MOST_STARTS
+    verdicts = rows.group_by("attribute").agg(**tests).sort("attribute")
+    for what in tests:
+        if len(names := verdicts.filter(what)["attribute"]):
+            no_periods = {other: "" for other in ("date", "period") if other in records.roles}
+            advice = setting.advice(known=header or column + 1, **no_periods)
+            raise UserError(
+                f"Most dates of {names[0]} in {records.body.grid.path} are the {what}, and a period's numbers are "
+                f"published after it is over. {_KNOWN}. If these dates are the days of publication, {advice}."
+            )
+
+
+def _is_fiscal_end() -> pl.Expr:
+    """Returns where a date ends a month of accounts, or a fiscal quarter that is none of the calendar's."""
+    day = pl.col("date")
+    # A year of 52 weeks ends on a weekend near the end of a month, when nothing is published.
+    is_weekend_end = (day.dt.weekday() > 5) & ~day.dt.day().is_between(4, 23) & (day.dt.day() != 1)
+    is_end = (day == day.dt.month_end()) | is_weekend_end
+    gap = day.unique().sort().diff().dt.total_days().median().over("symbol", "attribute")
+    is_sparse = (gap >= _DAYS_BETWEEN_QUARTERS).fill_null(False)
+    return is_end & (is_sparse | pl.col("attribute").str.contains(_ACCOUNTS))
 
 
 def _numbers(

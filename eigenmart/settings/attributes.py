@@ -18,11 +18,21 @@ def _check_max_age(value: object) -> object:
     raise ValueError('should be a whole number of trading days, such as 5, or "never"')
 
 
+def _check_where(where: object) -> object:
+    cells = where.values() if isinstance(where, dict) else [None]
+    values = [value for cell in cells for value in (cell if cell and isinstance(cell, list) else [cell])]
+    if where is None or all(type(value) in (str, int) for value in values):
+        return where
+    raise ValueError('should give headers a value or a list of values, such as { dimension = "ARQ" }')
+
+
 class AttributeFile(SettingsSection):
     file: Annotated[str, Field(min_length=1)]
     # With None, each attribute's limit follows from the usual gap between its values.
     max_age: Annotated[MaxAge | None, BeforeValidator(_check_max_age)] = None
     columns: AttributeColumns | None = None
+    # Only the rows with these values are read.
+    where: Annotated[dict[str, str | int | list[str | int]] | None, BeforeValidator(_check_where)] = None
 
 
 def _as_entries(value: object) -> object:

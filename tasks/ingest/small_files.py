@@ -80,6 +80,7 @@ class SmallFiles:
                 date_order=self.settings.date_order,
                 decimal=self.settings.decimal,
                 columns=entry.columns,
+                where=entry.where,
                 entry=entry.model_dump(exclude={"columns"}, exclude_none=True),
                 note=self.note_about(entry.file),
                 describe=self.describe,
