@@ -39,9 +39,9 @@ def edited_settings(step: IngestContext) -> dict[str, Any]:
 
 
 def reads_other_attributes(step: IngestContext, edited: Mapping[str, Any]) -> bool:
-    """Returns whether the files or columns of `attributes` were edited. Another `max_age` reads the same numbers."""
+    """Returns whether other files, columns or rows of `attributes` are read. `max_age` changes none of those."""
     if "attributes" not in edited:
         return False
     before = TypeAdapter(AttributeFiles).validate_python(edited["attributes"])
     now = step.settings.attributes
-    return [(entry.file, entry.columns) for entry in before] != [(entry.file, entry.columns) for entry in now]
+    return [(own.file, own.columns, own.where) for own in before] != [(own.file, own.columns, own.where) for own in now]
