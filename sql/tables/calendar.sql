@@ -6,3 +6,11 @@ create table trading_weeks (
     days_per_year integer, -- What this day's figures are annualised by: the setting, or 252 for five weekdays, 365 for seven, and else, or with several markets, the trading days of the past year.
     primary key (universe, date)
 );
+
+-- The days of the market's week, in the year after the last trading day, on which all members' exchanges are closed.
+-- No close is due on them. A universe whose exchange is not known has no rows.
+create table upcoming_holidays (
+    universe varchar,
+    date date,
+    primary key (universe, date)
+);

@@ -21,8 +21,9 @@ select
     not is_simulated and coalesce((builds.settings ->> '$.end')::date >= stale_on, true) as is_expected_to_move,
     (
         select min(day)
-        from (select greatest(last_day, checked_through) + n::integer as day from range(1, 8) as ahead (n))
+        from (select greatest(last_day, checked_through) + n::integer as day from range(1, 43) as ahead (n))
         where contains(coalesce(weekdays, 'Mon Tue Wed Thu Fri'), strftime(day, '%a'))
+            and day not in (select date from upcoming_holidays where upcoming_holidays.universe = freshness.universe)
     ) as next_close,
     benchmark,
     days_per_year,
