@@ -118,13 +118,13 @@ class UniverseNight:
         run.warnings += [f"{self._name}: {warning}" for warning in self._warnings]
         run.is_worth_retrying |= ingest.is_unfinished or ingest.lateness.may_catch_up
 
-    def _lateness_by_the_clock(self, days: list[date]) -> Lateness:
+    def _lateness_by_the_clock(self, days: list[date], holidays: set[date]) -> Lateness:
         if self._settings.simulated:
             return Lateness(None, 0)
         week = trading_week(days)
         due = last_due_day(datetime.now(UTC), self._run.settings.schedule.timezone, week)
         due = min(filter(None, (due, self._run.as_of, self._settings.end)))
-        return Lateness(due, count_closes(days[-1], due, week))
+        return Lateness(due, count_closes(days[-1], due, week, holidays))
 
     def _is_needed(self, step: Step) -> bool:
         if step.is_wanted(self._settings) or self._is_edited(step):

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import duckdb
 from duckdb import DuckDBPyConnection
@@ -23,6 +24,23 @@ from eigenmart.words import count
 _SYMBOLS_SHOWN = 10
 
 Finding = tuple[str, bool]  # a line, and whether all is well with what it says
+
+
+class _Universe(NamedTuple):
+    """A row of the query status_universes."""
+
+    name: str
+    last_day: date | None
+    stale_on: date
+    n_members: int
+    n_observed: int
+    n_on_holiday: int
+    n_without_prices: int
+    last_days: list[date]
+    holidays: list[date]
+    checked_through: date
+    n_closes_behind: int
+    why_fixed: str | None
 
 
 def read_status(home: Path, today: date) -> tuple[str, bool]:
@@ -93,20 +111,29 @@ def _limits(connection: DuckDBPyConnection) -> Iterator[Finding]:
 def _universes(connection: DuckDBPyConnection, today: date) -> Iterator[Finding]:
     universes = connection.sql(read_sql("queries/status_universes"), params={"n_days": DAYS_TO_FIND_WEEK}).fetchall()
     problems = connection.sql(read_sql("queries/status_symbols")).fetchall()
-    for name, last_day, stale_on, n_members, n_observed, last_days, n_closed, checked, n_behind, why_fixed in universes:
-        if last_day is None:
-            yield f"{name}: NO DATA", False
-            continue
-        is_stale = today >= stale_on and not why_fixed
-        age = f"STALE, {count((today - last_day).days, 'day')} old" if is_stale else why_fixed or "fresh"
-        n_behind += count_closes(max(checked, last_day), today - timedelta(days=1), trading_week(last_days))
-        if n_behind and not why_fixed:
-            age = f"{age}, {count(n_behind, 'close')} behind".removeprefix("fresh, ")
-        traded = f"{n_observed:,} of {count(n_members, 'member')} traded" + f", {n_closed:,} on holiday" * bool(
-            n_closed
-        )
-        yield f"{name}: data through {last_day} ({age}); {traded}", not is_stale
-        own = [f"  {symbol}: {kind.replace('_', ' ')}. {why}" for where, symbol, kind, why in problems if where == name]
+    for universe in (_Universe(*row) for row in universes):
+        yield _freshness(universe, today)
+        own = [
+            f"  {symbol}: {kind.replace('_', ' ')}. {why}"
+            for name, symbol, kind, why in problems
+            if name == universe.name
+        ]
         yield from ((line, True) for line in own[:_SYMBOLS_SHOWN])
         if len(own) > _SYMBOLS_SHOWN:
             yield f"  and {len(own) - _SYMBOLS_SHOWN:,} more in symbol_problems", True
+
+
+def _freshness(universe: _Universe, today: date) -> Finding:
+    name, last_day, why_fixed = universe.name, universe.last_day, universe.why_fixed
+    if last_day is None:
+        return f"{name}: NO DATA", False
+    is_stale = today >= universe.stale_on and not why_fixed
+    age = f"STALE, {count((today - last_day).days, 'day')} old" if is_stale else why_fixed or "fresh"
+    week, yesterday = trading_week(universe.last_days), today - timedelta(days=1)
+    n_behind = universe.n_closes_behind + count_closes(universe.checked_through, yesterday, week, universe.holidays)
+    if n_behind and not why_fixed:
+        age = f"{age}, {count(n_behind, 'close')} behind".removeprefix("fresh, ")
+    absent = {"on holiday": universe.n_on_holiday, "with no prices": universe.n_without_prices}
+    traded = f"{universe.n_observed:,} of {count(universe.n_members, 'member')} traded"
+    traded += "".join(f", {n:,} {why}" for why, n in absent.items() if n)
+    return f"{name}: data through {last_day} ({age}); {traded}", not is_stale

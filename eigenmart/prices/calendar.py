@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from functools import cached_property
@@ -81,10 +81,15 @@ def trading_week(days: Sequence[date]) -> Week:
     return MONDAY_TO_FRIDAY if len(week) < 5 and len(days) < DAYS_TO_FIND_WEEK else week
 
 
-def count_closes(after: date, through: date, week: Week) -> int:
-    """The days that fall in the trading week. Holidays are not known ahead, so they count."""
+def days_of_week(after: date, through: date, week: Week) -> list[date]:
+    """Returns the days that fall in the trading week, holidays included."""
     days = (after + timedelta(days=n + 1) for n in range((through - after).days))
-    return sum(day.weekday() in week for day in days)
+    return [day for day in days if day.weekday() in week]
+
+
+def count_closes(after: date, through: date, week: Week, holidays: Collection[date] = ()) -> int:
+    """Counts the days that fall in the trading week and are not among the `holidays`."""
+    return sum(day not in holidays for day in days_of_week(after, through, week))
 
 
 def _week_start(day: date, week: Week) -> date:

@@ -50,6 +50,8 @@ Australia/Sydney 16:00 AUD | AX AU | AU AT | XASX ASX
 Pacific/Auckland 16:45 NZD | NZ | NZ | XNZE NZX
 """  # noqa: E501
 _SAME_MARKET = {"America/Chicago": NEW_YORK, "Asia/Calcutta": "Asia/Kolkata"}
+# exchange_calendars has Athens under another code, and of India's two exchanges, which share their holidays, only one.
+_CALENDAR_NAMES = {"XATH": "ASEX", "XNSE": "XBOM"}
 # One winter's day stands for all, so that no result depends on the date of the run.
 _ANY_DAY = date(2024, 1, 15)
 
@@ -105,6 +107,14 @@ def zone_of_exchange(name: str) -> str | None:
 def code_of_exchange(time_zone: str) -> str:
     """The MIC of the zone's main exchange."""
     return _MARKETS[time_zone].names[0]
+
+
+def calendar_name(time_zone: str | None) -> str | None:
+    """Returns the name that exchange_calendars has for the zone's main exchange, or None for an unknown market."""
+    if time_zone not in _MARKETS:
+        return None
+    code = code_of_exchange(time_zone)
+    return _CALENDAR_NAMES.get(code, code)
 
 
 def zone_of_symbol(symbol: str) -> str | None:

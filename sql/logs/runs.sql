@@ -22,7 +22,7 @@ create table run_universes (
     settings varchar, -- The universe's settings, defaults included, as JSON.
     error varchar, -- What failed, and why.
     checked_through date, -- The last day whose close was due when the source was read; null if the universe failed or is simulated.
-    n_closes_behind integer, -- Closes up to that day that are later than its last trading day. With price files, a holiday counts as one.
+    n_closes_behind integer, -- Closes up to that day that are later than its last trading day. None is due on a day in upcoming_holidays.
     primary key (run_id, universe)
 );
 

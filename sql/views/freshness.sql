@@ -2,7 +2,7 @@
 create view freshness (
     universe,
     last_day, -- Its latest trading day; null if it has never been read.
-    stale_on, -- The third day after that in the market's own week, holidays counted. By then a newer close is overdue.
+    stale_on, -- The third day after that in the market's own week, not counting upcoming_holidays. By then a newer close is overdue.
     run_id, -- The latest run that published.
     finished_at, -- When that run ended, in UTC.
     status, -- 'completed', or 'failed' if that run could not update the universe.
@@ -11,7 +11,8 @@ create view freshness (
     n_observed, -- Those of them with a usable close on last_day.
     n_problems, -- Symbols in symbol_problems.
     n_closes_behind, -- Closes that were due but missing when that run read the source; null if it failed.
-    n_on_holiday -- Members with no close on last_day because their market was closed.
+    n_on_holiday, -- Members with no close on last_day because their market was closed.
+    n_without_prices -- Members on last_day that have never had a price. They are not in n_members.
 ) as
 with latest as (
     select universe, max(date) as date from trading_days group by universe
@@ -30,12 +31,16 @@ weeks as (
     left join trading_weeks using (universe, date)
 ),
 
+days_ahead as (
+    select universe, weekdays, date + n::integer as date from weeks cross join range(1, 43) as ahead (n)
+),
+
 overdue as (
-    select universe, date + n::integer as stale_on
-    from weeks
-    cross join range(1, 22) as ahead (n)
-    where contains(weekdays, strftime(date + n::integer, '%a'))
-    qualify row_number() over (partition by universe order by n) = 3
+    select universe, date as stale_on
+    from days_ahead
+    anti join upcoming_holidays using (universe, date)
+    where contains(weekdays, strftime(date, '%a'))
+    qualify row_number() over (partition by universe order by date) = 3
 ),
 
 last_reads as (
@@ -46,9 +51,9 @@ last_reads as (
 ),
 
 members as (
-    select universe, symbol, time_zone, date
+    select universe, symbol, time_zone, date, symbols.symbol is not null as has_prices
     from memberships
-    join symbols using (universe, symbol)
+    left join symbols using (universe, symbol)
     join latest using (universe)
     where start_date <= date and (end_date is null or end_date > date)
 ),
@@ -56,7 +61,8 @@ members as (
 observed as (
     select
         universe,
-        count(*) as n_members,
+        count(*) filter (where has_prices) as n_members,
+        count(*) filter (where not has_prices) as n_without_prices,
         count(*) filter (where is_observed) as n_observed,
         count(holidays.date) filter (where is_observed is not true) as n_on_holiday
     from members
@@ -81,7 +87,8 @@ select
     coalesce(n_observed, 0),
     coalesce(n_problems, 0),
     n_closes_behind,
-    coalesce(n_on_holiday, 0)
+    coalesce(n_on_holiday, 0),
+    coalesce(n_without_prices, 0)
 from last_reads
 left join latest using (universe)
 left join overdue using (universe)

@@ -24,6 +24,7 @@ from eigenmart.tasks.ingest.rates import quotes_for_books, settle_rates
 from eigenmart.tasks.ingest.received import Received, receive_files
 from eigenmart.tasks.ingest.renames import write_renames
 from eigenmart.tasks.ingest.sectors import write_sector_history
+from eigenmart.tasks.ingest.upcoming_holidays import write_upcoming_holidays
 from eigenmart.tasks.ingest.yahoo_stored import receive_stored
 from eigenmart.tasks.step import Step
 
@@ -72,10 +73,11 @@ def ingest(step: IngestContext) -> None:
     write_attributes(step, inputs, stored_until, edited)
     facts.write_memberships(step, inputs, since=stored_until + timedelta(days=1))
     facts.write_problems(step, inputs, received.failures)
+    holidays = write_upcoming_holidays(step, inputs)
     if received.checked_through:
-        step.lateness = _lateness(received, inputs, received.checked_through)
+        step.lateness = _lateness(received, inputs, received.checked_through, holidays)
     else:
-        step.lateness = step.lateness_by_the_clock(inputs.trading_days.tolist())
+        step.lateness = step.lateness_by_the_clock(inputs.trading_days.tolist(), holidays)
     rate_quotes = partial(quotes_for_books, step, inputs.listings.currency, inputs.trading_days[0].item())
     checked_through = step.lateness.checked_through
     step.handover = Handover(inputs.roster.book_reader, step.as_of, checked_through, stored_until, rate_quotes)
@@ -93,7 +95,7 @@ def _receiving(step: IngestContext, edited: dict[str, Any]) -> AbstractContextMa
     return receive_yahoo(step, until, edited)
 
 
-def _lateness(received: Received, inputs: Inputs, checked_through: date) -> Lateness:
+def _lateness(received: Received, inputs: Inputs, checked_through: date, holidays: set[date]) -> Lateness:
     """A close is late if its day is over in every market, and half of the members' exchanges had a session."""
     members = sorted(inputs.members & received.late_days.keys())
     for symbols in inputs.listings.by_time_zone(filter(inputs.bars.__contains__, members)).values():
@@ -102,6 +104,7 @@ def _lateness(received: Received, inputs: Inputs, checked_through: date) -> Late
         day
         for symbol in members
         for day in {*received.late_days[symbol], *received.bars[symbol].between(inputs.last_day, None).date.tolist()}
+        if day not in holidays
     )
     is_due = [inputs.last_day < day <= checked_through and 2 * n >= len(members) for day, n in sessions.items()]
     return Lateness(checked_through, sum(is_due))
@@ -149,5 +152,6 @@ INGEST = Step(
         "trading_days",
         "trading_weeks",
         "universes",
+        "upcoming_holidays",
     ),
 )

@@ -27,8 +27,8 @@ class IngestContext(StepContext):
     cache_home: Path | None = None  # takes the place of `home` for every cache and scratch folder
     is_offline: bool = False  # nothing is asked of Yahoo, and what earlier runs have downloaded is used instead
     book_files: BookFiles
-    # Given the trading days, for a source that does not tell which closes are due.
-    lateness_by_the_clock: Callable[[list[date]], Lateness] = lambda _: Lateness(None, 0)
+    # Given the trading days and the upcoming holidays, for a source that does not tell which closes are due.
+    lateness_by_the_clock: Callable[[list[date], set[date]], Lateness] = lambda *_: Lateness(None, 0)
     lateness: Lateness = Lateness(None, 0)  # for it to fill in
     handover: Handover = field(init=False)  # for it to fill in
     is_unfinished: bool = False  # a rate limit has left downloads for a later run

@@ -13,6 +13,7 @@ from eigenmart.prices.bars import Days
 from eigenmart.prices.exchanges import city, closing_hour, longest_closure
 from eigenmart.prices.trading_days import Spell, days_since_session, find_holidays, find_trading_days
 from eigenmart.tasks.ingest.context import IngestContext
+from eigenmart.tasks.ingest.exchange_calendar import closed_days
 from eigenmart.tasks.ingest.listings import Listings
 from eigenmart.tasks.ingest.received import Received
 from eigenmart.words import some
@@ -55,7 +56,7 @@ def merged(days: Iterable[Days]) -> Days:
 def settle_markets(step: IngestContext, received: Received, listings: Listings, sessions: dict[Zone, Days]) -> Markets:
     """`sessions` are those of the members."""
     days, markets = merged(sessions.values()), listings.by_time_zone(listings.by_symbol)
-    if len(days) > 1 and (still_open := _yet_to_close(received, markets, sessions, days[-1:])):
+    if len(days) > 1 and (still_open := _yet_to_close(step, received, markets, sessions, days[-1:])):
         step.note(f"{days[-1]} waits for the close in {_cities(still_open)}.")
         days = days[:-1]
     holidays = dict.fromkeys(markets, _NO_DAYS)
@@ -74,19 +75,22 @@ def _is_trading(zone: Zone, sessions: Days, days: Days) -> Bools:
 
 
 def _yet_to_close(
-    received: Received, markets: dict[Zone, list[str]], sessions: dict[Zone, Days], last_day: Days
+    step: IngestContext, received: Received, markets: dict[Zone, list[str]], sessions: dict[Zone, Days], last_day: Days
 ) -> list[Zone]:
     """The markets that have no bars of the last day, and may still get them.
 
-    Yahoo tells. Files were saved after the latest close that they have, so a market that closes by then is on holiday.
+    An exchange's calendar tells which will not, and so does Yahoo. Files were saved after the latest close that they
+    have, so a market that closes by then is on holiday.
     """
     absent = [zone for zone, own in sessions.items() if own[-1] < last_day[0] and _is_trading(zone, own, last_day)[0]]
+    day: date = last_day[0].item()
+    absent = [zone for zone in absent if day not in closed_days(step, zone, day.year)]
     if not received.over:
         latest = max(closing_hour(zone) for zone, own in sessions.items() if own[-1] == last_day[0])
         return [zone for zone in absent if closing_hour(zone) - latest >= MIN_HOURS_APART / 2]
 
     def is_over(symbols: list[str]) -> bool:
-        day, asked = last_day[0].item(), received.over.keys() & symbols
+        asked = received.over.keys() & symbols
         answers = [received.over[symbol] >= day and day not in received.late_days[symbol] for symbol in asked]
         return 2 * sum(answers) > len(answers)
 

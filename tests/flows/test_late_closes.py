@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import polars as pl
 import pytest
+from homes import random_walks
 from prefect import get_client
 from prefect.flow_engine import run_flow
 from prefect.states import Pending, Scheduled
@@ -17,6 +18,8 @@ from eigenmart.flows import cron, universe_night
 from eigenmart.flows.late_closes import last_due_day
 from eigenmart.flows.nightly import nightly
 from eigenmart.settings.operations import ScheduleSettings
+from eigenmart.warehouse.releases import open_release
+from eigenmart.warehouse.sql_files import read_sql
 
 
 @pytest.mark.parametrize(("hour", "n_weekdays", "day"), [(22, 5, 4), (23, 5, 5), (23, 6, 5), (23, 7, 4)])
@@ -33,6 +36,24 @@ def test_the_summary_status_and_freshness_count_the_missing_closes(built, capsys
     assert built.sql("select n_closes_behind from freshness").item() == 2
     assert "(2 closes behind)" in read_status(built.path, date(2021, 2, 16))[0]
     assert "STALE, 6 days old, 3 closes behind" in read_status(built.path, date(2021, 2, 18))[0]
+
+
+@pytest.mark.slow
+def test_easter_is_neither_behind_nor_stale_and_members_with_no_prices_are_counted(home, capsys):
+    bars = random_walks(["A.L", "B.L"], 60, start=date(2024, 1, 8)).filter(pl.col("date") <= date(2024, 3, 28))
+    home.write("members.csv", "symbol,start\n" + "".join(f"{name}.L,2024-01-08\n" for name in "ABCD"))
+    prepare(home, bars, 'members = "members.csv"').run("2024-04-01")
+    assert "data through 2024-03-28, " in capsys.readouterr().out
+    assert home.sql("select n_closes_behind, stale_on from freshness").row(0) == (0, date(2024, 4, 4))
+    with open_release(home.path) as connection:
+        [shown] = connection.sql(read_sql("queries/report/universes")).pl().to_dicts()
+    assert (shown["was_stale"], shown["next_close"]) == (False, date(2024, 4, 2))
+
+    assert "(fresh); 2 of 4 members traded, 2 with no prices" in read_status(home.path, date(2024, 4, 2))[0]
+    assert "(1 close behind)" in read_status(home.path, date(2024, 4, 3))[0]
+    assert "(STALE, 7 days old, 2 closes behind)" in read_status(home.path, date(2024, 4, 4))[0]
+    # From 2 April to 7 May there are 26 weekdays, one of which is a bank holiday.
+    assert "25 closes behind" in read_status(home.path, date(2024, 5, 8))[0]
 
 
 @pytest.mark.slow

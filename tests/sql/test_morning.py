@@ -51,13 +51,13 @@ def test_freshness_shows_a_source_that_is_down_and_members_without_a_close(plant
     planted.add_returns("A", [0.0])
     planted.add_returns("LEFT", [0.0], end_date=TODAY)
     planted.add("symbols", symbol="LATE")
-    planted.add("memberships", symbol="LATE", start_date=DAYS[0])
+    planted.add("memberships", symbol=["LATE", "UNPRICED"], start_date=DAYS[0])
     planted.add("symbol_problems", symbol="LATE", kind=["failed", "stale"])
     assert planted.sql(
         "select * exclude (stale_on, finished_at, error, n_closes_behind, n_on_holiday) from freshness order by 1"
     ).rows() == [
-        ("never", None, 2, "failed", 0, 0, 0),
-        ("u", TODAY, 2, "failed", 2, 1, 1),
+        ("never", None, 2, "failed", 0, 0, 0, 0),
+        ("u", TODAY, 2, "failed", 2, 1, 1, 1),
     ]
 
 

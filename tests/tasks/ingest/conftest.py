@@ -57,7 +57,7 @@ class Desk(Home):
             own_causes={cause: date.min for cause, holds in ((SETTINGS, has_changed), (CODE, is_upgraded)) if holds},
             changes=Changes(),
             accepts_losses=accepts_losses,
-            lateness_by_the_clock=lambda days: lateness or Lateness(None, 0),
+            lateness_by_the_clock=lambda days, holidays: lateness or Lateness(None, 0),
             **context,
         )
         try:
