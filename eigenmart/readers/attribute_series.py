@@ -43,7 +43,7 @@ def chosen_rows(records: Records, where: RowFilter) -> Records:
         patterns = [str(value).casefold() for value in (wanted if isinstance(wanted, list) else [wanted])]
         values = cells.unique().sort().to_list()
         kept = [value for value in values if any(fnmatchcase(value.casefold(), own) for own in patterns)]
-        if not kept:
+        if values and not kept:
             raise UserError(
                 f"`where` leaves no row of {records.body.grid.name}, whose column {header} has {some(values, 8)}. "
                 "Correct it."
@@ -64,26 +64,33 @@ def refuse_several_series(
     header = records.body.header
     settled = {column for name in where for column in columns_named(header, name)}
     for column in sorted(set(unused) - settled, key=lambda column: (not names_a_series(header[column]), column)):
-        # Without their years, FY2023 and 2024Q1 are kinds of period.
-        kinds = records.rows.select("line", "symbol", kind=_cells(records, column))
-        kinds = kinds.with_columns(pl.col("kind").str.replace(r"(19|20)\d\d", "????"))
-        kinds = kinds.filter(pl.col("kind").n_unique().over("symbol") > 1)
+        kinds = _kinds(records, column)
         if not header[column] or not 1 < kinds["kind"].n_unique() <= _MOST_SERIES:
             continue
         is_period = column == records.roles.get("period")
-        if kinds["kind"].str.contains(r"\?{4}\W?\d|\d\W\?{4}").any():  # days tell rows apart, but not series
-            continue
-        mixed = rows.join(kinds.drop("symbol"), on="line").filter(pl.col("kind").n_unique().over(_SERIES) > 1)
+        mixed = rows.join(kinds, on="line").filter(pl.col("kind").n_unique().over(_SERIES) > 1)
         early = _kinds_dated_early(mixed) if not is_period else []
         if early or _differ_in_size(mixed, header[column]) or (not is_period and _disagree(mixed)):
             raise _question(records, header[column], mixed, early, where, setting)
+
+
+def _kinds(records: Records, column: int) -> pl.DataFrame:
+    """Returns each line's kind, for the symbols that have several. Days tell rows apart, but are no kinds."""
+    varying = records.where(records.rows.select(pl.col(str(column)).n_unique().over("symbol") > 1).to_series())
+    # Without their years, FY2023 and 2024Q1 are kinds of period.
+    kinds = varying.rows.select("line", kind=_cells(varying, column).str.replace(r"(19|20)\d\d", "????"))
+    return kinds.clear() if kinds["kind"].unique().str.contains(r"\?{4}\W?\d|\d\W\?{4}").any() else kinds
 
 
 def _cells(records: Records, column: int) -> pl.Series:
     """Returns the column as text, which is empty where Parquet has lists or the like."""
     cells = records.rows[str(column)]
     is_plain = cells.dtype in (pl.String, pl.Date) or cells.dtype.is_numeric()
-    return plain_text(cells if is_plain else pl.repeat("", len(cells), eager=True)).str.strip_suffix(".0").fill_null("")
+    return (
+        plain_text(cells if is_plain else pl.Series(dtype=pl.String).clear(len(cells)))
+        .str.strip_suffix(".0")
+        .fill_null("")
+    )
 
 
 def _kinds_dated_early(rows: pl.DataFrame) -> list[str]:

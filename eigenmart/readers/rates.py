@@ -10,7 +10,7 @@ from eigenmart.errors import UserError
 from eigenmart.prices.currencies import Quotes, Rates
 from eigenmart.readers.column_map import Relabelled, relabel_all
 from eigenmart.readers.column_setting import ColumnMap, ColumnSetting
-from eigenmart.readers.dates import DateOrder, is_written_date
+from eigenmart.readers.dates import DateOrder, is_date
 from eigenmart.readers.grids import Body, open_grids, stack
 from eigenmart.readers.headers import RATES, candidates
 from eigenmart.readers.numbers import DecimalMark, find_mark, to_numbers
@@ -106,7 +106,7 @@ def _possible_bodies(table: Relabelled) -> Iterator[tuple[Body, dict[str, int]]]
     bodies = [Body(grid, i + 1, row) for i, row in enumerate(grid.top)]
     yield from ((body, {}) for body in bodies)
     # Beside their codes, some banks leave the first column unnamed, or head it Title.
-    if any(is_written_date(row[0]) for row in grid.top if row):
+    if any(is_date(row[0]) for row in grid.top if row):
         yield from ((body, {"date": 0}) for body in bodies if any(map(series_name, body.header[1:])))
 
 

@@ -4,7 +4,7 @@ with recent as (
 ),
 
 upcoming as (
-    select universe, list(date) as holidays from upcoming_holidays group by universe
+    select universe, list(closed_on) as holidays from upcoming_holidays group by universe
 )
 
 select

@@ -11,6 +11,6 @@ create table trading_weeks (
 -- No close is due on them. A universe whose exchange is not known has no rows.
 create table upcoming_holidays (
     universe varchar,
-    date date,
-    primary key (universe, date)
+    closed_on date, -- A day with no session, according to the library exchange_calendars.
+    primary key (universe, closed_on)
 );

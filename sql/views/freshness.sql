@@ -38,7 +38,7 @@ days_ahead as (
 overdue as (
     select universe, date as stale_on
     from days_ahead
-    anti join upcoming_holidays using (universe, date)
+    anti join (select universe, closed_on as date from upcoming_holidays) using (universe, date)
     where contains(weekdays, strftime(date, '%a'))
     qualify row_number() over (partition by universe order by date) = 3
 ),

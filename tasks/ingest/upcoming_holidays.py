@@ -23,7 +23,7 @@ def write_upcoming_holidays(step: IngestContext, inputs: Inputs) -> set[date]:
     week = trading_week(days)
     # Coins trade every day, whichever market their currency suggests.
     holidays = set() if step.settings.simulated or len(week) == 7 else _find_holidays(step, inputs, days, week)
-    step.write("upcoming_holidays", pl.DataFrame({"date": sorted(holidays)}, {"date": pl.Date}))
+    step.write("upcoming_holidays", pl.DataFrame({"closed_on": sorted(holidays)}, {"closed_on": pl.Date}))
     return holidays
 
 

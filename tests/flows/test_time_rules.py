@@ -72,7 +72,7 @@ def case(request):
     """How to lay out a home, its nights, and the tables that stay empty."""
     if request.param == "one market":
         empty = {"fx_rates", "holidays", "overrides", "renames", "symbol_problems", "book_limits", "stale_positions"}
-        return prepare, NIGHTS, empty
+        return prepare, NIGHTS, empty | {"upcoming_holidays"}
     return (
         world.prepare_eventful,
         world.NIGHTS,

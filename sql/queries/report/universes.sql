@@ -23,7 +23,7 @@ select
         select min(day)
         from (select greatest(last_day, checked_through) + n::integer as day from range(1, 43) as ahead (n))
         where contains(coalesce(weekdays, 'Mon Tue Wed Thu Fri'), strftime(day, '%a'))
-            and day not in (select date from upcoming_holidays where upcoming_holidays.universe = freshness.universe)
+            and day not in (select closed_on from upcoming_holidays as upcoming where upcoming.universe = freshness.universe)
     ) as next_close,
     benchmark,
     days_per_year,

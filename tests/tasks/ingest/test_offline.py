@@ -25,9 +25,9 @@ def test_stored_bars_give_the_same_tables_and_caches_go_where_they_are_told(desk
     desk.configure(prices="yahoo", symbols=["A", "B"]).night(cache_home=tmp_path / "cache")
     before = desk.tables()
     go_offline(monkeypatch)
-    assert desk.night(is_offline=True).causes == []
+    assert desk.night(is_offline=True, cache_home=tmp_path / "cache").causes == []
     assert_same_tables(desk.tables(), before)
-    desk.configure(symbols=["A", "B", "C"]).night(is_offline=True)
+    desk.configure(symbols=["A", "B", "C"]).night(is_offline=True, cache_home=tmp_path / "cache")
     assert "No prices are stored for C. The next run asks Yahoo for them." in desk.step.notes
     assert not list(desk.path.iterdir())
 

@@ -19,7 +19,7 @@ def bars(symbols, until=date(2024, 3, 28), without=()):
 
 
 def upcoming(desk):
-    return desk.read("upcoming_holidays")["date"].to_list()
+    return desk.read("upcoming_holidays")["closed_on"].to_list()
 
 
 @pytest.mark.parametrize(
@@ -80,3 +80,9 @@ def test_a_broken_library_does_not_stop_the_prices(desk, monkeypatch):
 
 def test_every_market_has_a_calendar():
     assert set(map(exchanges.calendar_name, exchanges._MARKETS)) <= set(exchange_calendars.get_calendar_names())
+
+
+def test_real_us_prices_with_plain_tickers_get_new_yorks_holidays(desk, real_data):
+    prices = pl.read_parquet(real_data / "us/benchmarks.parquet").filter(pl.col("date") <= date(2019, 4, 18))
+    desk.prices(prices).night()
+    assert upcoming(desk)[0] == date(2019, 4, 19)
