@@ -13,6 +13,7 @@ import polars as pl
 from eigenmart.errors import UserError
 from eigenmart.readers.column_map import columns_named
 from eigenmart.readers.column_setting import ColumnSetting
+from eigenmart.readers.dates import DateOrder, to_dates
 from eigenmart.readers.headers import squeeze
 from eigenmart.readers.records import Records, plain_text
 from eigenmart.words import some
@@ -25,6 +26,8 @@ _SERIES_HEADER = re.compile(
     r"dimension|freq(uency)?|periodicity|timeframe|duration|qtrs|months|basis|horizon|"
     r"(period|report|statement|fiscal)(type|length|months)"
 )
+_PERIOD_START = re.compile(r"(fiscal)?(period)?(start|begin)(date)?")
+_DAYS_A_MONTH = 30.4
 _YEARLY = r"(?i)^(FY.*|A|Y|ANN(UAL)?|YEAR(LY)?|12 ?M.*|TTM|LTM|[AM]R[YT]|10-?K.*|20-?F.*|\?{4}(\W?FY)?)$"
 _QUARTERLY = r"(?i)^((FY ?)?(\?{4}\W?)?Q[1-4]?(\W?\?{4})?|QTR|QUARTER(LY)?|3 ?M.*|[AM]RQ|10-?Q.*)$"
 # A year's flow is about four times a quarter's, and a balance is the same in both reports.
@@ -32,6 +35,18 @@ _OTHER_SIZE = 2
 # A revision moves a number by less than this share of it.
 _OTHER_NUMBER = 0.1
 _SERIES = ["symbol", "attribute"]
+
+
+def with_months(records: Records, order: DateOrder | None) -> Records:
+    """Adds a column `months` if periods have a first and a last day, so that `where` can choose their length."""
+    header = records.body.header
+    starts = [column for column, name in enumerate(header) if _PERIOD_START.fullmatch(squeeze(name))]
+    if not starts or "period" not in records.roles or columns_named(header, "months"):
+        return records
+    first, last = (to_dates(_cells(records, column), order)[0] for column in (starts[0], records.roles["period"]))
+    months = ((last - first).dt.total_days() / _DAYS_A_MONTH).round().cast(pl.Int32).alias(str(len(header)))
+    body = replace(records.body, header=[*header, "months"])
+    return Records(body, records.roles | {"months": len(header)}, records.rows.with_columns(months))
 
 
 def chosen_rows(records: Records, where: RowFilter) -> Records:
@@ -71,7 +86,7 @@ def refuse_several_series(
         mixed = rows.join(kinds, on="line").filter(pl.col("kind").n_unique().over(_SERIES) > 1)
         early = _kinds_dated_early(mixed) if not is_period else []
         if early or _differ_in_size(mixed, header[column]) or (not is_period and _disagree(mixed)):
-            raise _question(records, header[column], mixed, early, where, setting)
+            raise _question(records, column, mixed, early, where, setting)
 
 
 def _kinds(records: Records, column: int) -> pl.DataFrame:
@@ -129,13 +144,16 @@ def _disagree(rows: pl.DataFrame) -> bool:
 
 
 def _question(
-    records: Records, header: str, rows: pl.DataFrame, early: list[str], where: RowFilter, setting: ColumnSetting
+    records: Records, column: int, rows: pl.DataFrame, early: list[str], where: RowFilter, setting: ColumnSetting
 ) -> UserError:
+    header = records.body.header[column]
     kinds = rows.group_by("kind").len().sort(-pl.col("len").cast(pl.Int64), "kind")["kind"]
     sound = kinds.filter(~kinds.is_in(early))
     quarters = sound.filter(sound.str.contains(_QUARTERLY)).sort().to_list()
     # Q1 to Q4 are one series, and so are a form and its amendment. Sharadar's ARQ and MRQ are two.
     chosen = quarters[:1] if "ARQ" in quarters else quarters or [sound[0]]
+    if "" not in kinds and "" in _cells(records, column):  # balances cover no period, and belong to every series
+        chosen.append("")
 
     def advice(values: str | list[str]) -> str:
         return replace(setting, entry={**setting.entry, "where": {**where, header: values}}).advice()

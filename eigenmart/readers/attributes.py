@@ -8,7 +8,13 @@ from pathlib import Path
 import polars as pl
 
 from eigenmart.errors import UserError
-from eigenmart.readers.attribute_series import RowFilter, chosen_rows, names_a_series, refuse_several_series
+from eigenmart.readers.attribute_series import (
+    RowFilter,
+    chosen_rows,
+    names_a_series,
+    refuse_several_series,
+    with_months,
+)
 from eigenmart.readers.column_setting import ColumnMap, ColumnSetting
 from eigenmart.readers.dates import DateOrder, to_dates
 from eigenmart.readers.grids import stack
@@ -58,7 +64,7 @@ def read_attributes(
     setting = ColumnSetting("columns", columns or {}, entry or {"file": path.name})
     records = read_records(path, ATTRIBUTES, setting=setting)
     records = replace(records, rows=records.rows.cast({pl.Boolean: pl.Int8}))
-    records = chosen_rows(records, where or {})
+    records = chosen_rows(with_months(records, date_order), where or {})
     records.refuse_unnamed()
     role = next((role for role in ("known", "date") if role in records.roles), None)
     if role is None:

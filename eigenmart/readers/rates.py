@@ -208,11 +208,12 @@ def _with_pairs(records: Records, rows: pl.DataFrame) -> pl.DataFrame:
 def _refuse_reversed_pairs(body: Body, rows: pl.DataFrame, setting: ColumnSetting) -> None:
     """Economists write JPY/USD for the yen that a dollar costs, which dealers call USD/JPY."""
     pairs = rows.drop_nulls(["base", "quote"]).filter(pl.col("name").str.len_chars() > len("USD"))
-    reversed_pairs = {
-        quote + base: header
-        for (header, base, quote), own in pairs.partition_by("header", "base", "quote", as_dict=True).items()
-        if header not in setting.columns and direction_by_size(base, quote, own["rate"]) is False
-    }
+    reversed_pairs = {}
+    for (header, base, quote), own in pairs.partition_by("header", "base", "quote", as_dict=True).items():
+        # Only a slash is read both ways, so only then may history overrule a pair that is near parity.
+        fits = direction(base, quote, own) if "/" in header else direction_by_size(base, quote, own["rate"])
+        if fits is False and header not in setting.columns:
+            reversed_pairs[quote + base] = header
     if reversed_pairs:
         raise UserError(
             f"{body.grid.name} has rates under {some(list(reversed_pairs.values()))} whose size fits only the pair the "

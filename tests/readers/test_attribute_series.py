@@ -56,6 +56,16 @@ def test_yearly_and_quarterly_revenue_do_not_alternate(save, header, kinds):
     assert chosen.filter(attribute="revenue")["value"].to_list() == [100, 105, 110]
 
 
+def test_periods_of_different_lengths_are_told_apart_by_their_first_day(save):
+    text = (
+        "symbol,filed,start,end,tag,val\nA,2023-11-07,2023-07-01,2023-09-30,sales,100\n"
+        "A,2024-02-14,2023-01-01,2023-12-31,sales,410\nA,2024-02-14,,2023-12-31,assets,900\n"
+        "A,2024-05-08,2024-01-01,2024-03-31,sales,110\n"
+    )
+    chosen, _ = answers(save(text), "column months tells apart: 12, 3")
+    assert chosen["value"].to_list() == [900, 100, 110]
+
+
 @pytest.mark.parametrize(
     ("text", "values"),
     [

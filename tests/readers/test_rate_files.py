@@ -90,6 +90,7 @@ def test_a_euro_below_parity_is_read_like_its_other_days(save):
         ("Date,EUR,JPY\n2001-06-01,0.8,120\n", "EUR", [1.25, 0.8]),
         ("Date,USD\n2024-01-15,0.8\n", "EUR", [0.8, 1.25]),
         ("Date,JPY/USD\n2024-01-15,128\n", "JPY", [1 / 128]),
+        ("Date,USD/EUR\n2024-01-15,1.25\n", "EUR", [1.25]),
     ],
 )
 def test_where_the_file_cannot_decide_each_offered_line_reads_it(save, text, currency, answers):
