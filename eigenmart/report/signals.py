@@ -15,9 +15,7 @@ def verdict_lines(rows: list[Row]) -> Iterator[str]:
     found = [row for row in rows if row["verdict"] in ("positive", "negative")]
     own = [row for row in rows if not row["is_built_in"]]
     for row in found[: _MOST_LINES if own else 1]:
-        figures = f"IC {row['mean_ic']:+.3f} over {count(row['horizon_days'], 'day')} (t {row['t_statistic']:+.3g})"
-        net = "" if row["net_spread"] is None else f", spread {row['net_spread']:+.1%} a year after costs"
-        yield f"{row['signal']}: {figures}{net}"
+        yield from _findings(row)
         if abs(row["mean_ic"]) > TOO_GOOD_IC:
             yield f"that is {TOO_GOOD}"
     if noise := [row["signal"] for row in rows if row["verdict"] == "within noise"]:
@@ -25,3 +23,17 @@ def verdict_lines(rows: list[Row]) -> Iterator[str]:
         yield f"{len(noise)} of {len(rows)} are within noise, allowing for {tried}: {some(noise, 3)}"
     if short := [row["signal"] for row in own if row["verdict"] == "too short"]:
         yield f"too short a record to tell: {some(short, 3)}"
+    if flat := [row["signal"] for row in own if row["verdict"] == "no variation"]:
+        yield f"the same for all members on every day, so there is nothing to rank: {some(flat, 3)}"
+
+
+def _findings(row: Row) -> Iterator[str]:
+    """The caveat is in the first line, so that nobody reads the IC without it."""
+    ic = f"IC {row['mean_ic']:+.3f} over {count(row['horizon_days'], 'day')} (t {row['t_statistic']:+.3g})"
+    caveat = f", but it {row['caveat']}" if row["caveat"] else ""
+    net = f"spread {row['net_spread']:+.1%} a year after costs"
+    yield f"{row['signal']}: {ic}{caveat}"
+    if row["alpha"] is None:
+        yield f"  {net}"
+    else:
+        yield f"  traded as written: {net}; alpha {row['alpha']:+.1%} before costs, beta {row['beta']:+.2f}"

@@ -38,6 +38,13 @@ class Outcomes:
     def ranking(self) -> Ranking:
         return Ranking(self.returns)
 
+    @cached_property
+    def market_returns(self) -> Floats:
+        """Each day's mean over all the members that have a return."""
+        counts = self.ranking.counts
+        means: Floats = np.sum(self.returns, axis=1, where=self.ranking.is_known) / np.where(counts, counts, np.nan)
+        return means
+
 
 class Sorts:
     """One signal's order of the members on each day, and its quantiles. They use nothing of a later day."""

@@ -21,4 +21,20 @@ alter table if exists history.book_returns add column n_left_out integer;
 alter table if exists history.book_returns add column largest_left_out varchar;
 
 -- Earlier runs did not record what the forecasts beside the orders leave out. The first run works that out too.
-alter table if exists history.order_summaries add column risk_leaves_out varchar
+alter table if exists history.order_summaries add column risk_leaves_out varchar;
+
+-- Earlier runs did not measure a spread against the market, and traded it in the direction of the whole record's mean
+-- IC. Their figures stay as they were, so their caveats say what can be told from those.
+alter table if exists history.signal_ic add column market_return double;
+alter table if exists history.signal_summary add column caveat varchar;
+alter table if exists history.signal_summary alter caveat type varchar using case
+    when mean_ic < 0 then 'was traded in reverse, with hindsight'
+    when verdict = 'positive' and net_spread < 0 then 'loses money after costs'
+end;
+alter table if exists history.signal_summary add column n_idle_days integer;
+alter table if exists history.signal_summary add column beta double;
+alter table if exists history.signal_summary add column alpha double;
+alter table if exists history.signal_summary add column alpha_p_value double;
+alter table if exists history.signal_years add column n_idle_days integer;
+alter table if exists history.signal_years add column beta double;
+alter table if exists history.signal_years add column alpha double

@@ -60,6 +60,7 @@ create table signal_ic (
     n_symbols integer, -- Members of signal_date that had a value, and an observed close at both ends.
     spread double, -- Mean return of the highest quantile less that of the lowest, before costs.
     turnover double, -- Share of those two quantiles that was replaced since horizon_days before, from 0 to 1.
+    market_return double, -- Mean return of all the members over the same days, with equal weights.
     primary key (universe, signal, horizon_days, date)
 );
 
@@ -103,19 +104,24 @@ create table signal_summary (
     signal varchar,
     horizon_days integer, -- As in signal_ic.
     is_built_in boolean, -- Whether it is a column of features.
-    verdict varchar, -- 'positive' or 'negative' if adjusted_p_value is under 0.05, else 'within noise' or 'too short'.
+    verdict varchar, -- 'positive' or 'negative' if adjusted_p_value is under 0.05, else 'within noise' or 'too short'. It is 'no variation' if all members always have the same value.
     n_days integer, -- Days with an IC.
     mean_ic double, -- Their mean.
     ic_error double, -- Its standard error by Newey and West, which allows for overlap; null for too short a record.
     t_statistic double, -- The mean over that error.
-    spread double, -- Mean of the highest quantile's return less the lowest's, a year and before costs.
+    spread double, -- Mean of the highest quantile's return less the lowest's, a year and before costs. Idle days count as 0.
     turnover double, -- Mean share of those two quantiles that is replaced every horizon_days.
-    net_spread double, -- The spread, traded in the direction of mean_ic, after portfolios.cost_bps. A year.
+    net_spread double, -- The spread after portfolios.cost_bps, a year. The signal is traded as written: its highest values are bought.
     p_value double, -- The chance of so large a mean, of either sign, from one try of noise.
     n_tests integer, -- Built-in features and signal_trials, times the horizons.
     adjusted_p_value double, -- p_value times n_tests, up to 1.
     n_rows bigint, -- Member days in its ICs.
     n_left_out bigint, -- Those that are not; signal_left_out says why.
+    caveat varchar, -- For a verdict of 'positive' or 'negative': 'loses money after costs', 'owes its spread to beta', or both joined by 'and'. Null if neither holds.
+    n_idle_days integer, -- Days of its record with no IC, on which it holds nothing: all members had the same value, or too few had one.
+    beta double, -- Slope of the spread on signal_ic.market_return, over the days with an IC; null with under 21 of those.
+    alpha double, -- The spread less beta times the market's return, a year and before costs.
+    alpha_p_value double, -- The chance of so large an alpha, of either sign, from one try of noise.
     primary key (universe, signal, horizon_days)
 );
 
@@ -130,7 +136,10 @@ create table signal_years (
     ic_error double, -- As in signal_summary.
     spread double, -- As in signal_summary.
     turnover double, -- As in signal_summary.
-    net_spread double, -- As in signal_summary, and in the direction of the whole record's mean IC.
+    net_spread double, -- As in signal_summary.
+    n_idle_days integer, -- As in signal_summary.
+    beta double, -- As in signal_summary, from that year's days.
+    alpha double, -- As in signal_summary, with that year's beta.
     primary key (universe, signal, horizon_days, year)
 );
 

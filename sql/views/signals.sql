@@ -10,10 +10,13 @@ create view signals_to_keep (
     net_spread, -- At that horizon.
     n_duplicates, -- How many others it stands for.
     duplicates, -- Their names, nearest first.
-    min_correlation -- The weakest of its correlations with them, without the sign; null if it has no duplicates.
+    min_correlation, -- The weakest of its correlations with them, without the sign; null if it has no duplicates.
+    caveat, -- What qualifies its verdict at that horizon, as in signal_summary.
+    beta, -- At that horizon.
+    alpha -- At that horizon.
 ) as
 with best as (
-    select universe, signal, verdict, horizon_days, mean_ic, t_statistic, net_spread
+    select universe, signal, verdict, horizon_days, mean_ic, t_statistic, net_spread, caveat, beta, alpha
     from signal_summary
     qualify row_number() over (partition by universe, signal order by abs(t_statistic) desc nulls last, horizon_days) = 1
 ),
@@ -40,7 +43,10 @@ select
     net_spread,
     n_duplicates,
     duplicates,
-    min_correlation
+    min_correlation,
+    caveat,
+    beta,
+    alpha
 from kept
 left join best using (universe, signal);
 

@@ -70,6 +70,7 @@ def _quantile_rows(
     daily = daily.with_columns(
         spread=np.concatenate([own.spreads(returns) for own, returns in zip(sorts, all_means, strict=True)]),
         turnover=np.concatenate([own.turnover(horizon) for own in sorts]),
+        market_return=np.tile(outcomes.market_returns, len(sorts)),
     )
     means, sizes = np.vstack(all_means), np.vstack(all_sizes) * daily["ic"].is_not_nan().to_numpy()[:, None]
     overall = np.vecdot(np.nan_to_num(means), sizes) / sizes.sum(axis=1).clip(min=1)

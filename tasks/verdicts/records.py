@@ -1,52 +1,77 @@
 """The means of the daily ICs and spreads, over the whole record and by year."""
 
 import math
+from typing import Any
 
+import numpy as np
 import polars as pl
 
-from eigenmart.signals.significance import overlapping_mean, verdict
+from eigenmart.numerics.arrays import Floats
+from eigenmart.signals.significance import Mean, overlapping_mean, verdict
+from eigenmart.signals.spreads import Earnings, SpreadDays, caveat, earnings, with_closing_trades
 from eigenmart.tasks.context import AnalysisContext
 
-_KEY = ["signal", "horizon_days"]
-# A long and a short side, each of which is sold and bought.
-_TRADED_PER_TURNOVER = 4
+_NO_MEAN = Mean(math.nan, math.nan, math.nan)
+_NO_EARNINGS = Earnings._make([math.nan] * len(Earnings._fields))
 
 
 def summary_rows(step: AnalysisContext, built_in: list[str]) -> dict[str, pl.DataFrame]:
-    """By table. Empty if nothing has been judged."""
-    if (judged := step.query("signals/judged")).is_empty():
-        return {}
-    years = pl.DataFrame(list(step.days_per_year.items()), ["date", "days_per_year"], orient="row")
-    periods = pl.col("days_per_year") / pl.col("horizon_days")
-    cost = _TRADED_PER_TURNOVER * step.settings.portfolios.cost_bps / 10_000 * pl.col("turnover")
-    daily = step.read("signal_ic").join(years, on="date", maintain_order="left")
-    daily = daily.with_columns(
-        spread=pl.col("spread") * periods,
-        net_spread=(pl.col("ic").mean().over(_KEY).sign() * pl.col("spread") - cost) * periods,
-        year=pl.col("date").dt.year(),
-    )
+    """Returns the rows of each table, or nothing if no signal has been judged."""
     n_tests = (len(built_in) + len(step.read("signal_trials"))) * len(step.settings.features.horizons)
-    whole = judged.join(_means(daily, _KEY), on=_KEY, how="left").with_columns(
-        pl.col("n_days", "n_rows").fill_null(0),
-        is_built_in=pl.col("signal").is_in(built_in),
-        t_statistic=pl.col("mean_ic") / pl.col("ic_error").clip(1e-12),
-        n_tests=n_tests,
-        adjusted_p_value=(pl.col("p_value") * n_tests).clip(0, 1),
-    )
-    verdicts = [verdict(*row) for row in whole.select("mean_ic", "adjusted_p_value").fill_null(math.nan).iter_rows()]
+    cost_bps = step.settings.portfolios.cost_bps
+    calendar = pl.DataFrame(list(step.days_per_year.items()), ["date", "days_per_year"], orient="row").sort("date")
+    scored = step.read("signal_ic")
+    by_record = scored.partition_by("signal", "horizon_days", as_dict=True)
+    summary, years = [], []
+    for judged in step.query("signals/judged").iter_rows(named=True):
+        name, horizon = judged["signal"], judged["horizon_days"]
+        days = _record(calendar, by_record.get((name, horizon), scored.clear()), judged)
+        figures = _figures(days, horizon, cost_bps)
+        summary.append(judged | figures | _judgement(figures, n_tests) | {"is_built_in": name in built_in})
+        for year in np.unique(days["year"]):
+            in_year = {column: values[days["year"] == year] for column, values in days.items()}
+            years.append(judged | _figures(in_year, horizon, cost_bps) | {"year": int(year)})
+    tables = {"signal_summary": summary, "signal_years": years}
     return {
-        "signal_summary": whole.with_columns(verdict=pl.Series(verdicts)),
-        "signal_years": _means(daily, [*_KEY, "year"]),
+        table: pl.DataFrame(rows, infer_schema_length=None).fill_nan(None) for table, rows in tables.items() if rows
     }
 
 
-def _means(daily: pl.DataFrame, key: list[str]) -> pl.DataFrame:
-    groups = daily.group_by(key).agg(
-        "ic",
-        pl.mean("spread", "turnover", "net_spread"),
-        n_days=pl.len(),
-        n_rows=pl.col("n_symbols").cast(pl.Int64).sum(),
-    )
-    means = [overlapping_mean(ic.to_numpy(), h) for ic, h in zip(groups["ic"], groups["horizon_days"], strict=True)]
-    columns = dict.fromkeys(("mean_ic", "ic_error", "p_value"), pl.Float64)
-    return groups.drop("ic").hstack(pl.DataFrame(means, columns, orient="row").fill_nan(None))
+def _record(calendar: pl.DataFrame, scored: pl.DataFrame, judged: dict[str, Any]) -> dict[str, Floats]:
+    """Returns every trading day from the first with values to the last. Those with no IC have NaN."""
+    days = calendar.filter(pl.col("date").is_between(judged["first_date"], judged["last_date"]))
+    days = days.join(scored, on="date", how="left", maintain_order="left")
+    record = {name: days[name].to_numpy() for name in ("ic", "n_symbols", "spread", "market_return")}
+    return record | {
+        "turnover": with_closing_trades(days["turnover"].to_numpy(), judged["horizon_days"]),
+        "periods_per_year": days["days_per_year"].to_numpy() / judged["horizon_days"],
+        "year": days["date"].dt.year().to_numpy(),
+    }
+
+
+def _figures(days: dict[str, Floats], horizon: int, cost_bps: float) -> dict[str, Any]:
+    ics = days["ic"][np.isfinite(days["ic"])]
+    mean = overlapping_mean(ics, horizon) if len(ics) else _NO_MEAN
+    spread_days = SpreadDays._make(days[name] for name in SpreadDays._fields)
+    earned = earnings(spread_days, horizon, cost_bps) if len(days["ic"]) else _NO_EARNINGS
+    return earned._asdict() | {
+        "n_days": len(ics),
+        "n_idle_days": len(days["ic"]) - len(ics),
+        "n_rows": int(np.nansum(days["n_symbols"])),
+        "mean_ic": mean.value,
+        "ic_error": mean.error,
+        "p_value": mean.p_value,
+    }
+
+
+def _judgement(figures: dict[str, Any], n_tests: int) -> dict[str, Any]:
+    adjusted_p_value = float(np.minimum(figures["p_value"] * n_tests, 1))
+    is_always_flat = figures["n_idle_days"] and not figures["n_days"]
+    found = "no variation" if is_always_flat else verdict(figures["mean_ic"], adjusted_p_value)
+    return {
+        "verdict": found,
+        "caveat": caveat(found, Earnings._make(figures[name] for name in Earnings._fields)),
+        "t_statistic": float(figures["mean_ic"] / np.maximum(figures["ic_error"], 1e-12)),
+        "n_tests": n_tests,
+        "adjusted_p_value": adjusted_p_value,
+    }

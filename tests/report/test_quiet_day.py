@@ -92,6 +92,7 @@ def test_every_bar_has_its_number_and_they_add_up(report, demo, title, table, ke
 def test_the_signals_verdicts_and_the_indicators_to_keep_equal_sql(report, demo):
     best = demo.sql("from signals_to_keep where rank = 1").row(0, named=True)
     figures = [f"{best['mean_ic']:+.3f}", f"{best['t_statistic']:+.1f}", f"{best['net_spread']:+.1%}"]
+    figures += [f"{best['alpha']:+.1%}", f"{best['beta']:+.2f}"]
     assert report.open("demo/signals").rows("Verdicts")[0] == ["analysts", "positive", "1", *figures]
     kept = demo.sql("select indicator from indicators_to_keep where study = 'TEC1:cmma+slope' order by rank")
     first_table = report.page.locator("[id*='cmma'] tbody").first

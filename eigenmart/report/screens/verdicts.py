@@ -1,12 +1,13 @@
 """Whether the signals predict returns, which of them to keep, and the most stretched residuals."""
 
-from eigenmart.report.blocks import Block, Column, Notice, Row, TableBlock
+from eigenmart.report.blocks import Block, Column, Notice, Row, TableBlock, Tone
 from eigenmart.report.queries import ReportQueries
 from eigenmart.report.signals import TOO_GOOD, TOO_GOOD_IC
 from eigenmart.words import count
 
 _MOST_STRETCHED = 12
 _FOUND = ("positive", "negative")
+_CAVEAT = Column("caveat", "Caveat")
 
 
 def signal_blocks(queries: ReportQueries) -> list[Block]:
@@ -24,29 +25,38 @@ def signal_blocks(queries: ReportQueries) -> list[Block]:
 
 def _verdicts(verdicts: list[Row]) -> TableBlock:
     rows = [
-        row
-        | {"origin": "built in" if row["is_built_in"] else None, "tone": "good" if row["verdict"] in _FOUND else None}
+        row | {"origin": "built in" if row["is_built_in"] else None, "tone": _tone(row)}
         for row in sorted(verdicts, key=lambda row: row["verdict"] not in _FOUND)
     ]
     columns = [
         Column("signal", "Signal", note=Column("origin", "Origin")),
-        Column("verdict", "Verdict", tone="tone"),
+        Column("verdict", "Verdict", tone="tone", note=_CAVEAT),
         Column("horizon_days", "Days held", ".0f"),
         Column("mean_ic", "Mean IC", "+.3f"),
         Column("t_statistic", "t-statistic", "+.1f", has_bar=True),
         Column("net_spread", "Spread after costs", "+.1%"),
+        Column("alpha", "Alpha before costs", "+.1%"),
+        Column("beta", "Beta", "+.2f"),
     ]
     n_found = sum(row["verdict"] in _FOUND for row in rows)
     caption = (
         f"Beyond noise: {n_found} of {len(rows)}, allowing for {count(verdicts[0]['n_tests'], 'test')}. "
         "Each is shown at its strongest horizon. The IC is its rank correlation with later returns. The spread is a "
-        "year's, between its highest and lowest quantiles, traded in the direction of the IC."
+        "year's, from trading the signal as written: buying its highest quantile and selling its lowest. Alpha is "
+        "what is left of the spread after hedging its beta to the members' mean return."
     )
     return TableBlock("Verdicts", "signal_summary", rows, columns, caption, n_shown=15)
 
 
+def _tone(row: Row) -> Tone | None:
+    if row["verdict"] not in _FOUND:
+        return None
+    return "warning" if row["caveat"] else "good"
+
+
 def _to_keep(rows: list[Row]) -> TableBlock:
-    columns = [Column("signal", "Keep"), Column("verdict", "Verdict"), Column("duplicates", "Stands in for")]
+    verdict = Column("verdict", "Verdict", note=_CAVEAT)
+    columns = [Column("signal", "Keep"), verdict, Column("duplicates", "Stands in for")]
     caption = "Those that no stronger signal duplicates, strongest first."
     return TableBlock("Signals to keep", "signals_to_keep", rows, columns, caption, is_half=True)
 

@@ -1,1 +1,1 @@
-select signal, verdict, duplicates from signals_to_keep where universe = $universe order by rank
+select signal, verdict, caveat, duplicates from signals_to_keep where universe = $universe order by rank
