@@ -1,22 +1,20 @@
 """Runs the user's Python file of signals, and checks what it declares."""
 
-import hashlib
 import inspect
 import re
 import runpy
-import sys
 import traceback
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
 from eigenmart.errors import UserError
+from eigenmart.readers.helper_modules import importing_from
 from eigenmart.signals.columns import LABEL_COLUMNS, STYLES
 from eigenmart.signals.definitions import Declaration, Signal, collecting
+from eigenmart.signals.digests import calls_python, formula_digest
 from eigenmart.signals.honesty import MAX_LOOKBACK
 
 MAX_SIGNALS = 1000
@@ -32,7 +30,8 @@ class Entry:
     place: str  # the file and the line
     description: str | None
     signal: Signal | None = None
-    digest: str | None = None  # of all that decides its values
+    digest: str | None = None  # of its formula
+    calls_python: bool = False
     fault: str | None = None
 
 
@@ -40,7 +39,7 @@ def read_signals(path: Path, shown: str) -> list[Entry]:
     """In the file's order. `shown` is how messages name it."""
     if not path.is_file():
         raise UserError(f"There is no file {path}. Correct `signals` in the settings.")
-    with collecting() as declarations, _importing_from(path.parent):
+    with collecting() as declarations, importing_from(path.parent) as helpers:
         try:
             runpy.run_path(str(path))
         except (Exception, SystemExit) as failure:
@@ -50,7 +49,7 @@ def read_signals(path: Path, shown: str) -> list[Entry]:
     if len(declarations) > MAX_SIGNALS:
         raise UserError(f"{shown} has {len(declarations):,} signals, which is over the limit of {MAX_SIGNALS:,}.")
     counts = Counter(str(own.name) for own in declarations)
-    entries = (_entry(own, path, shown, counts[str(own.name)]) for own in declarations)
+    entries = (_entry(own, path, shown, counts[str(own.name)], helpers) for own in declarations)
     return list({entry.name: entry for entry in entries}.values())
 
 
@@ -60,34 +59,12 @@ def describe(failure: BaseException) -> str:
     return ": ".join([type(failure).__name__, *text.strip().splitlines()[:1]]).rstrip(".")
 
 
-@contextmanager
-def _importing_from(folder: Path) -> Iterator[None]:
-    """The modules beside the file are forgotten afterwards: the next run reads them anew, and Dask gets their code."""
-    known, writes_bytecode = set(sys.modules), sys.dont_write_bytecode
-    sys.path.append(str(folder))
-    sys.dont_write_bytecode = True  # which is stale after two edits in a second
-    try:
-        yield
-    finally:
-        sys.path.remove(str(folder))
-        sys.path_importer_cache.pop(str(folder), None)
-        sys.dont_write_bytecode = writes_bytecode
-        for name in sys.modules.keys() - known:
-            file = Path(vars(sys.modules[name]).get("__file__") or "")
-            if file.is_relative_to(folder) and file.relative_to(folder).parts[0].removesuffix(".py") == _top(name):
-                del sys.modules[name]
-
-
-def _top(module: str) -> str:
-    return module.partition(".")[0]
-
-
 def _last_line(failure: BaseException, path: Path) -> int | None:
     lines = [frame.lineno for frame in traceback.extract_tb(failure.__traceback__) if frame.filename == str(path)]
     return lines[-1] if lines else None
 
 
-def _entry(declared: Declaration, path: Path, shown: str, n_namesakes: int) -> Entry:
+def _entry(declared: Declaration, path: Path, shown: str, n_namesakes: int, helpers: dict[str, bytes]) -> Entry:
     name = str(declared.name)
     code = getattr(inspect.unwrap(declared.function), "__code__", None)
     result = declared.result
@@ -101,12 +78,12 @@ def _entry(declared: Declaration, path: Path, shown: str, n_namesakes: int) -> E
         if n_namesakes > 1:
             raise UserError(f"is the name of {n_namesakes} signals. Rename them, or give each a name= in a loop")
         signal = _checked(declared)
-        formula = signal.expression.meta.serialize() + repr((signal.is_ranked, signal.neutral)).encode()
+        digest = formula_digest(signal, helpers)
     except UserError as fault:
         return Entry(name, place, description, fault=str(fault))
     except Exception as failure:  # a function in it that cannot be pickled
         return Entry(name, place, description, fault=f"cannot be sent to the workers: {describe(failure)}")
-    return Entry(name, place, description, signal, hashlib.sha256(formula).hexdigest()[:16])
+    return Entry(name, place, description, signal, digest, calls_python(signal))
 
 
 def _checked(declared: Declaration) -> Signal:

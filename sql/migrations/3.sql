@@ -37,4 +37,10 @@ alter table if exists history.signal_summary add column alpha double;
 alter table if exists history.signal_summary add column alpha_p_value double;
 alter table if exists history.signal_years add column n_idle_days integer;
 alter table if exists history.signal_years add column beta double;
-alter table if exists history.signal_years add column alpha double
+alter table if exists history.signal_years add column alpha double;
+
+-- Earlier runs counted one trial for each digest of a formula.
+alter table if exists history.signal_trials add column formula_digest varchar;
+alter table if exists history.signal_trials alter formula_digest type varchar using digest;
+alter table if exists history.signal_definitions add column trial varchar;
+alter table if exists history.signal_definitions alter trial type varchar using case when error is null then digest end

@@ -28,15 +28,27 @@ create table signal_definitions (
     uses_undated_sectors boolean, -- Whether those sectors have no dates, which keeps it out of training_set.
     digest varchar, -- Changes with its formula, and with those of the signals that it reads.
     error varchar, -- Why it is left out, with the file and line; null if it is stored.
+    trial varchar, -- The digest in signal_trials of the try that its values are; null if it is left out.
     primary key (universe, signal)
 );
 
--- Every formula that was ever stored as a signal. Verdicts allow for all of them, also for those that were dropped.
+-- Every try that was ever stored as a signal: a formula with its data, told apart by its values. Verdicts allow for all of them, also for those that were dropped.
 create table signal_trials (
     universe varchar,
-    digest varchar, -- As in signal_definitions.
+    digest varchar, -- Names the try. For the first try of a formula, it is the digest that signal_definitions then had.
     signal varchar, -- The name under which it was first tried.
+    formula_digest varchar, -- The digest in signal_definitions when it was last in use.
     primary key (universe, digest)
+);
+
+-- Two numbers a day that sum up the values of each try, by which a later run recognises it.
+create table signal_fingerprints (
+    universe varchar,
+    trial varchar, -- The digest in signal_trials.
+    date date,
+    checksum double, -- A sum of the day's values, with a fixed random weight for each symbol, on any scale.
+    size double, -- Root of the summed squares of the day's values about their mean, on any scale.
+    primary key (universe, trial, date)
 );
 
 -- Your signals, on each day with an observed close or a holiday. Ranked and neutral ones are for members only.

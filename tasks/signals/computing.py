@@ -14,6 +14,7 @@ from eigenmart.readers.signal_file import describe
 from eigenmart.signals.definitions import Signal
 from eigenmart.signals.evaluation import FAILURES, Histories, values_or_failures
 from eigenmart.signals.honesty import find_fault
+from eigenmart.signals.trials import fingerprint
 from eigenmart.tasks.batches import batched, batches_from
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.signals.cross_section import across_members
@@ -25,12 +26,15 @@ _DAYS_WATCHED = 21
 _CELLS_PER_BATCH, _VALUES_HELD, _VALUES_PER_WRITE = 600_000, 24_000_000, 3_000_000
 
 
-def compute(step: AnalysisContext, signals: list[Signal], plan: Plan, since: date) -> dict[str, str]:
-    """Returns the faults of those that are not stored."""
+def compute(
+    step: AnalysisContext, signals: list[Signal], plan: Plan, since: date, *, is_stored: bool = True
+) -> tuple[dict[str, Floats], dict[str, str]]:
+    """Returns the fingerprints from `since` of those that pass, and the faults of the others."""
     first = step.calendar.position(since)
     # Twice the lookback squares the share of its past that a recursive average has lost.
     n_before = 2 * max(signal.lookback for signal in signals) + _DAYS_WATCHED
     panel = step.panel(step.calendar.days[max(0, min(first, len(step.calendar.days) - 1) - n_before)])
+    fingerprints: dict[str, Floats] = {}
     faults: dict[str, str] = {}
     for some in batched(signals, max(1, _VALUES_HELD // panel.levels.size)):
         values, own_faults = _values(step, panel, some, plan, since)
@@ -38,9 +42,12 @@ def compute(step: AnalysisContext, signals: list[Signal], plan: Plan, since: dat
         matrices = {
             s.name: across_members(step, written, s, values.pop(s.name)) for s in some if s.name not in own_faults
         }
-        _write(step, written, matrices, since)
+        for name, matrix in matrices.items():
+            fingerprints[name] = fingerprint(np.where(written.is_current, matrix, np.nan), written.symbols)
+        if is_stored:
+            _write(step, written, matrices, since)
         faults |= own_faults
-    return faults
+    return fingerprints, faults
 
 
 def _values(

@@ -34,10 +34,12 @@ class Plan:
         others = self.entries.keys() - {signal.name, *OWN_COLUMNS}
         return [column for column in signal.columns if column in others]
 
+    def lineage(self, name: str) -> set[Signal]:
+        """The signal, and all those that it reads directly or through others."""
+        return {self.signals[name]}.union(*map(self.lineage, self.inputs(self.signals[name])))
+
     def uses_undated_sectors(self, name: str) -> bool:
-        signal = self.signals[name]
-        is_own = self.has_undated_sectors and "sector" in signal.neutral
-        return is_own or any(map(self.uses_undated_sectors, self.inputs(signal)))
+        return self.has_undated_sectors and any("sector" in signal.neutral for signal in self.lineage(name))
 
     def leave_out(self, faults: Mapping[str, str]) -> None:
         """With all that read them."""
@@ -54,7 +56,7 @@ class Plan:
             yield ready
             done.update(signal.name for signal in ready)
 
-    def rows(self) -> pl.DataFrame:
+    def rows(self, trials: Mapping[str, str]) -> pl.DataFrame:
         rows = [
             {
                 "signal": name,
@@ -65,6 +67,7 @@ class Plan:
                 "uses_undated_sectors": name in self.signals and self.uses_undated_sectors(name),
                 "digest": self.digests.get(name),
                 "error": self.errors.get(name),
+                "trial": trials.get(name),
             }
             for name, entry in self.entries.items()
         ]

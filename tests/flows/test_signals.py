@@ -101,6 +101,7 @@ def test_the_planted_signal_is_found_and_lasts_one_day(first):
     tip = summary.filter(signal="tip").row(0, named=True)
     assert (tip["mean_ic"], tip["n_tests"]) == (pytest.approx(1), (3 + 5) * 2)
     assert tip["net_spread"] == pytest.approx(tip["spread"] - 4 * 0.001 * tip["turnover"] * 252)
+    assert tip["caveat"] is None
     decay = first.sql("select mean_ic from signal_decay where signal = 'tip' order by delay_days")["mean_ic"]
     assert_allclose(decay, [1, 0, 0, 0, 0], atol=0.05)
     quantiles = first.sql("from signal_quantile_summary where signal = 'tip' and horizon_days = 1 order by quantile")

@@ -46,6 +46,49 @@ def test_a_module_beside_the_file_is_read_anew_and_its_code_travels(tmp_path):
         assert pl.DataFrame({"level": [1.0]}).select(pickle.loads(sent).expression).item() == factor
 
 
+def test_the_order_of_a_set_does_not_change_the_digest(tmp_path):
+    def digest(members):
+        text = f"@signal(lookback=0)\ndef a():\n    return level * pl.col('symbol').is_in({members})\n"
+        return read(tmp_path, text)["a"].digest
+
+    assert digest("['A', 'B', 'C']") == digest("['C', 'A', 'B']") == digest("{'B', 'C', 'A'}")
+    others = {digest(members) for members in ("['A', 'B', 'C']", "['A', 'B']", "set()", "pl.Series(['D']).implode()")}
+    assert len(others - {None}) == 4
+
+
+@pytest.mark.parametrize(
+    ("body", "calls_python"),
+    [
+        ("level.log()", False),
+        ("np.log(level)", True),
+        ("level.map_batches(np.log, pl.Float64)", True),
+        ("level.rolling_map(max, 2)", True),
+        ("pl.fold(0, lambda a, b: a + b, [level])", True),
+    ],
+)
+def test_a_python_function_in_a_formula_is_noticed(tmp_path, body, calls_python):
+    entry = read(tmp_path, f"import numpy as np\n@signal(lookback=1)\ndef a():\n    return {body}\n")["a"]
+    assert (entry.fault, entry.calls_python) == (None, calls_python)
+
+
+def test_a_module_from_another_folder_is_read_anew_and_changes_the_digests_of_its_callers(tmp_path, monkeypatch):
+    (library := tmp_path / "library").mkdir()
+    (home := tmp_path / "home").mkdir()
+    (library / "far_tools.py").write_text("import far_factor\ndef scaled(x):\n    return far_factor.get() * x\n")
+    monkeypatch.syspath_prepend(library)
+    text = "import far_tools\n@signal(lookback=0)\ndef a():\n    return level.map_batches(far_tools.scaled, pl.Float64)"
+    text += "\n@signal(lookback=0)\ndef b():\n    return level\n"
+    digests = []
+    for factor in (2, 2, 3):
+        # A cached function can be pickled only by its name.
+        (library / "far_factor.py").write_text(f"import functools\n@functools.cache\ndef get():\n    return {factor}")
+        entries = read(home, text)
+        assert pl.DataFrame({"level": [1.0]}).select(entries["a"].signal.expression).item() == factor
+        digests.append((entries["a"].digest, entries["b"].digest))
+    assert digests[0] == digests[1]
+    assert (digests[2][0] != digests[0][0], digests[2][1]) == (True, digests[0][1])
+
+
 @pytest.mark.parametrize(
     ("decorator", "body", "line", "fault"),
     [

@@ -1,0 +1,127 @@
+"""A trial is counted when the user changes a signal's stored values, and at no other time."""
+
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+from homes import Home, assert_same_tables, built_once, copy_of, random_walks
+
+from eigenmart.readers import signal_file
+
+pytestmark = pytest.mark.slow
+
+BARS = random_walks(list("ABCDEFGH"), 140)
+DAYS = BARS["date"].unique().sort().to_list()
+SETTINGS = """
+    [universes.u]
+    prices = "prices.parquet"
+    attributes = "scores.parquet"
+    signals = "signals.py"
+    features = {windows = [5], horizons = [1]}
+    portfolios.strategies = []
+"""
+SIGNALS = """
+import polars as pl
+from eigenmart import signal
+
+level = pl.col("level")
+
+@signal(lookback=5, rank=True)
+def week():
+    return level / level.shift(5) * pl.col("symbol").is_in(["A", "B", "C", "D", "E"])
+
+@signal(lookback=0)
+def model():
+    return pl.col("score") * level
+
+@signal(lookback=30)
+def smooth():
+    return pl.col("returns").ewm_mean(span=4)
+"""
+HELPED = """
+import helper_tools
+
+@signal(lookback=0)
+def helped():
+    return pl.col("returns").map_batches(helper_tools.capped, pl.Float64)
+"""
+
+
+def scores(seed):
+    return BARS.select("symbol", known="date", score=np.random.default_rng(seed).normal(size=len(BARS)))
+
+
+def corrected(day):
+    return BARS.with_columns(pl.col("close") * pl.when(symbol="A", date=DAYS[day]).then(1.02).otherwise(1))
+
+
+def lay_out(home, signals=SIGNALS, bars=BARS, seed=0):
+    home.write("prices.parquet", bars).write("scores.parquet", scores(seed))
+    return home.write("signals.py", signals).settings(SETTINGS)
+
+
+@pytest.fixture
+def home(tmp_path):
+    return copy_of(built_once("trials", lambda home: lay_out(home).run(DAYS[130])), tmp_path / "home")
+
+
+def trials(home, day=130):
+    """Runs a night, and returns the name of each trial."""
+    home.run(DAYS[day])
+    return home.sql("select signal from signal_trials order by signal")["signal"].to_list()
+
+
+FIRST = ["model", "smooth", "week"]
+
+
+def test_new_days_corrections_and_late_scores_are_no_tries(home, tmp_path):
+    lay_out(home, SIGNALS.replace('["A", "B", "C", "D", "E"]', '{"E", "D", "C", "B", "A"}'), corrected(100))
+    assert trials(home.write("scores.parquet", scores(0).filter(pl.col("known") <= DAYS[130])), 134) == FIRST
+    assert "signals" not in home.sql("select causes from run_universes order by run_id")["causes"][-1]
+
+    # One score is restated, and the price of the first day, which moves every later level of that symbol.
+    restated = scores(0).with_columns(pl.col("score") + pl.when(symbol="B", known=DAYS[50]).then(1).otherwise(0))
+    fresh = Home(tmp_path / "fresh")
+    for own in (home, fresh):
+        assert trials(lay_out(own, bars=corrected(0)).write("scores.parquet", restated), 139) == FIRST
+    assert_same_tables(home.tables(), fresh.tables())
+
+
+def test_another_version_of_polars_is_no_try(home, monkeypatch):
+    trials(home, 135)
+    digest = signal_file.formula_digest
+    monkeypatch.setattr(signal_file, "formula_digest", lambda *arguments: digest(*arguments)[::-1])
+    assert trials(lay_out(home, bars=corrected(100)), 137) == FIRST
+
+
+def test_each_file_of_scores_is_a_try_and_going_back_to_one_is_not(home):
+    assert trials(lay_out(home, seed=1)).count("model") == 2
+    assert trials(lay_out(home, seed=2, bars=corrected(1)), 131).count("model") == 3
+    assert trials(lay_out(home, seed=0), 132) == ["model", "model", *FIRST]
+    assert home.sql("select distinct n_tests from signal_summary").item() == 3 + 5
+
+
+def test_an_edit_is_a_try_only_if_it_gives_values_that_were_never_tried(home):
+    reworded = SIGNALS.replace('pl.col("score") * level', 'level * pl.col("score")').replace("def week", "def renamed")
+    edited = reworded.replace("span=4", "span=3")
+    assert trials(lay_out(home, edited, corrected(100)), 131) == ["model", "smooth", "smooth", "week"]
+    assert trials(lay_out(home, "def ("), 132) == ["model", "smooth", "smooth", "week"]
+    assert trials(lay_out(home, bars=corrected(20)), 133) == ["model", "smooth", "smooth", "week"]
+
+
+@pytest.mark.parametrize("folder", ["library", "site-packages"])
+def test_an_edit_of_a_helper_elsewhere_recomputes_all_of_history(home, tmp_path, monkeypatch, folder):
+    """The edit of the user's module changes only early days. An installed one is found by its recent values."""
+    (library := tmp_path / folder).mkdir()
+    monkeypatch.syspath_prepend(library)
+    returns = home.sql("select date, total_return from prices where total_return is not null order by symbol, date")
+    recent_high = returns.filter(pl.col("date") > DAYS[100])["total_return"].max()
+    cap = recent_high if folder == "library" else 0
+    assert cap < returns["total_return"].max()
+    for limit, n_tries in ((1, 1), (cap, 2), (cap, 2)):
+        (library / "helper_tools.py").write_text(f"def capped(values):\n    return values.clip(-1, {limit})\n")
+        assert trials(lay_out(home, SIGNALS + HELPED)).count("helped") == n_tries
+        del sys.modules["helper_tools"]
+    stored = home.sql("select value from signals where signal = 'helped' order by symbol, date")["value"]
+    np.testing.assert_allclose(stored, returns["total_return"].clip(-1, cap))
