@@ -1,13 +1,17 @@
 """A trial is counted when the user changes a signal's stored values, and at no other time."""
 
 import sys
+import tarfile
+from pathlib import Path
 
+import duckdb
 import numpy as np
 import polars as pl
 import pytest
 from homes import Home, assert_same_tables, built_once, copy_of, random_walks
 
 from eigenmart.readers import signal_file
+from eigenmart.warehouse.recovery import CHECKSUM, checksum
 
 pytestmark = pytest.mark.slow
 
@@ -125,3 +129,33 @@ def test_an_edit_of_a_helper_elsewhere_recomputes_all_of_history(home, tmp_path,
         del sys.modules["helper_tools"]
     stored = home.sql("select value from signals where signal = 'helped' order by symbol, date")["value"]
     np.testing.assert_allclose(stored, returns["total_return"].clip(-1, cap))
+
+
+def test_an_upgrade_keeps_the_trials_that_were_counted_and_adds_none(tmp_path):
+    with tarfile.open(Path(__file__).parents[1] / "data/format_2_home.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    release = tmp_path / "releases/3/warehouse.duckdb"
+    release.chmod(0o644)
+    # These are the rows of a signal that was edited once. No formula has those digests under today's polars.
+    with duckdb.connect(release) as connection:
+        connection.execute("""
+            insert into history.signal_trials values ('u', 'first', 'mine', 1, null), ('u', 'second', 'mine', 2, null);
+            insert into history.signal_definitions (universe, signal, lookback_days, digest, added_run)
+            values ('u', 'mine', 0, 'second', 2);
+            insert into history.signal_summary (universe, signal, horizon_days, verdict, mean_ic, net_spread, added_run)
+            values ('u', 'mine', 1, 'positive', 0.1, -0.1, 2), ('u', 'mine', 5, 'negative', -0.1, 0.1, 2);
+            insert into run_steps (run_id, universe, step, settings, code_digest)
+            values (3, 'u', 'signals', '{}', 'old')
+        """)
+    release.with_name(CHECKSUM).unlink()
+    release.with_name(CHECKSUM).write_text(checksum(release))
+    home, settings = Home(tmp_path), (tmp_path / "eigenmart.toml").read_text()
+    home.write("eigenmart.toml", settings.replace("[universes.u]\n", '[universes.u]\nsignals = "signals.py"\n'))
+
+    text = SIGNALS.partition("@signal")[0] + "@signal(lookback=0)\ndef mine():\n    return "
+    for day, formula, n_trials in ((5, "level", 2), (8, "level", 2), (9, "-level", 3)):
+        home.write("signals.py", text + formula).run(f"2021-02-{day:02}")
+        digests = home.sql("select digest from signal_trials")["digest"]
+        assert (len(digests), {"first", "second"} <= set(digests)) == (n_trials, True)
+    past = home.sql("select net_spread, caveat from signal_summary_at(3) where signal = 'mine' order by horizon_days")
+    assert past.rows() == [(-0.1, "loses money after costs"), (0.1, "was traded in reverse, with hindsight")]
