@@ -28,8 +28,8 @@ def summary_rows(step: AnalysisContext, built_in: list[str]) -> dict[str, pl.Dat
         days = _record(calendar, by_record.get((name, horizon), scored.clear()), judged)
         figures = _figures(days, horizon, cost_bps)
         summary.append(judged | figures | _judgement(figures, n_tests) | {"is_built_in": name in built_in})
-        for year in np.unique(days["year"]):
-            in_year = {column: values[days["year"] == year] for column, values in days.items()}
+        for year, first, n_days in zip(*np.unique(days["year"], return_index=True, return_counts=True), strict=True):
+            in_year = {column: values[first : first + n_days] for column, values in days.items()}
             years.append(judged | _figures(in_year, horizon, cost_bps) | {"year": int(year)})
     tables = {"signal_summary": summary, "signal_years": years}
     return {
