@@ -12,12 +12,12 @@ import numpy as np
 import polars as pl
 
 from eigenmart.numerics.arrays import Bools, Floats
+from eigenmart.risk.groups import with_nearest_groups
 from eigenmart.risk.measures import daily_volatility
 from eigenmart.risk.model import RiskModel
 from eigenmart.risk.styles import MIN_STYLE_MEMBERS, rank_scores
 
 KINDS = ("market", "sector", "style", "currency")
-NO_SECTOR = "No sector"
 # Of the median. A stock that is pinned by a takeover bid would else decide the regression.
 _LEAST_VOLATILITY = 0.5
 
@@ -79,16 +79,15 @@ def form_themes(
 ) -> Themes:
     """`currencies` has None for the universe's own.
 
-    A symbol outside the members, such as a fund, gets the exposures of the mix of themes that follows it best under
-    the model, but for a sector or a foreign currency that it is known to have.
+    A member with no sector counts in the sector that it moves with most. A symbol outside the members, such as a fund,
+    gets the exposures of the mix of themes that follows it best under the model, but for a sector or a foreign
+    currency that it is known to have.
     """
-    in_sector, in_currency = (
-        np.array([own or NO_SECTOR for own in sectors]),
-        np.array([own or "" for own in currencies]),
-    )
+    filled = with_nearest_groups(sectors, model.covariances_with, is_member)
+    in_sector, in_currency = (np.array([label or "" for label in labels]) for labels in (filled, currencies))
+    known = sorted(set(in_sector[is_member].tolist()) - {""})
     columns: dict[tuple[str, str], Floats | Bools] = {("market", "Market"): is_member}
-    if (known := set(in_sector[is_member].tolist())) != {NO_SECTOR}:
-        columns |= {("sector", name): in_sector == name for name in sorted(known)}
+    columns |= {("sector", name): in_sector == name for name in known}
     if is_member.sum() >= MIN_STYLE_MEMBERS:
         scores = {name: rank_scores(styles[name], is_member) for name in sorted(styles)}
         columns |= {("style", name): own for name, own in scores.items() if own.any()}
@@ -100,7 +99,7 @@ def form_themes(
     covariances = model.covariances_with(themes.portfolios)
     mixes = covariances.T @ np.linalg.pinv(covariances @ themes.portfolios.T, rcond=1e-10, hermitian=True)
     exposures = np.where(is_member[:, None], stated, mixes @ (themes.portfolios @ stated))
-    has_sector = np.isin(in_sector, list(known - {NO_SECTOR})) & model.is_covered
+    has_sector = np.isin(in_sector, known) & model.is_covered
     exposures[has_sector, 0] = 1
     for kind, is_known in (("sector", has_sector), ("currency", (in_currency != "") & model.is_covered)):
         cells = np.ix_(is_known, np.equal(themes.kinds, kind))

@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 
 from eigenmart.numerics.arrays import Bools, Floats
 from eigenmart.portfolios.problem import LONG_ONLY, MAX_NAMES, NET, Limit, Risk, each
+from eigenmart.risk.groups import with_nearest_groups
 from eigenmart.risk.measures import MARKET_SKEW, tail_multiples
 from eigenmart.settings.books import Limits
 from eigenmart.settings.strategies import CustomStrategy
@@ -33,7 +34,7 @@ def position_limits(strategy: CustomStrategy, market: MarketDay, is_limited: Boo
         ("max_cluster", market.clusters, strategy.max_cluster),
     ):
         if bound:
-            filled = with_nearest_groups(labels, market.risk, market.is_eligible)
+            filled = with_nearest_groups(labels, market.risk.covariances_with, market.is_eligible)
             # Among long and short positions, the sum without those that were filled in may be the larger.
             for own in [filled] if strategy.is_long_only or filled == labels else [filled, labels]:
                 names, members = _groups(own)
@@ -95,23 +96,6 @@ def book_limits(
         yield _volatility(
             "limits.value_at_risk", limits.value_at_risk, reference, share * widest / market.days_per_year**0.5
         )
-
-
-def with_nearest_groups(labels: list[str | None], risk: Risk, is_member: Bools) -> list[str | None]:
-    """A member with no group joins the one that it moves with most, apart from the market.
-
-    In a file of today's members, only those that later left have no sector. Left free of the limit, or put in a group
-    of their own, they would be told from the survivors.
-    """
-    names, members = _groups([own if is_counted else None for own, is_counted in zip(labels, is_member, strict=True)])
-    if not names or all(own for own, is_counted in zip(labels, is_member, strict=True) if is_counted):
-        return labels
-    market, likeness = is_member / is_member.sum(), []
-    for group in members.toarray():
-        hedged = group - (group @ _betas(risk, market)) * market
-        likeness.append(risk.covariances_with(hedged) / max(np.sqrt(risk.variance(hedged)), 1e-12))
-    nearest = np.argmax(likeness, axis=0)
-    return [own or (names[nearest[i]] if is_member[i] else None) for i, own in enumerate(labels)]
 
 
 def _named(market: MarketDay, is_chosen: Bools) -> list[str]:

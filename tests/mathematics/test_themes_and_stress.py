@@ -113,3 +113,17 @@ def test_one_change_has_one_cause(cause):
     parts = risk_change(earlier, later, weights, drifted, now)
     assert abs(change) > 0.05
     assert parts == pytest.approx(dict.fromkeys(parts, 0) | {cause: change})
+
+
+def test_members_with_no_sector_count_in_the_one_that_they_move_with():
+    sectors = ["Energy", "Health", "Mills"] * 8
+    loadings = np.column_stack([np.linspace(0.6, 1.6, 24), np.tile(np.eye(3), (8, 1))])
+    model = RiskModel.plain(loadings, np.array([0.04, 0.02, 0.02, 0.02]), np.full(24, 0.03))
+    # An undated file lacks the members that later left, which here are the first four.
+    undated, whole = (
+        form_themes(model, np.ones(24, dtype=bool), labels, {}, [None] * 24)
+        for labels in ([None] * 4 + sectors[4:], sectors)
+    )
+    assert undated.names == ["Market", "Energy", "Health", "Mills"]
+    assert_allclose(undated.exposures, np.column_stack([np.ones(24), loadings[:, 1:]]))
+    assert_allclose(undated.portfolios, whole.portfolios)
