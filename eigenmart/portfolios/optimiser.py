@@ -14,10 +14,13 @@ from eigenmart.numerics.arrays import Bools, Floats
 from eigenmart.portfolios.conflicts import Conflict, find_conflict, names_conflict
 from eigenmart.portfolios.convex import Solution, best_weights
 from eigenmart.portfolios.problem import LONG_ONLY, MAX_NAMES, MIN_POSITION, NET, TOLERANCE, Limit, Problem, Risk, each
+from eigenmart.portfolios.walk import NO_TRADE
 
 # An interior-point solver never quite reaches a bound. A position or a trade below this is none.
 _DUST = 1e-5
-_MOST_SOLVES = 80
+# A limit may need a smaller trade, as when a position has drifted just past its cap. These are then tried in turn.
+_SMALLEST_TRADES = (_DUST, 1e-6, 1e-7, TOLERANCE, NO_TRADE, 0)
+_MOST_SOLVES, _MOST_SWEEPS = 80, 4
 # A limit's cost is given for this much loosening.
 LOOSENING = 0.01
 
@@ -105,22 +108,36 @@ def _with_floor(problem: Problem, is_open: Bools, weights: Floats) -> Problem:
 
 
 def _without_dust(problem: Problem, weights: Floats) -> Floats:
-    """What is all but zero, or all but untraded, is made exactly so. The other weights take up the difference."""
-    is_empty = problem.is_free & ~problem.is_exempt & (np.abs(weights) <= _DUST)
-    is_untraded = problem.is_free & ~is_empty & (np.abs(weights - problem.held) <= _DUST)
-    for is_dust in (is_empty | is_untraded, is_empty | (is_untraded & problem.is_exempt)):
+    """Returns the weights without the solver's noise: a position or a trade that is all but zero is made exactly so."""
+    for smallest_trade in _SMALLEST_TRADES:
+        if (cleaned := _swept(problem, weights, smallest_trade)) is not None:
+            return cleaned
+    return weights
+
+
+def _swept(problem: Problem, weights: Floats, smallest_trade: float) -> Floats | None:
+    """Returns weights with no trade up to `smallest_trade`, or None if the limits cannot be kept without such trades.
+
+    The other weights take up the difference. If that needs another solve, its answer is swept too.
+    """
+    smallest_trades = np.where(problem.is_exempt, _DUST, smallest_trade)
+    for _ in range(_MOST_SWEEPS):
+        is_empty = problem.is_free & ~problem.is_exempt & (np.abs(weights) <= _DUST)
+        is_untraded = problem.is_free & ~is_empty & (np.abs(weights - problem.held) <= smallest_trades)
+        is_dust = is_empty | is_untraded
         snapped = np.where(is_dust, problem.held * is_untraded, weights)
         others = np.flatnonzero(problem.is_free & ~is_dust)
+        if not len(others):
+            return None if problem.broken(snapped) else snapped
         # Mostly one weight of middling size can take it all, which spares a solve.
-        snapped[others[np.argsort(weights[others])[len(others) // 2 :][:1]]] += weights.sum() - snapped.sum()
+        snapped[others[np.argsort(weights[others])[len(others) // 2]]] += weights.sum() - snapped.sum()
         # With short positions, that would leave some of the gross weight unused.
         if np.abs(snapped).sum() > np.abs(weights).sum() - TOLERANCE and not problem.broken(snapped):
             return snapped
-        if len(others) and (solution := best_weights(problem.with_fixed(is_dust, snapped))):
-            cleaned = np.where(np.abs(solution.weights) < TOLERANCE / len(others), 0, solution.weights)
-            if not problem.broken(cleaned):
-                return cleaned
-    return weights
+        if (solution := best_weights(problem.with_fixed(is_dust, snapped))) is None:
+            return None
+        weights = solution.weights
+    return None
 
 
 def _binding(problem: Problem, solution: Solution) -> list[Binding]:

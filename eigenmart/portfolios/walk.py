@@ -13,6 +13,8 @@ from eigenmart.numerics.observations import dated_frame
 from eigenmart.portfolios.costs import Costs
 
 DAYS_UNTIL_CASH = 252
+# A target this near to the weight that is held differs from it only by rounding. portfolio_drift has the same bound.
+NO_TRADE = 1e-9
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,9 @@ class FixedTargets:
             return None
         wanted = np.abs(target[~is_frozen]).sum()
         available = max(0.0, np.abs(target).sum() - np.abs(held[is_frozen]).sum())
-        return np.where(is_frozen, held, target * (available / wanted if available < wanted else 1))
+        after = target * (available / wanted if available < wanted else 1)
+        is_rounding = (after != 0) & (np.abs(after - held) <= NO_TRADE)
+        return np.where(is_frozen | is_rounding, held, after)
 
     def decide(self, row: int, held: Floats) -> None:
         pass

@@ -6,7 +6,7 @@ create view portfolio_drift (
     symbol,
     target_weight, -- The target decided at this close; 0 for a holding that it no longer has.
     held_weight, -- What the backtest holds at this close.
-    drift, -- Held less target.
+    drift, -- Held less target; 0 where they differ only by rounding, which is up to 1e-9.
     is_rebalance -- Whether the backtest trades to this target, at the next close.
 ) as
 with decisions as (
@@ -21,7 +21,15 @@ both_sides as (
     select universe, strategy, date, symbol, 0 as target, weight as held from portfolio_positions
 )
 
-select universe, strategy, date, symbol, sum(target), sum(held), sum(held) - sum(target), is_traded
+select
+    universe,
+    strategy,
+    date,
+    symbol,
+    sum(target) as target_weight,
+    sum(held) as held_weight,
+    case when abs(held_weight - target_weight) > 1e-9 then held_weight - target_weight else 0 end as drift,
+    is_traded as is_rebalance
 from both_sides
 join decisions using (universe, strategy, date)
 group by universe, strategy, date, symbol, is_traded;

@@ -17,7 +17,7 @@ from skfolio.prior import EmpiricalPrior
 from eigenmart.portfolios import optimiser
 from eigenmart.portfolios.conflicts import Conflict
 from eigenmart.portfolios.optimiser import Decision, optimise
-from eigenmart.tasks.mandates.limits import with_nearest_groups
+from eigenmart.risk.groups import with_nearest_groups
 
 MARKET = planted_market()
 COVARIANCE, FUND = 252 * MARKET.model.covariances_with(np.eye(40)), MARKET.benchmark
@@ -152,7 +152,7 @@ def test_what_has_left_the_members_is_sold_as_fast_as_its_volume_allows():
 def test_a_member_with_no_sector_counts_in_the_one_that_it_moves_with():
     labels = [None if number in (0, 39) else "first" if number < 2 else f"other {number % 2}" for number in range(40)]
     model = replace(MARKET.model, link_variances=MARKET.model.link_variances * 25)
-    filled = with_nearest_groups(labels, replace(MARKET, model=model).risk, MARKET.is_eligible)
+    filled = with_nearest_groups(labels, replace(MARKET, model=model).risk.covariances_with, MARKET.is_eligible)
     assert filled == ["first", *labels[1:]]
 
 
@@ -169,3 +169,33 @@ def test_three_thousand_names_never_need_the_square_matrix():
 def test_a_tight_turnover_slows_those_sales_and_does_not_stop_them():
     weights = optimise(problem_of(MARKET, 0.5 * HELD + 0.5 * FUND, max_turnover=0.1)).weights
     assert weights[-1] == pytest.approx(0.515 - 0.04)
+
+
+@pytest.mark.parametrize("excess", [5e-6, 5e-7, 5e-8])
+def test_a_position_just_past_its_cap_is_the_only_one_sold_and_noise_is_no_trade(excess):
+    held = optimise(problem_of(MARKET, CASH, max_position=0.04)).weights
+    capped, inside = np.argmax(held), np.argmin(np.abs(held - 0.02))
+    held[capped], held[inside] = 0.04 + excess, held[inside] + held[capped] - 0.04 - excess
+    trades = optimise(problem_of(MARKET, held, {"cost_bps": 20}, max_position=0.04)).weights - held
+    assert np.flatnonzero(trades < 0).tolist() == [capped]
+    assert (trades[capped], trades.sum()) == pytest.approx((-excess, 0), abs=1e-8)
+    assert np.abs(trades[trades != 0]).min() > 1e-9
+
+
+@pytest.mark.parametrize(
+    "limits",
+    [
+        {"max_position": 0.04},
+        {"max_position": 0.05, "max_turnover": 0.05},
+        {"max_names": 15, "min_position": 0.03, "max_position": 0.08},
+        SIGNAL | {"net": 0, "max_gross": 1, "max_position": 0.04},
+    ],
+)
+def test_no_rebalance_after_a_drift_has_a_trade_of_noise(limits):
+    random, held = np.random.default_rng(0), CASH
+    for size in (0, 0.05, 0.01, 0.002, 0.0001, 0, 0.02):
+        grown = held * (1 + random.normal(0, size, 40))
+        held = grown / (1 + (grown - held).sum())
+        weights = optimise(problem_of(MARKET, held, {"cost_bps": 20}, **limits)).weights
+        assert (np.abs(weights - held)[weights != held] > 1e-9).all()
+        held = weights

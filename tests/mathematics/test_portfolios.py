@@ -95,3 +95,11 @@ def test_a_fill_closes_what_was_to_be_closed_and_buys_only_what_the_sales_pay_fo
     then, target = np.array([0.6, -0.2, 0.6, 0]), np.array([0, 0, 0.6, 0.4])
     after = filled(target, then, np.array([0.5, -0.2, 0.7, 0]), np.zeros(4, dtype=bool))
     assert after.tolist() == pytest.approx([0, 0, 0.7, 0.3], abs=1e-15)
+
+
+def test_a_target_that_differs_from_the_holdings_only_by_rounding_is_not_traded():
+    returns = np.vstack([np.zeros((2, 3)), [0.013, -0.007, 0.021], np.zeros(3)])
+    caps = np.array([3.0, 7.0, 11.0])
+    moved = caps * (1 + returns[2])
+    backtest = walk_forward(returns, {0: caps / caps.sum(), 2: moved / moved.sum() + [1e-12, -1e-12, 0]})
+    assert backtest.turnover[2:].tolist() == [0, 0]
