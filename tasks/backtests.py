@@ -21,7 +21,7 @@ STRATEGY_TABLES = (
     "portfolio_claims",
     "portfolio_fills",
 )
-BACKTEST_READS = ("coverage", "membership_records", "memberships", "trading_weeks", "universes.benchmark")
+BACKTEST_READS = ("cash_rates", "coverage", "membership_records", "memberships", "trading_weeks", "universes.benchmark")
 
 
 @dataclass(frozen=True)

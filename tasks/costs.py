@@ -10,9 +10,7 @@ from eigenmart.prices.panel import Panel
 from eigenmart.risk.styles import liquidity
 from eigenmart.tasks.context import AnalysisContext
 
-COST_SETTINGS = tuple(
-    f"portfolios.{name}" for name in ("account_value", "borrow_rate", "cash_rate", "cost_bps", "impact")
-)
+COST_SETTINGS = tuple(f"portfolios.{name}" for name in ("account_value", "borrow_rate", "cost_bps", "impact"))
 
 
 def volumes_at(panel: Panel, row: int) -> Floats:
@@ -29,8 +27,8 @@ def impact_at(panel: Panel, strength: float, account_value: float, row: int) -> 
 def backtest_costs(step: AnalysisContext, panel: Panel) -> Costs:
     settings, years = step.settings.portfolios, step.days_per_year
     impact = partial(impact_at, panel, settings.impact, settings.account_value or 0) if settings.impact else None
-    borrow, cash = (
-        rate / np.array([years[day] for day in panel.days]) if rate else None
-        for rate in (settings.borrow_rate, settings.cash_rate)
-    )
+    borrow = settings.borrow_rate / np.array([years[day] for day in panel.days]) if settings.borrow_rate else None
+    # An account must have a value on every day, so no interest is booked where the rate is unknown.
+    known = dict(step.read("cash_rates", ["date", "rate"], since=panel.days[0]).drop_nulls().iter_rows())
+    cash = np.array([known.get(day, 0) for day in panel.days]) if known else None
     return Costs(settings.cost_bps / 10_000, impact, borrow, cash)

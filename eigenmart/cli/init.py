@@ -56,7 +56,9 @@ def _from_yahoo(home: Path) -> tuple[str, list[str]]:
     symbols = pl.read_csv(_TEMPLATES / _SECTORS_FILE)["symbol"]
     listed = " ".join(f"{_toml(symbol)}," for symbol in symbols)
     wrapped = textwrap.indent(textwrap.fill(listed, 96, break_on_hyphens=False), "    ")
-    line = f"{len(symbols)} large US stocks with SPY as benchmark, and BTC, DOGE and XRP, all from Yahoo."
+    line = (
+        f"{len(symbols)} large US stocks with SPY as benchmark and BIL as cash, and BTC, DOGE and XRP, all from Yahoo."
+    )
     return _template("yahoo.toml").format(symbols=wrapped, strategy=_strategy("us", len(symbols))), [line]
 
 

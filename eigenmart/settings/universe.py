@@ -9,6 +9,7 @@ from eigenmart.numerics import spectrum
 from eigenmart.prices.calendar import Interval
 from eigenmart.settings.attributes import AttributeFiles
 from eigenmart.settings.books import Books, BookSettings, Limits
+from eigenmart.settings.cash import CashRate, CashRateColumns, is_file
 from eigenmart.settings.ingest import Currency, ListingSettings, PriceSource, QualitySettings, YahooSettings
 from eigenmart.settings.risk import ResidualSettings, RiskSettings
 from eigenmart.settings.scenarios import CRISES, Scenario
@@ -37,13 +38,10 @@ def _retention_rule(value: object) -> object:
     raise ValueError('should be "noise-edge", "kaiser", "parallel", a share such as 0.7, or a count')
 
 
-def _yearly_rate(least: float) -> AfterValidator:
-    def check(rate: float) -> float:
-        if not least <= rate <= 0.5:
-            raise ValueError(f"should be a fraction a year from {least:g} to 0.5, such as 0.04 for 4%")
-        return rate
-
-    return AfterValidator(check)
+def _borrow_rate(rate: float) -> float:
+    if not 0 <= rate <= 0.5:
+        raise ValueError("should be a fraction a year from 0 to 0.5, such as 0.04 for 4%")
+    return rate
 
 
 Distinct = AfterValidator(_sorted_distinct)
@@ -152,8 +150,10 @@ class PortfolioSettings(SettingsSection):
     max_weight: Annotated[float, Field(gt=0)] = 3
     account_value: Annotated[float, Field(gt=0)] | None = None
     impact: Annotated[float, Field(ge=0, le=10)] = 0
-    borrow_rate: Annotated[float, _yearly_rate(0)] = 0
-    cash_rate: Annotated[float, _yearly_rate(-0.1)] = 0
+    borrow_rate: Annotated[float, AfterValidator(_borrow_rate)] = 0
+    cash_rate: CashRate = None
+    cash_rate_columns: CashRateColumns | None = None
+    cash_rate_unit: Literal["percent", "fraction"] | None = None
     custom: dict[str, CustomStrategy] = {}
 
     @model_validator(mode="after")
@@ -163,6 +163,14 @@ class PortfolioSettings(SettingsSection):
                 "impact and max_volume_share need the backtests' size in money, as portfolios.account_value"
             )
         return self
+
+    @property
+    def cash_file(self) -> str | None:
+        return self.cash_rate if isinstance(self.cash_rate, str) and is_file(self.cash_rate) else None
+
+    @property
+    def cash_symbol(self) -> str | None:
+        return self.cash_rate if isinstance(self.cash_rate, str) and not is_file(self.cash_rate) else None
 
     @property
     def has_stat_arb(self) -> bool:

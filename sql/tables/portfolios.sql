@@ -70,7 +70,7 @@ create table portfolio_returns (
     strategy varchar,
     date date,
     gross_return double, -- The day's return before costs, as a fraction.
-    net_return double, -- The same after costs, and with any interest on cash and fee for borrowing.
+    net_return double, -- The same after costs, and with any fee for borrowing, and interest on cash where cash_rates has a rate.
     nav double, -- Value of the account after costs, from 1.
     turnover double, -- Bought plus sold at this close, as a fraction of the account.
     leverage double, -- Long plus short positions, as a multiple of the account.
@@ -84,7 +84,7 @@ create table portfolio_returns (
 create table cash_rates (
     universe varchar,
     date date,
-    rate double, -- For that one day, as a fraction.
+    rate double, -- For that one day, as a fraction; null where the symbol or the file gives none.
     primary key (universe, date)
 );
 

@@ -66,14 +66,14 @@ create view performance (
     total_return, -- Compounded return over the period, as a fraction.
     annual_return, -- The same as a compound yearly rate.
     volatility, -- Standard deviation of daily returns, annualised.
-    sharpe, -- Mean over standard deviation of daily returns, annualised, with the mean less portfolios.cash_rate.
+    sharpe, -- The Sharpe ratio: the mean daily return above cash over the standard deviation of the returns, annualised, on the days that have a cash rate. Unless has_cash_rate, it is only return_over_volatility, and no Sharpe ratio.
     max_drawdown, -- Deepest fall from a peak within the period, as a negative fraction.
     annual_turnover, -- Bought plus sold in a year, as a multiple of the account.
     mean_leverage, -- Mean of long plus short positions, as a multiple of the account.
     benchmark_days, -- Days on which the benchmark has a return. Fewer than n_days if it starts late, stops or has gaps.
     benchmark_return, -- The benchmark's compounded return over those days.
     benchmark_volatility, -- Its volatility, annualised.
-    benchmark_sharpe, -- Its Sharpe ratio.
+    benchmark_sharpe, -- The same figure as sharpe for the benchmark, and so a Sharpe ratio only if has_cash_rate.
     benchmark_max_drawdown, -- Its deepest fall.
     active_return, -- Mean daily return less the benchmark's, annualised.
     tracking_error, -- Standard deviation of that difference, annualised.
@@ -92,7 +92,10 @@ create view performance (
     equal_weight_return, -- The return of the strategy equal over the period, as a yardstick; null unless it ran throughout.
     days_per_year, -- What the period is annualised by: its trading days over its length in years.
     is_book, -- Whether it is one of your books. Their returns are those of their positions at each close, with no costs.
-    is_of_gross -- True if a book's net value is unknown on any of these days, so that returns are on its gross value.
+    is_of_gross, -- True if a book's net value is unknown on any of these days, so that returns are on its gross value.
+    return_over_volatility, -- Mean over standard deviation of daily returns, annualised, with no interest taken off.
+    has_cash_rate, -- Whether portfolios.cash_rate is set, which makes sharpe a Sharpe ratio.
+    cash_rate_days -- Days that have a cash rate. If they are fewer than n_days, sharpe is of those days alone, and null with none.
 ) as
 with daily as (
     select *, false as is_book, false as is_of_gross, 1 as financed from portfolio_returns
@@ -131,6 +134,10 @@ equal_weight as (
     select universe, date, net_return, is_first_trade from records where strategy = 'equal'
 ),
 
+with_cash_rate as (
+    select distinct universe from cash_rates
+),
+
 living as (
     select
         records.*,
@@ -142,10 +149,13 @@ living as (
         1 / coalesce(trading_weeks.days_per_year, universes.days_per_year) as years,
         case when not is_book then n_priced / nullif(n_members, 0) end as priced_share,
         is_incomplete and not is_book as is_incomplete,
-        case when records.is_first_trade then 0 else coalesce(cash_rates.rate, 0) end as cash_rate
+        with_cash_rate.universe is not null as has_cash_rate,
+        -- The cash rate is null where it is unknown. A strategy starts at its first close, so that day has no interest.
+        case when has_cash_rate then cash_rates.rate * (not records.is_first_trade)::integer else 0 end as cash_rate
     from records
     join universes using (universe)
     left join trading_weeks using (universe, date)
+    left join with_cash_rate using (universe)
     left join cash_rates using (universe, date)
     left join coverage using (universe, date)
     left join equal_weight using (universe, date)
@@ -192,14 +202,16 @@ select
     arg_max(growth, date) - 1 as total_return,
     pow(arg_max(growth, date), days_per_year / count(*)) - 1 as annual_return,
     stddev_samp(net_daily) * sqrt(days_per_year) as volatility,
-    avg(net_daily - coalesce(financed, 0) * cash_rate) / nullif(stddev_samp(net_daily), 0) * sqrt(days_per_year) as sharpe,
+    avg(net_daily - coalesce(financed, 0) * cash_rate)
+        / nullif(stddev_samp(net_daily) filter (where cash_rate is not null), 0) * sqrt(days_per_year) as sharpe,
     min(drawdown) as max_drawdown,
     avg(turnover) * days_per_year as annual_turnover,
     avg(leverage) as mean_leverage,
     count(benchmark_return) as benchmark_days,
     arg_max(benchmark_growth, date) - 1 as benchmark_return,
     stddev_samp(benchmark_daily) * sqrt(days_per_year) as benchmark_volatility,
-    avg(benchmark_daily - cash_rate) / nullif(stddev_samp(benchmark_daily), 0) * sqrt(days_per_year) as benchmark_sharpe,
+    avg(benchmark_daily - cash_rate)
+        / nullif(stddev_samp(benchmark_daily) filter (where cash_rate is not null), 0) * sqrt(days_per_year) as benchmark_sharpe,
     min(benchmark_drawdown) as benchmark_max_drawdown,
     avg(active) * days_per_year as active_return,
     stddev_samp(active) * sqrt(days_per_year) as tracking_error,
@@ -218,7 +230,10 @@ select
     case when count(equal_return) = count(*) then product(1 + equal_return) - 1 end as equal_weight_return,
     days_per_year,
     bool_or(is_book),
-    bool_or(is_of_gross)
+    bool_or(is_of_gross),
+    avg(net_daily) / nullif(stddev_samp(net_daily), 0) * sqrt(days_per_year) as return_over_volatility,
+    bool_or(has_cash_rate) as has_cash_rate,
+    count(cash_rate) filter (where has_cash_rate) as cash_rate_days
 from drawdowns
 group by universe, strategy, period, days_per_year, benchmark_from, benchmark_until
 having count(net_return) > 0;

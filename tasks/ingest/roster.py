@@ -27,6 +27,7 @@ class Roster:
     symbols: list[str] | None
     spells: dict[str, list[Spell]] | None
     benchmark: str | None
+    cash_symbol: str | None  # its return is what cash earns
     studied: list[str]
     sectors: pl.DataFrame  # symbol, date (null when undated), name, sector, industry; in order of date
     book_reader: BookReader
@@ -37,7 +38,12 @@ class Roster:
     def extras(self, day: date) -> set[str]:
         """The symbols that need prices by `day`, members or not."""
         held = (symbol for symbol, first_day in self.held.items() if first_day <= day)
-        return {*held, *self.studied, *([self.benchmark] if self.benchmark else [])}
+        return {*held, *self.studied, *self.yardsticks}
+
+    @property
+    def yardsticks(self) -> set[str]:
+        """The symbols that results are measured against. They are members only if the user names them as such."""
+        return set(filter(None, (self.benchmark, self.cash_symbol)))
 
     @property
     def has_leavers(self) -> bool:
@@ -62,6 +68,7 @@ def read_roster(step: IngestContext, spell: Speller, tickers: Tickers, priced: C
         symbols=settings.symbols and sorted(set(map(names, settings.symbols))),
         spells=_spells(step, settings.members, names, priced) if settings.members else None,
         benchmark=settings.benchmark and names(settings.benchmark),
+        cash_symbol=settings.portfolios.cash_symbol and names(settings.portfolios.cash_symbol),
         studied=list(map(names, settings.indicator_studies)),
         sectors=_sectors(step, names),
         book_reader=book_reader,
@@ -72,7 +79,9 @@ def read_roster(step: IngestContext, spell: Speller, tickers: Tickers, priced: C
 
 
 def _spells(step: IngestContext, file: str, names: Names, priced: Collection[str]) -> dict[str, list[Spell]]:
-    others = set(priced) - {names(step.settings.benchmark or "")}
+    others = set(priced) - {
+        names(name or "") for name in (step.settings.benchmark, step.settings.portfolios.cash_symbol)
+    }
     rows = SmallFiles(step.home, step.settings, step.note_about).members(file, others)
     rows = names.of(rows, "start", pl.col("end").fill_null(date.max))
     if undated := rows.filter(pl.col("start").is_null())["symbol"].to_list():

@@ -6,22 +6,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from eigenmart.errors import UserError
+from eigenmart.portfolios.cash import rates_in_force
+from eigenmart.prices.bars import source_returns
 from eigenmart.prices.currencies import main_unit
 from eigenmart.prices.exchanges import Listing, completed, zone_of_symbol
+from eigenmart.prices.spelling import speller
 from eigenmart.readers.member_changes import ALWAYS
 from eigenmart.readers.signal_file import read_signals
 from eigenmart.settings.attributes import AttributeFile
 from eigenmart.settings.universe import UniverseSettings
+from eigenmart.tasks.cash_rates import read_cash_file, require_cash_like, require_prices
 from eigenmart.tasks.ingest.expiry import GAPS_ALLOWED, LIMIT_WITHOUT_GAP
 from eigenmart.tasks.ingest.small_files import SmallFiles, refuse_repeated_attributes
 from eigenmart.tasks.ingest.source import Source, read_source_ahead
 from eigenmart.tasks.signals.plan import make_plan
 from eigenmart.words import count, some
 
-Kind = Literal["prices", "members", "sectors", "attributes", "overrides", "renames", "fx", "signals"]
+Kind = Literal["prices", "members", "sectors", "attributes", "overrides", "renames", "fx", "cash_rate", "signals"]
 
 _REFUSALS_SHOWN = 10
 
@@ -56,6 +61,10 @@ def describe_files(home: Path, universe: str, settings: UniverseSettings, cache_
         reports.append(FileReport("fx", "yahoo", ["A run downloads the exchange rates from Yahoo."]))
     elif settings.fx:
         reports.append(files.report("fx", settings.fx, files.rates))
+    if file := settings.portfolios.cash_file:
+        reports.append(files.report("cash_rate", file, files.cash_rates))
+    elif symbol := settings.portfolios.cash_symbol:
+        reports.append(files.report("cash_rate", symbol, files.cash_symbol))
     if settings.signals:
         # If a file of attributes is refused, nobody knows which columns a signal may read.
         names = None if any(report.error for report in attributes) else sorted(files.files_by_attribute)
@@ -124,7 +133,8 @@ class _Files:
         return self.report("attributes", entry.file, read)
 
     def members(self, files: SmallFiles, file: str) -> list[str]:
-        rows = files.members(file, set(self._source.bars if self._source else ()) - {self._settings.benchmark})
+        yardsticks = {self._settings.benchmark, self._settings.portfolios.cash_symbol}
+        rows = files.members(file, set(self._source.bars if self._source else ()) - yardsticks)
         days = pl.concat([rows["start"].filter(rows["start"] != ALWAYS), rows["end"]])
         return [_totals(rows, "spell", days), f"The file gives an end for {count(rows['end'].count(), 'spell')}."]
 
@@ -149,6 +159,29 @@ class _Files:
         return [
             f"{count(n_rates, 'rate')} from {first} to {last}, for {count(len(quotes), 'pair')}.",
             f"Latest rates: {some(latest)}.",
+        ]
+
+    def cash_rates(self, files: SmallFiles, file: str) -> list[str]:
+        rates = rates_in_force(read_cash_file(self._home, file, self._settings, files.describe))
+        first, last = rates.row(0, named=True), rates.row(-1, named=True)
+        sentences = [
+            f"{count(len(rates), 'rate')} from {first['date']} to {last['date']}.",
+            f"The latest is {last['rate']:.3%}, and holds until {last['holds_until']}.",
+        ]
+        if (rates["known_on"] > rates["date"]).any():
+            sentences.append("A rate dated on the first of a month is taken for an average, and used after its period.")
+        return sentences
+
+    def cash_symbol(self, _: SmallFiles, name: str) -> list[str]:
+        if not self._source:
+            return [f"A run loads the prices of {name} with the others, and takes its total return as what cash earns."]
+        symbol = speller(self._source.bars)(name)
+        require_prices(symbol, list(self._source.bars))
+        bars = self._source.bars[symbol].between(self._settings.start, self._settings.end)
+        returns = source_returns(bars)
+        require_cash_like(symbol, returns)
+        return [
+            f"Cash earns the total return of {symbol}, which has one on {count(np.isfinite(returns).sum(), 'day')}."
         ]
 
     def _likely_currency(self) -> str:

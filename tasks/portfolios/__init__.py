@@ -39,8 +39,6 @@ def compute_portfolios(step: AnalysisContext) -> None:
         dropped = [strategy for strategy in get_args(Strategy) if strategy not in wanted]
         for table in STRATEGY_TABLES:
             step.write(table, [], strategy=dropped)
-    rates = [(day, settings.cash_rate / step.days_per_year[day]) for day in step.days() if settings.cash_rate]
-    step.write("cash_rates", pl.DataFrame(rates, ["date", "rate"], orient="row"), since=step.since)
     if settings.impact and np.isinf(volumes_at(start.panel, len(start.panel.days) - 1)).all():
         step.warn("portfolios.impact needs volumes, and the prices have none. No trade is charged for it.")
 
@@ -60,8 +58,11 @@ def _update_strategy(step: AnalysisContext, strategy: str, targets: pl.DataFrame
 PORTFOLIOS = Step(
     name="portfolios",
     work=compute_portfolios,
-    settings=("strategies", *(f"portfolios.{name}" for name in PortfolioSettings.model_fields if name != "custom")),
+    settings=(
+        "strategies",
+        *(f"portfolios.{name}" for name in PortfolioSettings.model_fields if not name.startswith(("custom", "cash_"))),
+    ),
     reads=(*PRICES, *BACKTEST_READS, "market_caps", "risk_symbols", "s_scores"),
-    writes=(*COMPONENT_TABLES, *STRATEGY_TABLES, "cash_rates"),
+    writes=(*COMPONENT_TABLES, *STRATEGY_TABLES),
     lookback=lambda settings: max(settings.portfolios.window, DAYS_UNTIL_CASH),
 )

@@ -50,6 +50,11 @@ def test_a_universe_overrides_single_keys_of_a_shared_section(home):
         (MINE.replace("min_variance", "track"), "needs a target"),
         (MINE.replace("mine", "equal"), "needs a name that no built-in one has"),
         (UNIVERSE + "[portfolios]\ncash_rate = 4", "such as 0.04 for 4%"),
+        (UNIVERSE + '[portfolios]\ncash_rate = "4%"', "with no quotes"),
+        (
+            UNIVERSE + '[portfolios]\ncash_rate = "^IRX"',
+            'is a yield, and a symbol here must have a price. Set cash_rate = "BIL"',
+        ),
         (UNIVERSE + "holdings = {file = 'a', follows = 'mine'}", "follows mine, which is not among eigen"),
         ('[universes.us]\nprices = "yahoo"', "needs symbols or members"),
     ],
@@ -79,7 +84,8 @@ def test_init_writes_the_yahoo_universes_with_true_defaults(home):
     assert (home.path / us.sectors).is_file()
     assert set(us.model_dump(exclude_defaults=True)) == {"prices", "symbols", "sectors", "benchmark", "portfolios"}
     assert us.portfolios.model_dump(exclude_defaults=True) == {
-        "custom": {"defensive": {"objective": "min_variance", "long_only": True, "max_position": 0.05}}
+        "cash_rate": "BIL",
+        "custom": {"defensive": {"objective": "min_variance", "long_only": True, "max_position": 0.05}},
     }
     with pytest.raises(UserError, match="exists already"):
         write_settings(home.path, None)

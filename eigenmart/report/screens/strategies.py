@@ -126,16 +126,26 @@ def _performance_table(performance: pl.DataFrame, benchmark: str | None) -> Tabl
         Column("equal_weight_return", "Equal weights", "+,.0%"),
         Column("annual_return", "A year", "+.1%"),
         Column("volatility", "Volatility", ".1%"),
-        Column("sharpe", "Sharpe", ".2f"),
+        Column("sharpe", "Sharpe" if performance["has_cash_rate"].all() else "Return / volatility", ".2f"),
         Column("max_drawdown", "Drawdown", ".1%"),
         Column("annual_turnover", "Turnover", ",.0%"),
         Column("mean_leverage", "Leverage", ".1f"),
     ]
     caption = (
-        "After costs, beside a yardstick over the same days. Sharpe ratios are above cash_rate, if set. "
+        f"After costs, beside a yardstick over the same days. {_about_sharpe(performance)} "
         "Turnover is a year's, and leverage is the mean of long plus short."
     )
     return TableBlock("Performance", "performance", rows, columns, caption, n_shown=20)
+
+
+def _about_sharpe(performance: pl.DataFrame) -> str:
+    if not performance["has_cash_rate"].all():
+        return "Return / volatility takes no interest off, so it is no Sharpe ratio. Set portfolios.cash_rate for one."
+    if n_unknown := max(performance["n_days"] - performance["cash_rate_days"]):
+        return (
+            f"Sharpe ratios are of the return above cash, and leave out up to {count(n_unknown, 'day')} with no rate."
+        )
+    return "Sharpe ratios are of the return above cash."
 
 
 def _remark(row: Row) -> str | None:
