@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from graphlib import TopologicalSorter
 
 from eigenmart.tasks.books import BOOKS
+from eigenmart.tasks.cash_rates import CASH_RATES
 from eigenmart.tasks.clusters import CLUSTERS
 from eigenmart.tasks.coherence import COHERENCE
 from eigenmart.tasks.factors import FACTORS
@@ -24,8 +25,8 @@ from eigenmart.tasks.stress import STRESS
 from eigenmart.tasks.verdicts import VERDICTS
 
 ANALYSES = [
-    FEATURES, FACTORS, CLUSTERS, COHERENCE, MARKET_CAPS, RISK_MODEL, RESIDUALS, PORTFOLIOS, POSITIONS, BOOKS, RISK,
-    STRESS, SIGNALS, SIGNAL_IC, VERDICTS, STRATEGIES, ORDERS,
+    FEATURES, FACTORS, CLUSTERS, COHERENCE, MARKET_CAPS, RISK_MODEL, RESIDUALS, CASH_RATES, PORTFOLIOS, POSITIONS,
+    BOOKS, RISK, STRESS, SIGNALS, SIGNAL_IC, VERDICTS, STRATEGIES, ORDERS,
 ]  # fmt: skip
 
 

@@ -142,7 +142,8 @@ class UniverseNight:
         if not self._stored_days:
             return {FIRST_BUILD: date.min}
         last = self._last_steps.get(step.name, {})
-        if not last and SETTINGS in self._causes.get(INGEST, {}):  # an edit has turned it on
+        is_same_code = self._last_steps.get(INGEST.name, {}).get("code_version") == code_version()
+        if not last and (is_same_code or SETTINGS in self._causes.get(INGEST, {})):  # an edit has turned it on
             return {SETTINGS: date.min}
         has_changed = {
             SETTINGS: self._is_edited(step),

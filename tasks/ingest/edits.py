@@ -23,7 +23,7 @@ READING = (
     "renames_columns",
 )
 # These also decide which symbols are loaded.
-SELECTION = (*READING, "symbols", "members", "members_columns", "members_end", "benchmark")
+SELECTION = (*READING, "symbols", "members", "members_columns", "members_end", "benchmark", "portfolios.cash_symbol")
 # These say how the other small files are read.
 OTHER_COLUMNS = ("sectors_columns", "overrides_columns", "fx_columns")
 

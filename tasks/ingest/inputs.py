@@ -107,7 +107,7 @@ def _candidates(step: IngestContext, received: Received) -> set[str]:
         return set(roster.symbols)
     if step.settings.is_yahoo:
         return set(roster.spells or {})
-    return received.bars.keys() - {roster.benchmark}
+    return received.bars.keys() - roster.yardsticks
 
 
 def _no_members(step: IngestContext, received: Received) -> UserError:
