@@ -139,11 +139,11 @@ def grade_horizons(built: Built) -> None:
 
 
 def grade_stat_arb(built: Built) -> None:
-    def sharpe(column: str) -> pl.Expr:
+    def ratio(column: str) -> pl.Expr:
         return pl.col(column).mean() / pl.col(column).std() * ANNUALISED
 
     rows = built.read("portfolio_returns", strategy="stat_arb").rename({"strategy": "name"})
-    built.show("Sharpe ratio", rows, before_costs=sharpe("gross_return"), after_costs=sharpe("net_return"))
+    built.show("Return over volatility", rows, before_costs=ratio("gross_return"), after_costs=ratio("net_return"))
 
 
 def build(data: Path, home: Path) -> None:
