@@ -17,7 +17,8 @@ from eigenmart.tasks.risk_model import RISK_MODEL
 pytestmark = pytest.mark.slow
 
 JUDGING = {"signal_ic", "verdicts"}
-ALL = {step.name for step in plan.ANALYSES} - {"market_caps", "signals", "strategies", "orders", "positions"}
+UNUSED = {"cash_rates", "market_caps", "signals", "strategies", "orders"}
+ALL = {step.name for step in plan.ANALYSES} - UNUSED - {"positions"}
 MARKET = simulate_market(n_sectors=3, per_sector=4, n_days=330)
 DAYS = MARKET.bars["date"].unique().sort()
 SYMBOLS = MARKET.sectors["symbol"].to_list()
