@@ -22,7 +22,7 @@ from eigenmart.words import count
 
 def write_cash_rates(step: AnalysisContext) -> None:
     settings, stored = step.settings.portfolios, step.read("cash_rates", ["date", "rate"])
-    if settings.cash_rate is None:
+    if not settings.cash_rate:
         step.write("cash_rates", [])
         return
     days = pl.DataFrame({"date": step.calendar.days})
@@ -108,5 +108,5 @@ CASH_RATES = Step(
     reads=("prices", "renames", "symbols", "trading_days", "trading_weeks", "universes.currency"),
     writes=("cash_rates",),
     reads_files=True,
-    is_wanted=lambda settings: settings.portfolios.cash_rate is not None,
+    is_wanted=lambda settings: bool(settings.portfolios.cash_rate),
 )

@@ -13,7 +13,7 @@ from eigenmart.readers.column_setting import ColumnMap, ColumnSetting
 from eigenmart.readers.dates import DateOrder, is_written_date
 from eigenmart.readers.grids import Body, open_grids, stack
 from eigenmart.readers.headers import PRICES, Names, candidates, choose
-from eigenmart.readers.numbers import PERCENT, to_numbers
+from eigenmart.readers.numbers import NO_VALUE, PERCENT, to_numbers
 from eigenmart.readers.records import Listener, Records, ignore, on_two_sheets, to_records
 from eigenmart.words import some
 
@@ -106,13 +106,15 @@ def _records_in(table: Relabelled, setting: ColumnSetting) -> Records | None:
 
 def _number_columns(body: Body, date_columns: list[int]) -> list[int]:
     """Returns the columns that may hold the rate. Publishers head it with a code, such as DTB3, or a long title."""
-
-    def is_text(cell: str) -> bool:
-        return is_written_date(cell) or (bool(re.search(r"[^\W\d_]{2}", cell)) and not re.search(r"^\W*\d", cell))
-
     named = [column for column, name in enumerate(body.header) if name and column not in date_columns]
     rows = [row for row in body.grid.top[body.skip :] if len(row) == len(body.header)]
-    return [c for c in named if len(named) == 1 or any(row[c] and not is_text(row[c]) for row in rows)]
+    return named if len(named) == 1 else [column for column in named if not _is_text([row[column] for row in rows])]
+
+
+def _is_text(cells: list[str]) -> bool:
+    """An empty column does not count as text, since it may be a series that starts later."""
+    filled = [cell for cell in cells if cell.lower() not in NO_VALUE]
+    return bool(filled) and all(is_written_date(cell) or not re.match(r"\W*\d", cell) for cell in filled)
 
 
 def _dates(records: Records, date_order: DateOrder | None) -> pl.Series:

@@ -1,4 +1,4 @@
-"""`portfolios.cash_rate`, which is a number, a symbol or a file of dated rates."""
+"""`portfolios.cash_rate`, which is a number, a symbol or a file of dated rates. With 0, there is no cash rate."""
 
 import re
 from typing import Annotated
@@ -25,7 +25,7 @@ def _check(value: object) -> object:
         raise ValueError(f"is a yield, and a symbol here must have a price. {USE_A_FUND_OR_A_FILE}")
     is_name = isinstance(value, str) and not _NUMBER_IN_QUOTES.fullmatch(value.strip()) and "://" not in value
     is_rate = isinstance(value, int | float) and not isinstance(value, bool) and -0.1 <= value <= 0.5
-    if is_name or is_rate or value is None:
+    if is_name or is_rate:
         return value
     raise ValueError(
         "should be a fraction a year from -0.1 to 0.5 with no quotes, such as 0.04 for 4%, "
@@ -33,5 +33,5 @@ def _check(value: object) -> object:
     )
 
 
-CashRate = Annotated[float | str | None, BeforeValidator(_check)]
+CashRate = Annotated[float | str, BeforeValidator(_check)]
 CashRateColumns = Annotated[dict[str, str | int], column_map("date", "rate")]

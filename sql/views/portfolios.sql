@@ -94,7 +94,7 @@ create view performance (
     is_book, -- Whether it is one of your books. Their returns are those of their positions at each close, with no costs.
     is_of_gross, -- True if a book's net value is unknown on any of these days, so that returns are on its gross value.
     return_over_volatility, -- Mean over standard deviation of daily returns, annualised, with no interest taken off.
-    has_cash_rate, -- Whether portfolios.cash_rate is set, which makes sharpe a Sharpe ratio.
+    has_cash_rate, -- Whether portfolios.cash_rate is set and not 0, which makes sharpe a Sharpe ratio.
     cash_rate_days -- Days that have a cash rate. If they are fewer than n_days, sharpe is of those days alone, and null with none.
 ) as
 with daily as (

@@ -60,6 +60,7 @@ INDEX = "date,SOFRINDEX\n" + "".join(f"{date.fromordinal(738000 + n)},{1.04 + n 
         ("date,close\n2024-01-02,91.4", {}, "If it is a price"),
         ("date,rate\n2024-01-02,5.25\n2024-01-03,0.0524", {}, "line 3.*mixes percent with fractions"),
         ("Date,1 Mo,3 Mo\n2020-01-02,1.4,1.5", {}, r'cash_rate_columns = \{ rate = "1 Mo" \}'),
+        ("DATE,DTB3,SOFR\n2010-01-04,1.5,.", {}, "several columns of numbers: DTB3, SOFR"),
         ("2020-01-02,1.5\n", {}, r"cash_rate_columns = \{ date = 1, rate = 2 \}"),
         ("date,type,rate\n2024-01-02,SOFR,5.4\n2024-01-02,EFFR,5.33", {}, "line 2 and 3 give two rates"),
         ("date,rate\n,5.4", {}, "the date is missing"),
