@@ -151,7 +151,7 @@ class PortfolioSettings(SettingsSection):
     account_value: Annotated[float, Field(gt=0)] | None = None
     impact: Annotated[float, Field(ge=0, le=10)] = 0
     borrow_rate: Annotated[float, AfterValidator(_borrow_rate)] = 0
-    cash_rate: CashRate = 0
+    cash_rate: CashRate = 0.0
     cash_rate_columns: CashRateColumns | None = None
     cash_rate_unit: Literal["percent", "fraction"] | None = None
     custom: dict[str, CustomStrategy] = {}
