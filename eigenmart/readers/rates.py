@@ -4,10 +4,12 @@ import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from eigenmart.errors import UserError
 from eigenmart.prices.currencies import Quotes, Rates
+from eigenmart.prices.yahoo_habits import is_currency_pair, next_starts
 from eigenmart.readers.column_map import Relabelled, relabel_all
 from eigenmart.readers.column_setting import ColumnMap, ColumnSetting
 from eigenmart.readers.dates import DateOrder, is_date
@@ -58,10 +60,16 @@ def read_rates(
     days = rows["date"].unique().sort()
     if len(days) >= 5 and days.diff().dt.total_days().quantile(0.5, "lower") > 4:  # type: ignore[operator]
         raise UserError(f"{path} has weekly or monthly rates. Export daily ones.")
-    return {
-        pair: Rates(own["date"].to_numpy(), own["rate"].to_numpy())
-        for pair, own in rows.sort("date").partition_by("base", "quote", as_dict=True).items()
-    }
+    rows = rows.sort("date").with_columns(pl.col("is_from_yahoo") | is_currency_pair(path.stem))
+    if rows["is_from_yahoo"].any():
+        note("Yahoo's rates, named with =X, are those of the start of each day, so the next day's is taken.")
+    return {pair: _to_rates(own) for pair, own in rows.partition_by("base", "quote", as_dict=True).items()}
+
+
+def _to_rates(rows: pl.DataFrame) -> Rates:
+    days, rates = rows["date"].to_numpy(), rows["rate"].to_numpy()
+    ends = next_starts(days, rates)
+    return Rates(days, np.where(rows["is_from_yahoo"].to_numpy() & ~np.isnan(ends), ends, rates))
 
 
 def _example(tables: list[Relabelled]) -> dict[str, str]:
@@ -159,7 +167,7 @@ def _read_table(
         rate_per_base = pl.when(is_bare & pl.col("quote").is_in(inverted)).then(1 / pl.col("rate")).otherwise("rate")
         rows = rows.with_columns(pl.col("base").fill_null(base), rate=rate_per_base)
     refuse_disagreement(records, rows.with_columns(pair=pl.concat_str("base", "quote")), ["pair", "date"], "rate")
-    return rows.select("base", "quote", "date", "rate")
+    return rows.select("base", "quote", "date", "rate", is_from_yahoo=pl.col("name").str.ends_with("=X"))
 
 
 def _read_cells(

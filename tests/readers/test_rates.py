@@ -113,3 +113,9 @@ def test_what_a_price_file_says_of_a_listing(save, tmp_path, header, cells, list
 def test_what_cannot_be_seen_makes_no_other_sector(save):
     sectors = read_sectors(save("symbol,sector\nA,Real\xa0Estate\u200b\nB,Real Estate\n"))["sector"]
     assert sectors.to_list() == ["Real Estate"] * 2
+
+
+@pytest.mark.parametrize(("name", "header"), [("rates.csv", "GBPUSD=X"), ("GBPUSD=X.csv", "GBPUSD")])
+def test_rates_saved_from_yahoo_are_a_day_late(save, name, header):
+    path = save(f"Date,{header}\n2022-09-22,1.1256\n2022-09-23,1.1264\n2022-09-26,1.0797\n", name)
+    assert read_rates(path, "USD")["GBP", "USD"].rate.tolist() == [1.1264, 1.0797, 1.0797]

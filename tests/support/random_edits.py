@@ -84,6 +84,10 @@ def _other_rates(home, symbol, day):
     home.write("rates.csv", _scaled(_read(home, "rates.csv"), is_near, pl.col("USD"), 1.02))
 
 
+def _other_cash_rate(home, symbol, day):
+    home.write("cash.csv", _scaled(_read(home, "cash.csv"), DAY >= day, pl.col("DTB3"), 1.5))
+
+
 def _other_renaming(home, symbol, day):
     _append(home, "renames.csv", f"{day},WAS{symbol},{symbol}")
 
@@ -100,7 +104,7 @@ def _override(**cells):
     return apply
 
 
-# By name, each edit's file and its function of the home, a symbol and a day.
+# By name, a file that a home must have for the edit, and its function of the home, a symbol and a day.
 EDITS = {
     "cents for dollars": ("prices.parquet", _of_prices(lambda bars, own, day: _scaled(bars, own, PER_SHARE, 100))),
     "restated closes": ("prices.parquet", _of_prices(_restated)),
@@ -123,6 +127,7 @@ EDITS = {
     "a high": ("members.csv", _of_prices(_with_event("high", pl.col("close") * 1.3))),
     "a currency": ("rates.csv", _of_prices(_other_currency)),
     "a final return": ("overrides.csv", _override(final_return="-30%")),
+    "a cash rate": ("cash.csv", _other_cash_rate),
     "an attribute": ("attributes.csv", _other_attribute),
     "a sector": ("sectors.csv", _other_sector),
     "a position": ("holdings.csv", _other_holdings),
@@ -133,10 +138,6 @@ EDITS = {
     "an excluded bar": ("overrides.csv", _override(close="exclude")),
     "a split": ("overrides.csv", _override(split=2)),
 }
-
-
-def edits_for(home):
-    return [name for name, (file, _) in EDITS.items() if (home.path / file).exists()]
 
 
 def edit_at_random(home, name, random):

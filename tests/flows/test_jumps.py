@@ -1,4 +1,4 @@
-"""A fall that may be a split reaches the book, and the run says what it does not know."""
+"""Jumps and rescalings of closes reach the book and its orders, and the run says what it does not know."""
 
 from datetime import date
 
@@ -37,3 +37,20 @@ def test_a_holding_that_halves_costs_the_book_a_tenth(home, header):
         assert "other" not in night.error
         night = home.write("overrides.csv", f"symbol,date,split\nA,{CRASH},1\n").night()
     assert night.status == "completed"
+
+
+def test_closes_that_are_corrected_from_cents_to_dollars_correct_the_orders(home):
+    def shares_of_a(bars):
+        home.write("prices.csv", bars).run()
+        return home.sql("select shares, price from orders where symbol = 'A' order by date").row(0)
+
+    book = 'holdings = {file = "cash.csv", follows = "equal"}'
+    home.settings(SETTINGS.partition("overrides =")[0] + book)
+    home.write("cash.csv", "as of,symbol,value\n2021-01-29,Cash,600000\n")
+    shares_of_a(WALKS.with_columns(pl.col("close") * pl.when(symbol="A").then(100).otherwise(1)))
+    shares, price = shares_of_a(WALKS)
+    assert (price, shares * price) == (
+        WALKS.filter(symbol="A", date=date(2021, 2, 1))["close"].item(),
+        pytest.approx(1e5, rel=0.01),
+    )
+    assert home.sql("select causes from run_universes where run_id = 2").item() == "corrected prices"
