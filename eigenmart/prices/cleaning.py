@@ -1,7 +1,7 @@
 """Decides which of a symbol's bars the analyses may take, and the returns between them.
 
-Cleaning a bar uses nothing dated later, except a split listed in the next `SPLIT_REACH` days, and a dividend that the
-source lists or counts again on the next bar.
+Cleaning a bar uses nothing dated later, except a split listed in the next `SPLIT_REACH` days, a dividend that the
+source lists or counts again on the next bar, and a jump that the next bar undoes.
 An issue's text quotes no price, so that it stays true when a split rescales history.
 """
 

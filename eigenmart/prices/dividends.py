@@ -15,6 +15,8 @@ from eigenmart.prices.false_moves import FalseMove, recent_volatility
 
 # A source can date a dividend this many bars from the fall.
 MISDATED_BARS = 3
+# A fund hardly ever pays this much of its price as income at once, so such a dividend may hold a capital gain.
+LARGE_GAIN = 0.05
 
 _PENCE = 100
 _NOTHING = 1e-5
@@ -127,8 +129,9 @@ def _counts_gain_twice(payouts: _Payouts, i: int, did_before: bool) -> bool:
     if not listed + _ONE_POINT / 2 < counted < 2.05 * listed:
         return False
     noise = np.fmax(_ONE_POINT, 2 * recent_volatility(payouts.moves[:i]))
-    # The market moves too. But an income that is as large as the gain beside it is rare, so the doubt goes against it.
-    is_overcounted = abs(fall - listed) < abs(fall - counted) / 2 or counted - fall > noise
+    # The market moves too, so for a large gain it is enough that the price has not fallen by all that is counted.
+    is_overcounted = abs(fall - listed) < abs(fall - counted) / 2
+    is_overcounted |= counted - listed >= LARGE_GAIN and counted - fall > noise
     return did_before or bool(counted - listed > noise and is_overcounted)
 
 

@@ -68,7 +68,7 @@ def _moves_like_split(bars: Bars, usable: Ints, moves: Floats, day: np.datetime6
 
 
 def unlisted_splits(bars: Bars, usable: Ints, moves: Floats, is_settled: Bools) -> Iterator[FalseMove]:
-    """Each verdict uses its own bar and earlier ones. `is_settled` marks the rows that need none."""
+    """Each verdict uses its own bar and earlier ones, and a spike also the next. `is_settled` marks rows to skip."""
     moves, last = moves.copy(), None
     for i in np.flatnonzero((np.abs(moves) >= SMALLEST_UNDOING) & ~is_settled[usable]).tolist():
         row = int(usable[i])
@@ -78,11 +78,22 @@ def unlisted_splits(bars: Bars, usable: Ints, moves: Floats, is_settled: Bools) 
             found, last = FalseMove(row, 1 / last.factor, "possible_split", detail), None
         elif verdict := _judge(bars, row, moves[i], recent_volatility(moves[:i]), is_adjusted):
             found, last = verdict, None if verdict.is_left_in else verdict
+        elif _is_spike(bars, row, moves[i : i + 2], recent_volatility(moves[:i])):
+            detail = f"A move of {np.expm1(moves[i]):+.0%} that the next bar undoes may be a bad print. Both stay in."
+            yield from (FalseMove(int(own), 1, "possible_split", detail, False) for own in usable[i : i + 2])
+            moves[i : i + 2] = 0
+            continue
         else:
             continue
         # A move that is in doubt must not widen the yardstick for the next one.
         moves[i] -= moves[i] if found.is_left_in else np.log(found.factor)
         yield found
+
+
+def _is_spike(bars: Bars, row: int, two_moves: Floats, volatility: float) -> bool:
+    size = abs(two_moves[0])
+    is_surprising = size >= _SMALLEST_UNLISTED and size >= _SURPRISING * volatility
+    return is_surprising and abs(two_moves.sum()) < _SLACK * 2 * size and not _is_news(bars, row, size)
 
 
 def _undoes(moves_since: Floats, factor: float) -> bool:

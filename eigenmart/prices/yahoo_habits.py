@@ -35,14 +35,6 @@ def at_end_of_day(bars: Bars, last_rate: float = np.nan) -> Bars:
     return replace(bars, close=close, adj_close=close)
 
 
-def has_yahoos_coin_volumes(symbol: str, bars: Bars) -> bool:
-    """An exchange may spell a coin's symbol as Yahoo does, but then it counts the volume in fractions of a coin."""
-    if not _COIN.fullmatch(symbol) or not np.isnan(bars.turnover).all():
-        return False
-    volumes = bars.volume[bars.volume > 0]
-    return len(volumes) > 0 and bool((volumes == np.round(volumes)).all())
-
-
-def with_volume_as_turnover(bars: Bars) -> Bars:
-    """Yahoo gives a coin's volume in money."""
-    return replace(bars, turnover=bars.volume)
+def is_coin(symbol: str) -> bool:
+    """Whether Yahoo would spell a coin so. Yahoo gives a coin's volume in money."""
+    return bool(_COIN.fullmatch(symbol))

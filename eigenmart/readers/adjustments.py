@@ -9,7 +9,7 @@ import math
 import polars as pl
 
 from eigenmart.prices.bars import JITTER, PLAIN_SPLIT, VISIBLE_EVENT
-from eigenmart.prices.dividends import MISDATED_BARS
+from eigenmart.prices.dividends import LARGE_GAIN, MISDATED_BARS
 from eigenmart.prices.false_moves import RECENT_BARS
 from eigenmart.readers.layouts import ADJUSTMENTS, EVENTS
 from eigenmart.readers.returns import MISSING_RETURN
@@ -18,7 +18,8 @@ from eigenmart.words import some
 _PLAIN, _VISIBLE = math.log(PLAIN_SPLIT), math.log(VISIBLE_EVENT)
 # A jump stands out at this many times the median move, which is about four standard deviations.
 _STANDS_OUT, _USUAL_MOVE = 6, 0.01
-_LARGE_GAIN = 0.01
+# Exchanges that limit a day's move to 10% see that move often, also on the day of an event.
+_LARGE_MOVE = math.log(1.125)
 # Half of the last digit of 1.23% and of 1.2%, and a little more.
 _FINE_ROUNDING, _COARSE_ROUNDING = 6e-5, 6e-4
 _MOVE, _RETURN = pl.col("move"), pl.when(~pl.col("return").is_in(MISSING_RETURN)).then("return")
@@ -66,6 +67,26 @@ def apply_adjustments(bars: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     return _with_adjusted_closes(bars.drop(given), rows, sound), remarks
 
 
+def with_adjusted_closes_in_step(bars: pl.DataFrame) -> pl.DataFrame:
+    """Moves a large step of the adjusted close to the bar on which the raw close jumps. Cleaning judges dividends."""
+    close, adjusted = pl.col("close"), pl.col("adj_close")
+    move = close / _before("close")
+    size = pl.when(pl.col("dividend").is_null()).then(adjusted / _before("adj_close") / move).log().fill_nan(None)
+    is_unshown = size.is_finite() & (size.abs() >= _LARGE_MOVE / 2) & (move.log().abs() < size.abs() / 3)
+    symbols = bars.lazy().select(pl.col("symbol").filter(is_unshown).unique()).collect()["symbol"]
+    if symbols.is_empty():
+        return bars
+    rows = bars["symbol", "close", "adj_close", "dividend"].with_row_index("row")
+    rows = rows.filter(pl.col("symbol").is_in(symbols.implode()), _positive("close") * _positive("adj_close") > 0)
+    rows = rows.with_columns(size=size.fill_null(0))
+    rows = rows.with_columns(moved=_on_the_day_of_the_jump(rows, pl.col("size"), move.log()))
+    rows = rows.with_columns(lead=(pl.col("moved") - pl.col("size")).cum_sum().over("symbol"))
+    rows = rows.filter(pl.col("lead").abs() > JITTER)
+    if rows.is_empty():
+        return bars
+    return bars.with_columns(bars["adj_close"].clone().scatter(rows["row"], rows["adj_close"] * rows["lead"].exp()))
+
+
 def with_gains_counted(bars: pl.DataFrame) -> pl.DataFrame:
     """Adds each capital gain to its dividend. Beside adjusted closes they stay apart, since those count the gain.
 
@@ -75,7 +96,7 @@ def with_gains_counted(bars: pl.DataFrame) -> pl.DataFrame:
     if not bars["capital_gain"].count():
         return bars
     gain, close = pl.col("capital_gain"), pl.col("close")
-    is_in_doubt = (gain <= pl.col("dividend")) & (gain >= _LARGE_GAIN * close)
+    is_in_doubt = (gain <= pl.col("dividend")) & (gain >= LARGE_GAIN * close)
     rows = bars.with_row_index("row").filter(_positive("close").is_not_null())
     both = rows.select(pl.when(is_in_doubt).then(1 + (pl.col("dividend") + gain) / close)).to_series()
     bars = _with_adjusted_closes(bars, rows, [both])
@@ -87,7 +108,8 @@ def with_gains_counted(bars: pl.DataFrame) -> pl.DataFrame:
 def _removes_no_jump(correction: pl.Series, least_size: float) -> pl.Expr:
     """The day's news may hide much of a jump, so a third of it is enough."""
     size = pl.lit(correction).log()
-    return ((size.abs() >= least_size) & (-_MOVE.log() / size < 1 / 3)).fill_null(False)
+    makes_jump = (_MOVE.log() + size).abs() > _LARGE_MOVE
+    return ((size.abs() >= least_size) & (-_MOVE.log() / size < 1 / 3) & makes_jump).fill_null(False)
 
 
 def _on_the_day_of_the_jump(rows: pl.DataFrame, size: pl.Expr, jump: pl.Expr) -> pl.Series:

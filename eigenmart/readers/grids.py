@@ -32,7 +32,7 @@ BATCH_CELLS = 8_000_000
 ENCODING_SAMPLE_BYTES = 4_000_000
 # These code pages have a letter where Windows-1252 has the pound sign, and would win on a small file.
 RARE_ENCODINGS = (
-    *("cp437", "cp737", "cp852", "cp862", "cp863", "cp866", "cp869"),  # of DOS
+    *("cp437", "cp737", "cp852", "cp862", "cp863", "cp865", "cp866", "cp869"),  # of DOS
     *("cp874", "tis-620", "iso-8859-2", "iso-8859-16", "mac-latin2"),
 )
 MAX_SPREADSHEET_BYTES = 100_000_000

@@ -9,7 +9,7 @@ import polars as pl
 
 from eigenmart.errors import UserError
 from eigenmart.prices.exchanges import Listing
-from eigenmart.readers.adjustments import apply_adjustments, with_gains_counted
+from eigenmart.readers.adjustments import apply_adjustments, with_adjusted_closes_in_step, with_gains_counted
 from eigenmart.readers.column_map import refuse_unmatched
 from eigenmart.readers.file_names import order_in_names
 from eigenmart.readers.limits import refuse_many_symbols
@@ -82,8 +82,9 @@ def read_prices(
     bars = merged = merge(found.sources, found.frames, scratch)
     refuse_many_symbols(len(bars["symbol"].rle()), some(notes.files, 3))
     bars, slips = join_slips(bars)
-    bars, adjustment_remarks = apply_adjustments(compound_returns(bars) if "given_return" in bars.columns else bars)
-    bars, turnover_remarks = settle_turnover(with_gains_counted(bars))
+    bars, turnover_remarks = settle_turnover(compound_returns(bars) if "given_return" in bars.columns else bars)
+    bars, adjustment_remarks = apply_adjustments(with_adjusted_closes_in_step(bars))
+    bars = with_gains_counted(bars)
     if bars is not merged and scratch.is_needed(bars.height):
         bars = scratch.joined(bars.iter_slices(ROWS_PER_PART))
     del merged

@@ -1,81 +1,117 @@
 """Where the money traded is not volume times close: a file has a column for it, or the two are on different bases."""
 
+import math
+from datetime import date
+
 import polars as pl
 
 from eigenmart.prices.bars import UNKNOWN_TURNOVER
+from eigenmart.prices.yahoo_habits import is_coin
 from eigenmart.words import some
 
 _BARS_COMPARED = 20
 # The day's mean price is this near the close, as a median and in powers of ten.
 _SAME_UNIT = 0.01
-# A share of the float, which some vendors call turnover, is far smaller than the money traded.
-_LEAST_RATIO, _LEAST_MONEY = 3e-5, 100
+# Adjusted closes can hit a power of ten by chance, but not for this share of the symbols.
+_COMMON_UNIT = 0.1
+# Against volume times close, a turnover that proves no unit is money from the first ratio on, and under the second it
+# is a share of the float, which some vendors call turnover too.
+_MONEY_RATIO, _RATE_RATIO = 0.9, 1e-3
+_LARGEST_RATE = 100
 # Volumes vary too much to show a smaller split.
-_TELLING_SPLIT = 1.9
+_TELLING_SPLIT = math.log(1.9)
 _TURNOVER, _VOLUME, _CLOSE = pl.col("turnover"), pl.col("volume"), pl.col("close")
 
 
 def settle_turnover(bars: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     """Returns the sorted bars with a `turnover` wherever volume times close would be wrong, and remarks on that."""
-    remarks = []
-    has_raw_close = pl.col("has_raw_close").fill_null(True) if "has_raw_close" in bars.columns else pl.lit(True)
+    remarks, given = [], pl.lit(None, pl.Float64)
     if "turnover" in bars.columns:
-        bars, misfits = _in_the_unit_of_prices(bars)
-        if misfits:
-            remarks.append(f"The turnover is a rate or in another unit, and is not used, for {some(misfits, 3)}.")
+        factors, given = _turnover_factors(bars), _TURNOVER
+        factor = pl.col("symbol").replace_strict(factors["symbol"], factors["factor"], default=None)
+        bars = bars.with_columns(turnover=pl.when(_TURNOVER >= 0).then(_TURNOVER * factor).fill_nan(UNKNOWN_TURNOVER))
+        if unused := factors.filter(~pl.col("factor").is_finite().fill_null(False))["symbol"].sort().to_list():
+            remarks.append(f"The turnover is a rate or in an unknown unit, and is not used, for {some(unused, 3)}.")
+    if coins := _coins_with_volume_in_money(bars, given):
+        bars = bars.with_columns(turnover=pl.when(pl.col("symbol").is_in(coins)).then(_VOLUME).otherwise(given))
+        given = _TURNOVER
+        remarks.append(
+            f"The volume of {some(coins, 3)} is taken to be in money, as Yahoo gives it. "
+            "If it counts coins, add a column named turnover."
+        )
+    if "before_dividends" in bars.columns:
+        turnover = pl.coalesce(given, _VOLUME * pl.col("before_dividends"))
+        bars, given = bars.with_columns(turnover=turnover).drop("before_dividends"), _TURNOVER
     restated = _last_splits_that_only_volumes_show(bars)
     if restated or "has_raw_close" in bars.columns:
+        is_adjusted = ~pl.col("has_raw_close") if "has_raw_close" in bars.columns else pl.lit(False)
         restated_on = pl.col("symbol").replace_strict(restated, default=None, return_dtype=pl.Date)
-        given = _TURNOVER if "turnover" in bars.columns else pl.lit(None, pl.Float64)
-        is_unknown = (~has_raw_close | (pl.col("date") < restated_on)) & given.is_null() & (_VOLUME > 0)
+        is_unknown = (is_adjusted | (pl.col("date") < restated_on)) & given.is_null() & (_VOLUME > 0)
         if unknown := bars["symbol"].filter(bars.select(is_unknown).to_series()).unique().sort().to_list():
             bars = bars.with_columns(turnover=pl.when(is_unknown).then(UNKNOWN_TURNOVER).otherwise(given))
             remarks.append(
                 f"The closes of {some(unknown, 3)} are adjusted and the volumes are not, so the money traded is "
                 "unknown. For liquidity, impact and dollar_volume, add a raw close or a column named turnover."
             )
-    return bars.drop("has_raw_close") if "has_raw_close" in bars.columns else bars, remarks
+        bars = bars.drop("has_raw_close", strict=False)
+    return bars, remarks
 
 
-def with_turnover_before_dividends(bars: pl.DataFrame) -> pl.DataFrame:
+def with_close_before_dividends(bars: pl.DataFrame) -> pl.DataFrame:
     """yfinance's default export has taken later dividends off its closes. It lists them, so they can be put back."""
     later_yields = (pl.col("dividend").shift(-1) / _CLOSE.forward_fill()).fill_null(0).cum_sum(reverse=True)
-    return bars.with_columns(turnover=_VOLUME * _CLOSE * (1 + later_yields.over("symbol", order_by="date")))
+    return bars.with_columns(before_dividends=_CLOSE * (1 + later_yields.over("symbol", order_by="date")))
 
 
-def _in_the_unit_of_prices(bars: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-    """Checks each symbol's first turnovers against volume times close, and also returns the symbols that fail.
+def _turnover_factors(bars: pl.DataFrame) -> pl.DataFrame:
+    """Returns what takes each symbol's turnover into the unit of its prices: NaN if that is unknown, null for a rate.
 
-    Adjusted closes can put the two in any proportion, but only a unit makes that a power of ten. Volumes in lots make
-    it 100. Chinese vendors that also count the money in thousands make it a tenth.
+    Adjusted closes can put a turnover and volume times close in any proportion. Where the closes are as traded, which
+    they often are at one end of a history, it is a power of ten that gives the unit. Volumes in lots make it 100, and
+    Chinese vendors that also count the money in thousands make it a tenth. Other symbols take the commonest unit.
     """
-    ratio = _TURNOVER / (_VOLUME * _CLOSE)
-    first = bars.filter(_TURNOVER > 0).group_by("symbol").head(_BARS_COMPARED)
-    usual = first.group_by("symbol").agg(_TURNOVER.median(), ratio=ratio.filter(ratio.is_finite()).median())
-    power = pl.col("ratio").log10()
-    unit = pl.when((power - power.round()).abs() < _SAME_UNIT).then(power.round())
-    is_misfit = ((unit < -1).fill_null(False) | (pl.col("ratio") < _LEAST_RATIO)).fill_null(_TURNOVER < _LEAST_MONEY)
-    factors = usual.select("symbol", factor=pl.when(unit == -1).then(1000).when(~is_misfit).then(1))
-    factor = pl.col("symbol").replace_strict(factors["symbol"], factors["factor"], default=None)
-    misfits = factors.filter(pl.col("factor").is_null())["symbol"].sort().to_list()
-    return bars.with_columns(turnover=pl.when(_TURNOVER >= 0).then(_TURNOVER * factor)), misfits
-
-
-def _last_splits_that_only_volumes_show(bars: pl.DataFrame) -> dict[str, object]:
-    """Returns, by symbol, the last listed split across which the volume jumps by its ratio and the close does not."""
-    size = pl.col("split").log()
-    is_telling = size.abs() >= pl.lit(_TELLING_SPLIT).log()
-    split_symbols = bars["symbol", "split"].filter(is_telling)["symbol"].unique()
-    if split_symbols.is_empty():
-        return {}
-    rows = bars["symbol", "date", "close", "adj_close", "volume", "split"].filter(
-        pl.col("symbol").is_in(split_symbols.implode()), _CLOSE > 0
+    ratios = (_TURNOVER / (_VOLUME * _CLOSE)).filter(_VOLUME * _CLOSE > 0).log10()
+    ends = {"first": ratios.head(_BARS_COMPARED).median(), "last": ratios.tail(_BARS_COMPARED // 4).median()}
+    rows = bars["symbol", "turnover", "volume", "close"].filter(_TURNOVER > 0)
+    usual = rows.group_by("symbol").agg(_TURNOVER.median(), **ends)
+    powers = (
+        pl.when((own - own.round()).abs() < _SAME_UNIT, own > -6.5).then(own.round()) for own in map(pl.col, ends)
     )
+    power, ratio = pl.col("power"), 10 ** pl.col("last")
+    usual = usual.with_columns(power=pl.coalesce(powers))
+    usual = usual.with_columns(pl.when(pl.len().over("power") >= _COMMON_UNIT * pl.len()).then(power))
+    usual = usual.with_columns(power.fill_null(power.drop_nulls().mode().max()))
+    is_rate = (ratio < _RATE_RATIO).fill_null(_TURNOVER < _LARGEST_RATE)
+    unproven = pl.when(~is_rate).then(pl.when(ratio < _MONEY_RATIO).then(math.nan).otherwise(1))
+    proven = pl.when(power == -1).then(1000).when(power < 0).then(10**-power).when(power >= 0).then(1)
+    return usual.select("symbol", factor=pl.coalesce(proven, unproven))
+
+
+def _coins_with_volume_in_money(bars: pl.DataFrame, given: pl.Expr) -> list[str]:
+    """An exchange may spell a coin's symbol as Yahoo does, but then it counts the volume in fractions of a coin."""
+    coins = list(filter(is_coin, bars["symbol"].rle().struct["value"]))
+    if not coins:
+        return []
+    rows = bars.filter(pl.col("symbol").is_in(coins), _VOLUME > 0)
+    is_yahoos = ((_VOLUME.round() == _VOLUME) & given.is_null()).all().over("symbol")
+    return rows.filter(is_yahoos)["symbol"].unique().sort().to_list()
+
+
+def _last_splits_that_only_volumes_show(bars: pl.DataFrame) -> dict[str, date]:
+    """Returns, by symbol, the last split or factor at which the volume jumps by its ratio and the close does not."""
+    factors = [name for name in ("factor", "divisor") if name in bars.columns]
+    if not (factors or bars["split"].count()):
+        return {}
+    # A source with both closes, as Yahoo is, restates its volumes too, so there a jump is chance.
+    if (bars["adj_close"] != bars["close"]).any():
+        return {}
+    steps = (pl.col(name).log().forward_fill().diff().over("symbol").abs() for name in factors)
+    rows = bars.select("symbol", "date", "close", "volume", size=pl.max_horizontal(pl.col("split").log().abs(), *steps))
+    size = pl.col("size")
+    is_restated = (size >= _TELLING_SPLIT) & (_CLOSE.log().diff().abs() < size / 4)
+    rows = rows.filter(_CLOSE > 0).filter(is_restated.any().over("symbol"))
     level = pl.when(_VOLUME > 0).then(_VOLUME).log()
     before = level.shift().rolling_median(_BARS_COMPARED, min_samples=5)
     after = level.reverse().rolling_median(_BARS_COMPARED, min_samples=5).reverse()
-    is_restated = (_CLOSE.log().diff() / size).abs() < 1 / 4
-    shown = rows.filter(is_telling & (is_restated & ((after - before) / size > 3 / 4)).over("symbol"))
-    # A source with both closes, as Yahoo is, restates its volumes too, so there a jump is chance.
-    has_both = rows.filter(pl.col("adj_close") != _CLOSE).height > 0
-    return {} if has_both else dict(shown.select("symbol", "date").iter_rows())
+    shown = rows.filter((is_restated & ((after - before).abs() > 3 / 4 * size)).over("symbol"))
+    return dict(shown.select("symbol", "date").iter_rows())

@@ -12,9 +12,7 @@ from eigenmart.prices.bars import Bars
 from eigenmart.prices.exchanges import Listing
 from eigenmart.prices.yahoo_habits import (
     at_end_of_day,
-    has_yahoos_coin_volumes,
     is_currency_pair,
-    with_volume_as_turnover,
 )
 from eigenmart.readers import read_prices
 from eigenmart.readers.databases import query_duckdb, query_postgres, select_all
@@ -95,20 +93,10 @@ def _read(
     del read, columns["capital_gain"]  # `by_symbol` frees each column as it goes
     columns = {name: own for name, own in columns.items() if own.count()}
     source.bars.update((symbol, to_bars(own)) for symbol, own in by_symbol(columns, scratch).items())
-    _allow_for_yahoos_habits(source)
-    return source
-
-
-def _allow_for_yahoos_habits(source: Source) -> None:
-    if coins := [symbol for symbol, own in source.bars.items() if has_yahoos_coin_volumes(symbol, own)]:
-        source.bars.update((symbol, with_volume_as_turnover(source.bars[symbol])) for symbol in coins)
-        source.remarks.append(
-            f"The volume of {some(coins, 3)} is taken to be in money, as Yahoo gives it. "
-            "If it counts coins, add a column named turnover."
-        )
     if pairs := list(filter(is_currency_pair, source.bars)):
         source.bars.update((symbol, at_end_of_day(source.bars[symbol])) for symbol in pairs)
         source.remarks.append(f"Yahoo's closes of {some(pairs, 3)} are a day late, so the next day's open is taken.")
+    return source
 
 
 def _query_databases(

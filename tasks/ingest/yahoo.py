@@ -11,6 +11,7 @@ from eigenmart.prices.bars import Bars
 from eigenmart.prices.revisions import common_rows
 from eigenmart.prices.splicing import continues, ending_at_close, has_other_past, splice
 from eigenmart.prices.trading_days import LISTED_FOR_DAYS
+from eigenmart.prices.yahoo_habits import is_currency_pair
 from eigenmart.tasks.ingest import yahoo_client
 from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.tasks.ingest.received import Received
@@ -171,7 +172,9 @@ def _history(
     fresh = download(since)
     if since > start and not continues(fresh.bars, stored):
         fresh = download(start)
-    if not len(common_rows(fresh.bars, stored)[0]) or (may_be_gone and has_other_past(fresh.bars, stored)):
+    # A currency pair's ticker passes to nobody else, although an earlier version stored its closes a day late.
+    may_have_passed_on = may_be_gone and not is_currency_pair(symbol)
+    if not len(common_rows(fresh.bars, stored)[0]) or (may_have_passed_on and has_other_past(fresh.bars, stored)):
         raise DownloadError(
             "Yahoo's bars do not match the stored ones. The ticker may now be another company's.", is_unknown=True
         )

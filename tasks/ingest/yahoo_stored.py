@@ -1,7 +1,7 @@
 """What earlier runs have downloaded from Yahoo. An ingest that is offline has nothing else."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 from eigenmart.errors import UserError
@@ -9,7 +9,7 @@ from eigenmart.prices.bars import Bars
 from eigenmart.prices.exchanges import Listing
 from eigenmart.prices.spelling import yahoo_spelling
 from eigenmart.prices.splicing import with_stored_returns
-from eigenmart.prices.yahoo_habits import has_yahoos_coin_volumes, with_volume_as_turnover
+from eigenmart.prices.yahoo_habits import is_coin
 from eigenmart.tasks.batches import batched
 from eigenmart.tasks.ingest.columns import by_symbol, to_bars
 from eigenmart.tasks.ingest.context import IngestContext
@@ -71,7 +71,7 @@ def with_coins_turnover(bars: dict[str, Bars], listings: dict[str, list[Listing]
     """Of all that Yahoo quotes in a currency, only a coin has no exchange."""
     coins = {symbol for symbol, (listing, *_) in listings.items() if listing.currency and not listing.time_zone}
     return {
-        symbol: with_volume_as_turnover(own) if symbol in coins or has_yahoos_coin_volumes(symbol, own) else own
+        symbol: replace(own, turnover=own.volume) if symbol in coins or is_coin(symbol) else own
         for symbol, own in bars.items()
     }
 

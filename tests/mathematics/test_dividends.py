@@ -76,6 +76,9 @@ def test_a_gain_inside_its_dividend_counts_once_whatever_the_market_does(market)
 
 
 def test_a_gain_beside_its_dividend_counts_too():
+    bars, rise = paying({50: 0.055}, listed={50: 0.03}), np.where(np.arange(80) >= 50, 1.015 * TRUE[49] / TRUE[50], 1)
+    result = cleaned(replace(bars, close=bars.close * rise, adj_close=bars.adj_close * rise))
+    assert not result.issues
     assert_close(return_index(cleaned(paying({50: 0.15}, listed={50: 0.08}))), TRUE)
 
 

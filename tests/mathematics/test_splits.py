@@ -109,6 +109,14 @@ def test_a_bad_print_that_comes_back_on_heavy_volume_shifts_no_level():
     assert_close(return_index(result)[44:], (walk() / walk()[0])[44:])
 
 
+def test_a_bad_print_in_adjusted_closes_reaches_no_estimate():
+    close = walk()
+    close[40] /= 10
+    result = cleaned(adjusted(make_bars(close)))
+    assert kinds(result) == {40: "possible_split", 41: "possible_split"}
+    assert np.flatnonzero(result.spans_gap).tolist() == [40, 41]
+
+
 def test_a_verdict_does_not_wait_for_later_bars():
     bars = jumped(1 / 4, 4)
     assert cleaned(bars[:41]).issues == cleaned(bars).issues

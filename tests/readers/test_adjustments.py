@@ -78,6 +78,19 @@ def test_a_misdated_factor_removes_the_jump_that_it_is_for(tmp_path, kind, event
         assert returns(tmp_path) == pytest.approx(TRUE, abs=1e-12)
 
 
+@pytest.mark.parametrize(("event", "listed_on"), [(1.2, 5), (2, 5), (2, 7), (0.1, 4)])
+def test_an_adjusted_close_that_steps_on_another_day_is_moved_too(tmp_path, event, listed_on):
+    close = INDEX / np.where(np.arange(10) >= 6, event, 1)
+    table(close, adj_close=close / np.where(np.arange(10) < listed_on, event, 1)).write_csv(tmp_path / "a.csv")
+    assert returns(tmp_path) == pytest.approx(TRUE, abs=1e-12)
+
+
+def test_a_rise_to_the_days_limit_may_hide_a_true_factor(tmp_path):
+    factor = np.where(np.arange(10) >= 6, 1.15, 1)
+    table(np.where(np.arange(10) >= 6, 110, 100) / factor, adj_factor=factor).write_csv(tmp_path / "a.csv")
+    assert returns(tmp_path)[5] == pytest.approx(0.1)
+
+
 def test_factors_that_are_given_only_on_their_days_may_be_each_events_own(tmp_path):
     events = np.where(np.abs(np.log(EVENT)) > 0.5, EVENT, np.nan)
     table(INDEX / SPLITS, factor=1 / events).write_csv(tmp_path / "a.csv")

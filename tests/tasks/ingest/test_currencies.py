@@ -207,6 +207,19 @@ def test_an_upgrade_corrects_the_rates_that_were_stored_a_day_late(online, yahoo
     assert_in_dollars(online, 2e-6)
 
 
+@pytest.mark.slow
+def test_an_upgrade_corrects_a_pair_that_is_only_held(online, yahoo, monkeypatch):
+    online.write("held.csv", "symbol,weight\nJPY=X,1\n").configure(holdings="held.csv", symbols=["NA", "NB", "NC"])
+    yahoo.evening_of(date(2021, 7, 15))
+    with monkeypatch.context() as released:
+        released.setattr("eigenmart.tasks.ingest.yahoo_client.at_end_of_day", lambda bars, _: bars)
+        online.night()
+    yahoo.evening_of(LAST_DAY)
+    online.night(is_upgraded=True)
+    closes = online.read("prices", symbol="JPY=X")["close"]
+    np.testing.assert_allclose(closes, WORLD.rates["JPY"] / WORLD.rates["USD"], rtol=1e-6)
+
+
 def test_a_pair_in_a_file_from_yahoo_closes_at_the_next_open(desk):
     days = [date(2022, 9, day) for day in (22, 23, 26, 27)]
     starts = [1.1256, 1.1264, 1.0797, 1.0690]

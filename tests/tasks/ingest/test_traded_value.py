@@ -30,8 +30,12 @@ FILES = {
     "both restated": {"close": RESTATED, "volume": VOLUME / SHARES * 4, "split": SPLITS},
     "yfinance": {"Close": ADJUSTED, "Volume": VOLUME / SHARES * 4, "Dividends": DIVIDENDS, "Stock Splits": SPLITS},
     "amount": {"close": ADJUSTED, "volume": VOLUME, "amount": TRUE},
-    "lots": {"收盘": ADJUSTED * 700, "成交量": VOLUME / 100, "成交额": TRUE},
+    "lots": {"收盘": ADJUSTED * 7, "成交量": VOLUME / 100, "成交额": TRUE},
     "lots and thousands": {"close": CLOSE, "vol": VOLUME / 100, "amount": TRUE / 1000},
+    "adjusted, in lots and thousands": {"close": ADJUSTED, "vol": VOLUME / 100, "amount": TRUE / 1000},
+    "a thin stock's rate": {"close": CLOSE, "volume": VOLUME, "turnover": VOLUME / 400},
+    "yfinance's coin": {"symbol": "BTC-USD", "Close": CLOSE, "Volume": TRUE.round(), "Dividends": 0, "Stock Splits": 0},
+    "an adjusted coin": {"symbol": "BTC-USD", "Adj Close": CLOSE, "Volume": TRUE.round()},
     "thousands": {"close": CLOSE, "volume": VOLUME, "turnover": TRUE / 1000},
     "a rate": {"close": CLOSE, "volume": VOLUME, "turnover": VOLUME / 1e6},
     "a percentage": {"close": CLOSE, "volume": VOLUME, "turnover": "1.2%"},
@@ -52,8 +56,21 @@ def test_beside_an_adjusted_close_alone_it_is_unknown(desk):
     assert any("the money traded is unknown" in note for note in desk.step.notes)
 
 
-def test_it_is_unknown_before_a_split_that_only_the_volumes_show(desk):
-    values = stored(desk, close=RESTATED, volume=VOLUME, split=SPLITS)
+def test_a_symbol_whose_closes_hide_the_unit_takes_that_of_the_others(desk):
+    def bars(symbol, close):
+        return pl.DataFrame(
+            {"symbol": symbol, "date": DAYS, "close": close, "vol": VOLUME / 100, "amount": TRUE / 1000}
+        )
+
+    desk.prices(bars("A", CLOSE * 0.93)).night()
+    assert desk.read("prices")["traded_value"].count() == 0
+    desk.prices(pl.concat([bars("A", CLOSE * 0.93), bars("B", CLOSE)])).night()
+    np.testing.assert_allclose(desk.read("prices", symbol="A")["traded_value"], TRUE)
+
+
+@pytest.mark.parametrize("event", [{"split": SPLITS}, {"adj_factor": SHARES}])
+def test_it_is_unknown_before_a_split_that_only_the_volumes_show(desk, event):
+    values = stored(desk, close=RESTATED, volume=VOLUME, **event)
     np.testing.assert_allclose(values, np.where(np.arange(80) < SPLIT_ROW, np.nan, TRUE))
 
 
