@@ -14,7 +14,7 @@ from eigenmart.readers.dates import DateOrder, is_written_date
 from eigenmart.readers.grids import Body, open_grids, stack
 from eigenmart.readers.headers import PRICES, Names, candidates, choose
 from eigenmart.readers.numbers import NO_VALUE, PERCENT, to_numbers
-from eigenmart.readers.records import Listener, Records, ignore, on_two_sheets, to_records
+from eigenmart.readers.records import Listener, Records, ignore, on_two_sheets, plain_text, to_records
 from eigenmart.words import some
 
 Unit = Literal["percent", "fraction"]
@@ -28,6 +28,10 @@ _SAYS_PERCENT = re.compile(r"%|per ?cent|\bpct\b", re.IGNORECASE)
 _LOWEST, _HIGHEST = -0.1, 0.7
 # No interest rate rises on so many dates in a row, but an index of compounded interest does.
 _RISES_OF_AN_INDEX = 60
+_SAYS_RATE = re.compile(r"(?<![a-z])(rates?|yield|interest)(?![a-z])", re.IGNORECASE)
+# In percent. Few currencies usually pay more than this, and most shares of a fund cost more.
+_HIGHEST_USUAL = 15
+_CURE_FOR_PRICES = "add the file to `prices` and give cash_rate the fund's symbol"
 
 
 def read_cash_rates(
@@ -52,6 +56,7 @@ def read_cash_rates(
 
     has_sign = records.text("rate").str.contains("%")
     if not has_sign.all():
+        _refuse_prices(records, numbers.filter(~has_sign), unit)
         unit = unit or _unit(records, numbers.filter(~has_sign))
     describe(f"The rates are read as {'fractions' if unit == 'fraction' and not has_sign.all() else 'percent'} a year.")
     rates = numbers.zip_with(has_sign, numbers / (100 if unit == "percent" else 1))
@@ -59,8 +64,8 @@ def read_cash_rates(
     records.refuse(
         ~rates.is_between(_LOWEST, _HIGHEST),
         "rate",
-        f"this is no interest rate from {_LOWEST:.0%} to {_HIGHEST:.0%} a year. If it is a price, add the file to "
-        f"`prices` and give cash_rate its symbol. Otherwise, {cure}.",
+        f"this is no interest rate from {_LOWEST:.0%} to {_HIGHEST:.0%} a year. If it is a price, "
+        f"{_CURE_FOR_PRICES}. Otherwise, {cure}.",
     )
     rows = pl.DataFrame({"line": records.rows["line"], "date": days, "rate": rates})
     rows = rows.unique(["date", "rate"], keep="first").sort("date", "line")
@@ -123,6 +128,44 @@ def _dates(records: Records, date_order: DateOrder | None) -> pl.Series:
     (days,) = replace(records, rows=records.rows.with_columns(cells)).dates(["date"], date_order)
     records.refuse(days.is_null(), "date", "the date is missing. Fill it in, or delete the row.")
     return days
+
+
+def _refuse_prices(records: Records, numbers: pl.Series, unit: Unit | None) -> None:
+    """Refuses a fund's prices. Numbers that may be either prices or rates are accepted once the user gives a unit."""
+    name, header = records.body.grid.name, records.body.header[records.roles["rate"]]
+    if _SAYS_RATE.search(header) or _SAYS_PERCENT.search(header):
+        return
+    # FRED and the ECB head their rates VALUE and OBS_VALUE.
+    is_headed_as_price = "value" not in header.lower() and bool(
+        candidates([header], PRICES).keys() & {"open", "high", "low", "close", "adj_close"}
+    )
+    if is_headed_as_price and (evidence := _evidence_of_a_fund(records)):
+        raise UserError(
+            f"{name} holds a fund's prices and no interest rates, since {evidence}. To earn the fund's return, "
+            f"{_CURE_FOR_PRICES}. If the column {header!r} does hold interest rates, head it rate."
+        )
+    if unit is None and (is_headed_as_price or (numbers > _HIGHEST_USUAL).sum() > len(numbers) / 2):
+        raise UserError(
+            f"{name} does not show whether {numbers[-1]:g} under {header!r} is a price or an interest rate. If it is "
+            f'a price, {_CURE_FOR_PRICES}. If it is a rate, set portfolios.cash_rate_unit = "percent" where 5 '
+            'means 5% a year, as in Yahoo\'s ^IRX, or "fraction" where 0.05 does.'
+        )
+
+
+def _evidence_of_a_fund(records: Records) -> str | None:
+    """Yahoo exports a yield in the layout of a price, but with no volume and with nothing adjusted."""
+    found = candidates(records.body.header, PRICES)
+    cells = {role: plain_text(records.rows[str(columns[0])]) for role, columns in found.items()}
+    if "volume" in cells and cells["volume"].str.contains("[1-9]").any():
+        return "it has a traded volume"
+    if {"close", "adj_close"} <= cells.keys():
+        close, adjusted = (
+            cells[role].str.replace(",", ".").cast(pl.Float64, strict=False) for role in ("close", "adj_close")
+        )
+        # The two columns may be rounded differently.
+        if ((close - adjusted).abs() > 0.01).any():
+            return "its closes are adjusted for payouts"
+    return None
 
 
 def _unit(records: Records, numbers: pl.Series) -> Unit:

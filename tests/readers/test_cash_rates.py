@@ -72,3 +72,35 @@ INDEX = "date,SOFRINDEX\n" + "".join(f"{date.fromordinal(738000 + n)},{1.04 + n 
 def test_what_cannot_be_decided_or_is_no_rate_is_refused(save, text, options, message):
     with pytest.raises(UserError, match=message):
         read_cash_rates(save(text), **options)
+
+
+def yahoo(close, adjusted, volume):
+    bar = f"2024-01-02,{close},{close},{close},{close},{adjusted},{volume}"
+    return f"Date,Open,High,Low,Close,Adj Close,Volume\n{bar}\n"
+
+
+@pytest.mark.parametrize("unit", [None, "percent"])
+@pytest.mark.parametrize("text", [yahoo(50.1, 49, 1000), yahoo(50.1, 50.1, 1000), yahoo(9.9, 9.5, 0)])
+def test_a_funds_prices_are_refused_whatever_the_unit(save, text, unit):
+    with pytest.raises(UserError, match=r"holds a fund's prices.*add the file to `prices` and give cash_rate the"):
+        read_cash_rates(save(text), unit=unit)
+
+
+@pytest.mark.parametrize(
+    ("text", "rate"),
+    [
+        (yahoo(5.2, 5.2, 0), 0.052),
+        ("Date,Close\n2024-01-02,50.1", 0.501),
+        ("Date,NAV\n2024-01-02,10.1", 0.101),
+        ("Date,TLREF\n2024-01-02,50.1", 0.501),
+    ],
+)
+def test_what_may_be_a_price_is_a_rate_only_with_a_unit(save, text, rate):
+    with pytest.raises(UserError, match=r'If it is a price, add the file.*cash_rate_unit = "percent"'):
+        read_cash_rates(save(text))
+    assert read_cash_rates(save(text), unit="percent")["rate"].to_list() == pytest.approx([rate])
+
+
+@pytest.mark.parametrize(("header", "cell"), [("policy_rate", "50"), ("TLREF (%)", "50"), ("Close", "50%")])
+def test_a_high_rate_that_is_called_a_rate_needs_no_unit(save, header, cell):
+    assert read_cash_rates(save(f"Date,{header}\n2024-04-02,{cell}"))["rate"].to_list() == [0.5]
