@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 import polars as pl
 
-# A pound, a euro, a dollar and a franc have each always been worth more than each of the small currencies.
+# Since 1999, a pound, a euro, a dollar and a franc have each been worth more than each of the small currencies.
 _LARGE = ("GBP", "EUR", "USD", "CHF")
 _SMALL = "JPY CNY HKD SEK NOK DKK INR KRW MXN ZAR SGD NZD PLN CZK HUF THB ILS BRL TWD IDR"
 _BELOW_THE_POUND = ("EUR", "USD", "CHF", "AUD", "CAD")
+# The exception is the franc, which fell to 0.96 Singapore dollars in 2000. Rates nearer to 1 than this show nothing.
+_LOWEST_RATES = {("CHF", "SGD"): 0.9}
 # Dealers quote these as the price of one unit in the base, and all other currencies as their units for one of the base.
 _DEALERS_INVERT = {"USD": ("EUR", "GBP", "AUD", "NZD"), "GBP": ("EUR",)}
 # Only the earliest rates that show a direction are asked, so that later ones cannot turn a stored history over.
@@ -27,21 +29,30 @@ class _Floor(NamedTuple):
 
 # These pairs have crossed parity, so a rate shows its direction only by its date, or by its distance from 1.
 _FLOORS = (
+    _Floor("EUR", "USD", 0.99, date(1999, 1, 1), date(2000, 1, 26)),
+    _Floor("USD", "EUR", 0.975, date(2000, 1, 27), date(2002, 12, 5)),
+    _Floor("EUR", "USD", 0.99, date(2002, 12, 6), date(2002, 12, 31)),
     _Floor("EUR", "USD", 1.0, date(2003, 1, 1), date(2022, 6, 30)),
     _Floor("EUR", "USD", 1.0, date(2022, 12, 1), date(2025, 12, 31)),
     _Floor("EUR", "USD", 0.95, date(2003, 1, 1)),
     _Floor("CHF", "USD", 0.96, date(2011, 1, 1)),
     _Floor("USD", "CHF", 1.0, date.min, date(2007, 12, 31)),
     _Floor("USD", "AUD", 0.9, date(1983, 1, 1)),
+    _Floor("USD", "AUD", 1.0, date(1983, 1, 1), date(2010, 9, 30)),
+    _Floor("AUD", "USD", 0.93, date(2010, 10, 1), date(2013, 5, 31)),
+    _Floor("USD", "AUD", 1.0, date(2013, 6, 1), date(2025, 12, 31)),
+    _Floor("CHF", "SGD", 1.0, date(2002, 1, 1)),
     _Floor("USD", "CAD", 0.9, date.min),
 )
 
 
 def direction_by_size(base: str, currency: str, rates: pl.Series) -> bool | None:
-    """Returns whether the rates are the currency's units for one of the base. None unless one was always the dearer."""
+    """Returns whether the rates are the currency's units for one of the base. None if their size cannot tell."""
     for dear, cheap in ((base, currency), (currency, base)):
         if (dear in _LARGE and cheap in _SMALL.split()) or (dear == "GBP" and cheap in _BELOW_THE_POUND):
-            return bool(2 * (rates > 1).sum() > len(rates)) == (dear == base)
+            lowest = _LOWEST_RATES.get((dear, cheap), 1)
+            n_above, n_below = (rates > 1 / lowest).sum(), (rates < lowest).sum()
+            return (n_above > n_below) == (dear == base) if n_above or n_below else None
     return None
 
 

@@ -2,12 +2,15 @@
 
 import re
 import tomllib
+from itertools import permutations
 
+import polars as pl
 import pytest
 
 from eigenmart.errors import UserError
 from eigenmart.prices.currencies import rates_into
 from eigenmart.readers import read_rates
+from eigenmart.readers.rate_directions import direction, direction_by_size
 
 BANKS = {
     "FRED": "observation_date,DEXUSEU,DEXJPUS,DFF\n2024-01-12,.,.,5.33\n2024-01-15,1.25,128,5.33\n",
@@ -87,7 +90,7 @@ def test_a_euro_below_parity_is_read_like_its_other_days(save):
     ("text", "currency", "answers"),
     [
         ("Date,EUR,JPY\n2022-09-28,0.96,144\n", "EUR", [1 / 0.96, 0.96]),
-        ("Date,EUR,JPY\n2001-06-01,0.8,120\n", "EUR", [1.25, 0.8]),
+        ("Date,EUR,JPY\n2002-07-01,0.99,120\n", "EUR", [1 / 0.99, 0.99]),
         ("Date,USD\n2024-01-15,0.8\n", "EUR", [0.8, 1.25]),
         ("Date,JPY/USD\n2024-01-15,128\n", "JPY", [1 / 128]),
         ("Date,USD/EUR\n2024-01-15,1.25\n", "EUR", [1.25]),
@@ -104,3 +107,25 @@ def test_a_second_header_with_other_currencies_is_refused(save):
     text = "Date|1 EUR|1 RUB|1 USD\n15.01.2024|25.1|0.3|22.5\nDate|1 EUR|1 USD\n16.01.2024|25.2|22.6\n"
     with pytest.raises(UserError, match="line 3 is a second header"):
         read_rates(save(text), "CZK")
+
+
+@pytest.mark.parametrize("header", ["CHFSGD", "CHF/SGD"])
+def test_a_franc_below_a_singapore_dollar_is_not_reversed(save, header):
+    quotes = read_rates(save(f"Date,{header}\n2000-10-26,0.95\n"), "SGD")
+    assert rates_into("SGD", "CHF", quotes).rate == pytest.approx([0.95])
+
+
+@pytest.mark.parametrize(("day", "dollars"), [("1999-03-01", 1.1), ("2001-06-01", 0.85), ("2002-12-30", 1.04)])
+def test_the_euros_first_years_are_read_in_both_conventions(save, day, dollars):
+    for rate in (dollars, 1 / dollars):
+        assert in_dollars(save(f"Date,EUR,JPY\n{day},{rate},120\n"), "EUR") == pytest.approx([dollars])
+
+
+@pytest.mark.slow
+def test_no_year_of_the_ecbs_rates_is_taken_for_its_inverse(real_data):
+    rates = pl.read_parquet(real_data / "world/fx_ecb.parquet").pivot("currency", index="date", values="per_eur")
+    for year, own in rates.with_columns(EUR=1.0).group_by(pl.col("date").dt.year()):
+        for base, quote in permutations(own.columns[1:], 2):
+            rows = own.select("date", rate=pl.col(quote) / pl.col(base)).drop_nulls()
+            assert direction_by_size(base, quote, rows["rate"]) is not False, (base, quote, year)
+            assert direction(base, quote, rows) is not False, (base, quote, year)
