@@ -35,6 +35,15 @@ _OTHER_SIZE = 2
 # A revision moves a number by less than this share of it.
 _OTHER_NUMBER = 0.1
 _SERIES = ["symbol", "attribute"]
+# One or two rows can fall on the ends of quarters by chance.
+_FEWEST_QUARTER_ENDS = 3
+_MOST_ALTERNATING_KINDS = 6
+_FEWEST_SWITCHES = 6
+# A yearly figure among quarterly ones switches the kind on half of the rows. A rating switches far less often.
+_LOWEST_SWITCH_SHARE = 1 / 3
+# Within one series, the next row is about as near as the next row of the same kind, or nearer.
+_OTHER_STEP = 2
+_PART_OF_A_YEAR = r"(?i)^(FY ?)?(\?{4}\W?)?([QHST][1-4]|[1-4][QHST])(\W?\?{4})?$"
 
 
 def with_months(records: Records, order: DateOrder | None) -> Records:
@@ -85,7 +94,12 @@ def refuse_several_series(
         is_period = column == records.roles.get("period")
         mixed = rows.join(kinds, on="line").filter(pl.col("kind").n_unique().over(_SERIES) > 1)
         early = _kinds_dated_early(mixed) if not is_period else []
-        if early or _differ_in_size(mixed, header[column]) or (not is_period and _disagree(mixed)):
+        if (
+            early
+            or _differ_in_size(mixed, header[column])
+            or (not is_period and _disagree(mixed))
+            or _alternate(mixed, is_period=is_period)
+        ):
             raise _question(records, column, mixed, early, where, setting)
 
 
@@ -115,6 +129,7 @@ def _kinds_dated_early(rows: pl.DataFrame) -> list[str]:
     has_period = pl.col("period").is_not_null().any()
     # Many reports are filed on the last day allowed, which is the same day each year.
     on_quarter_ends = (is_quarter_end.mean() > 0.8) & (day.dt.month().n_unique() > 1)
+    on_quarter_ends &= pl.len() >= _FEWEST_QUARTER_ENDS
     is_early = pl.when(has_period).then((day <= pl.col("period")).mean() > 0.8).otherwise(on_quarter_ends)
     kinds = rows.group_by("kind").agg(is_early=is_early)
     return [] if kinds["is_early"].all() else kinds.filter("is_early")["kind"].to_list()
@@ -141,6 +156,26 @@ def _disagree(rows: pl.DataFrame) -> bool:
     periods = rows.drop_nulls("period").group_by(*_SERIES, "period").agg(is_split=is_apart)
     is_usual = (pl.col("is_split").mean() > 0.5) & (pl.len() > 1)
     return days["is_split"].any() or periods.group_by("attribute").agg(is_usual)["is_split"].any()
+
+
+def _alternate(rows: pl.DataFrame, *, is_period: bool) -> bool:
+    """Returns whether a few kinds keep taking turns within most symbols, and the numbers jump when the kind does."""
+    kind, value, is_switch = pl.col("kind"), pl.col("value"), pl.col("is_switch")
+    # Seasons move the numbers too, but Q1 to Q4 are one series, and so are H1 and H2.
+    is_season = kind.str.contains(_PART_OF_A_YEAR) | (kind.str.contains(r"^[1-4]$") & is_period)
+    rows = rows.with_columns(kind=pl.when(is_season).then(pl.lit("season")).otherwise(kind))
+    if not 1 < rows["kind"].n_unique() <= _MOST_ALTERNATING_KINDS:
+        return False
+    steps = rows.sort("date", "line").with_columns(
+        is_switch=(kind != kind.shift()).over(_SERIES),
+        step=value.diff().abs().over(_SERIES),
+        step_within_kind=value.diff().abs().over(*_SERIES, "kind"),
+    )
+    takes_turns = (is_switch.mean() >= _LOWEST_SWITCH_SHARE) & (is_switch.sum() >= kind.n_unique())
+    jumps = pl.col("step").filter(is_switch).mean() > _OTHER_STEP * pl.col("step_within_kind").mean()
+    series = steps.group_by(_SERIES).agg(is_split=takes_turns & jumps, n_switches=is_switch.sum())
+    is_usual = (pl.col("is_split").mean() > 0.5) & (pl.col("n_switches").filter("is_split").sum() >= _FEWEST_SWITCHES)
+    return series.group_by("attribute").agg(is_usual)["is_split"].any()
 
 
 def _question(

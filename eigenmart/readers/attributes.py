@@ -39,7 +39,13 @@ _MOST_ENDS = 0.6
 _MOST_STARTS = 0.9
 _DAYS_BETWEEN_QUARTERS = 80
 # A score may be known at a month's end, but a month's accounts are published later.
-_ACCOUNTS = r"(^|_)(revenues?|sales|turnover|income|earnings|profit|eps|ebit|ebitda|cash_?flow)$"
+_ACCOUNTS = (
+    r"(^|_)(total|net|gross|operating|free)?(revenues?|sales|sold|turnover|income|earnings|profits?|eps|ebit|ebitda|"
+    r"cash_?flows?|expenses?|capex|assets|liabilities|equity|debt|book_?value|inventory|inventories|receivables)"
+    r"(usd|eur|gbp|ttm)?(_|\d|$)"
+)
+# These words name what the market or a model says about the accounts, which can be known on any day.
+_OPINIONS = r"(^|_)(z?score|rank|signal|sentiment|yield|beta|momentum|estimates?|forecasts?|revisions?)(_|$)"
 _DAY_OF_AN_EVENT = re.compile("effective|trade")
 _QUARTER = r"^(?:FY ?)?(?P<year>\d{4})(?:\W?Q(?P<quarter>[1-4]))?$|^Q(?P<quarter_first>[1-4])\W?(?P<year_last>\d{4})$"
 _CELLS_TRIED = 200
@@ -148,7 +154,8 @@ def _is_fiscal_end() -> pl.Expr:
     is_end = (day == day.dt.month_end()) | is_weekend_end
     gap = day.unique().sort().diff().dt.total_days().median().over("symbol", "attribute")
     is_sparse = (gap >= _DAYS_BETWEEN_QUARTERS).fill_null(False)
-    return is_end & (is_sparse | pl.col("attribute").str.contains(_ACCOUNTS))
+    name = pl.col("attribute")
+    return is_end & (is_sparse | (name.str.contains(_ACCOUNTS) & ~name.str.contains(_OPINIONS)))
 
 
 def _numbers(
