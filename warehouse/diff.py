@@ -38,7 +38,8 @@ def diff_tables(connection: DuckDBPyConnection, run_a: int, run_b: int) -> Itera
 
 
 def _diff_parts(table: Relation) -> dict[str, str]:
-    numbers = [column.name for column in table.columns if column.type == "double"]
+    # The money traded changes with every close, by far more, and would hide which price was corrected.
+    numbers = [column.name for column in table.columns if column.type == "double" and column.name != "traded_value"]
     gaps = [f'max(abs(stored."{name}" - incoming."{name}"))' for name in numbers]
     return {
         "date": "coalesce(stored.date, incoming.date)" if "date" in table.key else "null::date",

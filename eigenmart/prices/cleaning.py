@@ -15,9 +15,9 @@ import numpy as np
 from eigenmart.numerics.arrays import Bools, Floats, Ints
 from eigenmart.prices.bars import Bars, Days, compound, is_price, shows_split, to_return
 from eigenmart.prices.delistings import new_listings
-from eigenmart.prices.dividends import MISDATED_BARS, bad_dividends
+from eigenmart.prices.dividends import MISDATED_BARS, MarketMoves, bad_dividends
 from eigenmart.prices.false_moves import FalseMove
-from eigenmart.prices.splits import SMALLEST_UNDOING, listed_splits, ratio_words, unlisted_splits
+from eigenmart.prices.splits import SMALLEST_UNDOING, listed_splits, ratio_words, relative_volume, unlisted_splits
 
 STALE_RUN = 5
 
@@ -26,6 +26,7 @@ _FLOAT32_ERROR = 2e-7
 _MOVES_WITHOUT_VOLUME = 5
 _UNITS = np.array([100, 1000])
 _UNIT_SLACK = np.log(1.3)
+_PANIC_VOLUME = 10
 
 
 class Issue(NamedTuple):
@@ -52,6 +53,7 @@ def clean(
     splits: dict[int, float] | None = None,
     find_splits: bool = True,
     rates: Floats | None = None,
+    market: MarketMoves | None = None,
 ) -> Cleaned:
     """`corrections` maps a row to the factor that puts its close right, or to NaN to exclude it.
 
@@ -59,6 +61,7 @@ def clean(
     `splits` maps a row to a split that the user knows of, which is taken out only while the move still shows it.
     A split of 1 says that there was none.
     `trading_days` are those of the symbol's own market. With `rates`, one for each bar, the returns are converted.
+    `market` tells a fall of all prices from a payout.
     """
     factor, is_overridden = np.ones(len(bars)), np.zeros(len(bars), dtype=bool)
     for row, value in (corrections or {}).items():
@@ -94,7 +97,7 @@ def clean(
                 is_observed[row] = not is_excluded
                 issues.append(Issue(row, kind, detail, is_excluded))
 
-    take_out(bad_dividends(bars, source_return))
+    take_out(bad_dividends(bars, source_return, market))
     for row, split in (splits or {}).items():
         i = int(np.searchsorted(usable, row))
         if is_shown := 0 < i < len(usable) and shows_split(compound(growth, usable)[i], split):
@@ -102,7 +105,7 @@ def clean(
         is_decided[usable[i : i + 1]] |= is_shown or split == 1
         issues.append(Issue(row, "override", _split_override_words(split, is_shown), False))
     source_moves = moves()
-    take_out(chain(listed_splits(bars, usable, source_moves), _unit_changes(usable, source_moves)))
+    take_out(chain(listed_splits(bars, usable, source_moves), _unit_changes(bars, usable, source_moves)))
     if len(usable):
         take_out(new_listings(usable, day_number[usable], moves()))
     if find_splits:
@@ -166,8 +169,11 @@ def known_volume(bars: Bars) -> Floats:
     return volume
 
 
-def _unit_changes(usable: Ints, moves: Floats) -> Iterator[FalseMove]:
+def _unit_changes(bars: Bars, usable: Ints, moves: Floats) -> Iterator[FalseMove]:
     for i in np.flatnonzero(np.abs(moves) > np.log(_UNITS[0]) - _UNIT_SLACK).tolist():
+        # A change of unit leaves the volume as it was, and a collapse does not.
+        if moves[i] < 0 and relative_volume(bars, usable[i]) > _PANIC_VOLUME:
+            continue
         for unit in _UNITS[np.abs(abs(moves[i]) - np.log(_UNITS)) < _UNIT_SLACK]:
             detail = f"The price is about {unit} times {'higher' if moves[i] > 0 else 'lower'} than the last."
             yield FalseMove(int(usable[i]), float(unit) ** np.sign(moves[i]), "unit_change", detail)

@@ -9,6 +9,7 @@ import numpy as np
 
 from eigenmart.numerics.arrays import Bools, Floats, Ints
 from eigenmart.prices.bars import Bars, is_price
+from eigenmart.prices.dividends import MISDATED_BARS
 from eigenmart.prices.false_moves import RECENT_BARS, FalseMove, recent_volatility
 
 SPLIT_REACH = np.timedelta64(30, "D")
@@ -52,19 +53,27 @@ def _moves_like_split(bars: Bars, usable: Ints, moves: Floats, day: np.datetime6
         recent = np.abs(moves[np.searchsorted(days, day - SPLIT_REACH) : on_day])
         if size < _SMALLEST_SPLIT or not len(recent):
             return []
-        # Beside raw closes, a split is often dated a day early or late.
-        reach = int(size >= _MISDATED_SPLIT and not is_price(bars.adj_close[usable[on_day - 1]]))
+        # Beside raw closes, a split is often dated a little early or late.
+        is_raw = not is_price(bars.adj_close[usable[on_day - 1]])
+        reach = MISDATED_BARS if is_raw and size >= _MISDATED_SPLIT else 0
         is_like = (misfit < 1 / 3) & (moves * np.log(split) < 0) & (np.abs(moves) > 6 * np.median(recent))
-        return [i for i in (on_day, on_day + reach, on_day - reach) if i < len(days) and is_like[i]][:1]
-    return [
+        nearest_first = sorted(np.flatnonzero(is_like).tolist(), key=lambda i: abs(i - on_day))
+        return [i for i in nearest_first[:1] if abs(i - on_day) <= reach]
+    found = [
         i
         for i in np.flatnonzero(misfit < 1 / 3).tolist()
-        if i == on_day
-        or (
-            abs(days[i] - day) <= SPLIT_REACH
-            and (size >= _HUGE_SPLIT or (misfit[i] < 1 / 6 and not _is_news(bars, usable[i], size)))
-        )
+        if i == on_day or (abs(days[i] - day) <= SPLIT_REACH and _may_be_misdated(bars, usable[i], size, misfit[i]))
     ]
+    # A stock often crashes before a reverse split. A source's error in that direction is undone, or has calm volume.
+    is_explained = any(moves[i] * np.log(split) < 0 for i in found)
+    return [i for i in found if i == on_day or is_explained or relative_volume(bars, usable[i]) <= _CALM_VOLUME]
+
+
+def _may_be_misdated(bars: Bars, row: int, size: float, misfit: float) -> bool:
+    """A stock that needs a huge reverse split has a wide range on any day, so there only the volume tells of news."""
+    if size >= _HUGE_SPLIT:
+        return not _has_heavy_volume(bars, row, size)
+    return misfit < 1 / 6 and not _is_news(bars, row, size)
 
 
 def unlisted_splits(bars: Bars, usable: Ints, moves: Floats, is_settled: Bools) -> Iterator[FalseMove]:
@@ -72,7 +81,7 @@ def unlisted_splits(bars: Bars, usable: Ints, moves: Floats, is_settled: Bools) 
     moves, last = moves.copy(), None
     for i in np.flatnonzero((np.abs(moves) >= SMALLEST_UNDOING) & ~is_settled[usable]).tolist():
         row = int(usable[i])
-        is_adjusted = bool(is_price(bars.adj_close[usable[i - 1 : i + 1]]).all())
+        is_adjusted = bool(is_price(bars.adj_close[usable[i - 1 : i + 1]]).all() or bars.split[row] == 1)
         if last and _undoes(moves[np.searchsorted(usable, last.row) : i + 1], last.factor):
             detail = f"A move of {np.expm1(moves[i]):+.0%} undoes that of {bars.date[last.row]}, and is left out too."
             found, last = FalseMove(row, 1 / last.factor, "possible_split", detail), None
@@ -109,7 +118,7 @@ def _judge(bars: Bars, row: int, move: float, volatility: float, is_adjusted: bo
     """
     split = float(USUAL_SPLITS[np.argmin(np.abs(np.log(USUAL_SPLITS) + move))])
     size, rest = abs(np.log(split)), move + np.log(split)
-    surprise, activity = abs(move) / volatility, _activity(bars, row)
+    surprise, activity = abs(move) / volatility, relative_volume(bars, row)
     is_failing = move < 0 and volatility > _DISTRESS
     if abs(move) < _SMALLEST_UNLISTED or surprise < _SURPRISING or is_failing or _is_news(bars, row, size):
         return None
@@ -132,7 +141,7 @@ def _judge(bars: Bars, row: int, move: float, volatility: float, is_adjusted: bo
     return FalseMove(row, 1, "possible_split", detail, is_excluded=False) if fits else None
 
 
-def _activity(bars: Bars, row: int) -> float:
+def relative_volume(bars: Bars, row: int) -> float:
     """The day's volume over that of the last days with trades. Infinite for the very first trade."""
     earlier = bars.volume[:row]
     traded = earlier[earlier > 0][-RECENT_BARS:]
@@ -143,7 +152,11 @@ def _activity(bars: Bars, row: int) -> float:
 
 def _is_news(bars: Bars, row: int, size: float) -> bool:
     """Whether the day's range or volume is unusual, as in a crash or a squeeze. A split leaves both normal."""
-    return bool(_activity(bars, row) > _CALM_VOLUME * np.exp(size) or bars.high[row] > _CALM_RANGE * bars.low[row])
+    return _has_heavy_volume(bars, row, size) or bool(bars.high[row] > _CALM_RANGE * bars.low[row])
+
+
+def _has_heavy_volume(bars: Bars, row: int, size: float) -> bool:
+    return bool(relative_volume(bars, row) > _CALM_VOLUME * np.exp(size))
 
 
 def usual_split(ratio: float) -> float | None:

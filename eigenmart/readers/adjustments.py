@@ -9,7 +9,7 @@ import math
 import polars as pl
 
 from eigenmart.prices.bars import JITTER, PLAIN_SPLIT, VISIBLE_EVENT
-from eigenmart.prices.dividends import LARGE_GAIN, MISDATED_BARS
+from eigenmart.prices.dividends import MISDATED_BARS
 from eigenmart.prices.false_moves import RECENT_BARS
 from eigenmart.readers.layouts import ADJUSTMENTS, EVENTS
 from eigenmart.readers.returns import MISSING_RETURN
@@ -18,6 +18,8 @@ from eigenmart.words import some
 _PLAIN, _VISIBLE = math.log(PLAIN_SPLIT), math.log(VISIBLE_EVENT)
 # A jump stands out at this many times the median move, which is about four standard deviations.
 _STANDS_OUT, _USUAL_MOVE = 6, 0.01
+# The fall in the price cannot show whether a smaller gain was paid.
+_TELLING_GAIN = 0.01
 # Exchanges that limit a day's move to 10% see that move often, also on the day of an event.
 _LARGE_MOVE = math.log(1.125)
 # Half of the last digit of 1.23% and of 1.2%, and a little more.
@@ -43,12 +45,12 @@ def apply_adjustments(bars: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
         given.append("lone_factor")
     bars = bars.with_columns(factors).filter(pl.any_horizontal(pl.col("close", *EVENTS).is_not_null()))
     rows = (
-        bars.select("symbol", "date", "close", "adj_close", "dividend", *given)
+        bars.select("symbol", "date", "close", "adj_close", "dividend", "split", *given)
         .with_row_index("row")
         .filter(_positive("close").is_not_null())
         .with_columns(move=pl.col("close") / _before("close"))
     )
-    remarks, corrections = [], []
+    remarks, corrections, misfits = [], [], list[str]()
     if "return" in given:
         growth, misfits = _growth_from_returns(rows)
         corrections.append((_unless_a_day_is_missing(rows, growth), _PLAIN))
@@ -64,7 +66,12 @@ def apply_adjustments(bars: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
         listed = some([f"{symbol} on {day}" for symbol, day in days], 3)
         remarks.append(f"An adjustment is not used where the close does not jump with it: {listed}.")
     sound = [correction.set(is_false.to_series(), 1) for correction, is_false in checked]
-    return _with_adjusted_closes(bars.drop(given), rows, sound), remarks
+    # Some exchanges never adjust their previous close. Any other column vouches for the moves that it leaves.
+    has_events = "previous_close" in given and ((sound[-1] - 1).abs() > JITTER).any()
+    vouching = [pl.col(name).is_not_null() for name in given if name != "previous_close" or has_events]
+    is_vouched = pl.any_horizontal(False, *vouching) & ~pl.col("symbol").is_in(misfits)
+    is_real = is_vouched & (_MOVE.log().abs() >= _PLAIN) & pl.col("dividend").is_null() & pl.col("split").is_null()
+    return _with_adjusted_closes(bars.drop(given), rows, sound, is_real), remarks
 
 
 def with_adjusted_closes_in_step(bars: pl.DataFrame) -> pl.DataFrame:
@@ -96,7 +103,7 @@ def with_gains_counted(bars: pl.DataFrame) -> pl.DataFrame:
     if not bars["capital_gain"].count():
         return bars
     gain, close = pl.col("capital_gain"), pl.col("close")
-    is_in_doubt = (gain <= pl.col("dividend")) & (gain >= LARGE_GAIN * close)
+    is_in_doubt = (gain <= pl.col("dividend")) & (gain >= _TELLING_GAIN * close)
     rows = bars.with_row_index("row").filter(_positive("close").is_not_null())
     both = rows.select(pl.when(is_in_doubt).then(1 + (pl.col("dividend") + gain) / close)).to_series()
     bars = _with_adjusted_closes(bars, rows, [both])
@@ -126,7 +133,7 @@ def _on_the_day_of_the_jump(rows: pl.DataFrame, size: pl.Expr, jump: pl.Expr) ->
 
     def fits(days: int) -> pl.Expr:
         there = _before("jump", -days)
-        is_likely = (size >= _VISIBLE) | ((there < 0) & (abs(days) == 1))
+        is_likely = (size >= _VISIBLE) | (there < 0)
         return is_likely & ((there.abs() / size - 1).abs() < 1 / 3) & (_before("size", -days).abs() < size / 3)
 
     shifts = [sign * days for days in range(1, MISDATED_BARS + 1) for sign in (1, -1)]
@@ -223,11 +230,16 @@ def _is_in_cents(price: pl.Expr) -> pl.Expr:
     return (price - price.round(2)).abs() <= 3e-7 * price
 
 
-def _with_adjusted_closes(bars: pl.DataFrame, rows: pl.DataFrame, corrections: list[pl.Series]) -> pl.DataFrame:
+def _with_adjusted_closes(
+    bars: pl.DataFrame, rows: pl.DataFrame, corrections: list[pl.Series], is_real: pl.Expr | bool = False
+) -> pl.DataFrame:
+    """A move that `is_real` gets adjusted closes with no correction, so that cleaning takes it for no split."""
     # Two adjusted closes of the file's own need no correction, and must not be paired with one made here.
     is_free = pl.all_horizontal(_before("adj_close", days).is_null() for days in (-1, 0, 1, 2))
     shown = [pl.when(is_free, (own - 1).abs() > JITTER).then(own) for own in corrections]
-    rows = rows.with_columns(correction=pl.coalesce(shown)).with_columns(following=_before("correction", -1))
+    rows = rows.with_columns(correction=pl.coalesce(*shown, pl.when(is_free, is_real).then(1))).with_columns(
+        following=_before("correction", -1)
+    )
     rows = rows.filter(pl.col("correction").is_not_null() | pl.col("following").is_not_null())
     later = pl.col("following").fill_null(1).cum_prod(reverse=True).over("symbol")
     adjusted = rows.select(pl.col("close") / later).to_series()

@@ -30,10 +30,13 @@ TOP_ROWS = 100
 BATCH_CHARACTERS = 32_000_000
 BATCH_CELLS = 8_000_000
 ENCODING_SAMPLE_BYTES = 4_000_000
-# These code pages have a letter where Windows-1252 has the pound sign, and would win on a small file.
-RARE_ENCODINGS = (
-    *("cp437", "cp737", "cp852", "cp862", "cp863", "cp865", "cp866", "cp869"),  # of DOS
-    *("cp874", "tis-620", "iso-8859-2", "iso-8859-16", "mac-latin2"),
+# The code pages of Central Europe, Thailand and DOS are left out. They have a letter where Windows-1252 has the pound
+# sign, and would win on a small file.
+ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258", "koi8-r", "mac-roman"),
+    *("iso8859-1", "iso8859-3", "iso8859-14", "iso8859-15"),
+    *("gb18030", "big5hkscs", "cp932", "euc-jp", "cp949", "euc-kr"),
 )
 MAX_SPREADSHEET_BYTES = 100_000_000
 TAIL_BYTES = 200_000
@@ -247,7 +250,7 @@ def _open_text(file: File) -> Grid:
         if not file.is_packed:
             stream.seek(max(0, file.size - TAIL_BYTES))
             tail = stream.read()
-    encoding = chardet.detect(sample, max_bytes=ENCODING_SAMPLE_BYTES, exclude_encodings=RARE_ENCODINGS)["encoding"]
+    encoding = chardet.detect(sample, max_bytes=ENCODING_SAMPLE_BYTES, include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise UserError(f"{path} is not text. Unpack it, or save it as .csv, .parquet or .xlsx.")
     encoding = "utf-8" if encoding == "ascii" else encoding  # a long file may hold more than its start does

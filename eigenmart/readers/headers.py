@@ -61,7 +61,7 @@ PRICES: Names = {
     "turnover": "dollar volume, traded value, value traded, total traded value, tottrdval, ttltrfval, quote volume, "
     "quote asset volume, volume usd, volume usdt, volume eur, "
     "turnover value, turnover, net turnover, dlyprcvol, dnvaltrd, s dq amount, amount, "
-    "capitaux, 成交额, 成交金额, 売買代金, 거래대금",
+    "volumeto, turnover lacs, money, capitaux, 成交额, 成交金额, 売買代金, 거래대금",
     "dividend": "dividend, dividends, dividend amount, div cash, cash dividend, ex-dividend, dividende, divd",
     "split": "split, splits, stock split, stock splits, split ratio, split factor, split coefficient",
     "capital_gain": "capital gain, capital gains, capital gain distribution, capital gains distribution, cap gains",

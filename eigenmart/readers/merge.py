@@ -97,7 +97,7 @@ def _agreed(
     groups = rows.set_sorted("key").group_by("key").agg(pl.col("row").first(), low=value.min(), high=value.max())
     clashes = groups.filter(~pl.col("low").is_close(pl.col("high"), rel_tol=_SAME_PRICE))
     # Late trades add to the volume, and that changes no return.
-    if clashes.height and name not in ("volume", "turnover", "before_dividends"):
+    if clashes.height and name not in ("volume", "turnover", "volume_price"):
         clash = rows.filter(pl.col("key") == clashes["key"].min()).drop_nulls().sort("value")
         (_, row, one), (_, other_row, other) = sorted([clash.row(0), clash.row(-1)])
         (first, word, line), (second, other_word, other_line) = place(row), place(other_row)

@@ -26,7 +26,7 @@ from eigenmart.readers.returns import ReturnUnit, take_returns
 from eigenmart.readers.scratch import Scratch
 from eigenmart.readers.sessions import EveningStamps, is_evening
 from eigenmart.readers.symbols import TOTAL, to_symbols
-from eigenmart.readers.turnover import with_close_before_dividends
+from eigenmart.readers.turnover import with_stated_units
 
 SCHEMA = pl.Schema({"line": pl.UInt32, "symbol": pl.String, "date": pl.Date, **dict.fromkeys(FIELDS, pl.Float64)})
 # The series of India's National Stock Exchange between which a share moves. The others are bonds, warrants and blocks.
@@ -82,8 +82,7 @@ def read_bars(table: PriceTable, scratch: Scratch) -> pl.DataFrame:
         bars = bars.with_columns(factor=pl.col("split").fill_null(1), split=pl.lit(None, pl.Float64))
     if layout.is_yfinance and all({"close", "adj_close"} <= own.keys() for own in layout.series.values()):
         bars = _without_unadjusted_copies(bars)
-    elif layout.is_yfinance and not layout.columns("adj_close"):
-        bars = with_close_before_dividends(bars)
+    bars = with_stated_units(bars, layout) if bars.height else bars
     if "id" in bars.columns:
         refuse_shared_ticker(bars, layout)
     if "series" in bars.columns:

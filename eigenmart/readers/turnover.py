@@ -1,12 +1,15 @@
 """Where the money traded is not volume times close: a file has a column for it, or the two are on different bases."""
 
 import math
+import re
 from datetime import date
 
 import polars as pl
 
 from eigenmart.prices.bars import UNKNOWN_TURNOVER
 from eigenmart.prices.yahoo_habits import is_coin
+from eigenmart.readers.headers import squeeze
+from eigenmart.readers.layouts import Layout
 from eigenmart.words import some
 
 _BARS_COMPARED = 20
@@ -20,6 +23,18 @@ _MONEY_RATIO, _RATE_RATIO = 0.9, 1e-3
 _LARGEST_RATE = 100
 # Volumes vary too much to show a smaller split.
 _TELLING_SPLIT = math.log(1.9)
+_UNITS = {
+    "万手": 1e6,
+    "手": 100,
+    "亿": 1e8,
+    r"百万|million|\bmn?\)": 1e6,
+    "万": 1e4,
+    r"千|\b000s?\b|thousand": 1e3,
+    "lacs|lakh": 1e5,
+    r"crore|\bcr\b": 1e7,
+}
+# The exports of CoinGecko and CoinMarketCap.
+_VOLUME_IN_MONEY = ({"totalvolume", "marketcap", "price"}, {"timeopen", "volume", "marketcap"})
 _TURNOVER, _VOLUME, _CLOSE = pl.col("turnover"), pl.col("volume"), pl.col("close")
 
 
@@ -39,9 +54,9 @@ def settle_turnover(bars: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
             f"The volume of {some(coins, 3)} is taken to be in money, as Yahoo gives it. "
             "If it counts coins, add a column named turnover."
         )
-    if "before_dividends" in bars.columns:
-        turnover = pl.coalesce(given, _VOLUME * pl.col("before_dividends"))
-        bars, given = bars.with_columns(turnover=turnover).drop("before_dividends"), _TURNOVER
+    if "volume_price" in bars.columns:
+        turnover = pl.coalesce(given, _VOLUME * pl.col("volume_price"))
+        bars, given = bars.with_columns(turnover=turnover).drop("volume_price"), _TURNOVER
     restated = _last_splits_that_only_volumes_show(bars)
     if restated or "has_raw_close" in bars.columns:
         is_adjusted = ~pl.col("has_raw_close") if "has_raw_close" in bars.columns else pl.lit(False)
@@ -57,10 +72,26 @@ def settle_turnover(bars: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     return bars, remarks
 
 
-def with_close_before_dividends(bars: pl.DataFrame) -> pl.DataFrame:
-    """yfinance's default export has taken later dividends off its closes. It lists them, so they can be put back."""
-    later_yields = (pl.col("dividend").shift(-1) / _CLOSE.forward_fill()).fill_null(0).cum_sum(reverse=True)
-    return bars.with_columns(before_dividends=_CLOSE * (1 + later_yields.over("symbol", order_by="date")))
+def with_stated_units(bars: pl.DataFrame, layout: Layout) -> pl.DataFrame:
+    """Applies one table's header. `volume_price` is the money for one unit of volume, where that is not the close."""
+    header = layout.body.header
+    volume_unit, turnover_unit = (
+        next((_unit_of(header[column]) for column in layout.columns(role)), 1) for role in ("volume", "turnover")
+    )
+    if turnover_unit != 1:
+        bars = bars.with_columns(_TURNOVER * turnover_unit)
+    if any(names <= set(map(squeeze, header)) for names in _VOLUME_IN_MONEY):
+        return bars.with_columns(volume_price=1.0)
+    if layout.is_yfinance and not layout.columns("adj_close"):
+        # Its default export has taken later dividends off its closes. It lists them, so they can be put back.
+        later_yields = (pl.col("dividend").shift(-1) / _CLOSE.forward_fill()).fill_null(0).cum_sum(reverse=True)
+        return bars.with_columns(volume_price=_CLOSE * (1 + later_yields.over("symbol", order_by="date")))
+    is_raw = pl.col("has_raw_close").fill_null(True) if "has_raw_close" in bars.columns else True
+    return bars if volume_unit == 1 else bars.with_columns(volume_price=pl.when(is_raw).then(_CLOSE * volume_unit))
+
+
+def _unit_of(header: str) -> float:
+    return next((unit for words, unit in _UNITS.items() if re.search(words, header, re.IGNORECASE)), 1)
 
 
 def _turnover_factors(bars: pl.DataFrame) -> pl.DataFrame:

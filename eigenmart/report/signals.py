@@ -30,10 +30,10 @@ def verdict_lines(rows: list[Row]) -> Iterator[str]:
 def _findings(row: Row) -> Iterator[str]:
     """The caveat is in the first line, so that nobody reads the IC without it."""
     ic = f"IC {row['mean_ic']:+.3f} over {count(row['horizon_days'], 'day')} (t {row['t_statistic']:+.3g})"
-    caveat = f", but it {row['caveat']}" if row["caveat"] else ""
     net = f"spread {row['net_spread']:+.1%} a year after costs"
-    yield f"{row['signal']}: {ic}{caveat}"
-    if row["alpha"] is None:
-        yield f"  {net}"
+    if row["alpha"] is not None:
+        net = f"traded as written: {net}; alpha {row['alpha']:+.1%} before costs, beta {row['beta']:+.2f}"
+    if row["caveat"]:
+        yield from (f"{row['signal']}: {ic}, but it {row['caveat']}", f"  {net}")
     else:
-        yield f"  traded as written: {net}; alpha {row['alpha']:+.1%} before costs, beta {row['beta']:+.2f}"
+        yield f"{row['signal']}: {ic}; {net}"

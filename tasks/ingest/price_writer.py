@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,7 @@ from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.windows import carry_forward
 from eigenmart.prices.bars import JITTER, UNKNOWN_TURNOVER, Bars, Days, source_returns
 from eigenmart.prices.cleaning import STALE_RUN, Cleaned, clean, known_volume, needs_history, return_index
+from eigenmart.prices.dividends import typical_moves
 from eigenmart.prices.revisions import settle, settle_traded_values
 from eigenmart.prices.splits import SPLIT_REACH
 from eigenmart.tasks.changes import CLOSES
@@ -155,6 +157,7 @@ class PriceWriter:
             self._overrides.splits(symbol, bars),
             quality.find_splits,
             rates,
+            partial(self._market_moves, symbol),
         )
         fx_rate = np.full(len(bars), np.nan)
         if rates is not None:
@@ -177,6 +180,10 @@ class PriceWriter:
         scale = _last_adjusted_close(bars, cleaned, corrections) * np.nan_to_num(fx_rate[-1], nan=1) / index[-1]
         if not math.isclose(scale, self._scales.get(symbol) or 0, rel_tol=2 * JITTER):
             self._scales[symbol] = scale
+
+    def _market_moves(self, symbol: str, days: Days) -> Floats:
+        bars = self._inputs.bars
+        return typical_moves([bars[other] for other in bars if other != symbol and len(bars[other])], days)
 
     def _write(self, batch: _Batch, symbols: list[str], since: date | None = None) -> None:
         self._step.write("prices", to_frame(batch.prices), since=since, symbol=symbols)

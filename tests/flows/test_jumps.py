@@ -45,7 +45,7 @@ def test_closes_that_are_corrected_from_cents_to_dollars_correct_the_orders(home
         return home.sql("select shares, price from orders where symbol = 'A' order by date").row(0)
 
     book = 'holdings = {file = "cash.csv", follows = "equal"}'
-    home.settings(SETTINGS.partition("overrides =")[0] + book)
+    home.settings(f'portfolios.rebalance = "monthly"{SETTINGS.partition("overrides =")[0]}{book}')
     home.write("cash.csv", "as of,symbol,value\n2021-01-29,Cash,600000\n")
     shares_of_a(WALKS.with_columns(pl.col("close") * pl.when(symbol="A").then(100).otherwise(1)))
     shares, price = shares_of_a(WALKS)

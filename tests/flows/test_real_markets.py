@@ -65,12 +65,10 @@ def us(us_build):
 def plain_us(real_data):
     members = pd.read_csv(real_data / "us/sp500_membership.csv", names=["symbol", "start", "end"], header=0)
     bars = pd.read_parquet(real_data / "us/prices.parquet").astype({"adj_close": float})
-    # Yahoo's two false falls on spin-offs. EXPE's is taken for a 3-for-2 split, and JCI's bar is kept out.
-    bars.loc[(bars["symbol"] == "EXPE") & (bars["date"] >= date(2011, 12, 21)), "adj_close"] *= 1.5
-    later = bars.index[(bars["symbol"] == "JCI") & (bars["date"] >= date(2007, 7, 2))]
-    bars.loc[later, "adj_close"] *= bars["adj_close"][later[0] - 1] / bars["adj_close"][later[0]]
-    bars.loc[later[0], ["close", "volume"]] = bars["close"][later[0] - 1], 0
-    return plain.PlainMarket(bars, members)
+    market = plain.PlainMarket(bars, members)
+    # Yahoo's two false falls on spin-offs are undecided, so no estimate has them.
+    market.returns.loc["2011-12-21", "EXPE"] = market.returns.loc["2007-07-02", "JCI"] = np.nan
+    return market
 
 
 def test_us_builds_in_under_four_gigabytes(us_build):

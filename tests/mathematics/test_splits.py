@@ -44,7 +44,7 @@ def test_without_evidence_holders_get_the_move_and_estimates_do_not(bars):
     assert np.flatnonzero(result.spans_gap).tolist() == [40]
 
 
-@pytest.mark.parametrize("listed_on", [39, 40, 41])
+@pytest.mark.parametrize("listed_on", [38, 39, 40, 41])
 def test_a_small_listed_split_removes_its_jump_when_it_is_dated_a_day_off(listed_on):
     close = walk()
     close[20:] /= 2
@@ -115,6 +115,13 @@ def test_a_bad_print_in_adjusted_closes_reaches_no_estimate():
     result = cleaned(adjusted(make_bars(close)))
     assert kinds(result) == {40: "possible_split", 41: "possible_split"}
     assert np.flatnonzero(result.spans_gap).tolist() == [40, 41]
+
+
+@pytest.mark.parametrize(("fall", "volume_factor"), [(0.21, 60), (0.21, None), (0.01, 12)])
+def test_a_crash_before_a_reverse_split_stays_in(fall, volume_factor):
+    bars = adjusted(jumped(fall, volume_factor))
+    bars.split[55] = 1 / 5
+    assert_close(return_index(cleaned(bars)), bars.close / bars.close[0])
 
 
 def test_a_verdict_does_not_wait_for_later_bars():

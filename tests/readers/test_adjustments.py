@@ -72,10 +72,7 @@ def test_a_misdated_factor_removes_the_jump_that_it_is_for(tmp_path, kind, event
     table(INDEX / on_day.cumprod(), **{"cfacpr" if kind == "divisor" else "factor": columns[kind]}).write_csv(
         tmp_path / "a.csv"
     )
-    if event == 1.1 and days_off == 2:  # too small to be looked for so far away
-        assert (1 + returns(tmp_path)).prod() == pytest.approx((1 + TRUE).prod())
-    else:
-        assert returns(tmp_path) == pytest.approx(TRUE, abs=1e-12)
+    assert returns(tmp_path) == pytest.approx(TRUE, abs=1e-12)
 
 
 @pytest.mark.parametrize(("event", "listed_on"), [(1.2, 5), (2, 5), (2, 7), (0.1, 4)])

@@ -367,3 +367,23 @@ def test_a_gain_in_a_file_of_raw_closes_counts_once(desk, paid):
     )
     desk.prices(bars).night()
     assert desk.read("prices")["total_return"][60] == pytest.approx(-0.012, abs=0.003)
+
+
+@pytest.mark.parametrize("is_inside", [True, False])
+@pytest.mark.parametrize("market", [-0.03, 0.025])
+def test_the_other_symbols_tell_a_small_gain_from_the_markets_move(desk, is_inside, market):
+    rows, is_fund = pl.int_range(pl.len()).over("symbol"), symbol == "F"
+    true = random_walks(list("ABCDF"), 80, correlation=0.9).with_columns(close * (1 + market * (rows >= 60)))
+    eve = true.filter(is_fund)["close"][59]
+    on_day, paid = is_fund & (rows == 60), 0.03 if is_inside else 0.055
+    bars = true.with_columns(close * (1 - paid * (is_fund & (rows >= 60))), dividend=0.03 * eve * on_day)
+    desk.prices(bars.with_columns(capital_gain=0.025 * eve * on_day)).night()
+    expected = true.filter(is_fund)["close"].pct_change()[60]
+    assert desk.read("prices", symbol="F")["total_return"][60] == pytest.approx(expected, abs=0.003)
+
+
+@pytest.mark.parametrize("column", ["ret", "cfacpr", "split"])
+def test_a_crash_stays_in_where_a_column_says_that_it_was_real(desk, column):
+    bars = random_walks(["A"], 80).with_columns(close / pl.when(pl.int_range(80) >= 60).then(2).otherwise(1))
+    desk.prices(bars.with_columns((close.pct_change() if column == "ret" else pl.lit(1.0)).alias(column))).night()
+    np.testing.assert_allclose(desk.read("prices")["return_index"], bars["close"] / bars["close"][0])
