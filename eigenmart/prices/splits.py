@@ -18,7 +18,7 @@ _SMALLEST_SPLIT = np.log(1.04)
 _MISDATED_SPLIT = np.log(1.09)
 # A split of this size or more is also looked for on the days around its listed date, and in both directions.
 _ROAMING_SPLIT = np.log(1.4)
-_HUGE_SPLIT = np.log(4)
+_HUGE_SPLIT, _BEYOND_ANY_MOVE = np.log(4), np.log(50)
 _WHOLE_RATIOS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50])
 USUAL_SPLITS = np.concatenate([[1.5], _WHOLE_RATIOS, 1 / _WHOLE_RATIOS])
 # A move fits a ratio within this share of its size: 3% for 3-for-2, 5% for 2-for-1, 17% for 10-for-1.
@@ -59,21 +59,22 @@ def _moves_like_split(bars: Bars, usable: Ints, moves: Floats, day: np.datetime6
         is_like = (misfit < 1 / 3) & (moves * np.log(split) < 0) & (np.abs(moves) > 6 * np.median(recent))
         nearest_first = sorted(np.flatnonzero(is_like).tolist(), key=lambda i: abs(i - on_day))
         return [i for i in nearest_first[:1] if abs(i - on_day) <= reach]
-    found = [
-        i
-        for i in np.flatnonzero(misfit < 1 / 3).tolist()
-        if i == on_day or (abs(days[i] - day) <= SPLIT_REACH and _may_be_misdated(bars, usable[i], size, misfit[i]))
-    ]
-    # A stock often crashes before a reverse split. A source's error in that direction is undone, or has calm volume.
-    is_explained = any(moves[i] * np.log(split) < 0 for i in found)
-    return [i for i in found if i == on_day or is_explained or relative_volume(bars, usable[i]) <= _CALM_VOLUME]
+    near = np.flatnonzero((misfit < 1 / 3) & (np.abs(days - day) <= SPLIT_REACH)).tolist()
+    shown = [on_day] if on_day < len(days) and misfit[on_day] < 1 / 3 else []
+    misdated = [i for i in near if i != on_day and _may_be_misdated(bars, usable[i], moves[i], size, misfit[i])]
+    if any(moves[i] * np.log(split) < 0 for i in shown + misdated):
+        return sorted(shown + misdated)
+    # A stock often crashes around a reverse split, so a move against the split's direction needs a calm volume.
+    # After the split, a source that has rescaled the close has rescaled the volume too.
+    rescaling = {i: np.exp(min(moves[i], 0)) if i > on_day else 1 for i in misdated}
+    return sorted(shown + [i for i in misdated if relative_volume(bars, usable[i]) * rescaling[i] <= _CALM_VOLUME])
 
 
-def _may_be_misdated(bars: Bars, row: int, size: float, misfit: float) -> bool:
-    """A stock that needs a huge reverse split has a wide range on any day, so there only the volume tells of news."""
-    if size >= _HUGE_SPLIT:
-        return not _has_heavy_volume(bars, row, size)
-    return misfit < 1 / 6 and not _is_news(bars, row, size)
+def _may_be_misdated(bars: Bars, row: int, move: float, size: float, misfit: float) -> bool:
+    """A stock that needs a huge reverse split has a wide range on any day, so there only the money traded is news."""
+    if size < _HUGE_SPLIT:
+        return misfit < 1 / 6 and not _is_news(bars, row, size)
+    return size >= _BEYOND_ANY_MOVE or not relative_volume(bars, row) * np.exp(-abs(move)) > _CALM_VOLUME
 
 
 def unlisted_splits(bars: Bars, usable: Ints, moves: Floats, is_settled: Bools) -> Iterator[FalseMove]:
@@ -81,7 +82,7 @@ def unlisted_splits(bars: Bars, usable: Ints, moves: Floats, is_settled: Bools) 
     moves, last = moves.copy(), None
     for i in np.flatnonzero((np.abs(moves) >= SMALLEST_UNDOING) & ~is_settled[usable]).tolist():
         row = int(usable[i])
-        is_adjusted = bool(is_price(bars.adj_close[usable[i - 1 : i + 1]]).all() or bars.split[row] == 1)
+        is_adjusted = bool(is_price(bars.adj_close[usable[i - 1 : i + 1]]).all())
         if last and _undoes(moves[np.searchsorted(usable, last.row) : i + 1], last.factor):
             detail = f"A move of {np.expm1(moves[i]):+.0%} undoes that of {bars.date[last.row]}, and is left out too."
             found, last = FalseMove(row, 1 / last.factor, "possible_split", detail), None
@@ -152,11 +153,8 @@ def relative_volume(bars: Bars, row: int) -> float:
 
 def _is_news(bars: Bars, row: int, size: float) -> bool:
     """Whether the day's range or volume is unusual, as in a crash or a squeeze. A split leaves both normal."""
-    return _has_heavy_volume(bars, row, size) or bool(bars.high[row] > _CALM_RANGE * bars.low[row])
-
-
-def _has_heavy_volume(bars: Bars, row: int, size: float) -> bool:
-    return bool(relative_volume(bars, row) > _CALM_VOLUME * np.exp(size))
+    is_heavy = relative_volume(bars, row) > _CALM_VOLUME * np.exp(size)
+    return bool(is_heavy or bars.high[row] > _CALM_RANGE * bars.low[row])
 
 
 def usual_split(ratio: float) -> float | None:

@@ -382,7 +382,7 @@ def test_the_other_symbols_tell_a_small_gain_from_the_markets_move(desk, is_insi
     assert desk.read("prices", symbol="F")["total_return"][60] == pytest.approx(expected, abs=0.003)
 
 
-@pytest.mark.parametrize("column", ["ret", "cfacpr", "split"])
+@pytest.mark.parametrize("column", ["ret", "cfacpr", "adj_factor"])
 def test_a_crash_stays_in_where_a_column_says_that_it_was_real(desk, column):
     bars = random_walks(["A"], 80).with_columns(close / pl.when(pl.int_range(80) >= 60).then(2).otherwise(1))
     desk.prices(bars.with_columns((close.pct_change() if column == "ret" else pl.lit(1.0)).alias(column))).night()
