@@ -15,9 +15,10 @@ import numpy as np
 from eigenmart.numerics.arrays import Bools, Floats, Ints
 from eigenmart.prices.bars import Bars, Days, compound, is_price, shows_split, to_return
 from eigenmart.prices.delistings import new_listings
-from eigenmart.prices.dividends import MISDATED_BARS, MarketMoves, bad_dividends
+from eigenmart.prices.dividends import MISDATED_BARS, bad_dividends
 from eigenmart.prices.false_moves import FalseMove
-from eigenmart.prices.splits import SMALLEST_UNDOING, listed_splits, ratio_words, relative_volume, unlisted_splits
+from eigenmart.prices.market_moves import MarketMoves
+from eigenmart.prices.splits import SMALLEST_UNDOING, listed_splits, ratio_words, unlisted_splits
 
 STALE_RUN = 5
 
@@ -26,7 +27,6 @@ _FLOAT32_ERROR = 2e-7
 _MOVES_WITHOUT_VOLUME = 5
 _UNITS = np.array([100, 1000])
 _UNIT_SLACK = np.log(1.3)
-_PANIC_VOLUME = 10
 
 
 class Issue(NamedTuple):
@@ -105,7 +105,7 @@ def clean(
         is_decided[usable[i : i + 1]] |= is_shown or split == 1
         issues.append(Issue(row, "override", _split_override_words(split, is_shown), False))
     source_moves = moves()
-    take_out(chain(listed_splits(bars, usable, source_moves), _unit_changes(bars, usable, source_moves)))
+    take_out(chain(listed_splits(bars, usable, source_moves), _unit_changes(usable, source_moves)))
     if len(usable):
         take_out(new_listings(usable, day_number[usable], moves()))
     if find_splits:
@@ -169,11 +169,8 @@ def known_volume(bars: Bars) -> Floats:
     return volume
 
 
-def _unit_changes(bars: Bars, usable: Ints, moves: Floats) -> Iterator[FalseMove]:
+def _unit_changes(usable: Ints, moves: Floats) -> Iterator[FalseMove]:
     for i in np.flatnonzero(np.abs(moves) > np.log(_UNITS[0]) - _UNIT_SLACK).tolist():
-        # A change of unit leaves the volume as it was, and a collapse does not.
-        if moves[i] < 0 and relative_volume(bars, usable[i]) > _PANIC_VOLUME:
-            continue
         for unit in _UNITS[np.abs(abs(moves[i]) - np.log(_UNITS)) < _UNIT_SLACK]:
             detail = f"The price is about {unit} times {'higher' if moves[i] > 0 else 'lower'} than the last."
             yield FalseMove(int(usable[i]), float(unit) ** np.sign(moves[i]), "unit_change", detail)

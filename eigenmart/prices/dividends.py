@@ -3,25 +3,23 @@
 Yields are shares of the close before. The constants were chosen on yfinance's samples: see docs/data-quality.md.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from eigenmart.numerics.arrays import Floats, Ints
-from eigenmart.prices.bars import LARGE_YIELD, Bars, Days, compound, is_price
+from eigenmart.numerics.arrays import Bools, Floats, Ints
+from eigenmart.prices.bars import LARGE_YIELD, Bars, compound, is_price, source_returns
 from eigenmart.prices.false_moves import FalseMove, recent_volatility
-
-# Returns the typical symbol's log move from each of these days to the next, or NaN where that is unknown.
-MarketMoves = Callable[[Days], Floats]
+from eigenmart.prices.market_moves import MarketMoves
 
 # A source can date a dividend this many bars from the fall.
 MISDATED_BARS = 3
 # A fund hardly ever pays this much of its price as income at once, so such a dividend may hold a capital gain.
 _LARGE_GAIN = 0.05
 
-_BETA_BARS, _LEAST_BARS_FOR_BETA, _LEAST_PEERS = 60, 20, 3
+_BETA_BARS, _LEAST_BARS_FOR_BETA = 60, 20
 _PENCE = 100
 _NOTHING = 1e-5
 _ONE_POINT = 0.01
@@ -130,12 +128,12 @@ def _late_fall(payouts: _Payouts, i: int) -> Iterator[FalseMove]:
 def _counts_gain_twice(bars: Bars, payouts: _Payouts, i: int, did_before: bool, market: MarketMoves | None) -> bool:
     """Yahoo lists a fund's capital gain inside its dividend, and may adjust for it again: up to twice the payout."""
     listed, counted, fall = payouts.listed[i], payouts.counted[i], payouts.fall[i]
-    if not listed + _ONE_POINT / 2 < counted < 2.05 * listed:
+    if not _is_counted_over(listed, counted):
         return False
     first = max(0, i - _BETA_BARS)
     moves = payouts.moves[first + 1 : i]
     if market:
-        with_market = _part_of_market(moves, market(bars.date[payouts.rows[first : i + 1]]))
+        with_market = _part_of_market(moves, market.between(bars.date[payouts.rows[first : i + 1]]))
         moves, fall = moves - with_market[:-1], 1 - (1 - fall) / np.exp(with_market[-1])
     noise = np.fmax(_ONE_POINT, 2 * recent_volatility(moves))
     # The fund has news too, so for a large gain it is enough that the price has not fallen by all that is counted.
@@ -144,26 +142,25 @@ def _counts_gain_twice(bars: Bars, payouts: _Payouts, i: int, did_before: bool, 
     return did_before or bool(counted - listed > noise and is_overcounted)
 
 
+def _is_counted_over(listed: Floats, counted: Floats) -> Bools:
+    is_over: Bools = (listed + _ONE_POINT / 2 < counted) & (counted < 2.05 * listed)
+    return is_over
+
+
+def needs_market(bars: Bars) -> bool:
+    """Whether the verdict on any of these dividends can depend on the other symbols' moves."""
+    if not is_price(bars.dividend).any():
+        return False
+    payouts = _Payouts.of(bars, source_returns(bars))
+    return bool(_is_counted_over(payouts.listed, payouts.counted).any())
+
+
 def _part_of_market(moves: Floats, market_moves: Floats) -> Floats:
     """Returns the part of each move that the market explains. `market_moves` go on for one more day than `moves`."""
-    market_moves = np.nan_to_num(market_moves)
     earlier = market_moves[:-1]
     beta = moves @ earlier / (earlier @ earlier) if np.count_nonzero(earlier) >= _LEAST_BARS_FOR_BETA else 1
     part: Floats = beta * market_moves
     return part
-
-
-def typical_moves(peers: Sequence[Bars], days: Days) -> Floats:
-    """Returns the median log move of the closes of `peers` from each of `days` to the next; NaN if too few have one."""
-    closes = np.full((len(peers), len(days)), np.nan)
-    for row, peer in zip(closes, peers, strict=True):
-        found = np.searchsorted(peer.date, days).clip(max=len(peer) - 1)
-        row[:] = np.where((peer.date[found] == days) & is_price(peer.close[found]), peer.close[found], np.nan)
-    moves = np.diff(np.log(closes))
-    is_known = np.isfinite(moves).sum(axis=0) >= _LEAST_PEERS
-    typical = np.full(len(days) - 1, np.nan)
-    typical[is_known] = np.nanmedian(moves[:, is_known], axis=0) if is_known.any() else []
-    return typical
 
 
 def _is_listed_again(payouts: _Payouts, i: int) -> bool:

@@ -67,14 +67,14 @@ def _moves_like_split(bars: Bars, usable: Ints, moves: Floats, day: np.datetime6
     # A stock often crashes around a reverse split, so a move against the split's direction needs a calm volume.
     # After the split, a source that has rescaled the close has rescaled the volume too.
     rescaling = {i: np.exp(min(moves[i], 0)) if i > on_day else 1 for i in misdated}
-    return sorted(shown + [i for i in misdated if relative_volume(bars, usable[i]) * rescaling[i] <= _CALM_VOLUME])
+    return sorted(shown + [i for i in misdated if _relative_volume(bars, usable[i]) * rescaling[i] <= _CALM_VOLUME])
 
 
 def _may_be_misdated(bars: Bars, row: int, move: float, size: float, misfit: float) -> bool:
     """A stock that needs a huge reverse split has a wide range on any day, so there only the money traded is news."""
     if size < _HUGE_SPLIT:
         return misfit < 1 / 6 and not _is_news(bars, row, size)
-    return size >= _BEYOND_ANY_MOVE or not relative_volume(bars, row) * np.exp(-abs(move)) > _CALM_VOLUME
+    return size >= _BEYOND_ANY_MOVE or not _relative_volume(bars, row) * np.exp(-abs(move)) > _CALM_VOLUME
 
 
 def unlisted_splits(bars: Bars, usable: Ints, moves: Floats, is_settled: Bools) -> Iterator[FalseMove]:
@@ -119,7 +119,7 @@ def _judge(bars: Bars, row: int, move: float, volatility: float, is_adjusted: bo
     """
     split = float(USUAL_SPLITS[np.argmin(np.abs(np.log(USUAL_SPLITS) + move))])
     size, rest = abs(np.log(split)), move + np.log(split)
-    surprise, activity = abs(move) / volatility, relative_volume(bars, row)
+    surprise, activity = abs(move) / volatility, _relative_volume(bars, row)
     is_failing = move < 0 and volatility > _DISTRESS
     if abs(move) < _SMALLEST_UNLISTED or surprise < _SURPRISING or is_failing or _is_news(bars, row, size):
         return None
@@ -142,7 +142,7 @@ def _judge(bars: Bars, row: int, move: float, volatility: float, is_adjusted: bo
     return FalseMove(row, 1, "possible_split", detail, is_excluded=False) if fits else None
 
 
-def relative_volume(bars: Bars, row: int) -> float:
+def _relative_volume(bars: Bars, row: int) -> float:
     """The day's volume over that of the last days with trades. Infinite for the very first trade."""
     earlier = bars.volume[:row]
     traded = earlier[earlier > 0][-RECENT_BARS:]
@@ -153,7 +153,7 @@ def relative_volume(bars: Bars, row: int) -> float:
 
 def _is_news(bars: Bars, row: int, size: float) -> bool:
     """Whether the day's range or volume is unusual, as in a crash or a squeeze. A split leaves both normal."""
-    is_heavy = relative_volume(bars, row) > _CALM_VOLUME * np.exp(size)
+    is_heavy = _relative_volume(bars, row) > _CALM_VOLUME * np.exp(size)
     return bool(is_heavy or bars.high[row] > _CALM_RANGE * bars.low[row])
 
 

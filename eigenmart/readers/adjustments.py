@@ -79,12 +79,15 @@ def with_adjusted_closes_in_step(bars: pl.DataFrame) -> pl.DataFrame:
     close, adjusted = pl.col("close"), pl.col("adj_close")
     move = close / _before("close")
     size = pl.when(pl.col("dividend").is_null()).then(adjusted / _before("adj_close") / move).log().fill_nan(None)
-    is_unshown = size.is_finite() & (size.abs() >= _LARGE_MOVE / 2) & (move.log().abs() < size.abs() / 3)
-    symbols = bars.lazy().select(pl.col("symbol").filter(is_unshown).unique()).collect()["symbol"]
-    if symbols.is_empty():
-        return bars
+    # Few symbols have such a step, and a large source should not be searched further for the others.
+    has_step = ((adjusted / close).pct_change().abs() > _LARGE_MOVE / 2) & (close.pct_change().abs() < _LARGE_MOVE)
+    symbols = bars.select(pl.col("symbol").filter(has_step).unique())["symbol"]
     rows = bars["symbol", "close", "adj_close", "dividend"].with_row_index("row")
-    rows = rows.filter(pl.col("symbol").is_in(symbols.implode()), _positive("close") * _positive("adj_close") > 0)
+    rows = rows.filter(pl.col("symbol").is_in(symbols.implode())).filter(
+        _positive("close") * _positive("adj_close") > 0
+    )
+    if rows.is_empty():
+        return bars
     rows = rows.with_columns(size=size.fill_null(0))
     rows = rows.with_columns(moved=_on_the_day_of_the_jump(rows, pl.col("size"), move.log()))
     rows = rows.with_columns(lead=(pl.col("moved") - pl.col("size")).cum_sum().over("symbol"))

@@ -167,6 +167,8 @@ def _wide_form(body: Body, date: int, named: dict[int, str]) -> Layout | None:
         raise UserError(
             f"{grid.at(body.skip)} names no closing price among {', '.join(body.header[:12])}. "
             f"Name the columns symbol, date and close. {OR_USE_COLUMNS}"
+            + " If those names are garbled, save the file as UTF-8."
+            * (not "".join(body.header).isascii())
         )
     series: dict[str, dict[str, int]] = {}
     for column, symbol in named.items():

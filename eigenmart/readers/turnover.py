@@ -7,6 +7,7 @@ from datetime import date
 import polars as pl
 
 from eigenmart.prices.bars import UNKNOWN_TURNOVER
+from eigenmart.prices.dividends import MISDATED_BARS
 from eigenmart.prices.yahoo_habits import is_coin
 from eigenmart.readers.headers import squeeze
 from eigenmart.readers.layouts import Layout
@@ -21,11 +22,11 @@ _COMMON_UNIT = 0.1
 # is a share of the float, which some vendors call turnover too.
 _MONEY_RATIO, _RATE_RATIO = 0.9, 1e-3
 _LARGEST_RATE = 100
+# No vendor counts money in a larger unit than millions.
+_LEAST_POWER = -6.5
 # Volumes vary too much to show a smaller split.
 _TELLING_SPLIT = math.log(1.9)
 _UNITS = {
-    "万手": 1e6,
-    "手": 100,
     "亿": 1e8,
     r"百万|million|\bmn?\)": 1e6,
     "万": 1e4,
@@ -34,7 +35,7 @@ _UNITS = {
     r"crore|\bcr\b": 1e7,
 }
 # The exports of CoinGecko and CoinMarketCap.
-_VOLUME_IN_MONEY = ({"totalvolume", "marketcap", "price"}, {"timeopen", "volume", "marketcap"})
+_VOLUME_IN_MONEY = ({"snappedat", "totalvolume"}, {"timeopen", "volume", "marketcap"})
 _TURNOVER, _VOLUME, _CLOSE = pl.col("turnover"), pl.col("volume"), pl.col("close")
 
 
@@ -74,7 +75,8 @@ def settle_turnover(bars: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
 
 def with_stated_units(bars: pl.DataFrame, layout: Layout) -> pl.DataFrame:
     """Applies one table's header. `volume_price` is the money for one unit of volume, where that is not the close."""
-    header = layout.body.header
+    # Where the header names the symbols, a ticker such as CR would pass for a unit.
+    header = layout.body.header if "" in layout.series else [""] * len(layout.body.header)
     volume_unit, turnover_unit = (
         next((_unit_of(header[column]) for column in layout.columns(role)), 1) for role in ("volume", "turnover")
     )
@@ -91,7 +93,8 @@ def with_stated_units(bars: pl.DataFrame, layout: Layout) -> pl.DataFrame:
 
 
 def _unit_of(header: str) -> float:
-    return next((unit for words, unit in _UNITS.items() if re.search(words, header, re.IGNORECASE)), 1)
+    lot = 100 if "手" in header else 1
+    return lot * next((unit for words, unit in _UNITS.items() if re.search(words, header, re.IGNORECASE)), 1)
 
 
 def _turnover_factors(bars: pl.DataFrame) -> pl.DataFrame:
@@ -105,14 +108,17 @@ def _turnover_factors(bars: pl.DataFrame) -> pl.DataFrame:
     ends = {"first": ratios.head(_BARS_COMPARED).median(), "last": ratios.tail(_BARS_COMPARED // 4).median()}
     rows = bars["symbol", "turnover", "volume", "close"].filter(_TURNOVER > 0)
     usual = rows.group_by("symbol").agg(_TURNOVER.median(), **ends)
-    powers = (
-        pl.when((own - own.round()).abs() < _SAME_UNIT, own > -6.5).then(own.round()) for own in map(pl.col, ends)
+    last, first = (
+        pl.when((own - own.round()).abs() < _SAME_UNIT, own > _LEAST_POWER).then(own.round())
+        for own in map(pl.col, ("last", "first"))
     )
     power, ratio = pl.col("power"), 10 ** pl.col("last")
-    usual = usual.with_columns(power=pl.coalesce(powers))
-    usual = usual.with_columns(pl.when(pl.len().over("power") >= _COMMON_UNIT * pl.len()).then(power))
-    usual = usual.with_columns(power.fill_null(power.drop_nulls().mode().max()))
     is_rate = (ratio < _RATE_RATIO).fill_null(_TURNOVER < _LARGEST_RATE)
+    usual = usual.with_columns(power=pl.coalesce(last, first), is_steady=last == first)
+    is_proven = pl.col("is_steady") | (pl.len().over("power") >= _COMMON_UNIT * pl.len())
+    usual = usual.with_columns(pl.when(is_proven).then(power))
+    commonest = power.drop_nulls().mode().max()
+    usual = usual.with_columns(power.fill_null(pl.when(~is_rate | (ratio > 10**commonest / 100)).then(commonest)))
     unproven = pl.when(~is_rate).then(pl.when(ratio < _MONEY_RATIO).then(math.nan).otherwise(1))
     proven = pl.when(power == -1).then(1000).when(power < 0).then(10**-power).when(power >= 0).then(1)
     return usual.select("symbol", factor=pl.coalesce(proven, unproven))
@@ -139,7 +145,9 @@ def _last_splits_that_only_volumes_show(bars: pl.DataFrame) -> dict[str, date]:
     steps = (pl.col(name).log().forward_fill().diff().over("symbol").abs() for name in factors)
     rows = bars.select("symbol", "date", "close", "volume", size=pl.max_horizontal(pl.col("split").log().abs(), *steps))
     size = pl.col("size")
-    is_restated = (size >= _TELLING_SPLIT) & (_CLOSE.log().diff().abs() < size / 4)
+    # A factor may be dated a few bars from its jump.
+    jump = _CLOSE.log().diff().abs().rolling_max(2 * MISDATED_BARS + 3, min_samples=1, center=True)
+    is_restated = (size >= _TELLING_SPLIT) & (jump < size / 2)
     rows = rows.filter(_CLOSE > 0).filter(is_restated.any().over("symbol"))
     level = pl.when(_VOLUME > 0).then(_VOLUME).log()
     before = level.shift().rolling_median(_BARS_COMPARED, min_samples=5)

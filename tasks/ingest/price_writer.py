@@ -8,7 +8,6 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
-from functools import partial
 
 import numpy as np
 import polars as pl
@@ -17,7 +16,8 @@ from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.windows import carry_forward
 from eigenmart.prices.bars import JITTER, UNKNOWN_TURNOVER, Bars, Days, source_returns
 from eigenmart.prices.cleaning import STALE_RUN, Cleaned, clean, known_volume, needs_history, return_index
-from eigenmart.prices.dividends import typical_moves
+from eigenmart.prices.dividends import needs_market
+from eigenmart.prices.market_moves import MarketMoves
 from eigenmart.prices.revisions import settle, settle_traded_values
 from eigenmart.prices.splits import SPLIT_REACH
 from eigenmart.tasks.changes import CLOSES
@@ -57,12 +57,14 @@ class PriceWriter:
         self._conversion, self._stored_until = conversion, stored_until
         self._stored_symbols = set(step.read("symbols", ["symbol"])["symbol"])
         self._scales: dict[str, float] = dict(step.read("price_scales").iter_rows())
-        self._overrides = Overrides(step, inputs)
+        self._overrides, self._market = Overrides(step, inputs), MarketMoves(inputs.bars, inputs.trading_days)
         self.lost: dict[str, Days] = {}  # the stored days that each symbol no longer has
 
     def write(self, unchanged: set[str]) -> None:
         """`unchanged` are the symbols whose stored bars need no second look."""
         bars = self._inputs.bars
+        if unchanged != bars.keys() | self._stored_symbols:
+            unchanged = {symbol for symbol in unchanged if not needs_market(bars[symbol])}
         done = self._append(unchanged - self._overrides.symbols)
         rest = sorted(bars.keys() - done)
         for symbols in _batches(rest, bars):
@@ -157,7 +159,7 @@ class PriceWriter:
             self._overrides.splits(symbol, bars),
             quality.find_splits,
             rates,
-            partial(self._market_moves, symbol),
+            self._market,
         )
         fx_rate = np.full(len(bars), np.nan)
         if rates is not None:
@@ -180,10 +182,6 @@ class PriceWriter:
         scale = _last_adjusted_close(bars, cleaned, corrections) * np.nan_to_num(fx_rate[-1], nan=1) / index[-1]
         if not math.isclose(scale, self._scales.get(symbol) or 0, rel_tol=2 * JITTER):
             self._scales[symbol] = scale
-
-    def _market_moves(self, symbol: str, days: Days) -> Floats:
-        bars = self._inputs.bars
-        return typical_moves([bars[other] for other in bars if other != symbol and len(bars[other])], days)
 
     def _write(self, batch: _Batch, symbols: list[str], since: date | None = None) -> None:
         self._step.write("prices", to_frame(batch.prices), since=since, symbol=symbols)

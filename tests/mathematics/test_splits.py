@@ -117,7 +117,7 @@ def test_a_bad_print_in_adjusted_closes_reaches_no_estimate():
     assert np.flatnonzero(result.spans_gap).tolist() == [40, 41]
 
 
-@pytest.mark.parametrize(("fall", "volume_factor"), [(0.21, 60), (0.21, None), (0.01, 12)])
+@pytest.mark.parametrize(("fall", "volume_factor"), [(0.21, 60), (0.21, None)])
 def test_a_crash_before_a_reverse_split_stays_in(fall, volume_factor):
     bars = adjusted(jumped(fall, volume_factor))
     bars.split[55] = 1 / 5

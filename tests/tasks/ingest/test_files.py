@@ -377,7 +377,9 @@ def test_the_other_symbols_tell_a_small_gain_from_the_markets_move(desk, is_insi
     eve = true.filter(is_fund)["close"][59]
     on_day, paid = is_fund & (rows == 60), 0.03 if is_inside else 0.055
     bars = true.with_columns(close * (1 - paid * (is_fund & (rows >= 60))), dividend=0.03 * eve * on_day)
-    desk.prices(bars.with_columns(capital_gain=0.025 * eve * on_day)).night()
+    # The fund is judged again when the others arrive, although its own bars are as they were.
+    for rows in (bars.filter(is_fund), bars):
+        desk.prices(rows.with_columns(capital_gain=0.025 * eve * on_day)).night()
     expected = true.filter(is_fund)["close"].pct_change()[60]
     assert desk.read("prices", symbol="F")["total_return"][60] == pytest.approx(expected, abs=0.003)
 

@@ -38,7 +38,8 @@ FILES = {
     "an adjusted coin": {"symbol": "BTC-USD", "Adj Close": CLOSE, "Volume": TRUE.round()},
     "units in the headers": {"收盘": CLOSE, "成交量(手)": VOLUME / 100, "成交额(万元)": TRUE / 1e4},
     "volume in thousands": {"Close": CLOSE, "Volume (000)": VOLUME / 1000},
-    "CoinGecko": {"price": CLOSE, "market_cap": 1e9, "total_volume": TRUE},
+    "CoinGecko": {"snapped_at": DAYS, "price": CLOSE, "market_cap": 1e9, "total_volume": TRUE},
+    "a factor a day early": {"close": CLOSE, "volume": VOLUME, "factor": np.where(np.arange(80) == 39, 0.25, 1)},
     "thousands": {"close": CLOSE, "volume": VOLUME, "turnover": TRUE / 1000},
     "a rate": {"close": CLOSE, "volume": VOLUME, "turnover": VOLUME / 1e6},
     "a percentage": {"close": CLOSE, "volume": VOLUME, "turnover": "1.2%"},
@@ -69,6 +70,19 @@ def test_a_symbol_whose_closes_hide_the_unit_takes_that_of_the_others(desk):
     assert desk.read("prices")["traded_value"].count() == 0
     desk.prices(pl.concat([bars("A", CLOSE * 0.93), bars("B", CLOSE)])).night()
     np.testing.assert_allclose(desk.read("prices", symbol="A")["traded_value"], TRUE)
+
+
+@pytest.mark.parametrize("turnover", [TRUE / 100, VOLUME / 1e6], ids=["pounds beside pence", "a rate"])
+def test_a_symbol_that_shows_its_own_unit_keeps_it(desk, turnover):
+    odd = pl.DataFrame({"symbol": "Z", "date": DAYS, "close": CLOSE, "volume": VOLUME, "turnover": turnover})
+    desk.prices(pl.concat([odd, *(odd.with_columns(symbol=pl.lit(name), turnover=TRUE) for name in "ABCDEFGHIJKL")]))
+    desk.night()
+    np.testing.assert_allclose(desk.read("prices", symbol="Z")["traded_value"], TRUE)
+
+
+def test_a_ticker_in_a_header_is_no_unit(desk):
+    desk.prices(pl.DataFrame({"date": DAYS, "CR.Close": CLOSE, "CR.Volume": VOLUME})).night()
+    np.testing.assert_allclose(desk.read("prices")["traded_value"], TRUE)
 
 
 @pytest.mark.parametrize("event", [{"split": SPLITS}, {"adj_factor": SHARES}])
