@@ -17,7 +17,7 @@ _DEALERS_INVERT = {"USD": ("EUR", "GBP", "AUD", "NZD"), "GBP": ("EUR",)}
 _RATES_ASKED = 21
 
 
-class _Floor(NamedTuple):
+class Floor(NamedTuple):
     """On these days, one `dear` cost at least `rate` of `cheap`."""
 
     dear: str
@@ -29,27 +29,38 @@ class _Floor(NamedTuple):
 
 # These pairs have crossed parity, so a rate shows its direction only by its date, or by its distance from 1.
 _FLOORS = (
-    _Floor("EUR", "USD", 0.99, date(1999, 1, 1), date(2000, 1, 26)),
-    _Floor("USD", "EUR", 0.975, date(2000, 1, 27), date(2002, 12, 5)),
-    _Floor("EUR", "USD", 0.99, date(2002, 12, 6), date(2002, 12, 31)),
-    _Floor("EUR", "USD", 1.0, date(2003, 1, 1), date(2022, 6, 30)),
-    _Floor("EUR", "USD", 1.0, date(2022, 12, 1), date(2025, 12, 31)),
-    _Floor("EUR", "USD", 0.95, date(2003, 1, 1)),
-    _Floor("CHF", "USD", 0.96, date(2011, 1, 1)),
-    _Floor("USD", "CHF", 1.0, date.min, date(2007, 12, 31)),
-    _Floor("USD", "AUD", 0.9, date(1983, 1, 1)),
-    _Floor("USD", "AUD", 1.0, date(1983, 1, 1), date(2010, 9, 30)),
-    _Floor("AUD", "USD", 0.93, date(2010, 10, 1), date(2013, 5, 31)),
-    _Floor("USD", "AUD", 1.0, date(2013, 6, 1), date(2025, 12, 31)),
-    _Floor("CHF", "SGD", 1.0, date(2002, 1, 1)),
-    _Floor("USD", "CAD", 0.9, date.min),
+    Floor("EUR", "USD", 0.99, date(1999, 1, 1), date(2000, 1, 26)),
+    Floor("USD", "EUR", 0.975, date(2000, 1, 27), date(2002, 12, 5)),
+    Floor("EUR", "USD", 0.99, date(2002, 12, 6), date(2002, 12, 31)),
+    Floor("EUR", "USD", 1.0, date(2003, 1, 1), date(2022, 6, 30)),
+    Floor("EUR", "USD", 1.0, date(2022, 12, 1), date(2025, 12, 31)),
+    Floor("EUR", "USD", 0.95, date(2003, 1, 1)),
+    Floor("CHF", "USD", 0.96, date(2011, 1, 1)),
+    Floor("USD", "CHF", 1.0, date.min, date(2007, 12, 31)),
+    Floor("USD", "AUD", 0.9, date(1983, 1, 1)),
+    Floor("USD", "AUD", 1.0, date(1983, 1, 1), date(2010, 9, 30)),
+    Floor("AUD", "USD", 0.93, date(2010, 10, 1), date(2013, 5, 31)),
+    Floor("USD", "AUD", 1.0, date(2013, 6, 1), date(2025, 12, 31)),
+    Floor("CHF", "SGD", 1.0, date(2002, 1, 1)),
+    Floor("USD", "CAD", 0.9, date.min),
 )
+
+
+def _is_always_dearer(dear: str, cheap: str) -> bool:
+    return (dear in _LARGE and cheap in _SMALL.split()) or (dear == "GBP" and cheap in _BELOW_THE_POUND)
+
+
+def floors(dear: str, cheap: str) -> list[Floor]:
+    """Returns all that is known of the least that one `dear` has cost in `cheap`."""
+    always = Floor(dear, cheap, _LOWEST_RATES.get((dear, cheap), 1), date(1999, 1, 1))
+    dated = [floor for floor in _FLOORS if (floor.dear, floor.cheap) == (dear, cheap)]
+    return [always, *dated] if _is_always_dearer(dear, cheap) else dated
 
 
 def direction_by_size(base: str, currency: str, rates: pl.Series) -> bool | None:
     """Returns whether the rates are the currency's units for one of the base. None if their size cannot tell."""
     for dear, cheap in ((base, currency), (currency, base)):
-        if (dear in _LARGE and cheap in _SMALL.split()) or (dear == "GBP" and cheap in _BELOW_THE_POUND):
+        if _is_always_dearer(dear, cheap):
             lowest = _LOWEST_RATES.get((dear, cheap), 1)
             n_above, n_below = (rates > 1 / lowest).sum(), (rates < lowest).sum()
             return (n_above > n_below) == (dear == base) if n_above or n_below else None

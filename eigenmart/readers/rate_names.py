@@ -19,7 +19,8 @@ def _table(text: str) -> dict[str, str]:
 # USD, EURUSD, EUR/USD, Yahoo's EURUSD=X and JPY=X, Bloomberg's EURUSD Curncy and Polygon's C:EURUSD.
 _PLAIN = re.compile(r"(?:C:)?(?:([A-Z]{3})[-/_. ]?)?([A-Z]{3})(=X| CURNCY|\.FOREX)?")
 # The Czech and Polish central banks head a column with the amount whose price it gives, as in 100 JPY.
-_AMOUNT = re.compile(r"(10{0,5}) ?([A-Z]{3})")
+# A user may add the currency of that price, as in 100 JPYUSD.
+_AMOUNT = re.compile(r"(10{0,5}) ?([A-Z]{3})(?:/?([A-Z]{3}))?")
 
 # The Federal Reserve's codes for countries. CH is China, and SZ is Switzerland.
 _FED = _table(
@@ -69,4 +70,4 @@ def series_name(text: str) -> RateName | None:
             sides = {side: currencies.get(code, code) for side, code in found.groupdict().items()}
             return RateName(sides.get("base", other_side), sides.get("quote", other_side))
     amount = _AMOUNT.fullmatch(text)
-    return RateName(amount[2], None, int(amount[1])) if amount else None
+    return RateName(amount[2], amount[3], int(amount[1])) if amount else None

@@ -1,8 +1,12 @@
 """Exchange rates: a column for each currency or pair, as the ECB publishes them, or a row for each."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import permutations
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,11 +17,12 @@ from eigenmart.prices.yahoo_habits import is_currency_pair, next_starts
 from eigenmart.readers.column_map import Relabelled, relabel_all
 from eigenmart.readers.column_setting import ColumnMap, ColumnSetting
 from eigenmart.readers.dates import DateOrder, is_date
-from eigenmart.readers.grids import Body, open_grids, stack
+from eigenmart.readers.grids import Body, Grid, open_grids, stack
 from eigenmart.readers.headers import RATES, candidates
 from eigenmart.readers.numbers import DecimalMark, find_mark, to_numbers
 from eigenmart.readers.rate_directions import direction, direction_by_size, fitting_conventions, inverted_by_dealers
 from eigenmart.readers.rate_names import rate_name, series_name
+from eigenmart.readers.rate_sizes import misfits
 from eigenmart.readers.records import Listener, Records, describe_columns, ignore, refuse_disagreement, to_records
 from eigenmart.words import some
 
@@ -26,6 +31,25 @@ _PER, _IN = (
     re.compile(r"(?:.*[ _])?(?:IN|TO)[ _]([A-Z]{3})|([A-Z]{3})[ _]PER[ _].+"),
 )
 _UNNAMED = "XXX"  # the code that ISO 4217 has for no currency
+_USUAL_BASES = ("USD", "EUR", "GBP", "CHF", "JPY")
+# In a file with a row for each currency, a column with one of these headers may give the amount that a rate prices.
+_AMOUNT_HEADERS = ("units", "unit", "amount", "nominal", "quantity")
+_AMOUNTS = "If a rate is the price of 100 units, write that before its name in the file, as in 100 JPYUSD."
+
+
+class _Cure(NamedTuple):
+    """A value of `fx_columns`, and what must be true of the file for it to be right."""
+
+    condition: str
+    columns: ColumnMap
+
+
+class _DoubtError(UserError):
+    """A refusal, with cures that have yet to be tried. The last resorts are offered only if no other cure works."""
+
+    def __init__(self, message: str, cures: Sequence[_Cure], last_resorts: Sequence[_Cure] = ()) -> None:
+        super().__init__(message)
+        self.cures, self.last_resorts = cures, last_resorts
 
 
 def read_rates(
@@ -42,9 +66,37 @@ def read_rates(
 
     Besides the roles, the keys of `columns` may be headers that this reader knows, such as EURUSD or per_eur.
     """
-    setting = ColumnSetting("fx_columns", columns or {})
+    read = partial(_read_file, path, open_grids(path), home_currency, date_order, decimal)
+    try:
+        return read(columns or {}, note, describe)
+    except _DoubtError as doubt:
+        offers = _offers(doubt.cures, read) or _offers(doubt.last_resorts, read)
+        raise UserError(" ".join([str(doubt), *offers])) from None
+
+
+def _offers(cures: Sequence[_Cure], read: Callable[[ColumnMap, Listener, Listener], Quotes]) -> list[str]:
+    """Returns a sentence for each cure with which the file is accepted."""
+    offers = []
+    for cure in cures:
+        with suppress(UserError):
+            read(cure.columns, ignore, ignore)
+            offers.append(f"If {cure.condition}, {ColumnSetting('fx_columns', cure.columns).advice()}.")
+    return offers
+
+
+def _read_file(
+    path: Path,
+    grids: list[Grid],
+    home_currency: str,
+    date_order: DateOrder | None,
+    decimal: DecimalMark | None,
+    columns: ColumnMap,
+    note: Listener,
+    describe: Listener,
+) -> Quotes:
+    setting = ColumnSetting("fx_columns", columns)
     names = {**{key: key for key in setting.columns}, **RATES}
-    relabelled = relabel_all(open_grids(path), setting, names, str(path))
+    relabelled = relabel_all(grids, setting, names, str(path))
     tables = [found for table in relabelled if (found := _find_table(table, describe))]
     if not tables:
         raise UserError(
@@ -111,11 +163,23 @@ def _possible_bodies(table: Relabelled) -> Iterator[tuple[Body, dict[str, int]]]
         yield headless, {}
         return
     grid = table.grid
+    if download := _yfinance_closes(grid):
+        yield download, {}
     bodies = [Body(grid, i + 1, row) for i, row in enumerate(grid.top)]
     yield from ((body, {}) for body in bodies)
     # Beside their codes, some banks leave the first column unnamed, or head it Title.
     if any(is_date(row[0]) for row in grid.top if row):
         yield from ((body, {"date": 0}) for body in bodies if any(map(series_name, body.header[1:])))
+
+
+def _yfinance_closes(grid: Grid) -> Body | None:
+    """A saved `yfinance.download` has a header row of fields and one of tickers, in either order, and then `Date`."""
+    for fields, tickers in permutations(grid.top[:2], 2):
+        if "Close" in fields and any(map(is_currency_pair, tickers)):
+            closes = [ticker if field == "Close" else "" for field, ticker in zip(fields, tickers, strict=False)]
+            has_date_row = any(row[:1] == ["Date"] for row in grid.top[2:3])
+            return Body(grid, 2 + has_date_row, ["Date", *closes[1:]])
+    return None
 
 
 def _label(header: str) -> str:
@@ -153,8 +217,7 @@ def _read_table(
 ) -> pl.DataFrame:
     body, is_long = records.body, "currency" in records.roles
     rows = _with_pairs(records, _read_cells(records, columns, date_order, decimal))
-    if not is_long:
-        _refuse_reversed_pairs(body, rows, setting)
+    reversed_pairs = rows.clear() if is_long else _reversed_pairs(rows, setting)
     if rows["quote"].has_nulls():
         # Rates between the listed currencies hold whichever currency they are priced in, so it needs no name then.
         quote = _UNNAMED if home_currency in rows["base"] else home_currency
@@ -166,6 +229,8 @@ def _read_table(
         )
         rate_per_base = pl.when(is_bare & pl.col("quote").is_in(inverted)).then(1 / pl.col("rate")).otherwise("rate")
         rows = rows.with_columns(pl.col("base").fill_null(base), rate=rate_per_base)
+    if (wrong := pl.concat([misfits(rows), reversed_pairs])).height:
+        raise _wrong_size(body, rows, wrong, is_long, setting)
     refuse_disagreement(records, rows.with_columns(pair=pl.concat_str("base", "quote")), ["pair", "date"], "rate")
     return rows.select("base", "quote", "date", "rate", is_from_yahoo=pl.col("name").str.ends_with("=X"))
 
@@ -183,6 +248,8 @@ def _read_cells(
         raise body.problem(line, column, "this is no exchange rate. Correct it, or empty the cell.")
     if "power" in records.roles:  # Norges Bank prices 100 yen, and says so with a 2
         rate /= 10.0 ** to_numbers(body, stack(records.rows, [records.roles["power"]]), mark).fill_null(0)
+    elif "currency" in records.roles:
+        rate /= _amounts(records)
     shared = pl.concat([pl.DataFrame([date, records.text("currency"), records.text("base")])] * len(columns))
     headers = cells["column"].replace_strict(
         {column: body.header[column] for column in columns}, return_dtype=pl.String
@@ -192,6 +259,16 @@ def _read_cells(
     return rows.filter(pl.col("rate") > 0).with_columns(
         pl.col("name", "base").str.normalize("NFKC").str.to_uppercase().str.strip_suffix(".")
     )
+
+
+def _amounts(records: Records) -> pl.Series | float:
+    """Returns how many units of its currency each row prices, which is one unless a column says otherwise."""
+    for column, header in enumerate(records.body.header):
+        if header.lower() in _AMOUNT_HEADERS:
+            amounts = records.rows[str(column)].cast(pl.String).str.strip_chars().cast(pl.Float64, strict=False)
+            if amounts.drop_nulls().is_in([10.0**power for power in range(6)]).all():
+                return amounts.fill_null(1)
+    return 1
 
 
 def _with_pairs(records: Records, rows: pl.DataFrame) -> pl.DataFrame:
@@ -213,21 +290,16 @@ def _with_pairs(records: Records, rows: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _refuse_reversed_pairs(body: Body, rows: pl.DataFrame, setting: ColumnSetting) -> None:
+def _reversed_pairs(rows: pl.DataFrame, setting: ColumnSetting) -> pl.DataFrame:
     """Economists write JPY/USD for the yen that a dollar costs, which dealers call USD/JPY."""
     pairs = rows.drop_nulls(["base", "quote"]).filter(pl.col("name").str.len_chars() > len("USD"))
-    reversed_pairs = {}
+    found = [rows.clear()]
     for (header, base, quote), own in pairs.partition_by("header", "base", "quote", as_dict=True).items():
         # Only a slash is read both ways, so only then may history overrule a pair that is near parity.
         fits = direction(base, quote, own) if "/" in header else direction_by_size(base, quote, own["rate"])
         if fits is False and header not in setting.columns:
-            reversed_pairs[quote + base] = header
-    if reversed_pairs:
-        raise UserError(
-            f"{body.grid.name} has rates under {some(list(reversed_pairs.values()))} whose size fits only the pair the "
-            "other way round. EURUSD or EUR/USD is the dollars that a euro costs. Check the other pairs too, and "
-            f"{setting.advice(**reversed_pairs)}."
-        )
+            found.append(own)
+    return pl.concat(found)
 
 
 def _convention(
@@ -251,7 +323,7 @@ def _convention(
         is_as_the_ecb = column is None and base == "EUR" and "USD" in others
         conventions &= {frozenset()} if is_as_the_ecb else set()
     if len(conventions) != 1 or base in others:
-        raise _unknown_convention(body, sorted(by_currency), column, setting)
+        raise _unknown_convention(body, sorted(others), column, home_currency, setting)
     inverted = sorted(conventions.pop())
     if len(inverted) == len(others):
         note(f"read as each currency in {base}.")
@@ -261,23 +333,67 @@ def _convention(
     return base, inverted
 
 
-def _unknown_convention(body: Body, currencies: list[str], column: int | None, setting: ColumnSetting) -> UserError:
-    base = "EUR" if "EUR" not in currencies and (column is not None or "USD" in currencies) else "USD"
-
-    def advice(inverted: Collection[str]) -> str:
-        columns = dict(setting.columns)
-        if column is None:
-            codes = (code for code in currencies if code != base)
-            pairs = {code + base if code in inverted else base + code: columns.pop(code, code) for code in codes}
-        else:
-            pairs = {f"{'in' if inverted else 'per'}_{base.lower()}": columns.pop("rate", body.header[column])}
-        return ColumnSetting(setting.name, columns).advice(**pairs)
-
-    inverted = sorted(inverted_by_dealers(base, set(currencies))) if column is None else []
-    other_way = f"the rates of {some(inverted)} are" if inverted else "they are"
-    return UserError(
-        f"{body.grid.name} does not show against what its rates are quoted, or which way. Name the pairs, as in EURUSD "
-        "for the dollars that a euro costs, or head the column of rates per_eur or per_usd. For example, if each rate "
-        f"is the units for one {base}, {advice([])}. If {other_way} the price of one unit in {base}, "
-        f"{advice(inverted or currencies)}."
+def _unknown_convention(
+    body: Body, currencies: list[str], column: int | None, home_currency: str, setting: ColumnSetting
+) -> _DoubtError:
+    """`currencies` are those whose rates are not all ones, so none of them can be the base."""
+    # Some rate must lead to the universe's currency, which is therefore the base unless the file lists it.
+    bases = (
+        [base for base in _USUAL_BASES if base not in currencies] if home_currency in currencies else [home_currency]
     )
+
+    def cures(base: str) -> Iterator[_Cure]:
+        dealers = inverted_by_dealers(base, set(currencies)) if column is None else frozenset()
+        name = f"{base} (which stands for a currency that the file does not list)" if base == _UNNAMED else base
+        in_base = f"the price of one unit in {name}"
+        conditions = {frozenset[str](): f"each rate is the units for one {name}"}
+        conditions.setdefault(frozenset(currencies), f"each rate is {in_base}")
+        conditions.setdefault(dealers, f"only the rates of {some(sorted(dealers))} are {in_base}")
+        for inverted, condition in conditions.items():
+            columns = dict(setting.columns)
+            if column is None:
+                pairs = {
+                    code + base if code in inverted else base + code: columns.pop(code, code) for code in currencies
+                }
+            else:
+                pairs = {f"{'in' if inverted else 'per'}_{base.lower()}": columns.pop("rate", body.header[column])}
+            yield _Cure(condition, columns | pairs)
+
+    return _DoubtError(
+        f"{body.grid.name} does not show against what its rates are quoted, or which way. Name the pairs, as in EURUSD "
+        "for the dollars that a euro costs, or head the column of rates per_eur or per_usd. Its source will say which "
+        f"currency is the base, and that may be another than those named here. {_AMOUNTS}",
+        [cure for base in bases for cure in cures(base)],
+        last_resorts=list(cures(_UNNAMED)) if home_currency in currencies and len(currencies) > 1 else [],
+    )
+
+
+def _wrong_size(
+    body: Body, rows: pl.DataFrame, wrong: pl.DataFrame, is_long: bool, setting: ColumnSetting
+) -> _DoubtError:
+    """`wrong` are those of the `rows` that do not fit. The cure is for rates that are the other way round."""
+    first, names = wrong.sort("line", "name").row(0, named=True), sorted(set(wrong["name"]))
+    message = (
+        f"{body.grid.at(first['line'])} is read as {first['rate']:.6g} {first['quote']} for one {first['base']} on "
+        f"{first['date']}, which does not fit the known size of those currencies. Correct the rates of {some(names)}, "
+        f"or their names, and check the other rates too. EURUSD or EUR/USD is the dollars that a euro costs. {_AMOUNTS}"
+    )
+    columns = dict(setting.columns)
+    if is_long:
+        header = first["header"]
+        # Without a base in its header, the column is read by the sizes of its rates, against the dollar.
+        is_in_dollars = set(rows["base"]) == {"USD"} and header.upper().endswith("USD") and "EUR" in rows["quote"]
+        written = columns.pop(header, header)
+        cure = _Cure("the rates are against the dollar, as dealers quote them", columns | {"rate": written})
+        return _DoubtError(message, [cure] if is_in_dollars else [])
+    if any(name.endswith("=X") for name in names):
+        return _DoubtError(message, [])  # A pair that the setting names would no longer be known as Yahoo's.
+    for header, name in rows.unique("header", maintain_order=True).select("header", "name").rows():
+        if (pair := rate_name(name)) and pair.base and pair.quote and name in names:
+            written = columns.pop(header, header)
+            columns[pair.quote + pair.base] = written
+        elif len(name) == len("USD"):
+            # Once the setting names a pair, bare currencies are read only if it names them too.
+            columns.setdefault(name, header)
+    cure = _Cure(f"the rates of {some(names)} are the other way round", columns)
+    return _DoubtError(message, [cure])

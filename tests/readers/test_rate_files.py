@@ -11,6 +11,7 @@ from eigenmart.errors import UserError
 from eigenmart.prices.currencies import rates_into
 from eigenmart.readers import read_rates
 from eigenmart.readers.rate_directions import direction, direction_by_size
+from eigenmart.readers.rate_sizes import misfits
 
 BANKS = {
     "FRED": "observation_date,DEXUSEU,DEXJPUS,DFF\n2024-01-12,.,.,5.33\n2024-01-15,1.25,128,5.33\n",
@@ -91,7 +92,6 @@ def test_a_euro_below_parity_is_read_like_its_other_days(save):
     [
         ("Date,EUR,JPY\n2022-09-28,0.96,144\n", "EUR", [1 / 0.96, 0.96]),
         ("Date,EUR,JPY\n2002-07-01,0.99,120\n", "EUR", [1 / 0.99, 0.99]),
-        ("Date,USD\n2024-01-15,0.8\n", "EUR", [0.8, 1.25]),
         ("Date,JPY/USD\n2024-01-15,128\n", "JPY", [1 / 128]),
         ("Date,USD/EUR\n2024-01-15,1.25\n", "EUR", [1.25]),
     ],
@@ -101,6 +101,12 @@ def test_where_the_file_cannot_decide_each_offered_line_reads_it(save, text, cur
         read_rates(save(text), "USD")
     lines = [tomllib.loads(line)["fx_columns"] for line in re.findall(r"fx_columns = \{.*?\}", str(refusal.value))]
     assert [in_dollars(save(text), currency, columns=line)[0] for line in lines] == pytest.approx(answers)
+
+
+def test_a_lone_dollar_is_offered_only_the_pairs_that_its_size_fits(save):
+    with pytest.raises(UserError) as refusal:
+        read_rates(save("Date,USD\n2024-01-15,0.8\n"), "USD")
+    assert re.findall(r"fx_columns = \{ (\w+)", str(refusal.value)) == ["USDEUR", "USDGBP", "USDCHF"]
 
 
 def test_a_second_header_with_other_currencies_is_refused(save):
@@ -129,3 +135,75 @@ def test_no_year_of_the_ecbs_rates_is_taken_for_its_inverse(real_data):
             rows = own.select("date", rate=pl.col(quote) / pl.col(base)).drop_nulls()
             assert direction_by_size(base, quote, rows["rate"]) is not False, (base, quote, year)
             assert direction(base, quote, rows) is not False, (base, quote, year)
+
+
+@pytest.mark.slow
+def test_every_cross_of_the_ecbs_rates_fits_the_known_sizes(real_data):
+    path = real_data / "world/fx_ecb.parquet"
+    assert ("EUR", "JPY") in read_rates(path, "USD")
+    rates = pl.read_parquet(path).pivot("currency", index="date", values="per_eur").with_columns(EUR=1.0)
+    for base in rates.columns[1:]:
+        crosses = rates.select("date", pl.exclude("date") / pl.col(base))
+        rows = crosses.unpivot(index="date", variable_name="quote", value_name="rate").drop_nulls()
+        assert misfits(rows.with_columns(base=pl.lit(base))).is_empty(), base
+
+
+def long_file(header, *rows):
+    return f"date,currency,{header}\n" + "".join(f"2026-09-25,{row}\n" for row in rows)
+
+
+@pytest.mark.parametrize(
+    ("text", "n_lines"),
+    [
+        ("Date,USD,EUR,GBP,JPY\n2026-09-25,0.875,0.98,1.12,0.00590625\n", 1),  # in francs
+        ("Date,USD,JPY,EUR,GBP\n2026-09-25,10,0.0675,11.2,12.8\n", 1),  # in kronor
+        ("Date,USD,JPY,EUR\n2026-09-25,1.28,189.62963,1.142857\n", 2),  # for one pound, or else for one franc
+        ("Date,USDEUR,USDJPY,USDGBP\n2026-09-25,1.12,148.14815,1.28\n", 1),
+        (long_file("per_usd", "EUR,1.12", "JPY,148.14815", "GBP,1.28"), 1),
+        ("Date,EUR,JPY,GBP\n2026-09-25,1.12,0.675,1.28\n", 0),
+        ("Date,EURUSD,JPYUSD,GBPUSD\n2026-09-25,1.12,0.675,1.28\n", 0),
+        (long_file("in_usd", "EUR,1.12", "JPY,0.675"), 0),
+    ],
+)
+def test_a_misreading_is_refused_and_every_offered_line_gives_the_true_rates(save, text, n_lines):
+    with pytest.raises(UserError) as refusal:
+        read_rates(save(text), "USD")
+    lines = [tomllib.loads(line)["fx_columns"] for line in re.findall(r"fx_columns = \{.*?\}", str(refusal.value))]
+    assert len(lines) == n_lines
+    for line in lines:
+        assert in_dollars(save(text), "EUR", "JPY", columns=line) == pytest.approx([1.12, 0.00675])
+
+
+@pytest.mark.parametrize("columns", [{"USDJPY": "Yen"}, {"USDXXX": "Dollar", "XXXJPY": "Yen"}])
+def test_a_setting_does_not_excuse_a_rate_of_the_wrong_size(save, columns):
+    with pytest.raises(UserError, match=r"line 2 is read as .* does not fit the known size"):
+        read_rates(save("Date,Dollar,Yen\n2024-01-15,0.87,0.0059\n"), "USD", columns=columns)
+
+
+def test_a_pair_that_turns_over_midway_is_refused(save):
+    with pytest.raises(UserError, match=r"line 3 is read as 0\.91 USD for one EUR"):
+        read_rates(save("Date,EURUSD\n2024-01-15,1.1\n2024-01-16,0.91\n"), "USD")
+
+
+def test_the_known_sizes_leave_room_for_later_years(save):
+    assert in_dollars(save("Date,EURUSD,USDTRY\n2031-01-15,0.8,200\n"), "EUR", "TRY") == pytest.approx([0.8, 0.005])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        long_file("units,in_usd", "EUR,1,1.12", "JPY,100,0.675"),
+        "Date,EURUSD,100 JPYUSD\n2026-09-25,1.12,0.675\n",
+        long_file("in_usd", "EUR,1.12", "100 JPYUSD,0.675"),
+    ],
+)
+def test_a_price_of_100_yen_is_read_where_the_file_says_so(save, text):
+    assert in_dollars(save(text), "EUR", "JPY") == pytest.approx([1.12, 0.00675])
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_saved_yfinance_download_gives_the_next_days_closes(save, order):
+    header = ["Price,Open,Open,Close,Close\n", "Ticker,EURUSD=X,JPY=X,EURUSD=X,JPY=X\n"][::order]
+    rows = "Date,,,,\n2024-01-15,1.3,130,1.1,146\n2024-01-16,1.3,130,1.09,147\n"
+    quotes = read_rates(save("".join(header) + rows), "USD")
+    assert {pair: own.rate[0] for pair, own in quotes.items()} == {("EUR", "USD"): 1.09, ("USD", "JPY"): 147}
