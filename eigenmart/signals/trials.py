@@ -113,13 +113,14 @@ def is_same_try(candidate: Candidate, trial: Trial, *, was_in_use: bool) -> bool
         # They agree if both are flat, but a trial with no fingerprint is known only by its formula.
         return has_same_formula or bool(np.isfinite(old).any())
     comparable = day_distances(new[: candidate.n_comparable_days], old[: candidate.n_comparable_days])
-    if len(comparable) >= min(_MIN_DAYS_COMPARED, len(all_days) / 2):
-        return _agree(comparable, CORRECTION if has_same_formula else ROUNDING)
-    # The market data was corrected from the start. That explains any change if the user has changed nothing, and
-    # otherwise a small one.
+    is_comparable = len(comparable) >= min(_MIN_DAYS_COMPARED, len(all_days) / 2)
+    if is_comparable and not _agree(comparable, CORRECTION if has_same_formula else ROUNDING):
+        return False
+    # Corrected market data explains any change of the later days if the user has changed nothing, and otherwise it
+    # explains only a small one.
     if has_same_formula and was_in_use and not candidate.has_restated_attributes:
         return True
-    return _agree(all_days, CORRECTION if has_same_formula or was_in_use else ROUNDING)
+    return _agree(all_days, CORRECTION if has_same_formula or was_in_use or is_comparable else ROUNDING)
 
 
 def _agree(distances: Floats, tolerance: float) -> bool:

@@ -106,6 +106,12 @@ def test_each_file_of_scores_is_a_try_and_going_back_to_one_is_not(home):
     assert home.sql("select distinct n_tests from signal_summary").item() == 3 + 5
 
 
+def test_an_earlier_corrected_close_does_not_hide_other_scores_for_half_of_the_history(home):
+    retrained = pl.concat([scores(0).filter(pl.col("known") < DAYS[65]), scores(1).filter(pl.col("known") >= DAYS[65])])
+    assert trials(lay_out(home, bars=corrected(50)).write("scores.parquet", retrained)) == ["model", *FIRST]
+    assert trials(home, 131) == ["model", *FIRST]
+
+
 def test_an_edit_is_a_try_only_if_it_gives_values_that_were_never_tried(home):
     reworded = SIGNALS.replace('pl.col("score") * level', 'level * pl.col("score")').replace("def week", "def renamed")
     edited = reworded.replace("span=4", "span=3")

@@ -17,12 +17,19 @@ def is_same(old, new, n_comparable_days=4500):
     return is_same_try(candidate, Trial("f", fingerprint(old, SYMBOLS)), was_in_use=True)
 
 
-@pytest.mark.parametrize("n_comparable_days", [0, 4500])
+@pytest.mark.parametrize("n_comparable_days", [0, 2000, 4500])
 @pytest.mark.parametrize(("n_days", "is_new"), [(21, False), (42, False), (50, True), (252, True)])
 def test_other_scores_on_over_21_settled_days_are_a_try(n_days, is_new, n_comparable_days):
     new = scores(0)
     new[-n_days:] = scores(1, n_days)
     assert is_same(scores(0), new, n_comparable_days) != is_new
+
+
+@pytest.mark.parametrize("was_in_use", [True, False])
+def test_an_edit_that_changes_only_the_days_after_a_corrected_close_is_a_try(was_in_use):
+    old = scores(0, 160)
+    edited = Candidate("g", fingerprint(np.r_[old[:80], scores(1, 80)], SYMBOLS), n_comparable_days=60)
+    assert not is_same_try(edited, Trial("f", fingerprint(old, SYMBOLS)), was_in_use=was_in_use)
 
 
 @pytest.mark.parametrize("outlier", [1e3, -1e9, 1e300])
