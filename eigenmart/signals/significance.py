@@ -28,11 +28,15 @@ def n_lags(n_days: int, horizon: int) -> int:
     return max(_LAGS_PER_HORIZON * horizon, math.ceil(_LAGS_PER_ROOT * math.sqrt(n_days)))
 
 
+def is_too_short(n_days: int, horizon: int) -> bool:
+    return n_days < max(_MIN_DAYS, _DAYS_PER_LAG * n_lags(n_days, horizon))
+
+
 def overlapping_mean(values: Floats, horizon: int) -> Mean:
     """`values` has one for each day, each from a return over `horizon` days."""
     n, mean = len(values), float(values.mean())
     width = n_lags(n, horizon) + 1
-    if n < max(_MIN_DAYS, _DAYS_PER_LAG * (width - 1)):
+    if is_too_short(n, horizon):
         return Mean(mean, math.nan, math.nan)
     # Bartlett's weights are what the squares of moving sums give.
     sums = np.convolve(values - mean, np.ones(width))

@@ -71,13 +71,16 @@ def _slope(returns: Floats, market: Floats) -> float:
     return float(moves @ returns / (moves @ moves))
 
 
-def caveat(verdict: str, earned: Earnings) -> str | None:
-    """Says why a signal whose IC is beyond noise may still be worth nothing, or returns None."""
+def caveat(verdict: str, earned: Earnings, n_tests: int) -> str | None:
+    """Says why a signal whose IC is beyond noise may still be worth nothing, or returns None.
+
+    Like the IC, an alpha counts as proved only after allowing for all `n_tests`.
+    """
     if verdict not in ("positive", "negative"):
         return None
     direction = 1 if verdict == "positive" else -1
     spread, alpha = direction * earned.spread, direction * earned.alpha
-    is_alpha_proved = alpha > 0 and earned.alpha_p_value < LEVEL
+    is_alpha_proved = alpha > 0 and earned.alpha_p_value * n_tests < LEVEL
     is_mostly_beta = spread > 0 and alpha < spread / 2 and not is_alpha_proved
     costs = earned.spread - earned.net_spread
     needs_beta_to_pay = earned.net_spread > 0 and earned.alpha < costs

@@ -116,7 +116,7 @@ create table signal_summary (
     signal varchar,
     horizon_days integer, -- As in signal_ic.
     is_built_in boolean, -- Whether it is a column of features.
-    verdict varchar, -- 'positive' or 'negative' if adjusted_p_value is under 0.05, else 'within noise' or 'too short'. It is 'no variation' if all members always have the same value.
+    verdict varchar, -- 'positive' or 'negative' if adjusted_p_value is under 0.05, else 'within noise' or 'too short'. It is 'no variation' if all members always have the same value, and 'too sparse' if the record is long enough but too few of its days have an IC.
     n_days integer, -- Days with an IC.
     mean_ic double, -- Their mean.
     ic_error double, -- Its standard error by Newey and West, which allows for overlap; null for too short a record.

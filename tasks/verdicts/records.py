@@ -7,9 +7,11 @@ import numpy as np
 import polars as pl
 
 from eigenmart.numerics.arrays import Floats
-from eigenmart.signals.significance import Mean, overlapping_mean, verdict
+from eigenmart.signals.scoring import MIN_SYMBOLS
+from eigenmart.signals.significance import Mean, is_too_short, overlapping_mean, verdict
 from eigenmart.signals.spreads import Earnings, SpreadDays, caveat, earnings, with_closing_trades
 from eigenmart.tasks.context import AnalysisContext
+from eigenmart.words import some
 
 _NO_MEAN = Mean(math.nan, math.nan, math.nan)
 _NO_EARNINGS = Earnings._make([math.nan] * len(Earnings._fields))
@@ -27,14 +29,34 @@ def summary_rows(step: AnalysisContext, built_in: list[str]) -> dict[str, pl.Dat
         name, horizon = judged["signal"], judged["horizon_days"]
         days = _record(calendar, by_record.get((name, horizon), scored.clear()), judged)
         figures = _figures(days, horizon, cost_bps)
-        summary.append(judged | figures | _judgement(figures, n_tests) | {"is_built_in": name in built_in})
+        judgement = _judgement(figures, n_tests)
+        if judgement["verdict"] == "too short" and not is_too_short(_n_days_spanned(step, judged), horizon):
+            judgement["verdict"] = "too sparse"
+        summary.append(judged | figures | judgement | {"is_built_in": name in built_in})
         for year, first, n_days in zip(*np.unique(days["year"], return_index=True, return_counts=True), strict=True):
             in_year = {column: values[first : first + n_days] for column, values in days.items()}
             years.append(judged | _figures(in_year, horizon, cost_bps) | {"year": int(year)})
+    _note_sparse_signals(step, summary)
     tables = {"signal_summary": summary, "signal_years": years}
     return {
         table: pl.DataFrame(rows, infer_schema_length=None).fill_nan(None) for table, rows in tables.items() if rows
     }
+
+
+def _n_days_spanned(step: AnalysisContext, judged: dict[str, Any]) -> int:
+    """Counts the trading days from the first to the last on which any member had both a value and a return."""
+    keys = {key: judged[key] for key in ("signal", "horizon_days")}
+    thin_days = step.read("signal_exclusions", ["date"], reason="too few symbols", **keys)["date"]
+    days = [day for day in (*thin_days, judged["first_date"], judged["last_date"]) if day]
+    return step.calendar.position(max(days)) - step.calendar.position(min(days)) + 1 if days else 0
+
+
+def _note_sparse_signals(step: AnalysisContext, summary: list[dict[str, Any]]) -> None:
+    if names := sorted({row["signal"] for row in summary if row["verdict"] == "too sparse" and not row["is_built_in"]}):
+        step.note(
+            f"These signals are too sparse to judge: {some(names)}. Their records are long enough, but too few days "
+            f"have values for {MIN_SYMBOLS} members that are not all the same. If null means no event, write 0 instead."
+        )
 
 
 def _record(calendar: pl.DataFrame, scored: pl.DataFrame, judged: dict[str, Any]) -> dict[str, Floats]:
@@ -70,7 +92,7 @@ def _judgement(figures: dict[str, Any], n_tests: int) -> dict[str, Any]:
     found = "no variation" if is_always_flat else verdict(figures["mean_ic"], adjusted_p_value)
     return {
         "verdict": found,
-        "caveat": caveat(found, Earnings._make(figures[name] for name in Earnings._fields)),
+        "caveat": caveat(found, Earnings._make(figures[name] for name in Earnings._fields), n_tests),
         "t_statistic": float(figures["mean_ic"] / np.maximum(figures["ic_error"], 1e-12)),
         "n_tests": n_tests,
         "adjusted_p_value": adjusted_p_value,

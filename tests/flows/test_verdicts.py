@@ -47,6 +47,18 @@ for name in {list(ATTRIBUTES)}:
 @signal(lookback=0)
 def rare_or_null():
     return pl.when(pl.col("flat") % 4 == 0).then(pl.col("rare"))
+
+@signal(lookback=0)
+def one_or_null():
+    return pl.when(pl.col("rare") > 0).then(1.0)
+
+@signal(lookback=0)
+def seldom():
+    return pl.col("costly") * (pl.col("flat") % 50 == 0)
+
+@signal(lookback=0)
+def young():
+    return pl.when(pl.col("flat") > 380).then(pl.col("costly"))
 """
 
 
@@ -89,6 +101,12 @@ def test_a_signal_earns_nothing_on_its_flat_days_and_pays_to_close(home):
 def test_a_signal_that_never_varies_is_told_so(home):
     assert summary(home, "is_flat")["verdict"] == "no variation"
     assert "the same for all members on every day, so there is nothing to rank: is_flat" in summarize(home.path)
+
+
+def test_a_long_record_with_few_days_to_rank_is_sparse_and_not_short(home):
+    verdicts = [summary(home, name)["verdict"] for name in ("one_or_null", "seldom", "young")]
+    assert verdicts == ["too sparse", "too sparse", "too short"]
+    assert "too sparse to judge: one_or_null, seldom." in " ".join(summarize(home.path).split())
 
 
 def test_a_signal_is_traded_as_written_even_if_its_ic_is_negative(home):

@@ -31,4 +31,9 @@ def test_positions_are_closed_one_horizon_after_they_were_opened():
     ],
 )
 def test_the_caveat_of_a_verdict(verdict, spread, net_spread, alpha, alpha_p_value, expected):
-    assert caveat(verdict, Earnings(spread, 0.1, net_spread, 1, alpha, alpha_p_value)) == expected
+    assert caveat(verdict, Earnings(spread, 0.1, net_spread, 1, alpha, alpha_p_value), n_tests=1) == expected
+
+
+@pytest.mark.parametrize(("alpha_p_value", "expected"), [(0.024, OWES_TO_BETA), (0.0004, None)])
+def test_an_alpha_is_proved_only_after_allowing_for_every_test(alpha_p_value, expected):
+    assert caveat("positive", Earnings(0.74, 0.001, 0.739, 1, 0.135, alpha_p_value), n_tests=99) == expected
