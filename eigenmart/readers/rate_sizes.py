@@ -1,4 +1,4 @@
-"""The check that every reading of exchange rates must pass: each rate fits the known size of its currencies."""
+"""The check that every reading of exchange rates must pass: the rates fit the known size of its currencies."""
 
 from datetime import date
 
@@ -21,6 +21,7 @@ _PER_DOLLAR = {
 _KNOWN = ("USD", *_PER_DOLLAR)
 # A currency may be this much dearer than it has ever been, or this much cheaper. Falls are the more sudden.
 _DEARER, _CHEAPER = 1.25, 2
+_MOST_MISFITS = 0.25
 # Another source or time of day may put a rate that is at parity slightly beyond it.
 _HIGHEST_FLOOR = 0.98
 # Each year after the last known day loosens the sizes and the floors by these factors, so that they never go stale.
@@ -37,7 +38,10 @@ def misfits(rows: pl.DataFrame) -> pl.DataFrame:
     for (base, quote), own in judged.partition_by("base", "quote", as_dict=True).items():
         if base != quote and base in _KNOWN and quote in _KNOWN:
             is_misfit = _is_too_low(base, quote, rate) | _is_too_low(quote, base, 1 / rate)
-            found.append(_without_wild_quotes(own).filter(is_misfit))
+            sound = _without_wild_quotes(own)
+            # A wrong reading spoils a pair's rates throughout. A few odd ones are a bad print or a redenomination.
+            if (wrong := sound.filter(is_misfit)).height > _MOST_MISFITS * sound.height:
+                found.append(wrong)
     return pl.concat(found)
 
 

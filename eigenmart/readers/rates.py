@@ -68,18 +68,18 @@ def read_rates(
     """
     read = partial(_read_file, path, open_grids(path), home_currency, date_order, decimal)
     try:
-        return read(columns or {}, note, describe)
+        return read(columns or {}, note, describe, True)
     except _DoubtError as doubt:
         offers = _offers(doubt.cures, read) or _offers(doubt.last_resorts, read)
         raise UserError(" ".join([str(doubt), *offers])) from None
 
 
-def _offers(cures: Sequence[_Cure], read: Callable[[ColumnMap, Listener, Listener], Quotes]) -> list[str]:
+def _offers(cures: Sequence[_Cure], read: Callable[[ColumnMap, Listener, Listener, bool], Quotes]) -> list[str]:
     """Returns a sentence for each cure with which the file is accepted."""
     offers = []
     for cure in cures:
         with suppress(UserError):
-            read(cure.columns, ignore, ignore)
+            read(cure.columns, ignore, ignore, False)
             offers.append(f"If {cure.condition}, {ColumnSetting('fx_columns', cure.columns).advice()}.")
     return offers
 
@@ -93,6 +93,7 @@ def _read_file(
     columns: ColumnMap,
     note: Listener,
     describe: Listener,
+    is_setting_believed: bool,
 ) -> Quotes:
     setting = ColumnSetting("fx_columns", columns)
     names = {**{key: key for key in setting.columns}, **RATES}
@@ -105,7 +106,9 @@ def _read_file(
             f"{setting.advice(**_example(relabelled))} with your file's header in place of the dots. "
             "EURUSD is the dollars that a euro costs."
         )
-    parts = [_read_table(*table, home_currency, date_order, decimal, setting, note) for table in tables]
+    parts = [
+        _read_table(*table, home_currency, date_order, decimal, setting, note, is_setting_believed) for table in tables
+    ]
     rows = pl.concat(parts).unique(["base", "quote", "date"], keep="first").filter(pl.col("base") != pl.col("quote"))
     if rows.is_empty():
         raise UserError(f"{path} has no exchange rate. If a download failed, fetch it again.")
@@ -214,6 +217,7 @@ def _read_table(
     decimal: DecimalMark | None,
     setting: ColumnSetting,
     note: Listener,
+    is_setting_believed: bool,
 ) -> pl.DataFrame:
     body, is_long = records.body, "currency" in records.roles
     rows = _with_pairs(records, _read_cells(records, columns, date_order, decimal))
@@ -229,7 +233,11 @@ def _read_table(
         )
         rate_per_base = pl.when(is_bare & pl.col("quote").is_in(inverted)).then(1 / pl.col("rate")).otherwise("rate")
         rows = rows.with_columns(pl.col("base").fill_null(base), rate=rate_per_base)
-    if (wrong := pl.concat([misfits(rows), reversed_pairs])).height:
+    # Currencies can move beyond all that is known, so a pair that the user has named is not checked.
+    named_pairs = [
+        key for key in setting.columns if is_setting_believed and len(key) == len("EURUSD") and key.isupper()
+    ]
+    if (wrong := pl.concat([misfits(rows.remove(pl.col("header").is_in(named_pairs))), reversed_pairs])).height:
         raise _wrong_size(body, rows, wrong, is_long, setting)
     refuse_disagreement(records, rows.with_columns(pair=pl.concat_str("base", "quote")), ["pair", "date"], "rate")
     return rows.select("base", "quote", "date", "rate", is_from_yahoo=pl.col("name").str.ends_with("=X"))
@@ -377,6 +385,8 @@ def _wrong_size(
         f"{body.grid.at(first['line'])} is read as {first['rate']:.6g} {first['quote']} for one {first['base']} on "
         f"{first['date']}, which does not fit the known size of those currencies. Correct the rates of {some(names)}, "
         f"or their names, and check the other rates too. EURUSD or EUR/USD is the dollars that a euro costs. {_AMOUNTS}"
+        + " A pair that fx_columns names is believed, whatever its size."
+        * (not is_long)
     )
     columns = dict(setting.columns)
     if is_long:

@@ -23,6 +23,8 @@ def verdict_lines(rows: list[Row]) -> Iterator[str]:
         yield f"{len(noise)} of {len(rows)} are within noise, allowing for {tried}: {some(noise, 3)}"
     if short := [row["signal"] for row in own if row["verdict"] == "too short"]:
         yield f"too short a record to tell: {some(short, 3)}"
+    if sparse := [row["signal"] for row in own if row["verdict"] == "too sparse"]:
+        yield f"too few days with enough members to rank: {some(sparse, 3)}"
     if flat := [row["signal"] for row in own if row["verdict"] == "no variation"]:
         yield f"the same for all members on every day, so there is nothing to rank: {some(flat, 3)}"
 

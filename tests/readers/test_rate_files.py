@@ -174,10 +174,14 @@ def test_a_misreading_is_refused_and_every_offered_line_gives_the_true_rates(sav
         assert in_dollars(save(text), "EUR", "JPY", columns=line) == pytest.approx([1.12, 0.00675])
 
 
-@pytest.mark.parametrize("columns", [{"USDJPY": "Yen"}, {"USDXXX": "Dollar", "XXXJPY": "Yen"}])
-def test_a_setting_does_not_excuse_a_rate_of_the_wrong_size(save, columns):
-    with pytest.raises(UserError, match=r"line 2 is read as .* does not fit the known size"):
-        read_rates(save("Date,Dollar,Yen\n2024-01-15,0.87,0.0059\n"), "USD", columns=columns)
+def test_a_rate_beyond_its_known_size_is_read_if_it_is_alone_or_if_the_setting_names_its_pair(save):
+    days = [f"2024-01-{day}" for day in range(10, 20)]
+    one_odd = "".join(f"{day},{0.917 if day == days[5] else 1.09}\n" for day in days)
+    assert len(read_rates(save(f"Date,EURUSD\n{one_odd}"), "USD")["EUR", "USD"].rate) == 10
+    path = save("Date,EURUSD\n" + "".join(f"{day},0.9\n" for day in days))
+    with pytest.raises(UserError, match="A pair that fx_columns names is believed"):
+        read_rates(path, "USD")
+    assert set(read_rates(path, "USD", columns={"EURUSD": "EURUSD"})["EUR", "USD"].rate) == {0.9}
 
 
 def test_a_pair_that_turns_over_midway_is_refused(save):
