@@ -88,7 +88,7 @@ class Built:
         print(f"\n{self.universe}: {title}\n{pl.concat(tables)}", flush=True)
 
 
-def compare_min_variance(built: Built) -> None:
+def compare_min_variance(built: Built, has_peers: bool) -> None:
     panel, ours = built.panel, built.read("portfolio_returns", strategy="min_variance")
     windows = dict(built.read("risk_models").select("date", "window_days").iter_rows())
     decided = built.read("portfolio_weights", strategy="min_variance", is_rebalance=True)
@@ -98,7 +98,7 @@ def compare_min_variance(built: Built) -> None:
 
     z_scores = built.read("risk_outcomes", portfolio="min_variance").select("date", "z_score")
     records = [ours.join(z_scores, on="date").with_columns(name=pl.lit("min_variance"))]
-    for (peer, estimate), longest in product(PEERS.items(), PEER_WINDOWS):
+    for (peer, estimate), longest in product(PEERS.items(), PEER_WINDOWS if has_peers else ()):
         if peer in WEIGHTED_PEERS and longest < max(PEER_WINDOWS):
             continue
         name = f"{peer}, {longest} days"
@@ -133,6 +133,15 @@ def grade_forecasts(built: Built, facts: Facts) -> None:
     built.show("next-day forecasts", rows, bias=pl.col("z_score").std(), breach_rate=pl.col("is_breach").mean())
 
 
+def grade_likelihood(built: Built) -> None:
+    """QLIKE of equal weights. The day's return over its z-score is the volatility that was forecast."""
+    outcomes = built.read("risk_outcomes", portfolio="equal").rename({"portfolio": "name"})
+    volatility = (pl.col("total_return") - pl.col("uncovered_return")) / pl.col("z_score")
+    built.show("QLIKE", outcomes, qlike=(2 * volatility.log() + pl.col("z_score") ** 2).fill_nan(None).mean())
+    query = "select portfolio, breach_verdict, bunching_statistic from risk_report_card where universe = ? order by all"
+    print(built.store.connection.sql(query, params=[built.universe]).pl())
+
+
 def grade_horizons(built: Built) -> None:
     query = "select * exclude (universe) from risk_horizon_report_card where universe = ? order by all"
     print(f"\n{built.universe}: the whole record\n{built.store.connection.sql(query, params=[built.universe]).pl()}")
@@ -163,6 +172,7 @@ def build(data: Path, home: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--no-peers", action="store_true", help="leave out the peers, which take most of the time")
     parser.add_argument("--home", type=Path, help="keep the warehouse here, and reuse one that is there")
     arguments = parser.parse_args()
     # skfolio says so at every fit with more symbols than days, and then repairs the matrix itself.
@@ -180,9 +190,10 @@ def main() -> None:
             for built in markets.values():
                 grade_forecasts(built, read_facts(arguments.data))
             for built in (markets["us"], markets["csi300"]):
+                grade_likelihood(built)
                 grade_horizons(built)
                 grade_stat_arb(built)
-                compare_min_variance(built)
+                compare_min_variance(built, not arguments.no_peers)
 
 
 if __name__ == "__main__":

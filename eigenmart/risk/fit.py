@@ -19,7 +19,8 @@ are diagonal. Daily means are taken to be zero, since estimating them adds more 
        F[k] = M(a[k] f[k]^2)
        D[i] = M(e[i]^2 + sum over k of (1 - a[k]) B[i, k]^2 f[k]^2)
 
-   M is three parts of a fast exponential average to one part of a slow one.
+   M is three parts of a fast exponential average to one part of a slow one. The market's variance also has a
+   part that only falls feed (`falls.py`).
 
 4. Beta shrinkage. Estimated market betas b are more dispersed than the true ones, and an optimiser exploits that [3].
    With m their mean, the market's part of the covariance becomes

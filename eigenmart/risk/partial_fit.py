@@ -8,6 +8,7 @@ import numpy as np
 from eigenmart.numerics.arrays import Bools, Floats, Ints
 from eigenmart.numerics.windows import decay_weights
 from eigenmart.risk.eigenfactors import Eigenfactors, fit_factors
+from eigenmart.risk.falls import market_variances
 from eigenmart.risk.links import specific_day_scales, specific_scores
 from eigenmart.risk.regression import regressed_exposures
 from eigenmart.risk.variances import (
@@ -75,6 +76,7 @@ def fit_members(returns: Floats, n_window: int, is_fitted: Bools, half_life: flo
     shares = factors.shares(len(returns), n_window)
     squares = lasting_squares(factor_returns, n_window, half_life, span)
     common = blended_averages(squares * shares, n_days, FAST_FACTOR_HALF_LIFE, half_life)
+    common[:, 0] = market_variances(factor_returns[:, 0], squares[:, 0] * shares[:, 0], n_window, half_life)
     own = lasting_squares(members - factor_returns @ factors.exposures.T, n_window, half_life, span)
     own += (squares * (1 - shares)) @ factors.exposures.T**2
 
