@@ -11,7 +11,7 @@ from eigenmart.risk.model import RiskModel
 # Of 4, 5 and 6, the best match to the breaches at 95% and 99% on S&P 500 members before 2018.
 DEGREES_OF_FREEDOM = 5
 # Brings the breaches of equal weights to 1% on the same dates.
-MARKET_SKEW = 0.1
+MARKET_SKEW = 0.025
 
 
 @dataclass(frozen=True)

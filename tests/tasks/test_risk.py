@@ -202,7 +202,7 @@ def test_a_book_with_nothing_covered_has_unknown_risk(built):
 def test_tail_losses_follow_from_the_stored_model(built):
     forecast = holdings(built, "risk_forecasts", "weights").row(0, named=True)
     market = holdings(built, "risk_by_factor", "weights").filter(name="market")["contribution"].item()
-    stretch, daily = 1 + 0.1 * np.sqrt(market / forecast["volatility"]), forecast["volatility"] / 252**0.5
+    stretch, daily = 1 + 0.025 * np.sqrt(market / forecast["volatility"]), forecast["volatility"] / 252**0.5
     losses = stats.t(5, loc=daily * (1 - stretch), scale=daily * stretch / stats.t(5).std())
     assert forecast["value_at_risk"] == pytest.approx(losses.ppf(0.99))
     assert forecast["expected_shortfall"] == pytest.approx(losses.expect(lb=losses.ppf(0.99), conditional=True))
