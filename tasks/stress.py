@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from eigenmart.books.repricing import HeldOptions, held_options, scenario_figures, with_implied_volatilities
 from eigenmart.errors import UserError
 from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.long_form import by_symbol, with_keys
@@ -51,7 +52,8 @@ def stress_portfolios(step: AnalysisContext) -> None:
     def arguments(batch: DateBatch) -> tuple[Any, ...]:
         columns = ["portfolio", "date", "symbol", "weight"]
         positions = step.read("risk_by_symbol", columns, since=batch.days[0], until=batch.days[-1])
-        return positions, StoredModels.load(step.read, batch.days), known
+        options = with_implied_volatilities(step.query("held_options", days=batch.days))
+        return positions, options, StoredModels.load(step.read, batch.days), known
 
     batches = step.date_batches(days, min(_MOST_DAYS, 1 + _CELLS_PER_BATCH // len(symbols)))
     for batch, (rows, faults) in step.map(stress_rows, batches, arguments):
@@ -73,7 +75,9 @@ def _periods(step: AnalysisContext) -> dict[str, tuple[date, Floats]]:
     return periods
 
 
-def stress_rows(positions: pl.DataFrame, stored: StoredModels, known: _Scenarios) -> tuple[RowsByTable, dict[str, str]]:
+def stress_rows(
+    positions: pl.DataFrame, options: pl.DataFrame, stored: StoredModels, known: _Scenarios
+) -> tuple[RowsByTable, dict[str, str]]:
     """The rows, and why any scenario cannot be applied on the latest day."""
     rows: RowsByTable = defaultdict(list)
     faults: dict[str, str] = {}
@@ -90,22 +94,28 @@ def stress_rows(positions: pl.DataFrame, stored: StoredModels, known: _Scenarios
                     outcomes[name] = shock(model, month.themes, known.symbols, moves, unmodelled)
                 except UserError as error:
                     faults |= {name: str(error)} if day == known.latest_days[-1] else {}
-            for table, frame in _day_rows(outcomes, held, columns, day in known.latest_days):
+            days_options = options.filter(date=day)
+            # A book whose deltas cancel has no weights, but its options still gain or lose.
+            portfolios = sorted({*held["portfolio"].unique(), *days_options["portfolio"]})
+            repriced = held_options(days_options, portfolios, known.symbols, model, known.days_per_year[day])
+            for table, frame in _day_rows(outcomes, portfolios, held, repriced, columns, day in known.latest_days):
                 rows[table].append(with_keys(frame, date=day))
     return rows, faults
 
 
 def _day_rows(
-    outcomes: dict[str, Outcome], held: pl.DataFrame, columns: list[str], is_latest: bool
+    outcomes: dict[str, Outcome],
+    portfolios: list[str],
+    held: pl.DataFrame,
+    options: HeldOptions,
+    columns: list[str],
+    is_latest: bool,
 ) -> Iterator[tuple[str, pl.DataFrame]]:
-    portfolios = held["portfolio"].unique(maintain_order=True)
     weights = np.array([by_symbol(columns, held.filter(portfolio=name), "weight", 0) for name in portfolios])
     for name, outcome in outcomes.items():
-        if len(portfolios):
-            yield (
-                "stress_results",
-                with_keys(pl.DataFrame({"portfolio": portfolios} | outcome.of(weights)), scenario=name),
-            )
+        if portfolios:
+            results = pl.DataFrame({"portfolio": portfolios} | scenario_figures(outcome, weights, options))
+            yield "stress_results", with_keys(results, scenario=name)
         if is_latest:
             figures = {"total_return": outcome.returns, "is_estimated": outcome.is_estimated}
             returns = pl.DataFrame({"symbol": columns[: len(outcome.returns)]} | figures).drop_nans()
@@ -116,6 +126,17 @@ STRESS = Step(
     name="stress",
     work=stress_portfolios,
     settings=("all_scenarios", "risk.crises", "scenarios"),
-    reads=(*PRICES, *MODEL_TABLES, "renames", "risk_by_symbol", "risk_models", "symbols.currency", "trading_weeks"),
+    reads=(
+        *PRICES,
+        *MODEL_TABLES,
+        "book_positions",
+        "book_returns",
+        "book_snapshots",
+        "renames",
+        "risk_by_symbol",
+        "risk_models",
+        "symbols.currency",
+        "trading_weeks",
+    ),
     writes=("stress_results", "scenario_returns"),
 )

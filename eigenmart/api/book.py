@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from eigenmart.api.book_day import BookDay, load_book_day
+from eigenmart.books.repricing import scenario_figures
 from eigenmart.errors import UserError
 from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.long_form import by_symbol
@@ -215,4 +216,6 @@ class Book:
 
     def _in(self, outcome: stress.Outcome) -> dict[str, float]:
         weights = np.concatenate([self.weights, self.unpriced["weight"].to_numpy()])
-        return {name: float(value) for name, value in outcome.of(weights).items()}
+        # A trade leaves the options as they are, but changes the gross value that they may be fractions of.
+        options = self.stored.options.scaled(self.stored.size / self.size if self.stored.size and self.size else 1)
+        return {name: values.item() for name, values in scenario_figures(outcome, weights[None], options).items()}

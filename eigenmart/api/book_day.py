@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from eigenmart.api.stored_model import load_risk_model
+from eigenmart.books.repricing import HeldOptions, held_options, with_implied_volatilities
 from eigenmart.errors import UserError
 from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.lags import are_apart
@@ -54,6 +55,13 @@ class BookDay:
     def themes(self) -> Themes:
         exposures = self.read("api/theme_exposures", day=self.day)
         return themes_from_rows(self.symbols, exposures, self.read("api/theme_members", day=self.day))
+
+    @cached_property
+    def options(self) -> HeldOptions:
+        """The options that the weights count by their deltas."""
+        name = self.portfolio or ""
+        rows = self.read("held_options", days=[self.day]).filter(portfolio=name)
+        return held_options(with_implied_volatilities(rows), [name], self.symbols, self.model, days_per_year=1)
 
     def timing_multiple(self, weights: Floats) -> Floats:
         hours, covered = np.array(list(map(closing_hour, self.quotes["time_zone"]))), weights * self.model.is_covered

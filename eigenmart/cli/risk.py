@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 import polars as pl
@@ -13,6 +14,7 @@ from eigenmart.errors import UserError
 from eigenmart.report.formatting import sentence
 from eigenmart.report.unknowns import estimated_deltas
 from eigenmart.warehouse.spreadsheets import as_inert
+from eigenmart.words import some
 
 _MOST_POSITIONS = 10
 _FIGURES = {"value_at_risk_amount": ",.0f", "beta": ".2f", "effective_bets": ".1f"}
@@ -46,7 +48,13 @@ def remarks(book: Book) -> list[str]:
     """Returns sentences on what the answer only estimates."""
     stored = book.stored
     options = stored.read("api/estimated_deltas", portfolio=stored.portfolio, day=stored.day)["symbol"].to_list()
-    return [sentence(estimated_deltas(options))] if options else []
+    sentences = [sentence(estimated_deltas(options))] if options else []
+    if by_delta := list(compress(stored.options.names, stored.options.keeps_delta)):
+        sentences.append(
+            f"Scenarios count {some(by_delta, 3)} by delta alone, which can understate a loss. "
+            "Repricing an option needs its type, its strike, a volatility and an expiry that has not passed."
+        )
+    return sentences
 
 
 def answer(before: Book, question: Question) -> list[Section]:

@@ -4,8 +4,8 @@ create table stress_results (
     portfolio varchar, -- The name of a strategy or a book.
     date date,
     scenario varchar, -- A known crisis, or a name in the settings.
-    total_return double, -- As a fraction of the account, with no trading.
-    estimated_weight double, -- Long plus short positions whose return is the model's expectation, and not given.
+    total_return double, -- As a fraction of the account, with no trading. Options are repriced.
+    estimated_weight double, -- Long plus short positions whose return is the model's expectation, and not given. An option that cannot be repriced counts too, by its delta.
     uncovered_weight double, -- Those for which there is neither. They count with a return of 0.
     primary key (universe, portfolio, date, scenario)
 );
