@@ -4,6 +4,7 @@ from datetime import date
 
 import polars as pl
 import pytest
+import world
 from homes import Home, assert_same_tables, built_once, random_walks
 from option_values import expected_payoff
 
@@ -179,3 +180,24 @@ def test_many_nights_give_the_results_of_one_run(built, tmp_path):
         home.run(night)
     query = "from stress_results where portfolio <> 'undated' order by all"
     assert_same_tables({"stress_results": home.sql(query)}, {"stress_results": built.sql(query)})
+
+
+def test_a_foreign_options_strike_follows_its_currency_between_snapshots(tmp_path):
+    markets = world.three_markets()
+    bars = markets.bars.filter(symbol="TB.T").join(markets.dollars, on=["symbol", "date"], suffix="_in_dollars")
+    then, now = bars.row(-40, named=True), bars.row(-1, named=True)
+    strike, expiry = round(0.9 * then["close"]), date(2023, 6, 16)
+
+    def dollars(bar, move=0):
+        yen = expected_payoff(bar["close"] * (1 + move), strike, (expiry - bar["date"]).days / 365, IMPLIED, False)
+        return -1000 * yen * bar["close_in_dollars"] / bar["close"]
+
+    book = f'holdings = {{file = "put.csv", nav = {SIZE}, currency = "USD"}}'
+    home = Home(tmp_path).settings(world.SETTINGS + book).write("prices.parquet", markets.bars)
+    text = f"{then['date']},TB.T,Put,{strike},{expiry},-10,{dollars(then):.6f}"
+    home.write("rates.csv", markets.rates).write("put.csv", f"date,symbol,put/call,strike,expiry,qty,value\n{text}\n")
+    home.run()
+    with eigenmart.open(home.path) as opened:
+        held = opened.book()
+        gain = held.shock({"TB.T": -0.3})["total_return"] * held.size
+    assert gain == pytest.approx(dollars(now, -0.3) - dollars(now), rel=1e-5)
