@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -22,6 +23,13 @@ STRATEGY_TABLES = (
     "portfolio_fills",
 )
 BACKTEST_READS = ("cash_rates", "coverage", "membership_records", "memberships", "trading_weeks", "universes.benchmark")
+
+
+class Benchmark(NamedTuple):
+    """What a strategy is measured against in place of the universe's benchmark, as in strategy_benchmarks."""
+
+    name: str
+    kind: Literal["symbol", "strategy", "cash"]
 
 
 @dataclass(frozen=True)
@@ -77,10 +85,16 @@ def walk_from(step: AnalysisContext, strategy: str, start: Start, trader: Trader
     return None if first_row is None else Walk(panel, backtest, first_row, is_first_trade=not navs)
 
 
-def write_record(step: AnalysisContext, strategy: str, walked: Walk | None, rebalances: list[date]) -> None:
+def write_record(
+    step: AnalysisContext,
+    strategy: str,
+    walked: Walk | None,
+    rebalances: list[date],
+    benchmark: Benchmark | None = None,
+) -> None:
     days = sorted({*step.study_days(), *(day for day in rebalances if day >= step.since)})
     tables = {
-        "portfolio_returns": return_rows(step, walked) if walked else None,
+        "portfolio_returns": return_rows(step, walked, benchmark) if walked else None,
         "portfolio_positions": snapshot_rows(walked, walked.backtest.weights, days) if walked else None,
         "portfolio_claims": snapshot_rows(walked, walked.backtest.claims, days) if walked else None,
         "portfolio_fills": fill_rows(walked) if walked else None,
@@ -91,14 +105,8 @@ def write_record(step: AnalysisContext, strategy: str, walked: Walk | None, reba
         step.note(f"{strategy} is ruined: its account reached zero, and stays there.")
 
 
-def return_rows(step: AnalysisContext, walked: Walk) -> pl.DataFrame:
+def return_rows(step: AnalysisContext, walked: Walk, benchmark: Benchmark | None) -> pl.DataFrame:
     panel, backtest, rows = walked.panel, walked.backtest, slice(walked.first_row, None)
-    benchmark = np.full(len(panel.days), np.nan)
-    if step.benchmark in panel.symbols:
-        column = panel.symbols.index(step.benchmark)
-        benchmark = np.where(panel.is_on_holiday[:, column], 0, panel.total_returns[:, column])
-        if walked.is_first_trade:  # the benchmark is bought at that close too
-            benchmark[walked.first_row] *= 0
     is_incomplete = step.read("coverage", ["is_incomplete"], since=panel.days[walked.first_row]).to_series()
     has_leavers = step.read("membership_records")["has_leavers"].item()
     return pl.DataFrame(
@@ -109,11 +117,37 @@ def return_rows(step: AnalysisContext, walked: Walk) -> pl.DataFrame:
             "nav": backtest.nav[rows],
             "turnover": backtest.turnover[rows],
             "leverage": np.abs(backtest.weights[rows]).sum(axis=1),
-            "benchmark_return": benchmark[rows],
+            "benchmark_return": _benchmark_returns(step, walked, benchmark)[rows],
             "is_ruined": backtest.nav[rows] == 0,
             "uses_survivors": is_incomplete | (not has_leavers),
         }
     )
+
+
+def _benchmark_returns(step: AnalysisContext, walked: Walk, benchmark: Benchmark | None) -> Floats:
+    """Returns the benchmark's return on each of the panel's days, and NaN where it has none."""
+    panel, first_row = walked.panel, walked.first_row
+    name, kind = benchmark or (step.benchmark, "symbol")
+    returns = np.full(len(panel.days), np.nan)
+    if kind == "cash":
+        # The backtest books no interest on a day with no rate, so its benchmark earns none either.
+        returns = np.nan_to_num(_on_days(panel, step.read("cash_rates", ["date", "rate"], since=panel.days[0])))
+    elif kind == "strategy":
+        record = step.read("portfolio_returns", ["date", "net_return"], since=panel.days[0], strategy=name)
+        returns = _on_days(panel, record)
+    elif name in panel.symbols:
+        column = panel.symbols.index(name)
+        returns = np.where(panel.is_on_holiday[:, column], 0, panel.total_returns[:, column])
+    # The benchmark is bought at the first trade's close too. A strategy that also starts then keeps its costs.
+    if walked.is_first_trade and not (kind == "strategy" and np.isnan(returns[first_row - 1])):
+        returns[first_row] *= 0
+    return returns
+
+
+def _on_days(panel: Panel, rows: pl.DataFrame) -> Floats:
+    """Returns the value that `rows` of a date and a value give for each of the panel's days, or else NaN."""
+    values = dict(rows.drop_nulls().iter_rows())
+    return np.array([values.get(day, np.nan) for day in panel.days])
 
 
 def snapshot_rows(walked: Walk, weights: Floats, days: list[date]) -> pl.DataFrame:

@@ -13,11 +13,11 @@ from eigenmart.words import count
 _MIN_LEVERAGE = 1.05
 
 
-def result_lines(performance: pl.DataFrame, benchmark: str | None) -> Iterator[str]:
-    """Each group of strategies that ran over the same days, beside its yardstick over those days."""
-    for group in performance.partition_by("first_date", "last_date", "is_ruined"):
+def result_lines(performance: pl.DataFrame) -> Iterator[str]:
+    """Each group of strategies that share their days and their benchmark, beside that yardstick over those days."""
+    for group in performance.partition_by("first_date", "last_date", "is_ruined", "benchmark"):
         rows = group.to_dicts()
-        first = rows[0]
+        first, benchmark = rows[0], rows[0]["benchmark"]
         days = f"backtest after costs since {first['first_date']}"
         days += f", to ruin on {first['last_date']}" if first["is_ruined"] else ""
         results = ", ".join(_result(row["strategy"], row["total_return"]) + _leverage(row) for row in rows)

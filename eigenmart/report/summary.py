@@ -114,7 +114,7 @@ def _portfolios(queries: ReportQueries, universe: Row) -> Iterator[str]:
     page_queries = queries.of("report")
     performance = page_queries.frame("performance")
     yield from list(_rebalances(queries, universe)) or ["no trades due"] * bool(performance.height)
-    yield from result_lines(performance, universe["benchmark"])
+    yield from result_lines(performance)
     yield from survivor_lines(page_queries, performance)
 
 

@@ -47,4 +47,8 @@ alter table if exists history.signal_years add column alpha double;
 alter table if exists history.signal_trials add column formula_digest varchar;
 alter table if exists history.signal_trials alter formula_digest type varchar using digest;
 alter table if exists history.signal_definitions add column trial varchar;
-alter table if exists history.signal_definitions alter trial type varchar using case when error is null then digest end
+alter table if exists history.signal_definitions alter trial type varchar using case when error is null then digest end;
+
+-- Earlier runs did not record what QLIKE and the active bias are made of. The first run works it out for every day.
+alter table if exists history.risk_outcomes add column forecast_variance double;
+alter table if exists history.risk_outcomes add column active_z_score double

@@ -74,10 +74,20 @@ create table portfolio_returns (
     nav double, -- Value of the account after costs, from 1.
     turnover double, -- Bought plus sold at this close, as a fraction of the account.
     leverage double, -- Long plus short positions, as a multiple of the account.
-    benchmark_return double, -- The benchmark's total return; 0 on the day of the first trade, null where it has none.
+    benchmark_return double, -- The total return of its benchmark in strategy_benchmarks, or else of the universe's; null where that has none. It is 0 on the day of the first trade, unless the benchmark is a strategy that first trades then too.
     is_ruined boolean, -- Whether the account has reached zero, where it stays.
     uses_survivors boolean, -- True where this day's coverage is incomplete, or with no record of past members. Holding only survivors flatters a backtest.
     primary key (universe, strategy, date)
+);
+
+-- The strategies of your own that are measured against their target, or against cash because their net is 0.
+-- A strategy that has no row here is measured against the universe's benchmark.
+create table strategy_benchmarks (
+    universe varchar,
+    strategy varchar,
+    benchmark varchar, -- A symbol, a built-in strategy, or 'cash'.
+    kind varchar, -- Which of those it is: 'symbol', 'strategy' or 'cash'.
+    primary key (universe, strategy)
 );
 
 -- What cash earns on each trading day. Empty unless portfolios.cash_rate is set.

@@ -85,7 +85,7 @@ create table risk_forecasts (
     portfolio varchar, -- The name of a strategy or a book.
     date date,
     volatility double, -- Annualised, as a fraction of the account; null if no position is covered.
-    beta double, -- Forecast beta to the benchmark, which for a book is its own; null without one.
+    beta double, -- Forecast beta to the portfolio's benchmark, or to the universe's where that is cash; null without one.
     confidence double, -- The level of the next two columns, such as 0.99.
     value_at_risk double, -- The one-day loss, as a positive fraction, that is passed with probability 1 - confidence.
     expected_shortfall double, -- The mean one-day loss when it is passed.
@@ -98,7 +98,7 @@ create table risk_forecasts (
     account_value double, -- A book's net value, which the fractions are of; null if unknown.
     is_of_gross boolean, -- True if a book's net value is unknown, so that the fractions are of gross_value.
     value_at_risk_amount double, -- A book's value at risk in money; null if the book's size is unknown.
-    tracking_error double, -- Forecast volatility of the return less the benchmark's, annualised; null without one.
+    tracking_error double, -- Forecast volatility of the return less the benchmark's, annualised; null without one. A book has its own benchmark, and so has a strategy in strategy_benchmarks.
     timing_multiple double, -- How much closes at different hours add to one day's move; else 1. It is in value_at_risk and expected_shortfall, not in volatility.
     primary key (universe, portfolio, date)
 );
@@ -141,5 +141,7 @@ create table risk_outcomes (
     z_score double, -- The covered positions' return over the daily volatility that was forecast for it. Null for a book if over 5% of them have no return of that one day.
     is_breach boolean, -- Whether they lost more than the value at risk.
     confidence double, -- The level of that value at risk.
+    forecast_variance double, -- The square of the daily volatility in z_score. It is one day's, and not annualised.
+    active_z_score double, -- The covered positions' return less the benchmark's, over the daily tracking error that was forecast. Null with no z_score or no tracking error, or if over 5% of the benchmark has no return of that one day.
     primary key (universe, portfolio, date)
 );

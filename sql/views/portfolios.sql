@@ -73,12 +73,12 @@ create view performance (
     benchmark_days, -- Days on which the benchmark has a return. Fewer than n_days if it starts late, stops or has gaps.
     benchmark_return, -- The benchmark's compounded return over those days.
     benchmark_volatility, -- Its volatility, annualised.
-    benchmark_sharpe, -- The same figure as sharpe for the benchmark, and so a Sharpe ratio only if has_cash_rate.
+    benchmark_sharpe, -- The same figure as sharpe for the benchmark, and so a Sharpe ratio only if has_cash_rate. Null for cash.
     benchmark_max_drawdown, -- Its deepest fall.
     active_return, -- Mean daily return less the benchmark's, annualised.
     tracking_error, -- Standard deviation of that difference, annualised.
     information_ratio, -- Active return over tracking error.
-    beta, -- Slope of the strategy's daily returns on the benchmark's.
+    beta, -- Slope of the strategy's daily returns on the benchmark's; null if the benchmark is cash.
     is_ruined, -- Whether the account reached zero in the period.
     uses_survivors, -- True if coverage is incomplete on any of these days, or with no record of past members. That flatters the record.
     incomplete_days, -- Days on which under 98% of the members have prices.
@@ -95,10 +95,21 @@ create view performance (
     is_of_gross, -- True if a book's net value is unknown on any of these days, so that returns are on its gross value.
     return_over_volatility, -- Mean over standard deviation of daily returns, annualised, with no interest taken off.
     has_cash_rate, -- Whether portfolios.cash_rate is set and not 0, which makes sharpe a Sharpe ratio.
-    cash_rate_days -- Days that have a cash rate. If they are fewer than n_days, sharpe is of those days alone, and null with none.
+    cash_rate_days, -- Days that have a cash rate. If they are fewer than n_days, sharpe is of those days alone, and null with none.
+    benchmark, -- The name of what it is measured against: a symbol, a strategy, a book or 'cash'; null without one.
+    benchmark_kind -- The kind in strategy_benchmarks, or 'universe' for a strategy that has the universe's benchmark. Null for a book.
 ) as
 with daily as (
-    select *, false as is_book, false as is_of_gross, 1 as financed from portfolio_returns
+    select
+        portfolio_returns.*,
+        coalesce(strategy_benchmarks.benchmark, universes.benchmark) as benchmark,
+        coalesce(strategy_benchmarks.kind, 'universe') as benchmark_kind,
+        false as is_book,
+        false as is_of_gross,
+        1 as financed
+    from portfolio_returns
+    join universes using (universe)
+    left join strategy_benchmarks using (universe, strategy)
     union all by name
     select
         universe,
@@ -107,6 +118,7 @@ with daily as (
         case when total_return < -1 then -1 else total_return end as net_return,
         turnover,
         leverage,
+        benchmark,
         benchmark_return,
         coalesce(total_return <= -1, false) as is_ruined,
         false as uses_survivors,
@@ -187,6 +199,8 @@ drawdowns as (
         growth / greatest(1, max(growth) over so_far) - 1 as drawdown,
         benchmark_growth / greatest(1, max(benchmark_growth) over so_far) - 1 as benchmark_drawdown,
         net_daily - benchmark_daily as active,
+        -- Cash barely moves, so a ratio to its variance would be noise.
+        case when benchmark_kind is distinct from 'cash' then benchmark_daily end as risky_benchmark_daily,
         date between benchmark_from and benchmark_until as has_benchmark
     from compounded
     window so_far as (partition by universe, strategy, period order by date)
@@ -211,12 +225,12 @@ select
     arg_max(benchmark_growth, date) - 1 as benchmark_return,
     stddev_samp(benchmark_daily) * sqrt(days_per_year) as benchmark_volatility,
     avg(benchmark_daily - cash_rate)
-        / nullif(stddev_samp(benchmark_daily) filter (where cash_rate is not null), 0) * sqrt(days_per_year) as benchmark_sharpe,
+        / nullif(stddev_samp(risky_benchmark_daily) filter (where cash_rate is not null), 0) * sqrt(days_per_year) as benchmark_sharpe,
     min(benchmark_drawdown) as benchmark_max_drawdown,
     avg(active) * days_per_year as active_return,
     stddev_samp(active) * sqrt(days_per_year) as tracking_error,
     avg(active) / nullif(stddev_samp(active), 0) * sqrt(days_per_year) as information_ratio,
-    covar_samp(net_daily, benchmark_daily) / nullif(var_samp(benchmark_daily) filter (where net_daily is not null), 0) as beta,
+    covar_samp(net_daily, benchmark_daily) / nullif(var_samp(risky_benchmark_daily) filter (where net_daily is not null), 0) as beta,
     bool_or(is_ruined) as is_ruined,
     bool_or(uses_survivors) as uses_survivors,
     sum(is_incomplete::integer)::bigint as incomplete_days,
@@ -233,7 +247,9 @@ select
     bool_or(is_of_gross),
     avg(net_daily) / nullif(stddev_samp(net_daily), 0) * sqrt(days_per_year) as return_over_volatility,
     bool_or(has_cash_rate) as has_cash_rate,
-    count(cash_rate) filter (where has_cash_rate) as cash_rate_days
+    count(cash_rate) filter (where has_cash_rate) as cash_rate_days,
+    arg_max(benchmark, date) as benchmark,
+    any_value(benchmark_kind) as benchmark_kind
 from drawdowns
 group by universe, strategy, period, days_per_year, benchmark_from, benchmark_until
 having count(net_return) > 0;

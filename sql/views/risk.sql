@@ -84,7 +84,10 @@ create view risk_report_card (
     breach_rate, -- Breaches as a fraction of days.
     count_statistic, -- Kupiec's likelihood ratio for their number. Chance passes 3.84 one time in twenty.
     bunching_statistic, -- Christoffersen's, for whether a breach makes one on the next day more or less likely.
-    breach_verdict -- 'as expected', or what fails its test: 'too many', 'too few', 'bunched', or two of those.
+    breach_verdict, -- 'as expected', or what fails its test: 'too many', 'too few', 'bunched', or two of those.
+    n_active_days, -- Days on which the return less the benchmark's was graded too.
+    active_bias, -- Standard deviation of that return over the forecast tracking error: 1 is right. Null under 20 such days.
+    qlike -- Mean of ln(v) + x^2 / v, for the day's return x and its forecast variance v. Lower is better, but only for the same portfolio and days.
 ) as
 with graded as (
     select *, lag(is_breach) over (partition by universe, portfolio order by date) as was_breach
@@ -101,7 +104,10 @@ counts as (
         count(*) as n,
         case when count(*) >= 20 then stddev_samp(z_score) end as bias,
         count(*) filter (where is_breach) as hits,
-        sum(1 - confidence) as expected
+        sum(1 - confidence) as expected,
+        count(active_z_score) as n_active_days,
+        case when count(active_z_score) >= 20 then stddev_samp(active_z_score) end as active_bias,
+        avg(ln(forecast_variance) + z_score ^ 2) as qlike
     from graded
     group by universe, portfolio
 ),
@@ -163,7 +169,10 @@ select
             ''
         ),
         'as expected'
-    )
+    ),
+    n_active_days,
+    active_bias,
+    qlike
 from tests;
 
 -- Each portfolio's risk over the next 1, 10 and 21 trading days. It grows with the root of time.

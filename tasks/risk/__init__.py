@@ -90,6 +90,7 @@ RISK = Step(
         "portfolio_fills",
         "portfolio_positions",
         "risk_models",
+        "strategy_benchmarks",
         "symbols.currency",
         "trading_weeks",
         "universes.benchmark",

@@ -1,12 +1,13 @@
 """The stored weights of every portfolio, as arrays: the strategies, and the user's books."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from eigenmart.numerics.arrays import Floats, Ints
 from eigenmart.prices.panel import Panel
+from eigenmart.tasks.backtests import Benchmark
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.strategy_weights import strategy_weights
 
@@ -16,14 +17,15 @@ class Portfolios:
     """A row for each day, and a column for each of the panel's symbols. Books have one for each of `unpriced` too."""
 
     weights: dict[str, Floats]  # NaN for shares that have no price
-    benchmarks: dict[str, Floats]  # the weights of the books' benchmarks. A strategy has the universe's
+    benchmarks: dict[str, Floats]  # the weights of the books' benchmarks
     unpriced: list[str]
+    strategy_benchmarks: dict[str, Benchmark]  # a strategy that is not in it has the universe's benchmark
 
     def part(self, rows: slice) -> "Portfolios":
         weights, benchmarks = (
             {name: own[rows] for name, own in each.items()} for each in (self.weights, self.benchmarks)
         )
-        return Portfolios(weights, benchmarks, self.unpriced)
+        return replace(self, weights=weights, benchmarks=benchmarks)
 
     def stacked(self, rows: Ints, n_symbols: int) -> Floats:
         """(n_portfolios, n_rows, n_columns)."""
@@ -35,7 +37,10 @@ def read_portfolios(step: AnalysisContext, panel: Panel) -> Portfolios:
     """On the days of `panel`, whose first day must be a month's start."""
     rows = step.read("book_weights", since=panel.days[0], until=panel.days[-1])
     unpriced = sorted(set(rows["symbol"].unique()) - set(panel.symbols))
-    symbols, portfolios = panel.symbols + unpriced, Portfolios(strategy_weights(step, panel), {}, unpriced)
+    chosen = step.read("strategy_benchmarks", ["strategy", "benchmark", "kind"])
+    strategy_benchmarks = {strategy: Benchmark(name, kind) for strategy, name, kind in chosen.iter_rows()}
+    symbols = panel.symbols + unpriced
+    portfolios = Portfolios(strategy_weights(step, panel), {}, unpriced, strategy_benchmarks)
     for (name,), own in rows.group_by("portfolio", maintain_order=True):
         cells = (
             pl.Series(panel.days).search_sorted(own["date"]).to_numpy(),

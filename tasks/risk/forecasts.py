@@ -25,6 +25,8 @@ from eigenmart.tasks.stored_models import MonthModels, StoredModels
 ONE_TRADE_DAYS = 126
 # A book's forecast is not graded on a day when more than this share of its covered positions has no one-day return.
 _MOST_GAP_SHARE = 0.05
+# Below this tracking error, a portfolio differs from its benchmark only by rounding and has no active risk to grade.
+_LEAST_TRACKING_ERROR = 1e-6
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,8 @@ def risk_rows(
         held = _held(books, month, panel, day_rows, panel.row(days[0]), options)
         years = np.array([options.days_per_year[day] for day in month.days])
         timing = _timing_multiples(panel, held, month)
-        figures = forecast_figures(month.models, held.priced, held.benchmarks, timing, options.confidence, years)
+        figures = forecast_figures(month.models, held.priced, held.beta_bases, timing, options.confidence, years)
+        figures["tracking_error"] = np.where(held.is_against_cash, figures["volatility"], figures["tracking_error"])
         figures["timing_multiple"] = timing
         tables = {
             "risk_forecasts": _forecast_rows(held, month, figures, years),
@@ -63,8 +66,11 @@ def risk_rows(
         }
         if next_days:
             outcomes = _outcomes(month, held.priced, earned, panel.returns[next_rows], figures)
-            is_ungraded = _has_gaps(held, month, panel, next_rows)
+            is_ungraded = held.is_book[:, None] & _has_gaps(held.priced, month, panel, next_rows)
             outcomes |= {name: np.where(is_ungraded, np.nan, outcomes[name]) for name in ("z_score", "is_breach")}
+            active_z_scores = _active_z_scores(month, held, earned, figures["tracking_error"], years)
+            is_active_ungraded = is_ungraded | _has_gaps(held.benchmarks, month, panel, next_rows)
+            outcomes["active_z_score"] = np.where(is_active_ungraded, np.nan, active_z_scores)
             tables["risk_outcomes"] = held.daily_rows(next_days, outcomes, held.has_positions)
             tables |= attribution_rows(month.themes, held, next_days, earned)
         for table, frame in tables.items():
@@ -83,8 +89,10 @@ def _held(
 ) -> Held:
     n_priced, names, places = len(panel.symbols), list(books.weights), rows - first_row
     weights = books.stacked(places, n_priced)
-    usual_benchmark = np.equal(panel.symbols, options.benchmark or "") & np.isfinite(panel.levels[rows])
-    benchmarks = [books.benchmarks[name][places] if name in books.benchmarks else usual_benchmark for name in names]
+    usual = _only_symbol(options.benchmark, panel, rows)
+    benchmarks = np.array([_benchmark_weights(books, name, usual, panel, rows, places) for name in names])
+    can_be_cash = {name for name, benchmark in books.strategy_benchmarks.items() if benchmark.kind != "symbol"}
+    is_against_cash = np.array([[name in can_be_cash] for name in names]) & ~benchmarks.any(axis=-1)
     return Held(
         portfolios=names,
         is_book=np.array([name in books.benchmarks for name in names]),
@@ -94,8 +102,28 @@ def _held(
         weights=weights,
         is_covered=np.pad(month.models.is_covered, [(0, 0), (0, len(books.unpriced))]) & np.isfinite(weights),
         priced=np.nan_to_num(weights[..., :n_priced]),
-        benchmarks=np.array(benchmarks, float),
+        benchmarks=benchmarks,
+        is_against_cash=is_against_cash,
+        beta_bases=np.where(is_against_cash[..., None], usual, benchmarks),
     )
+
+
+def _benchmark_weights(books: Portfolios, name: str, usual: Floats, panel: Panel, rows: Ints, places: Ints) -> Floats:
+    """Returns what a portfolio's benchmark holds on the panel's `rows`, which are the `places` in `books`."""
+    if name in books.benchmarks:
+        return books.benchmarks[name][places]
+    if (benchmark := books.strategy_benchmarks.get(name)) is None:
+        return usual
+    if benchmark.kind == "symbol":
+        return _only_symbol(benchmark.name, panel, rows)
+    if benchmark.kind == "strategy" and benchmark.name in books.weights:
+        return books.weights[benchmark.name][places]
+    return np.zeros_like(usual)
+
+
+def _only_symbol(symbol: str | None, panel: Panel, rows: Ints) -> Floats:
+    """Returns the weights of an account that holds only `symbol`, on the `rows` where that has a price."""
+    return np.where(np.equal(panel.symbols, symbol or "") & np.isfinite(panel.levels[rows]), 1.0, 0.0)
 
 
 def _forecast_rows(held: Held, month: MonthModels, figures: dict[str, Floats], years: Floats) -> pl.DataFrame:
@@ -126,11 +154,11 @@ def _sizes(held: Held) -> dict[str, Floats]:
     }
 
 
-def _has_gaps(held: Held, month: MonthModels, panel: Panel, next_rows: Ints) -> Bools:
-    """Where a book's next return says little about its forecast: closes are missing, or bring several days' moves."""
+def _has_gaps(weights: Floats, month: MonthModels, panel: Panel, next_rows: Ints) -> Bools:
+    """Where the next return says little about its forecast: closes are missing, or bring several days' moves."""
     is_final = panel.is_gone[next_rows] & np.isfinite(panel.total_returns[next_rows])
-    sizes, is_gap = np.abs(held.priced) * month.models.is_covered, np.isnan(panel.returns[next_rows]) & ~is_final
-    has_gaps: Bools = held.is_book[:, None] & (np.vecdot(sizes, is_gap) > _MOST_GAP_SHARE * sizes.sum(axis=-1))
+    sizes, is_gap = np.abs(weights) * month.models.is_covered, np.isnan(panel.returns[next_rows]) & ~is_final
+    has_gaps: Bools = np.vecdot(sizes, is_gap) > _MOST_GAP_SHARE * sizes.sum(axis=-1)
     return has_gaps
 
 
@@ -141,7 +169,8 @@ def _outcomes(
     models = month.models
     by_factor = models.exposures_of(weights) * models.factor_returns(returns, month.is_fitted)
     covered = np.vecdot(weights, earned * models.is_covered)
-    z_scores = covered / daily_volatility(models, weights) / forecasts["timing_multiple"]
+    volatility = daily_volatility(models, weights) * forecasts["timing_multiple"]
+    z_scores = covered / volatility
     return {
         "total_return": np.vecdot(weights, earned),
         "factor_return": by_factor.sum(axis=-1),
@@ -150,7 +179,16 @@ def _outcomes(
         "uncovered_return": np.vecdot(weights, earned * ~models.is_covered),
         "z_score": z_scores,
         "is_breach": np.where(np.isnan(z_scores), np.nan, covered < -forecasts["value_at_risk"]),
+        "forecast_variance": volatility**2,
     }
+
+
+def _active_z_scores(month: MonthModels, held: Held, earned: Floats, tracking_errors: Floats, years: Floats) -> Floats:
+    """Returns the next day's return less the benchmark's, over the daily tracking error that was forecast."""
+    active = np.vecdot(held.priced - held.benchmarks, earned * month.models.is_covered)
+    daily = np.where(tracking_errors > _LEAST_TRACKING_ERROR, tracking_errors, np.nan) / np.sqrt(years)
+    z_scores: Floats = active / daily
+    return z_scores
 
 
 def _splits(

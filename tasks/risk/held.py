@@ -22,6 +22,8 @@ class Held:
     is_covered: Bools
     priced: Floats  # the known weights of the panel's symbols
     benchmarks: Floats  # the same for each portfolio's benchmark
+    is_against_cash: Bools  # (n_portfolios, n_days): the benchmark is cash, or a strategy that holds only cash
+    beta_bases: Floats  # the benchmarks, with the universe's in place of cash, to which nothing has a beta
 
     @property
     def has_positions(self) -> Bools:

@@ -24,7 +24,8 @@ def risk_by_theme(month: MonthModels, held: Held, years: Floats, tracking_errors
 
 def attribution_rows(themes: Themes, held: Held, next_days: list[date], earned: Floats) -> dict[str, pl.DataFrame]:
     """`earned` has the returns of the day after each of the month's."""
-    active = np.where(held.benchmarks.any(axis=-1, keepdims=True), held.priced - held.benchmarks, np.nan)
+    has_benchmark = held.benchmarks.any(axis=-1) | held.is_against_cash
+    active = np.where(has_benchmark[..., None], held.priced - held.benchmarks, np.nan)
     by_theme = {
         "contribution": themes.return_parts(held.priced, earned),
         "active_contribution": themes.return_parts(active, earned),

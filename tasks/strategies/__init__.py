@@ -4,6 +4,8 @@ from dataclasses import replace
 from datetime import date
 from typing import get_args
 
+import polars as pl
+
 from eigenmart.errors import UserError
 from eigenmart.portfolios.walk import DAYS_UNTIL_CASH
 from eigenmart.settings.strategies import CustomStrategy
@@ -22,6 +24,7 @@ from eigenmart.tasks.mandates.aims import AIM_READS, symbol_of
 from eigenmart.tasks.mandates.days import MARKET_READS
 from eigenmart.tasks.schedules import rebalance_days
 from eigenmart.tasks.step import Step
+from eigenmart.tasks.strategies.benchmarks import own_benchmark
 from eigenmart.tasks.strategies.trader import OptimisingTrader
 from eigenmart.words import count, some
 
@@ -39,6 +42,9 @@ def walk_strategies(step: AnalysisContext) -> None:
             gone.add(name)
     for table in STRATEGIES.writes if gone else ():
         step.write(table, [], strategy=sorted(gone))
+    benchmarks = {name: own_benchmark(step, strategy) for name, strategy in custom.items() if name not in gone}
+    rows = [(name, *benchmark) for name, benchmark in benchmarks.items() if benchmark]
+    step.write("strategy_benchmarks", pl.DataFrame(rows, schema=["strategy", "benchmark", "kind"], orient="row"))
 
 
 def _first_day(step: AnalysisContext, strategy: CustomStrategy) -> date:
@@ -62,7 +68,7 @@ def _walk(step: AnalysisContext, name: str, strategy: CustomStrategy) -> None:
     walked = walk_from(step, name, start, trader)
     for table, rows in trader.rows().items():
         write_rows(step, table, name, rows)
-    write_record(step, name, walked, rebalances)
+    write_record(step, name, walked, rebalances, own_benchmark(step, strategy))
     if trader.lacking:
         step.note(f"{name} has no target: it needs {trader.lacking}.")
     elif walked is None and trader.has_target:
@@ -95,8 +101,8 @@ STRATEGIES = Step(
         "portfolios.start",
         "strategies",
     ),
-    reads=(*MARKET_READS, *AIM_READS, *BACKTEST_READS),
-    writes=(*STRATEGY_TABLES, "portfolio_limits", "portfolio_conflicts"),
+    reads=(*MARKET_READS, *AIM_READS, *BACKTEST_READS, "portfolio_returns"),
+    writes=(*STRATEGY_TABLES, "portfolio_limits", "portfolio_conflicts", "strategy_benchmarks"),
     lookback=lambda _: DAYS_UNTIL_CASH,
     is_wanted=lambda settings: bool(settings.portfolios.custom),
 )

@@ -261,9 +261,9 @@ def add_record(planted, strategy, days, returns, **columns):
 
 
 def results_in_words(planted, benchmark):
-    planted.add("universes", days_per_year=252)
+    planted.add("universes", days_per_year=252, benchmark=benchmark)
     performance = ReportQueries(planted.connection).frame("performance", universe="u", days_per_year=252)
-    return [line.removeprefix("backtest after costs ") for line in result_lines(performance, benchmark)]
+    return [line.removeprefix("backtest after costs ") for line in result_lines(performance)]
 
 
 def test_a_return_stands_beside_the_benchmarks_over_the_same_days_and_its_leverage(planted):

@@ -25,11 +25,11 @@ def strategy_blocks(queries: ReportQueries, universe: Row, trades: list[Row], ca
         blocks.append(Heading("Backtests"))
         if warnings := [sentence(text) for text in survivor_lines(queries, performance)]:
             blocks.append(Notice(" ".join(warnings), "warning"))
-        curves = _curves(queries.frame("equity"), performance, universe["benchmark"])
+        curves = _curves(queries.frame("equity"), performance)
         caption = "After costs. Each starts from 1, at its first trade or at the start of the period."
         blocks += [
             Chart("Equity and drawdown", "portfolio_returns", {"": curves}, caption),
-            _performance_table(performance, universe["benchmark"]),
+            _performance_table(performance),
             report_card(cards),
         ]
         if performance["incomplete_days"].sum():
@@ -80,16 +80,18 @@ def _coverage(coverage: pl.DataFrame) -> Chart:
     return Chart("Members with prices", "coverage", {"": drawn}, "The backtests could hold only those with prices.")
 
 
-def _curves(equity: pl.DataFrame, performance: pl.DataFrame, benchmark: str | None) -> Figure:
+def _curves(equity: pl.DataFrame, performance: pl.DataFrame) -> Figure:
     records = {part["strategy"][0]: part for part in equity.partition_by("strategy")}
     curves = [
         (name, part["date"], part["nav"], SERIES[n % len(SERIES)], "solid" if n < len(SERIES) else "dot")
         for n, (name, part) in enumerate(records.items())
     ]
-    longest = records[performance["strategy"][0]].drop_nulls("benchmark_return")
-    if not longest.is_empty():
-        growth = (1 + longest["benchmark_return"]).cum_prod()
-        curves.insert(0, (f"{benchmark} (benchmark)", longest["date"], growth, INK, "solid"))
+    # A benchmark that is a strategy has its curve already. Each other one is drawn over its longest record.
+    benchmarks = performance.filter(pl.col("benchmark_kind") != "strategy")
+    for row in benchmarks.unique("benchmark", keep="first", maintain_order=True).to_dicts():
+        if not (longest := records[row["strategy"]].drop_nulls("benchmark_return")).is_empty():
+            growth, dash = (1 + longest["benchmark_return"]).cum_prod(), "dash" if _has_own_benchmark(row) else "solid"
+            curves.insert(0, (f"{row['benchmark']} (benchmark)", longest["date"], growth, INK, dash))
     traces = []
     for name, dates, nav, colour, dash in curves:
         drawdown = (nav / nav.cum_max().clip(lower_bound=1) - 1).round(4)
@@ -104,16 +106,16 @@ def _curves(equity: pl.DataFrame, performance: pl.DataFrame, benchmark: str | No
     ) | {"is_growth": True}
 
 
-def _performance_table(performance: pl.DataFrame, benchmark: str | None) -> TableBlock:
-    """The benchmark follows each group of strategies that share a first day, since only they compare with it."""
+def _performance_table(performance: pl.DataFrame) -> TableBlock:
+    """A benchmark follows each group of its strategies that share a first day, since only they compare with it."""
     measures = ["annual_return", "volatility", "sharpe", "max_drawdown"]
     rows: list[Row] = []
-    for group in performance.partition_by("first_date"):
+    for group in performance.partition_by("first_date", "benchmark"):
         rows += [row | {"remark": _remark(row), **_stand_in(row)} for row in group.to_dicts()]
         if (yardstick := group.sort("is_ruined").row(0, named=True))["benchmark_annual_return"] is not None:
             until = "" if has_whole_benchmark(yardstick) else f", to {yardstick['benchmark_last_date']}"
             own = {
-                "strategy": benchmark,
+                "strategy": yardstick["benchmark"],
                 "remark": f"benchmark{until}",
                 "first_date": yardstick["benchmark_first_date"],
                 "total_return": yardstick["benchmark_return"],
@@ -149,11 +151,16 @@ def _about_sharpe(performance: pl.DataFrame) -> str:
 
 
 def _remark(row: Row) -> str | None:
+    remarks = [f"against {row['benchmark']}"] if _has_own_benchmark(row) else []
     if row["is_ruined"]:
-        return f"ruined on {row['last_date']}"
-    if row["benchmark_return"] is not None and not has_whole_benchmark(row):
-        return f"{row['comparable_return']:+z,.0%} on the benchmark's days"
-    return None
+        remarks.append(f"ruined on {row['last_date']}")
+    elif row["benchmark_return"] is not None and not has_whole_benchmark(row):
+        remarks.append(f"{row['comparable_return']:+z,.0%} on the benchmark's days")
+    return "; ".join(remarks) or None
+
+
+def _has_own_benchmark(row: Row) -> bool:
+    return bool(row["benchmark_kind"] != "universe")
 
 
 def _stand_in(row: Row) -> Row:

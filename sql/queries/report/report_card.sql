@@ -6,6 +6,9 @@ select
     n_breaches,
     expected_breaches,
     bias,
+    n_active_days,
+    active_bias,
+    qlike,
     breach_verdict
 from risk_report_card
 order by universe, portfolio
