@@ -84,13 +84,15 @@ class Book:
         """As in `risk_forecasts`. What is unknown is None."""
         stored, others = self.stored, self.unpriced["weight"].fill_null(0).to_numpy()
         timing = stored.timing_multiple(self.weights)
-        found = forecast_figures(stored.model, self.weights, stored.benchmark_weights, timing, stored.confidence, 1)
+        found = forecast_figures(stored.model, self.weights, stored.beta_basis, timing, stored.confidence, 1)
         figures = {name: float(value) for name, value in found.items()}
         uncovered = np.abs(self.weights) @ ~stored.model.is_covered + np.abs(others).sum()
         if not self.weights.any() and not len(others):
             figures |= dict.fromkeys(("volatility", "value_at_risk", "expected_shortfall"), 0)
             of_cash = cash_figures(stored.model, stored.benchmark_weights, 1)
             figures |= {name: float(value) for name, value in of_cash.items()}
+        if stored.is_against_cash:
+            figures["tracking_error"] = figures["volatility"]
         for name in ("value_at_risk", "expected_shortfall"):
             figures[name] /= stored.days_per_year**0.5
         figures |= {
@@ -112,7 +114,7 @@ class Book:
     def themes(self) -> pl.DataFrame:
         """As in `risk_by_theme`."""
         stored, benchmark = self.stored, self.stored.benchmark_weights
-        has_benchmark = np.asarray(stored.model.variance(benchmark) > 0)
+        has_benchmark = np.asarray(stored.is_against_cash or stored.model.variance(benchmark) > 0)
         figures = stored.themes.risk_figures(stored.model, self.weights, benchmark, np.ones(()), has_benchmark)
         rows = stored.themes.labels.with_columns(**figures).fill_nan(None).drop_nulls("contribution")
         rows = rows.filter(pl.col("exposure").ne_missing(0) | (pl.col("active_exposure") != 0))

@@ -34,6 +34,8 @@ class BookDay:
     positions: pl.DataFrame  # symbol, weight, benchmark_weight, is_book
     currency: str | None
     benchmark: str | None
+    benchmark_kind: str | None  # as in strategy_benchmarks, for a strategy that has a row there
+    universe_benchmark: str | None
     size: float | None  # what its fractions are of, in money
     is_of_gross: bool
     days_per_year: int
@@ -48,7 +50,24 @@ class BookDay:
     def benchmark_weights(self) -> Floats:
         if self.positions["is_book"].any():
             return by_symbol(self.symbols, self.positions, "benchmark_weight", 0)
+        if self.benchmark_kind == "cash":
+            return np.zeros(len(self.symbols))
+        if self.benchmark_kind == "strategy":
+            held = self.read("api/positions", portfolio=self.benchmark, day=self.day)
+            return by_symbol(self.symbols, held, "weight", 0)
         return np.equal(self.symbols, self.benchmark or "").astype(float)
+
+    @property
+    def is_against_cash(self) -> bool:
+        """Whether the benchmark is cash, or a strategy that holds only cash."""
+        return self.benchmark_kind in ("cash", "strategy") and not self.benchmark_weights.any()
+
+    @property
+    def beta_basis(self) -> Floats:
+        """The benchmark's weights. Nothing has a beta to cash, so the universe's benchmark takes its place."""
+        if self.is_against_cash:
+            return np.equal(self.symbols, self.universe_benchmark or "").astype(float)
+        return self.benchmark_weights
 
     @cached_property
     def themes(self) -> Themes:
