@@ -52,7 +52,7 @@ def record_of(home, name):
 
 def shown(home):
     with open_release(home.path) as connection:
-        table = _performance_table(ReportQueries(connection).frame("performance", universe="u"), None)
+        table = _performance_table(ReportQueries(connection).frame("performance", universe="u"))
     return next(column.title for column in table.columns if column.key == "sharpe"), table.caption
 
 
