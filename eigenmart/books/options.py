@@ -8,6 +8,8 @@ from scipy.special import ndtr
 
 from eigenmart.numerics.arrays import Bools, Floats
 
+# A strike that is this many times above or below the close has been misread, as one in thousandths would be.
+MOST_STRIKE_RATIO = 20
 # A price that needs a volatility outside this range is stale or has been misread.
 _LEAST_VOLATILITY, _MOST_VOLATILITY = 0.01, 5.0
 _N_BISECTIONS = 50

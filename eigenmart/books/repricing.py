@@ -11,13 +11,10 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from eigenmart.books.options import black_scholes_price, implied_volatility
+from eigenmart.books.options import MOST_STRIKE_RATIO, black_scholes_price, implied_volatility
 from eigenmart.numerics.arrays import Bools, Floats, Ints
 from eigenmart.risk.model import RiskModel
 from eigenmart.risk.stress import Outcome
-
-# A strike that is this many times above or below the close has been misread.
-_MOST_STRIKE_RATIO = 20
 
 
 @dataclass(frozen=True)
@@ -53,7 +50,7 @@ class HeldOptions:
 
 def with_implied_volatilities(options: pl.DataFrame) -> pl.DataFrame:
     """Adds `has_terms` and `implied_volatility`, which is NaN if unknown, to rows of the query `held_options`."""
-    is_plausible = pl.col("snapshot_moneyness").is_between(1 / _MOST_STRIKE_RATIO, _MOST_STRIKE_RATIO)
+    is_plausible = pl.col("snapshot_moneyness").is_between(1 / MOST_STRIKE_RATIO, MOST_STRIKE_RATIO)
     has_terms = (is_plausible & pl.col("is_call").is_not_null() & (pl.col("years") >= 0)).fill_null(False)
     terms = options.select(pl.when(has_terms).then(pl.col("snapshot_price", "snapshot_moneyness", "snapshot_years")))
     price, moneyness, years = (column.to_numpy() for column in terms)

@@ -6,22 +6,20 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from eigenmart.books.options import black_scholes_delta
+from eigenmart.books.options import MOST_STRIKE_RATIO, black_scholes_delta
 from eigenmart.books.record import Record
 from eigenmart.numerics.arrays import Floats
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.stored_models import StoredModels
 
 _DATE = pl.col("date")
-_MOST_STRIKE_RATIO = 20
 
 
 def with_estimated_deltas(step: AnalysisContext, record: Record) -> pl.DataFrame:
     """The record's positions. An estimate from before `step.since` stays, since that day's model is unchanged."""
     is_open = pl.col("delta").is_null() | (pl.col("is_delta_estimated") & (_DATE >= step.since))
     is_open &= pl.all_horizontal(pl.col("is_call", "exercise_value", "notional").is_not_null())
-    # A strike that is this far from the close has been misread, as one that is written in thousandths would be.
-    is_open &= (pl.col("notional") / pl.col("exercise_value")).is_between(1 / _MOST_STRIKE_RATIO, _MOST_STRIKE_RATIO)
+    is_open &= (pl.col("notional") / pl.col("exercise_value")).is_between(1 / MOST_STRIKE_RATIO, MOST_STRIKE_RATIO)
     is_open = (is_open & (pl.col("expiry") >= _DATE) & pl.col("written_on").is_in(step.market.symbols)).fill_null(False)
     options = record.positions.filter(is_open)
     if options.is_empty():
