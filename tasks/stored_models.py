@@ -14,6 +14,7 @@ from eigenmart.risk.model import RiskModel
 from eigenmart.risk.themes import Themes
 
 MODEL_TABLES = (
+    "asset_classes",
     "risk_daily_factors",
     "risk_daily_models",
     "risk_daily_symbols",
@@ -54,6 +55,7 @@ class StoredModels:
     factor_names: pl.DataFrame
     members: pl.DataFrame
     theme_exposures: pl.DataFrame
+    asset_classes: pl.DataFrame
 
     @classmethod
     def load(cls, read: Callable[..., pl.DataFrame], wanted: list[date], has_themes: bool = True) -> "StoredModels":
@@ -62,6 +64,7 @@ class StoredModels:
         days = read("risk_daily_models", since=since, until=until)
         daily = {"since": wanted[0], "until": until, "date": wanted}
         starts = {"since": since, "until": until, "date": days["fitted_on"].unique().to_list()}
+        theme_starts = starts if has_themes else starts | {"date": []}
         return cls(
             days,
             read("risk_daily_factors", **daily),
@@ -70,7 +73,8 @@ class StoredModels:
             read("risk_replicas", **starts),
             read("risk_factors", ["date", "name", "kind"], **starts),
             read("risk_symbols", ["date", "symbol", "volatility"], is_fitted=True, **starts),
-            read("theme_exposures", **starts | ({} if has_themes else {"date": []})),
+            read("theme_exposures", **theme_starts),
+            read("asset_classes", **theme_starts),
         )
 
     def by_month(self, symbols: list[str], days_per_year: dict[date, int]) -> Iterator[MonthModels]:
@@ -82,6 +86,7 @@ class StoredModels:
                 continue
             days = wanted["date"]
             members = self.members.filter(date=start)
+            classes = self.asset_classes.filter(date=start)
             factors = self.factor_names.filter(date=start)
             n_common = factors.filter(pl.col("kind") != "link").height
             models = models_from_rows(
@@ -98,5 +103,5 @@ class StoredModels:
                 wanted["beta_shrinkage"].to_numpy(),
                 factors["name"].to_list(),
                 pl.Series(symbols).is_in(members["symbol"].implode()).to_numpy(),
-                partial(themes_from_rows, symbols, self.theme_exposures.filter(date=start), members),
+                partial(themes_from_rows, symbols, self.theme_exposures.filter(date=start), members, classes),
             )

@@ -158,7 +158,7 @@ class Book:
                 raise UserError(
                     f"The shock to {subject} must be a return from -1 to 3, such as -0.1, and not {move:g}."
                 )
-        named = {name.casefold() for name in stored.themes.names}
+        named = {name.casefold() for name in (*stored.themes.names, *stored.themes.baskets.other_sectors)}
         spelled = {name if name.casefold() in named else stored.spelled(name): move for name, move in moves.items()}
         currencies = self._foreign_lines()["currency"].to_list()
         return self._in(stress.shock(stored.model, stored.themes, stored.symbols, spelled, currencies))

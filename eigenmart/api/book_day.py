@@ -72,8 +72,8 @@ class BookDay:
 
     @cached_property
     def themes(self) -> Themes:
-        exposures = self.read("api/theme_exposures", day=self.day)
-        return themes_from_rows(self.symbols, exposures, self.read("api/theme_members", day=self.day))
+        queries = "api/theme_exposures", "api/theme_members", "api/asset_classes"
+        return themes_from_rows(self.symbols, *(self.read(query, day=self.day) for query in queries))
 
     @cached_property
     def options(self) -> HeldOptions:

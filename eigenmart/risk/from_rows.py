@@ -8,7 +8,9 @@ import polars as pl
 from scipy.sparse import csr_array
 
 from eigenmart.numerics.arrays import Floats, Ints
-from eigenmart.numerics.long_form import as_matrix, places
+from eigenmart.numerics.long_form import as_matrix, by_symbol, places
+from eigenmart.risk.asset_classes import EQUITY
+from eigenmart.risk.baskets import Baskets
 from eigenmart.risk.model import DailyModels, Ties, times
 from eigenmart.risk.themes import KINDS, Themes
 from eigenmart.risk.variances import TINY
@@ -58,12 +60,23 @@ def models_from_rows(
     return DailyModels(exposures, shrinkages, common, specific / days_per_year, linked, Ties(links, replicas))
 
 
-def themes_from_rows(symbols: Sequence[str], exposures: pl.DataFrame, members: pl.DataFrame) -> Themes:
-    """Of a month's start: `exposures` (symbol, kind, theme, exposure), and `members` (symbol, volatility)."""
+def themes_from_rows(
+    symbols: Sequence[str], exposures: pl.DataFrame, members: pl.DataFrame, classes: pl.DataFrame
+) -> Themes:
+    """Takes a month's rows of `theme_exposures` and `asset_classes`, and `members` (symbol, volatility)."""
     known = pl.Series(symbols, dtype=pl.String)
     themes = exposures.select("kind", "theme").unique().sort(pl.col("kind").cast(pl.Enum(KINDS)), "theme")
     cells = exposures.join(themes.with_row_index("column"), on=["kind", "theme"])
     dense, volatilities = np.zeros((len(known), len(themes))), np.full(len(known), np.nan)
     dense[places(known, cells["symbol"]), cells["column"].to_numpy()] = cells["exposure"].to_numpy()
     volatilities[places(known, members["symbol"])] = members["volatility"].to_numpy()
-    return Themes.regressed(themes.rows(), dense, volatilities)
+    return Themes.regressed(themes.rows(), dense, volatilities, _baskets(symbols, classes))
+
+
+def _baskets(symbols: Sequence[str], rows: pl.DataFrame) -> Baskets:
+    classes, sectors = (dict(rows.select("symbol", column).iter_rows()) for column in ("asset_class", "sector"))
+    weights = {
+        str(theme): by_symbol(symbols, held, "weight", 0)
+        for (theme,), held in rows.drop_nulls("theme").group_by("theme")
+    }
+    return Baskets([classes.get(symbol, EQUITY) for symbol in symbols], list(map(sectors.get, symbols)), weights)

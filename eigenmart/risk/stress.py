@@ -7,8 +7,12 @@ import numpy as np
 
 from eigenmart.errors import UserError
 from eigenmart.numerics.arrays import Bools, Floats
+from eigenmart.risk.asset_classes import CREDIT, RATES
+from eigenmart.risk.baskets import THEME_OF_CLASS
 from eigenmart.risk.model import RiskModel
 from eigenmart.risk.themes import Themes
+
+_QUOTED_AS_YIELDS = THEME_OF_CLASS[RATES], THEME_OF_CLASS[CREDIT]
 
 
 @dataclass(frozen=True)
@@ -47,16 +51,18 @@ def shock(
 ) -> Outcome:
     """Each symbol's expected return, given the `moves` of some symbols and themes.
 
-    The market's or a sector's is the mean of its members, and a style's that of its portfolio. A currency's comes on
-    top of the others, by each symbol's exposure to it. That needs no model, so it also reaches the lines for which
-    `unmodelled` has a currency. It has a place for each symbol, and may go on with lines that have no prices.
+    A currency's move comes on top of the others, by each symbol's exposure to it. That needs no model, so it also
+    reaches the lines for which `unmodelled` has a currency. `unmodelled` has a place for each symbol, and may go on
+    with lines that have no prices.
     """
     portfolios, sizes, growth = [], [], np.ones(len(symbols))
-    is_member, is_told = themes.portfolios.any(axis=0), np.zeros(len(symbols), dtype=bool)
-    converted = np.full(len(unmodelled), np.nan)
+    is_told, converted = np.zeros(len(symbols), dtype=bool), np.full(len(unmodelled), np.nan)
     known = {("symbol", name): place for place, name in enumerate(symbols)}
     known |= {("currency", code): -1 for code in unmodelled if code}
     known |= {theme: place for place, theme in enumerate(zip(themes.kinds, themes.names, strict=True))}
+    other_sectors = {name.casefold(): name for name in themes.baskets.other_sectors}
+    known = {own: place for own, place in known.items() if own[0] != "asset" or own[1].casefold() not in other_sectors}
+    known = {("sector", name): -1 for name in other_sectors.values()} | known
     for subject, move in moves.items():
         kind, name = _find(subject, known)
         place = known[kind, name]
@@ -69,8 +75,8 @@ def shock(
                 raise UserError(f"The risk model does not cover {subject}, so nothing follows from a shock to it.")
             held, is_told[place] = np.eye(1, len(symbols), place)[0], True
         else:
-            held = themes.portfolios[place] if kind == "style" else themes.exposures[:, place] * is_member
-        portfolios.append(held if kind == "style" else held / held.sum())
+            held = _shocked_portfolio(themes, kind, name, place, symbols)
+        portfolios.append(held)
         sizes.append(move)
     if portfolios:
         covariances = model.covariances_with(np.array(portfolios))
@@ -81,6 +87,31 @@ def shock(
     more = (0, len(unmodelled) - len(symbols))
     returns = np.where(np.pad(model.is_covered, more), np.pad(growth - 1, more), converted)
     return Outcome(returns, np.pad(model.is_covered & ~is_told, more))
+
+
+def _shocked_portfolio(themes: Themes, kind: str, name: str, place: int, symbols: Sequence[str]) -> Floats:
+    """Returns the portfolio whose return a shock to a theme sets. `place` is negative for a sector that is no theme."""
+    baskets = themes.baskets
+    if kind == "style":
+        portfolio: Floats = themes.portfolios[place]
+        return portfolio
+    if kind == "market" and name in baskets.weights:
+        return baskets.weights[name]
+    if kind == "asset":
+        is_held = baskets.weights[name] > 0
+        if name in _QUOTED_AS_YIELDS:
+            example = symbols[int(themes.exposures[:, place].argmax())]
+            raise UserError(
+                f"A shock to {name} could mean a change in yields or in prices, which have opposite signs. "
+                f"Give the return of a bond fund instead, such as {example}=-5%."
+            )
+    elif place < 0:
+        is_held = baskets.other_sectors[name]
+    else:
+        is_member = themes.portfolios[np.not_equal(themes.kinds, "asset")].any(axis=0) & baskets.is_in_market_class
+        is_held = (themes.exposures[:, place] != 0) & is_member
+    mean: Floats = is_held / is_held.sum()
+    return mean
 
 
 def _find(subject: str, known: Collection[tuple[str, str]]) -> tuple[str, str]:

@@ -1,8 +1,9 @@
-"""Risk and return in words: by market, sector, style and currency (Menchero and Poduri, 2008).
+"""Risk and return in words: by market, asset class, sector, style and currency (Menchero and Poduri, 2008).
 
 A weighted regression of the members' returns on their exposures X gives each theme a portfolio, with an exposure of 1
 to that theme and 0 to any other. The sectors' returns are beside the market's, and average to zero. A book is its
 exposures times those portfolios, plus a remainder, so its return and its risk split into parts that add up exactly.
+An asset class takes its return from its basket (`baskets.py`), and so does the market where the members are mixed.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,12 +13,13 @@ import numpy as np
 import polars as pl
 
 from eigenmart.numerics.arrays import Bools, Floats
+from eigenmart.risk.baskets import MARKET, Baskets, asset_exposures, betas_to
 from eigenmart.risk.groups import with_nearest_groups
 from eigenmart.risk.measures import daily_volatility
 from eigenmart.risk.model import RiskModel
 from eigenmart.risk.styles import MIN_STYLE_MEMBERS, rank_scores
 
-KINDS = ("market", "sector", "style", "currency")
+KINDS = ("market", "asset", "sector", "style", "currency")
 # Of the median. A stock that is pinned by a takeover bid would else decide the regression.
 _LEAST_VOLATILITY = 0.5
 
@@ -28,17 +30,25 @@ class Themes:
     names: list[str]
     exposures: Floats  # (n_symbols, n_themes)
     portfolios: Floats  # (n_themes, n_symbols)
+    baskets: Baskets
 
     @classmethod
-    def regressed(cls, themes: Sequence[tuple[str, str]], exposures: Floats, volatilities: Floats) -> "Themes":
-        """`themes` are kinds and names. Only members have `volatilities`; other symbols have NaN."""
+    def regressed(
+        cls, themes: Sequence[tuple[str, str]], exposures: Floats, volatilities: Floats, baskets: Baskets
+    ) -> "Themes":
+        """`themes` are kinds and names. Only the members that are no funds have `volatilities`, and others have NaN."""
         kinds, names = ([theme[part] for theme in themes] for part in (0, 1))
-        is_member, typical = np.isfinite(volatilities), np.nanmedian(volatilities)
-        weighted = exposures.T * np.where(is_member, typical / volatilities.clip(min=_LEAST_VOLATILITY * typical), 0)
+        is_member = np.isfinite(volatilities) & baskets.is_in_market_class
+        typical = np.nanmedian(volatilities[is_member] if is_member.any() else volatilities)
+        # Each row is a portfolio whose return the themes must explain in full.
+        explained = exposures.T * np.where(is_member, typical / volatilities.clip(min=_LEAST_VOLATILITY * typical), 0)
+        for place, (kind, name) in enumerate(themes):
+            if kind in ("market", "asset") and name in baskets.weights:
+                explained[place] = baskets.weights[name] * max(is_member.sum(), 1)
+        # The last row and column make the sectors' returns average to zero.
         sizes = np.where(np.equal(kinds, "sector"), is_member @ exposures, 0)
-        # The sectors add up to the market, so this term costs the fit nothing.
-        system = weighted @ exposures + np.outer(sizes, sizes) / is_member.sum()
-        return cls(kinds, names, exposures, np.linalg.pinv(system, rcond=1e-10, hermitian=True) @ weighted)
+        system = np.block([[explained @ exposures, sizes[:, None]], [sizes, 0]])
+        return cls(kinds, names, exposures, np.linalg.pinv(system, rcond=1e-10)[:-1, :-1] @ explained, baskets)
 
     @property
     def labels(self) -> pl.DataFrame:
@@ -72,40 +82,51 @@ class Themes:
 
 def form_themes(
     model: RiskModel,
-    is_member: Bools,
-    sectors: Sequence[str | None],
+    is_fitted: Bools,
+    baskets: Baskets,
     styles: Mapping[str, Floats],
     currencies: Sequence[str | None],
 ) -> Themes:
-    """`currencies` has None for the universe's own.
+    """`is_fitted` marks the members that are no funds, and `currencies` has None for the universe's own.
 
     A member with no sector counts in the sector that it moves with most. A symbol outside the members, such as a fund,
     gets the exposures of the mix of themes that follows it best under the model, but for a sector or a foreign
-    currency that it is known to have.
+    currency that it is known to have. Bonds, commodities and cash have a beta to the market, and no sector or style.
     """
-    filled = with_nearest_groups(sectors, model.covariances_with, is_member)
+    is_stock, basket = baskets.is_in_market_class & model.is_covered, baskets.weights.get(MARKET)
+    is_member = is_fitted & is_stock
+    filled = with_nearest_groups(baskets.sectors, model.covariances_with, is_member)
     in_sector, in_currency = (np.array([label or "" for label in labels]) for labels in (filled, currencies))
     known = sorted(set(in_sector[is_member].tolist()) - {""})
-    columns: dict[tuple[str, str], Floats | Bools] = {("market", "Market"): is_member}
-    columns |= {("sector", name): in_sector == name for name in known}
+    market = np.ones(len(is_member)) if basket is None else betas_to(model, basket)
+    columns: dict[tuple[str, str], Floats | Bools] = {("market", MARKET): market}
+    columns |= {("sector", name): (in_sector == name) & is_stock for name in known}
     if is_member.sum() >= MIN_STYLE_MEMBERS:
         scores = {name: rank_scores(styles[name], is_member) for name in sorted(styles)}
         columns |= {("style", name): own for name, own in scores.items() if own.any()}
     foreign = set(in_currency[model.is_covered].tolist()) - {""}
     columns |= {("currency", name): in_currency == name for name in sorted(foreign)}
     stated = np.column_stack(list(columns.values())).astype(float)
-    themes = Themes.regressed(list(columns), stated, np.where(is_member, np.sqrt(model.variances), np.nan))
+    volatilities = np.where(is_fitted, np.sqrt(model.variances), np.nan)
+    themes = Themes.regressed(list(columns), stated, volatilities, baskets)
 
     covariances = model.covariances_with(themes.portfolios)
     mixes = covariances.T @ np.linalg.pinv(covariances @ themes.portfolios.T, rcond=1e-10, hermitian=True)
-    exposures = np.where(is_member[:, None], stated, mixes @ (themes.portfolios @ stated))
-    has_sector = np.isin(in_sector, known) & model.is_covered
-    exposures[has_sector, 0] = 1
-    for kind, is_known in (("sector", has_sector), ("currency", (in_currency != "") & model.is_covered)):
+    exposures = np.where(is_member[:, None], stated, mixes @ (themes.portfolios @ stated)) * is_stock[:, None]
+    has_sector = np.isin(in_sector, known) & is_stock
+    has_currency = (in_currency != "") & model.is_covered
+    for kind, is_known in (("market", has_sector), ("sector", has_sector), ("currency", has_currency)):
         cells = np.ix_(is_known, np.equal(themes.kinds, kind))
         exposures[cells] = stated[cells]
+    market_portfolio = themes.portfolios[0] if basket is None else basket
+    has_beta = ~is_stock | (basket is not None)
+    exposures[has_beta, 0] = betas_to(model, market_portfolio)[has_beta]
+
+    assets = asset_exposures(model, baskets, market_portfolio)
+    names = [("market", MARKET), *(("asset", name) for name in assets), *list(columns)[1:]]
+    exposures = np.column_stack([exposures[:, 0], *assets.values(), exposures[:, 1:]])
     # Rounding would else store a row for a theme that has no portfolio.
-    return Themes(themes.kinds, themes.names, np.where(np.abs(exposures) > 1e-9, exposures, 0), themes.portfolios)
+    return Themes.regressed(names, np.where(np.abs(exposures) > 1e-9, exposures, 0), volatilities, baskets)
 
 
 def with_unmodelled(rows: pl.DataFrame, lines: pl.DataFrame, keys: list[str]) -> pl.DataFrame:

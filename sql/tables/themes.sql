@@ -1,11 +1,25 @@
+-- The asset class of each covered symbol that is no equity, from a month's start until the next. In a universe of
+-- mixed assets, the equity members are listed too.
+create table asset_classes (
+    universe varchar,
+    date date, -- The month's start.
+    symbol varchar,
+    asset_class varchar, -- 'equity', 'rates', 'credit', 'commodities', 'cash' or 'other'.
+    evidence varchar, -- What gave the class: its 'label' in the sectors file, its 'ticker' or its 'returns'; null if nothing.
+    sector varchar, -- Its label in the sectors file on that date.
+    theme varchar, -- The theme whose basket holds the symbol; null if none does.
+    weight double, -- Its weight in that basket.
+    primary key (universe, date, symbol)
+);
+
 -- Each covered symbol's exposure to the themes, from a month's start until the next. An exposure of 0 has no row.
 create table theme_exposures (
     universe varchar,
     date date, -- The month's start.
     symbol varchar,
-    kind varchar, -- 'market', 'sector', 'style' or 'currency'.
-    theme varchar, -- 'Market', or the name of the sector, the style or the foreign currency.
-    exposure double, -- For a member 1, or for a style its rank in standard deviations. A fund's is estimated.
+    kind varchar, -- 'market', 'asset', 'sector', 'style' or 'currency'.
+    theme varchar, -- 'Market', or the name of the asset class, the sector, the style or the foreign currency.
+    exposure double, -- A stock's is 1, or its rank for a style. Those of funds and of mixed assets are estimated.
     primary key (universe, date, symbol, kind, theme)
 );
 
@@ -15,7 +29,7 @@ create table theme_returns (
     date date,
     kind varchar, -- As in theme_exposures.
     theme varchar, -- As in theme_exposures.
-    total_return double, -- As a fraction. A sector's, a style's and a currency's are beside the market's.
+    total_return double, -- As a fraction. The return of every other theme is beside the market's.
     primary key (universe, date, kind, theme)
 );
 

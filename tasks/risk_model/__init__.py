@@ -10,16 +10,20 @@ import numpy as np
 import polars as pl
 
 from eigenmart.prices.panel import Panel, Sample
+from eigenmart.risk.asset_classes import OTHER
 from eigenmart.risk.fit import daily_models
 from eigenmart.structure.factor_labels import Classification
 from eigenmart.tasks.batches import DateBatch, batched, covering
 from eigenmart.tasks.context import AnalysisContext, RowsByTable
-from eigenmart.tasks.risk_model.rows import Month, daily_rows, full_rows, theme_rows
+from eigenmart.tasks.risk_model.rows import Month, daily_rows, full_rows
+from eigenmart.tasks.risk_model.themes import theme_rows
 from eigenmart.tasks.step import PRICES, Step
+from eigenmart.words import some
 
 # A history that is shorter than the window is used whole, once it is this long.
 _MIN_DAYS = 252
 _MONTHS_PER_BATCH = 12
+_NAMES_IN_NOTE = 5
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,16 @@ def fit_risk_model(step: AnalysisContext) -> None:
         step.note(f"No risk model: at the month's start {sample}.")
     elif len(sample.returns) < window:
         step.note(f"The risk model uses {len(sample.returns)} days, all there are, and not {window}.")
+    _note_unnamed_assets(step)
+
+
+def _note_unnamed_assets(step: AnalysisContext) -> None:
+    month = _month_of(step.calendar.days[-1])
+    if symbols := step.read("asset_classes", since=month, asset_class=OTHER, evidence="returns")["symbol"].to_list():
+        step.note(
+            f"The themes count {some(symbols, _NAMES_IN_NOTE)} under Other assets, as too calm for stocks. To name the "
+            "class, give each the sector Rates, Credit, Commodities, Cash, Currency or Equity in the sectors file."
+        )
 
 
 def model_rows(
@@ -80,9 +94,7 @@ def model_rows(
         if in_full := [day for day in own_days if day in options.study_days]:
             tables |= full_rows(month, in_full)
         if sample.day in own_days:
-            tables["theme_exposures"] = theme_rows(
-                month, window, caps.filter(date=sample.day), options.foreign_currencies
-            )
+            tables |= theme_rows(month, window, caps.filter(date=sample.day), options.foreign_currencies)
         for table, frame in tables.items():
             rows[table].append(frame)
     return rows
@@ -116,6 +128,7 @@ RISK_MODEL = Step(
         "risk_daily_models",
         "risk_daily_factors",
         "risk_daily_symbols",
+        "asset_classes",
         "theme_exposures",
     ),
     lookback=lambda settings: settings.risk.window,

@@ -8,11 +8,9 @@ import numpy as np
 import polars as pl
 
 from eigenmart.numerics.arrays import Bools, Floats, Ints
-from eigenmart.numerics.long_form import by_symbol, long_rows, with_keys
+from eigenmart.numerics.long_form import long_rows, with_keys
 from eigenmart.prices.panel import Panel, Sample
 from eigenmart.risk.model import DailyModels, RiskModel
-from eigenmart.risk.styles import liquidity, price_styles
-from eigenmart.risk.themes import form_themes
 from eigenmart.structure.factor_labels import Classification, factor_labels, told_apart
 from eigenmart.words import some
 
@@ -85,21 +83,6 @@ def full_rows(month: Month, days: list[date]) -> dict[str, pl.DataFrame]:
         "risk_replicas": dates.to_frame().join(replicas, how="cross"),
         "risk_symbols": pl.DataFrame(keys | figures),
     }
-
-
-def theme_rows(month: Month, window: Floats, caps: pl.DataFrame, foreign_currencies: list[str | None]) -> pl.DataFrame:
-    """`window` holds all symbols' returns up to the month's start, and `caps` that day's `market_caps`."""
-    panel, stop = month.panel, month.panel.row(month.sample.day) + 1
-    styles = price_styles(np.nan_to_num(window), month.is_fitted) | {
-        "liquidity": liquidity(panel.dollar_volumes[:stop]),
-        "size": by_symbol(panel.symbols, caps, "market_cap", np.nan),
-    }
-    sectors = [month.classification.sectors.get(symbol) for symbol in panel.symbols]
-    themes = form_themes(month.models[0], month.is_fitted, sectors, styles, foreign_currencies)
-    rows = long_rows(
-        {"symbol": panel.symbols}, {"kind": themes.kinds, "theme": themes.names}, exposure=themes.exposures
-    )
-    return with_keys(rows.filter(pl.col("exposure") != 0), date=month.sample.day)
 
 
 def _factors(month: Month) -> dict[str, Sequence[object]]:

@@ -7,6 +7,7 @@ from scipy.optimize import minimize_scalar
 from scipy.sparse import csr_array
 
 from eigenmart.errors import UserError
+from eigenmart.risk.baskets import form_baskets
 from eigenmart.risk.decisions import hedges, risk_change
 from eigenmart.risk.model import RiskModel, Ties
 from eigenmart.risk.stress import replay, shock
@@ -29,7 +30,8 @@ MODEL = RiskModel(
     Ties(csr_array((N, 0)), csr_array(np.outer(~IS_MEMBER, HELD))),
 )
 COVARIANCE = MODEL.covariances_with(np.eye(N))
-THEMES = form_themes(MODEL, IS_MEMBER, SECTORS, {"momentum": random.normal(size=N), "beta": np.ones(N)}, CURRENCIES)
+BASKETS = form_baskets(MODEL, ["equity"] * N, SECTORS, IS_MEMBER)
+THEMES = form_themes(MODEL, IS_MEMBER, BASKETS, {"momentum": random.normal(size=N), "beta": np.ones(N)}, CURRENCIES)
 BOOK = random.normal(size=N) / 10
 
 
@@ -120,8 +122,9 @@ def test_members_with_no_sector_count_in_the_one_that_they_move_with():
     loadings = np.column_stack([np.linspace(0.6, 1.6, 24), np.tile(np.eye(3), (8, 1))])
     model = RiskModel.plain(loadings, np.array([0.04, 0.02, 0.02, 0.02]), np.full(24, 0.03))
     # An undated file lacks the members that later left, which here are the first four.
+    is_member = np.ones(24, dtype=bool)
     undated, whole = (
-        form_themes(model, np.ones(24, dtype=bool), labels, {}, [None] * 24)
+        form_themes(model, is_member, form_baskets(model, ["equity"] * 24, labels, is_member), {}, [None] * 24)
         for labels in ([None] * 4 + sectors[4:], sectors)
     )
     assert undated.names == ["Market", "Energy", "Health", "Mills"]

@@ -101,11 +101,18 @@ def _return_blocks(book: BookFacts) -> Iterator[Block]:
     )
     themes = [_THEME, Column("active_contribution", "Active", "+.2%", has_total=True), _RETURN_PART]
     rows = book.queries.rows("return_by_theme")
-    caption = "Sectors and styles are beside the market."
+    caption = "Every other theme is beside the market."
     if any(row["active_contribution"] is not None for row in rows):
         caption += f" Active is against {book.figures['benchmark']}."
     yield TableBlock("Return by theme", "attribution", rows, themes, caption, is_half=True, n_shown=_MOST_ROWS)
-    parts = {"market": "Market", "sector": "Sectors", "style": "Styles", "currency": "Currencies", "other": "The rest"}
+    parts = {
+        "market": "Market",
+        "asset": "Asset classes",
+        "sector": "Sectors",
+        "style": "Styles",
+        "currency": "Currencies",
+        "other": "The rest",
+    }
     columns = [
         Column("period", "Period, from", note=Column("first_date", "From")),
         Column("total_return", "Return", "+.2%"),

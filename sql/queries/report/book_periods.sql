@@ -11,6 +11,7 @@ parts as (
     select
         date,
         sum(contribution) filter (where kind = 'market') as market_part,
+        sum(contribution) filter (where kind = 'asset') as asset_part,
         sum(contribution) filter (where kind = 'sector') as sector_part,
         sum(contribution) filter (where kind = 'style') as style_part,
         sum(contribution) filter (where kind = 'currency') as currency_part
@@ -44,6 +45,7 @@ periods as (
         case when count(benchmark_return) = count(*) then product(1 + benchmark_return order by date) - 1 end
             as benchmark_return,
         sum(market_part * growth_before order by date) as market,
+        sum(asset_part * growth_before order by date) as asset,
         sum(sector_part * growth_before order by date) as sector,
         sum(style_part * growth_before order by date) as style,
         sum(currency_part * growth_before order by date) as currency
@@ -52,6 +54,8 @@ periods as (
     having count(days.total_return) > 0
 )
 
-select *, total_return - market - coalesce(sector, 0) - coalesce(style, 0) - coalesce(currency, 0) as other
+select
+    *,
+    total_return - market - coalesce(asset, 0) - coalesce(sector, 0) - coalesce(style, 0) - coalesce(currency, 0) as other
 from periods
 order by place

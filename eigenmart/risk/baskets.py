@@ -1,0 +1,92 @@
+"""The baskets of symbols that stand for the market and for each asset class, and the exposures to those baskets."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenmart.numerics.arrays import Bools, Floats
+from eigenmart.risk.asset_classes import CASH, CLASSES, COMMODITIES, CREDIT, EQUITY, OTHER, RATES
+from eigenmart.risk.model import RiskModel
+
+MARKET = "Market"
+THEME_OF_CLASS = {RATES: "Rates", CREDIT: "Credit", COMMODITIES: "Commodities", OTHER: "Other assets"}
+# With fewer members outside the market's class, a universe is one of stocks, and each stock's market exposure is 1.
+_MIXED_SHARE = 0.05
+# An index fund has almost no risk apart from the market, and would otherwise be the whole basket.
+_LEAST_OWN_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Baskets:
+    """`weights` has the weights of each theme's basket. The market has a basket only in a universe of mixed assets."""
+
+    classes: Sequence[str]
+    sectors: Sequence[str | None]
+    weights: dict[str, Floats]
+
+    @property
+    def is_in_market_class(self) -> Bools:
+        """The market is made of equities, unless no member is one."""
+        market_class = self.classes[int(self.weights[MARKET].argmax())] if MARKET in self.weights else EQUITY
+        return np.equal(self.classes, market_class)
+
+    @property
+    def asset_themes(self) -> list[str]:
+        return [theme for theme in THEME_OF_CLASS.values() if theme in self.weights]
+
+    @property
+    def other_sectors(self) -> dict[str, Bools]:
+        """The symbols of each sector that is no theme, because they are outside the market's class."""
+        labels = np.where(self.is_in_market_class, "", [sector or "" for sector in self.sectors])
+        return {label: labels == label for label in sorted(set(labels.tolist()) - {""})}
+
+
+def form_baskets(model: RiskModel, classes: Sequence[str], sectors: Sequence[str | None], is_member: Bools) -> Baskets:
+    """A class's basket holds its members, or its other covered symbols if it has no members."""
+    in_class = {name: np.equal(classes, name) & model.is_covered for name in CLASSES}
+    market_class = next(name for name in CLASSES if (in_class[name] & is_member).any())
+    weights = {}
+    if market_class != EQUITY or (is_member & ~in_class[EQUITY]).sum() >= _MIXED_SHARE * is_member.sum():
+        weights[MARKET] = _market_basket(model, in_class[market_class] & is_member)
+    for name, theme in THEME_OF_CLASS.items():
+        if name != market_class and in_class[name].any():
+            is_held = in_class[name] & (is_member | ~(in_class[name] & is_member).any())
+            equal_risks = np.where(is_held, model.variances, np.inf) ** -0.5
+            weights[theme] = equal_risks / equal_risks.sum()
+    return Baskets(classes, sectors, weights)
+
+
+def _market_basket(model: RiskModel, is_held: Bools) -> Floats:
+    """A member weighs more the more closely it follows the others, so broad index funds lead where there are any."""
+    equal = is_held / is_held.sum()
+    betas = betas_to(model, equal)
+    own = np.maximum(model.variances - betas**2 * model.variance(equal), _LEAST_OWN_SHARE * model.variances)
+    unscaled = betas.clip(min=0) / np.where(is_held, own, np.inf)
+    weights: Floats = unscaled / unscaled.sum()
+    return weights
+
+
+def betas_to(model: RiskModel, portfolio: Floats) -> Floats:
+    betas: Floats = model.covariances_with(portfolio) / model.variance(portfolio)
+    return betas
+
+
+def asset_exposures(model: RiskModel, baskets: Baskets, market: Floats) -> dict[str, Floats]:
+    """Returns each symbol's exposure to each asset theme, given the `market` portfolio.
+
+    A theme is its basket hedged against the market, and credit is hedged against rates too. The exposures are betas to
+    that hedged basket, scaled so that the symbols in the basket have a mean of 1.
+    """
+    hedged: dict[str, Floats] = {}
+    exposures = {}
+    for name, theme in THEME_OF_CLASS.items():
+        if theme not in baskets.weights:
+            continue
+        basket = baskets.weights[theme]
+        hedges = [market, hedged[RATES]] if name == CREDIT and RATES in hedged else [market]
+        hedged[name] = basket - sum(basket @ betas_to(model, hedge) * hedge for hedge in hedges)
+        is_exposed = np.isin(baskets.classes, [RATES, CREDIT, CASH] if name == RATES else [name])
+        betas = betas_to(model, hedged[name]) * is_exposed
+        exposures[theme] = betas / betas[basket > 0].mean()
+    return exposures
