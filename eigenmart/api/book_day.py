@@ -12,14 +12,12 @@ from eigenmart.api.stored_model import load_risk_model
 from eigenmart.books.repricing import HeldOptions, held_options, with_implied_volatilities
 from eigenmart.errors import UserError
 from eigenmart.numerics.arrays import Floats
-from eigenmart.numerics.lags import are_apart
-from eigenmart.numerics.long_form import as_matrix, by_symbol
-from eigenmart.prices.exchanges import closing_hour
+from eigenmart.numerics.long_form import by_symbol
 from eigenmart.prices.spelling import nearest, speller
 from eigenmart.risk.from_rows import themes_from_rows
 from eigenmart.risk.model import RiskModel
 from eigenmart.risk.themes import Themes
-from eigenmart.risk.timing import TIMING_DAYS, timing_multiples
+from eigenmart.risk.timing import RecentCloses
 
 Query = Callable[..., pl.DataFrame]  # runs a file of `sql/queries`
 
@@ -31,7 +29,8 @@ class BookDay:
     portfolio: str | None  # None for an account that holds only cash
     day: datetime.date
     model: RiskModel  # annualised, over all of `symbols`
-    quotes: pl.DataFrame  # symbol, currency, time_zone, sector, closed_on, close, return_index
+    closes: RecentCloses
+    quotes: pl.DataFrame  # symbol, currency, sector, closed_on, close, return_index
     positions: pl.DataFrame  # symbol, weight, benchmark_weight, is_book
     currency: str | None
     benchmark: str | None
@@ -82,13 +81,6 @@ class BookDay:
         rows = self.read("held_options", days=[self.day]).filter(portfolio=name)
         return held_options(with_implied_volatilities(rows), [name], self.symbols, self.model, days_per_year=1)
 
-    def timing_multiple(self, weights: Floats) -> Floats:
-        hours, covered = np.array(list(map(closing_hour, self.quotes["time_zone"]))), weights * self.model.is_covered
-        if not are_apart(hours, covered != 0):
-            return np.ones(())
-        rows = self.read("api/recent_returns", day=self.day, n_days=TIMING_DAYS)
-        return timing_multiples(as_matrix(rows, "date", "symbol", "total_return")[2], covered, hours)
-
     def read(self, name: str, **parameters: object) -> pl.DataFrame:
         return self.query(name, universe=self.universe, **parameters)
 
@@ -128,4 +120,4 @@ def load_book_day(query: Query, universe: str, portfolio: str | None, wanted: da
             f"{portfolio} has no positions on {day}. A book has them from its first snapshot on, and a strategy on "
             "month starts, rebalance days and the latest two days."
         )
-    return BookDay(query, universe, portfolio, day, model.annual, quotes, positions, **facts)
+    return BookDay(query, universe, portfolio, day, model.annual, model.closes, quotes, positions, **facts)

@@ -8,9 +8,13 @@ import numpy as np
 import polars as pl
 
 from eigenmart.errors import UserError
+from eigenmart.numerics.lags import are_apart
+from eigenmart.numerics.long_form import as_matrix
 from eigenmart.numerics.weights import WeightsLike, aligned_weights
+from eigenmart.prices.exchanges import closing_hour
 from eigenmart.risk.from_rows import FitRows, models_from_rows
 from eigenmart.risk.model import RiskModel
+from eigenmart.risk.timing import TIMING_DAYS, RecentCloses
 from eigenmart.words import some
 
 LONGEST_HORIZON = 21
@@ -26,15 +30,19 @@ class StoredRiskModel:
     symbols: list[str] = field(repr=False)  # those that it covers
     factors: list[str] = field(repr=False)
     annual: RiskModel = field(repr=False)
+    closes: RecentCloses = field(repr=False)
 
     def volatility(self, weights: WeightsLike, horizon: int = 1) -> float:
         """Of a portfolio whose weights are fractions of the account, over the next `horizon` trading days.
 
-        Risk grows with the root of time, so the annualised figure is the same for every horizon.
+        Risk grows with the root of time, so the annualised figure is the same for every horizon. The exception is
+        the gap between closes in different time zones, which counts once, as in `risk_horizons`.
         """
         if horizon not in range(1, LONGEST_HORIZON + 1):
             raise ValueError(f"horizon must be from 1 to {LONGEST_HORIZON} trading days, not {horizon!r}")
-        return float(np.sqrt(self.annual.variance(aligned_weights(weights, self.symbols, lacking=self._uncovered))))
+        aligned = aligned_weights(weights, self.symbols, lacking=self._uncovered)
+        gap = self.closes.multiples(aligned) ** 2 - 1
+        return float(np.sqrt(self.annual.variance(aligned) * (1 + gap / horizon)))
 
     def covariance(self, symbols: Sequence[str] | None = None) -> pl.DataFrame:
         """A `symbol` column and a column for each symbol, in the order given. By default, all that it covers."""
@@ -95,4 +103,18 @@ def load_risk_model(
     fit = FitRows(n_common, query("api/risk_exposures", **in_full), replicas)
     # A year of 1 day leaves the variances annualised.
     models = models_from_rows(symbols, fit, shrinkage, factors, specifics, 1)
-    return StoredRiskModel(universe, day, symbols, names, models[0])
+    model = models[0]
+    return StoredRiskModel(universe, day, symbols, names, model, _recent_closes(query, universe, day, symbols, model))
+
+
+def _recent_closes(
+    query: Callable[..., pl.DataFrame], universe: str, day: datetime.date, symbols: list[str], model: RiskModel
+) -> RecentCloses:
+    """Reads the returns only where the symbols close at different hours, since no multiple needs them otherwise."""
+    zones = dict(query("api/time_zones", universe=universe).iter_rows())
+    hours = np.array([closing_hour(zones[symbol]) for symbol in symbols])
+    if not are_apart(hours):
+        return RecentCloses(np.zeros((0, len(symbols))), hours, model.is_covered)
+    rows = query("api/recent_returns", universe=universe, day=day, n_days=TIMING_DAYS)
+    returns = as_matrix(rows.filter(pl.col("symbol").is_in(symbols)), "date", "symbol", "total_return")[2]
+    return RecentCloses(returns, hours, model.is_covered)

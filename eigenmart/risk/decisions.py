@@ -6,27 +6,49 @@ import numpy as np
 
 from eigenmart.numerics.arrays import Floats
 from eigenmart.risk.model import RiskModel
+from eigenmart.risk.timing import RecentCloses
+
+# Keeps the memory far below that of a symbols x symbols matrix.
+_HEDGES_AT_ONCE = 250
 
 
-def hedges(model: RiskModel, weights: Floats) -> tuple[Floats, Floats]:
-    """For each symbol, the one trade in it that leaves the least variance, and the volatility after it."""
+def hedges(model: RiskModel, weights: Floats, closes: RecentCloses) -> tuple[Floats, Floats]:
+    """For each symbol, the one trade in it that leaves the least lasting variance, and the volatility after it.
+
+    That volatility includes the timing multiple of the hedged book, so a hedge in another time zone ranks lower.
+    """
     covariances = model.covariances_with(weights)
     sizes = -covariances / np.where(model.is_covered, model.variances, np.inf)
-    return sizes, np.sqrt((model.variance(weights) + sizes * covariances).clip(min=0))
+    trades = (
+        np.eye(min(_HEDGES_AT_ONCE, len(sizes) - first), len(sizes), first) * sizes
+        for first in range(0, len(sizes), _HEDGES_AT_ONCE)
+    )
+    multiples = np.concatenate([closes.multiples(weights + some) for some in trades])
+    return sizes, np.sqrt((model.variance(weights) + sizes * covariances).clip(min=0)) * multiples
 
 
-def risk_change(earlier: RiskModel, later: RiskModel, then: Floats, drifted: Floats, now: Floats) -> dict[str, float]:
+def risk_change(
+    earlier: RiskModel,
+    later: RiskModel,
+    then: Floats,
+    drifted: Floats,
+    now: Floats,
+    closes: tuple[RecentCloses, RecentCloses],
+) -> dict[str, float]:
     """The change in volatility by cause, with one thing changed at a time. The parts add up.
 
     `drifted` is what the weights `then` would have become with no trade. Coverage is for the positions that only one
-    of the two models covers.
+    of the two models covers. `closes` are those of the earlier day and of the later day. A change in the timing
+    multiple of the same positions counts as one of correlations.
     """
     in_both = now * (earlier.is_covered & later.is_covered)
     scales = np.sqrt(later.variances / np.where(earlier.is_covered, earlier.variances, np.inf))
     path = [earlier.variance(weights) for weights in (then, drifted, now, in_both, in_both * scales)]
     path += [later.variance(weights) for weights in (in_both, now)]
+    multiples = [closes[0].multiples(weights) for weights in (then, drifted, now, in_both, in_both)]
+    multiples += [closes[1].multiples(weights) for weights in (in_both, now)]
     drift, trades, lost, volatilities, correlations, gained = (
-        float(after - before) for before, after in pairwise(np.sqrt(path))
+        float(after - before) for before, after in pairwise(np.sqrt(path) * multiples)
     )
     causes = {"drift": drift, "trades": trades, "volatilities": volatilities, "correlations": correlations}
     return causes | {"coverage": lost + gained}

@@ -7,6 +7,7 @@ from scipy.special import entr, poch, stdtrit
 
 from eigenmart.numerics.arrays import Floats
 from eigenmart.risk.model import RiskModel
+from eigenmart.risk.timing import Timing
 
 # Of 4, 5 and 6, the best match to the breaches at 95% and 99% on S&P 500 members before 2018.
 DEGREES_OF_FREEDOM = 5
@@ -31,14 +32,17 @@ def daily_volatility(model: RiskModel, weights: Floats) -> Floats:
     return volatility
 
 
-def split_risk(model: RiskModel, weights: Floats) -> RiskSplit:
-    """Euler's split: each position times the derivative of volatility with respect to it."""
-    volatility, (shared, specific) = daily_volatility(model, weights), model.variance_parts(weights)
+def split_risk(model: RiskModel, weights: Floats, timing_multiples: Floats | float = 1) -> RiskSplit:
+    """Euler's split: each position times the derivative of volatility with respect to it.
+
+    Every part is scaled by its portfolio's timing multiple, as the published volatility is.
+    """
+    divisor, (shared, specific) = daily_volatility(model, weights) / timing_multiples, model.variance_parts(weights)
     return RiskSplit(
         model.exposures_of(weights),
-        by_factor=shared / volatility[..., None],
-        specific=specific.sum(axis=-1) / volatility,
-        by_symbol=weights * model.covariances_with(weights) / volatility[..., None],
+        by_factor=shared / divisor[..., None],
+        specific=specific.sum(axis=-1) / divisor,
+        by_symbol=weights * model.covariances_with(weights) / divisor[..., None],
     )
 
 
@@ -87,7 +91,7 @@ def forecast_figures(
     model: RiskModel,
     weights: Floats,
     benchmark: Floats,
-    timing_multiples: Floats,
+    timing: Timing,
     confidence: float,
     days_per_year: Floats | float,
 ) -> dict[str, Floats]:
@@ -96,17 +100,26 @@ def forecast_figures(
     betas = np.vecdot(weights, model.covariances_with(benchmark)) / daily_volatility(model, benchmark) ** 2
     betas = np.where(np.isnan(volatility), np.nan, betas)
     at_risk, shortfall = tail_losses(model, weights, confidence)
+    tracking_error = np.sqrt(model.variance(weights - benchmark)) * annualised * timing.active
     return {
-        "volatility": volatility * annualised,
+        "volatility": volatility * annualised * timing.total,
         "beta": betas,
-        "tracking_error": np.where(np.isnan(betas), np.nan, np.sqrt(model.variance(weights - benchmark)) * annualised),
-        "value_at_risk": at_risk * timing_multiples,
-        "expected_shortfall": shortfall * timing_multiples,
+        "tracking_error": np.where(np.isnan(betas), np.nan, tracking_error),
+        "value_at_risk": at_risk * timing.total,
+        "expected_shortfall": shortfall * timing.total,
         "effective_bets": effective_bets(model, weights),
     }
 
 
-def cash_figures(model: RiskModel, benchmark: Floats, days_per_year: Floats | float) -> dict[str, Floats]:
+def cash_figures(
+    model: RiskModel, benchmark: Floats, timing: Timing, days_per_year: Floats | float
+) -> dict[str, Floats]:
     """Returns the beta and the tracking error of cash alone. They are NaN unless the benchmark is covered."""
-    tracking_error = daily_volatility(model, benchmark) * np.sqrt(days_per_year)
+    tracking_error = daily_volatility(model, benchmark) * np.sqrt(days_per_year) * timing.active
     return {"beta": 0 * tracking_error, "tracking_error": tracking_error}
+
+
+def with_timing(theme_figures: dict[str, Floats], timing: Timing) -> dict[str, Floats]:
+    """Scales the themes' contributions, so that they sum to the published volatility and tracking error."""
+    multiples = {"contribution": timing.total, "active_contribution": timing.active}
+    return theme_figures | {name: theme_figures[name] * multiple[..., None] for name, multiple in multiples.items()}

@@ -51,4 +51,7 @@ alter table if exists history.signal_definitions alter trial type varchar using 
 
 -- Earlier runs did not record what QLIKE and the active bias are made of. The first run works it out for every day.
 alter table if exists history.risk_outcomes add column forecast_variance double;
-alter table if exists history.risk_outcomes add column active_z_score double
+alter table if exists history.risk_outcomes add column active_z_score double;
+
+-- Earlier runs left the timing multiples out of the volatility and the tracking error. A null here marks their rows.
+alter table if exists history.risk_forecasts add column active_timing_multiple double

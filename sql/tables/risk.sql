@@ -84,7 +84,7 @@ create table risk_forecasts (
     universe varchar,
     portfolio varchar, -- The name of a strategy or a book.
     date date,
-    volatility double, -- Annualised, as a fraction of the account; null if no position is covered.
+    volatility double, -- Of the account's daily returns, annualised, as a fraction of the account; null if no position is covered.
     beta double, -- Forecast beta to the portfolio's benchmark, or to the universe's where that is cash; null without one.
     confidence double, -- The level of the next two columns, such as 0.99.
     value_at_risk double, -- The one-day loss, as a positive fraction, that is passed with probability 1 - confidence.
@@ -99,7 +99,8 @@ create table risk_forecasts (
     is_of_gross boolean, -- True if a book's net value is unknown, so that the fractions are of gross_value.
     value_at_risk_amount double, -- A book's value at risk in money; null if the book's size is unknown.
     tracking_error double, -- Forecast volatility of the return less the benchmark's, annualised; null without one. A book has its own benchmark, and so has a strategy in strategy_benchmarks.
-    timing_multiple double, -- How much closes at different hours add to one day's move; else 1. It is in value_at_risk and expected_shortfall, not in volatility.
+    timing_multiple double, -- How much closes at different hours add to one day's move; else 1. It is included in volatility and its contributions, value_at_risk and expected_shortfall.
+    active_timing_multiple double, -- The same for the positions less the benchmark's. It is included in tracking_error and its contributions. Null in runs of version 0.2.0 and earlier, whose volatility and tracking_error include neither multiple.
     primary key (universe, portfolio, date)
 );
 

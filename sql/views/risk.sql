@@ -189,7 +189,11 @@ create view risk_horizons (
 ) as
 with forecasts as (
     -- In days' worth of lasting variance. What closes at different hours add counts once.
-    select *, horizon_days + timing_multiple ^ 2 - 1 as n_days
+    select
+        *,
+        horizon_days + timing_multiple ^ 2 - 1 as n_days,
+        -- Runs that stored no active multiple left the other multiple out of the volatility.
+        volatility / if(active_timing_multiple is null, 1, timing_multiple) as lasting_volatility
     from risk_forecasts
     cross join (values (1), (10), (21)) as horizons (horizon_days)
 )
@@ -199,8 +203,8 @@ select
     portfolio,
     date,
     horizon_days,
-    volatility * sqrt(n_days / horizon_days),
-    volatility * sqrt(n_days / coalesce(trading_weeks.days_per_year, universes.days_per_year)),
+    lasting_volatility * sqrt(n_days / horizon_days),
+    lasting_volatility * sqrt(n_days / coalesce(trading_weeks.days_per_year, universes.days_per_year)),
     value_at_risk / timing_multiple * sqrt(n_days),
     expected_shortfall / timing_multiple * sqrt(n_days),
     confidence

@@ -8,14 +8,13 @@ import polars as pl
 
 from eigenmart.errors import UserError
 from eigenmart.numerics.arrays import Floats
-from eigenmart.numerics.lags import are_apart
 from eigenmart.portfolios.conflicts import Conflict
 from eigenmart.portfolios.costs import TradeCosts
 from eigenmart.portfolios.lots import in_lots, with_idle_cash
 from eigenmart.portfolios.optimiser import optimise
 from eigenmart.portfolios.problem import NET, Problem
 from eigenmart.risk.measures import forecast_figures
-from eigenmart.risk.timing import TIMING_DAYS, timing_multiples
+from eigenmart.risk.timing import RecentCloses, Timing
 from eigenmart.settings.books import Limits
 from eigenmart.tasks.mandates.aims import Aim
 from eigenmart.tasks.mandates.days import MarketDay
@@ -25,6 +24,8 @@ from eigenmart.tasks.orders.account import Account
 from eigenmart.words import some
 
 _RESERVE, _MOST_ROUNDS, _MOST_IDLE = 1.02, 6, 0.1
+# The next solution's timing multiple differs a little from the last one's.
+_TIMING_MARGIN = 1.02
 # As for a limit, more than this share of the gross exposure is too much to leave out without a word.
 _MOST_UNMEASURED = 0.05
 _FIGURES = ("volatility", "value_at_risk", "tracking_error")
@@ -44,7 +45,8 @@ class Ticket:
     limits: Limits
     benchmark: Floats
     confidence: float
-    timing: float = 1  # the multiple of its value at risk that is allowed for
+    timing: float = 1  # the timing multiple that the limits on volatility and value at risk allow for
+    active_timing: float = 1  # the same for the limit on tracking error
 
     @property
     def values(self) -> Floats:
@@ -64,10 +66,9 @@ class Ticket:
             raise UserError("it has no cash, and nothing that can be sold")
         shares, costs = self._rounded()
         values, held = np.nan_to_num(shares * self.closes), self.account.shares
-        # Across time zones, the value at risk depends on a multiple that only the answer tells.
         after = self.risk(self.values + values, "after")
-        if after["value_at_risk_after"] > (self.limits.value_at_risk or np.inf):
-            return replace(self, timing=1.02 * max(self.timing, float(self._timing(self.values + values)))).orders()
+        if stricter := self._with_more_timing(self._timing(self.values + values), after):
+            return stricter.orders()
         rows = {
             "shares": [float(f"{count:.12g}") for count in shares],
             "value": values,
@@ -102,12 +103,22 @@ class Ticket:
     def _weights(self, values: Floats) -> Floats:
         return (values + self.account.other_exposures) / self.whole
 
-    def _timing(self, values: Floats) -> Floats:
+    def _timing(self, values: Floats) -> Timing:
         market, panel = self.market, self.market.panel
-        if not are_apart(panel.closing_hours):
-            return np.ones(())
-        recent = panel.returns[max(0, market.row - TIMING_DAYS + 1) : market.row + 1]
-        return timing_multiples(recent, self._weights(values) * market.model.is_covered, panel.closing_hours)
+        closes = RecentCloses(panel.returns[: market.row + 1], panel.closing_hours, market.model.is_covered)
+        return closes.timing(self._weights(values), self.benchmark)
+
+    def _with_more_timing(self, found: Timing, after: dict[str, float]) -> "Ticket | None":
+        """Returns the ticket to solve again if the orders break a risk limit through their timing multiples.
+
+        Across time zones, each risk figure depends on a multiple that is known only once the orders are.
+        """
+        is_over = {name: after[f"{name}_after"] > (getattr(self.limits, name) or np.inf) for name in _FIGURES}
+        if is_over["value_at_risk"] or (is_over["volatility"] and found.total > self.timing):
+            return replace(self, timing=_TIMING_MARGIN * max(self.timing, float(found.total)))
+        if is_over["tracking_error"] and found.active > self.active_timing:
+            return replace(self, active_timing=_TIMING_MARGIN * float(found.active))
+        return None
 
     def _rounded(self) -> tuple[Floats, Floats]:
         """The shares to trade, and their costs. Limits are on what the costs leave, which takes a round or two."""
@@ -153,9 +164,18 @@ class Ticket:
         whole, is_limited = base + account.other_value, problem.is_free & ~problem.is_exempt
         others = account.other_exposures / whole
         own = book_limits(
-            self.limits, market, is_limited, base / whole, others, self.benchmark, self.confidence, self.timing
+            self.limits,
+            market,
+            is_limited,
+            base / whole,
+            others,
+            self.benchmark,
+            self.confidence,
+            self.timing,
         )
-        return replace(problem, limits=[*problem.limits, *own])
+        multiples = {"limits.volatility": self.timing, "limits.tracking_error": self.active_timing}
+        scaled = [replace(limit, matrix=limit.matrix * multiples.get(limit.name, 1)) for limit in own]
+        return replace(problem, limits=[*problem.limits, *scaled])
 
     def _best(self, problem: Problem) -> Floats:
         if isinstance(result := optimise(problem), Conflict):

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from eigenmart.numerics.arrays import Bools, Floats, Ints
-from eigenmart.numerics.lags import are_apart, span_for
+from eigenmart.numerics.lags import span_for
 from eigenmart.numerics.long_form import long_rows, with_keys
 from eigenmart.prices.currencies import cash_currency
 from eigenmart.prices.panel import Panel
 from eigenmart.risk.measures import cash_figures, daily_volatility, forecast_figures, split_risk
 from eigenmart.risk.model import MIN_REGRESSION_DAYS
-from eigenmart.risk.timing import TIMING_DAYS, timing_multiples
+from eigenmart.risk.timing import RecentCloses, Timing
 from eigenmart.risk.trades import trade_leaders
 from eigenmart.tasks.context import RowsByTable
 from eigenmart.tasks.risk.books import Portfolios
@@ -56,13 +56,13 @@ def risk_rows(
             continue
         held = _held(books, month, panel, day_rows, panel.row(days[0]), options)
         years = np.array([options.days_per_year[day] for day in month.days])
-        timing = _timing_multiples(panel, held, month)
+        timing = _timing(panel, held, month)
         figures = forecast_figures(month.models, held.priced, held.beta_bases, timing, options.confidence, years)
         figures["tracking_error"] = np.where(held.is_against_cash, figures["volatility"], figures["tracking_error"])
-        figures["timing_multiple"] = timing
+        figures |= {"timing_multiple": timing.total, "active_timing_multiple": timing.active}
         tables = {
-            "risk_forecasts": _forecast_rows(held, month, figures, years),
-            "risk_by_theme": risk_by_theme(month, held, years, figures["tracking_error"]),
+            "risk_forecasts": _forecast_rows(held, month, figures, timing, years),
+            "risk_by_theme": risk_by_theme(month, held, years, figures["tracking_error"], timing),
         }
         if next_days:
             outcomes = _outcomes(month, held.priced, earned, panel.returns[next_rows], figures)
@@ -77,7 +77,7 @@ def risk_rows(
             rows[table].append(frame)
         for number, day in enumerate(month.days):
             if day in options.split_days:
-                for table, frame in _splits(month, number, panel, held, options).items():
+                for table, frame in _splits(month, number, panel, held, timing.total[:, number], options).items():
                     rows[table].append(with_keys(frame, date=day))
     for table in rows.keys() & {"risk_forecasts", "risk_outcomes"}:
         rows[table] = [with_keys(pl.concat(rows[table]).fill_nan(None), confidence=options.confidence)]
@@ -126,22 +126,23 @@ def _only_symbol(symbol: str | None, panel: Panel, rows: Ints) -> Floats:
     return np.where(np.equal(panel.symbols, symbol or "") & np.isfinite(panel.levels[rows]), 1.0, 0.0)
 
 
-def _forecast_rows(held: Held, month: MonthModels, figures: dict[str, Floats], years: Floats) -> pl.DataFrame:
+def _forecast_rows(
+    held: Held, month: MonthModels, figures: dict[str, Floats], timing: Timing, years: Floats
+) -> pl.DataFrame:
     """A book of cash alone has a row too, if it has a benchmark to differ from."""
-    of_cash = cash_figures(month.models, held.benchmarks, years)
+    of_cash = cash_figures(month.models, held.benchmarks, timing, years)
     is_cash = held.is_book[:, None] & ~held.has_positions & np.isfinite(of_cash["tracking_error"])
     figures = figures | {name: np.where(is_cash, values, figures[name]) for name, values in of_cash.items()}
     return held.daily_rows(month.days, figures | _sizes(held), held.has_positions | is_cash)
 
 
-def _timing_multiples(panel: Panel, held: Held, month: MonthModels) -> Floats:
-    if not are_apart(panel.closing_hours):
-        return np.ones(held.priced.shape[:2])
-    covered = (held.priced * month.models.is_covered).swapaxes(0, 1)
-    windows = (panel.returns[max(0, row - TIMING_DAYS + 1) : row + 1] for row in held.rows)
-    return np.column_stack(
-        [timing_multiples(window, own, panel.closing_hours) for window, own in zip(windows, covered, strict=True)]
-    )
+def _timing(panel: Panel, held: Held, month: MonthModels) -> Timing:
+    """Returns the multiples of each portfolio on each day."""
+    by_day = []
+    for number, (row, is_covered) in enumerate(zip(held.rows, month.models.is_covered, strict=True)):
+        closes = RecentCloses(panel.returns[: row + 1], panel.closing_hours, is_covered)
+        by_day.append(closes.timing(held.priced[:, number], held.benchmarks[:, number]))
+    return Timing(*np.stack(by_day, axis=-1))
 
 
 def _sizes(held: Held) -> dict[str, Floats]:
@@ -192,12 +193,13 @@ def _active_z_scores(month: MonthModels, held: Held, earned: Floats, tracking_er
 
 
 def _splits(
-    month: MonthModels, number: int, panel: Panel, held: Held, options: ForecastOptions
+    month: MonthModels, number: int, panel: Panel, held: Held, timing_multiples: Floats, options: ForecastOptions
 ) -> dict[str, pl.DataFrame]:
     """The rows of risk_by_factor and risk_by_symbol for one of the month's days."""
     model, row, weights = month.models[number], held.rows[number], held.weights[:, number]
     is_counted = held.is_covered[:, number] & (weights != 0)
-    split, annualised = split_risk(model, held.priced[:, number]), np.sqrt(options.days_per_year[month.days[number]])
+    split = split_risk(model, held.priced[:, number], timing_multiples)
+    annualised = np.sqrt(options.days_per_year[month.days[number]])
     portfolios, has_risk = pl.Series(held.portfolios), is_counted.any(axis=1)
     by_factor = long_rows(
         {"portfolio": portfolios.filter(has_risk)},

@@ -1,4 +1,4 @@
--- Every symbol's currency, time zone and sector on $day, and its last close by then in the universe's currency.
+-- Every symbol's currency and sector on $day, and its last close by then in the universe's currency.
 with closes as (
     select
         symbol,
@@ -16,8 +16,8 @@ sectors as (
     where universe = $universe and start_date <= $day and (end_date is null or end_date > $day)
 )
 
-select symbol, currency, time_zone, sector, closed_on, close, return_index
-from (select symbol, currency, time_zone from symbols where universe = $universe) as known
+select symbol, currency, sector, closed_on, close, return_index
+from (select symbol, currency from symbols where universe = $universe) as known
 left join closes using (symbol)
 left join sectors using (symbol)
 order by symbol

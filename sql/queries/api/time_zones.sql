@@ -1,0 +1,1 @@
+select symbol, time_zone from symbols where universe = $universe
