@@ -1,6 +1,7 @@
 """Clusters of every study, with ids carried through time, each symbol's neighbours and each indicator's duplicates."""
 
 from collections import defaultdict
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -42,7 +43,7 @@ def compute_clusters(step: AnalysisContext) -> None:
         own = {name: getattr(step.settings.indicators, name) for name in _INDICATOR_SETTINGS}
         return own | {"n_components": _INDICATOR_COMPONENTS}
 
-    for batch, results in map_samples(step, studies, cluster_variables, options):
+    for batch, results in map_samples(step, studies, cluster_sample, options):
         rows: RowsByTable = defaultdict(list)
         for study, sample, clustering in results:
             keys = {"study": study.name, "date": sample.day}
@@ -63,6 +64,10 @@ def compute_clusters(step: AnalysisContext) -> None:
             if sample.day == latest_days[-1] and wanted > len(ids):
                 step.note(f"The study {study.name} has {len(ids)} clusters, not {wanted}: one for each variable.")
         step.write_batch(batch, rows, CLUSTERS.writes)
+
+
+def cluster_sample(sample: Sample, **options: Any) -> Clustering:
+    return cluster_variables(sample.returns, variables=sample.symbols, span=sample.span, **options)
 
 
 def _stored_ids(step: AnalysisContext, study: Study) -> dict[str, int]:

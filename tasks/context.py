@@ -134,7 +134,7 @@ class AnalysisContext(StepContext):
         return self.declaration.lookback(self.settings)
 
     def groups_on(self, day: date, grouping: str) -> dict[str, str]:
-        """Each symbol's "sector" or "industry" as of that day."""
+        """Each symbol's "sector", "industry", "company" or "isin" as of that day."""
         known = self._sector_history.filter(pl.col("start_date") <= day, pl.col("end_date").fill_null(date.max) > day)
         return dict(known.select("symbol", grouping).drop_nulls().iter_rows())
 

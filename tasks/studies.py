@@ -63,7 +63,7 @@ def map_samples(
     function: Callable[..., Result],
     options: Callable[[Study], Options],
 ) -> Iterator[tuple[DateBatch, list[tuple[Study, Sample, Result]]]]:
-    """Run `function` on the workers for each study and date, a batch at a time, with that study's options."""
+    """Run `function` on the workers for each study's sample of each date, a batch at a time, with its options."""
     batches = step.date_batches(sorted(set().union(*(study.dates for study in studies))), _DATES_PER_BATCH)
     waiting: deque[list[tuple[Study, Sample]]] = deque()
 
@@ -76,9 +76,7 @@ def map_samples(
 
 
 def analyse_samples(function: Callable[..., Result], calls: list[tuple[Sample, Options]]) -> list[Result]:
-    return [
-        function(sample.returns, variables=sample.symbols, span=sample.span, **options) for sample, options in calls
-    ]
+    return [function(sample, **options) for sample, options in calls]
 
 
 def _samples_in(step: AnalysisContext, studies: list[Study], batch: DateBatch) -> Iterator[tuple[Study, Sample]]:

@@ -10,6 +10,8 @@ from eigenmart.numerics.arrays import Bools, Floats
 
 SPAN = 5
 MIN_HOURS_APART = 2
+# Chosen on S&P 500 members mixed with stocks from Tokyo and Europe, before 2018.
+MAIN_ZONE_SHARE = 0.9
 
 
 def are_apart(closing_hours: Floats, is_counted: Bools | bool = True) -> Bools:
@@ -22,6 +24,19 @@ def are_apart(closing_hours: Floats, is_counted: Bools | bool = True) -> Bools:
 def span_for(closing_hours: Floats) -> int:
     """The days of returns to add up before these symbols are compared."""
     return SPAN if are_apart(closing_hours) else 1
+
+
+def outside_main_zone(closing_hours: Floats) -> Bools:
+    """Marks the few symbols that close at other hours than nearly all the rest.
+
+    Nothing is marked unless one zone has `MAIN_ZONE_SHARE` of the symbols.
+    """
+    if not are_apart(closing_hours):
+        return np.zeros(len(closing_hours), dtype=bool)
+    hours_later = closing_hours - np.unique(closing_hours)[:, None]
+    zones = (hours_later >= 0) & (hours_later < MIN_HOURS_APART)
+    is_outside: Bools = ~zones[zones.sum(axis=1).argmax()]
+    return is_outside & (np.mean(~is_outside) >= MAIN_ZONE_SHARE)
 
 
 def overlapping_sums(values: Floats, span: int) -> Floats:

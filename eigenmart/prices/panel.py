@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from eigenmart.numerics.arrays import Bools, Floats, Ints
-from eigenmart.numerics.lags import span_for
+from eigenmart.numerics.lags import outside_main_zone, span_for
 from eigenmart.numerics.windows import MIN_SYMBOLS, exclusion_reasons
 
 
@@ -22,6 +22,7 @@ class Sample:
     returns: Floats  # (n_days, n_symbols)
     left_out: dict[str, str]  # the other members, each with the reason
     span: int = 1  # the days of returns to add up, since the symbols close at different hours
+    is_abroad: Bools | None = None  # for each symbol, whether it is one of a few outside the main time zone
 
 
 def usable_sample(day: date, values: Floats, candidates: Ints, names: list[str]) -> Sample:
@@ -79,7 +80,10 @@ class Panel:
         members = np.flatnonzero(self.is_member[row] & ~self.is_gone[row])
         sample = usable_sample(day, self.own_returns(row - length + 1, row), members, self.symbols)
         gone = {self.symbols[i]: "delisted" for i in np.flatnonzero(self.is_member[row] & self.is_gone[row])}
-        return replace(sample, left_out=sample.left_out | gone, span=span_for(self.closing_hours[sample.columns]))
+        hours = self.closing_hours[sample.columns]
+        return replace(
+            sample, left_out=sample.left_out | gone, span=span_for(hours), is_abroad=outside_main_zone(hours)
+        )
 
     def own_returns(self, first_row: int, last_row: int) -> Floats:
         """The returns of those rows, without any of a company whose ticker has passed on by the last."""

@@ -114,6 +114,9 @@ SECTORS: Names = {
     "行业, 所属行业",
     "industry": "gics sub-industry, sub-industry, icb subsector, subsector, gics industry, industry, industry name, "
     "gics industry group, industry group, branche, 细分行业, 行业, 所属行业",
+    # `Company` is the name too. Two symbols with the same name are one company all the same.
+    "company": "company id, issuer id, permco, company",
+    "isin": "isin, isin code",
     "date": "effective date, as of, as of date, snapshot date, valid from, date, datum, 日期, 生效日期",
     "start": "start date, start, from date, from, date from, since, in date",
 }

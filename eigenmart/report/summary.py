@@ -96,7 +96,10 @@ def _structure(queries: ReportQueries) -> Iterator[str]:
         else:
             explained = f", explaining {row['explained']:.0%} of the variance" if row["labels"] else ""
             yield f"{count(len(kept), 'cluster')} and {factors} in {row['n_variables']} symbols{explained}"
-            if row["return_days"] > 1:
+            if row["n_regressed"]:
+                abroad = count(row["n_regressed"], "symbol")
+                yield f"the factors use daily returns, and {abroad} from another time zone got loadings by regression"
+            elif row["return_days"] > 1:
                 yield f"from {row['return_days']}-day returns, since the markets close at different hours"
             if row["labels"]:
                 yield f"factors: {some(row['labels'], 3, '; ')}"

@@ -19,11 +19,9 @@ def hedges(model: RiskModel, weights: Floats, closes: RecentCloses) -> tuple[Flo
     """
     covariances = model.covariances_with(weights)
     sizes = -covariances / np.where(model.is_covered, model.variances, np.inf)
-    trades = (
-        np.eye(min(_HEDGES_AT_ONCE, len(sizes) - first), len(sizes), first) * sizes
-        for first in range(0, len(sizes), _HEDGES_AT_ONCE)
-    )
-    multiples = np.concatenate([closes.multiples(weights + some) for some in trades])
+    multiples, columns = np.ones(len(sizes)), np.arange(len(sizes))
+    for some in np.split(columns, columns[::_HEDGES_AT_ONCE][1:]):
+        multiples[some] = closes.multiples(weights + np.equal.outer(some, columns) * sizes)
     return sizes, np.sqrt((model.variance(weights) + sizes * covariances).clip(min=0)) * multiples
 
 

@@ -35,6 +35,8 @@ are diagonal. Daily means are taken to be zero, since estimating them adds more 
 
 5. Closes at different hours. The correlations in 1 are then of overlapping five-day returns, which divides T by 3.4.
    In 3, each series of squares is scaled to the variance that its five-day sums have in the window.
+   If one zone has nearly all members, the factors come from that zone's daily returns instead, and the few other
+   members get their exposures by regression on five-day returns.
 
 6. Specific risks are not all independent. A fund is looked through to the members that it seems to hold
    (`replicas.py`), also where it is a member itself (`funds.py`). Twins (`twins.py`) and groups of competitors
@@ -50,10 +52,12 @@ data the constants were chosen on.
 [3] Goldberg and Kercheval (2023), "James-Stein for the leading eigenvector".
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from eigenmart.numerics.arrays import Bools, Floats
-from eigenmart.numerics.lags import MIN_HOURS_APART, SPAN, span_for
+from eigenmart.numerics.arrays import Bools, Floats, Ints
+from eigenmart.numerics.lags import MIN_HOURS_APART, SPAN, outside_main_zone, span_for
 from eigenmart.numerics.windows import MIN_SYMBOLS, exclusion_reasons
 from eigenmart.risk.funds import member_funds
 from eigenmart.risk.model import MIN_REGRESSION_DAYS, DailyModels, RiskModel
@@ -70,25 +74,32 @@ def daily_models(
     *,
     half_life: float = 126,
     closing_hours: Floats | None = None,
+    companies: Sequence[Ints] = (),
 ) -> DailyModels:
     """The models at the close of day `n_window - 1` and of each later day in `returns`.
 
     The factors come from the first `n_window` days of the symbols in `is_fitted`: at least `MIN_SYMBOLS`,
     which vary and have few gaps. A fund among them, and any other symbol, gets its exposures by regression if the
     window holds `MIN_REGRESSION_DAYS` of its returns. No model depends on a day after its own.
+
+    Each of `companies` holds the columns that are stated to be listings of one company.
     """
     hours = np.zeros(len(is_fitted)) if closing_hours is None else closing_hours
+    is_abroad = is_fitted.copy()
+    is_abroad[is_fitted] = outside_main_zone(hours[is_fitted])
+    is_fitted = is_fitted & ~is_abroad
     window, span = returns[:n_window], span_for(hours[is_fitted])
     fit = fit_members(returns, n_window, is_fitted, half_life, span)
     if (is_fund := member_funds(fit)).any():
         is_fitted = is_fitted & ~is_fund
         fit = fit_members(returns, n_window, is_fitted, half_life, span)
-    fit.spans[np.abs(hours - hours[is_fitted].mean()) >= MIN_HOURS_APART] = SPAN
+    fit.spans[is_abroad | (np.abs(hours - hours[is_fitted].mean()) >= MIN_HOURS_APART)] = SPAN
     has_moved = (np.abs(window) > 0).any(axis=0)
     outsiders = np.flatnonzero(~is_fitted & has_moved & (np.isfinite(window).sum(axis=0) >= MIN_REGRESSION_DAYS))
     fit.regress(outsiders, returns[:, outsiders])
+    fit.net_weights[is_abroad] = 1  # so that their betas are shrunk like those of the other members
     shrinkages = beta_shrinkages(fit, holdout_returns(window, is_fitted, half_life, span))
-    ties, link_variances = tie_risks(fit, returns, outsiders, is_fund[outsiders], hours)
+    ties, link_variances = tie_risks(fit, returns, outsiders, is_fund[outsiders], is_abroad, hours, companies)
 
     low_beta = fit.factors.exposures[:, 0].mean() * fit.net_weights - fit.exposures[:, 0]
     exposures = np.column_stack([fit.exposures, low_beta])

@@ -1,5 +1,7 @@
 """Finds whose specific risks are tied together, as in step 6 of `fit.py`."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.sparse import csr_array
 
@@ -18,25 +20,37 @@ _NEAREST_MEMBER_MARGIN = 1.5
 _ROUNDING = 1e-4
 
 
-def tie_risks(fit: PartialFit, returns: Floats, outsiders: Ints, is_fund: Bools, hours: Floats) -> tuple[Ties, Floats]:
+def tie_risks(
+    fit: PartialFit,
+    returns: Floats,
+    outsiders: Ints,
+    is_fund: Bools,
+    is_abroad: Bools,
+    hours: Floats,
+    companies: Sequence[Ints],
+) -> tuple[Ties, Floats]:
     """The ties, and the links' variances on each day. What they take over is taken out of `fit`.
 
-    `is_fund` marks the outsiders that are already known for funds.
+    `is_fund` marks the outsiders that are already known for funds. `is_abroad` marks, among all symbols, the members
+    outside the main zone. They are regressed like outsiders, but have a replica only if they are funds.
     """
     window, is_fitted, half_life = returns[: fit.n_window], fit.is_fitted, fit.half_life
     is_fund = is_fund | outside_funds(fit, window, outsiders)
     may_be_twin = fit.specific.copy()
     may_be_twin[:, outsiders[is_fund]] = 0
     floors = least_specific(fit.exposures, fit.factor_variances)
-    twins = twin_links(returns, may_be_twin, is_fitted, hours, half_life, floors)
+    twins = twin_links(returns, may_be_twin, is_fitted, hours, companies, half_life, floors)
     is_single = fit.specific[0] > 0
     for link, means in twins:
         fit.exposures[link.columns] = np.outer(link.exposures, means @ fit.exposures[link.columns])
         fit.net_weights[link.columns] = link.exposures * (means @ fit.net_weights[link.columns])
         is_single[link.columns] = False
-    replicas = _look_through(fit, returns, outsiders[is_fund], outsiders[~is_fund & is_single[outsiders]])
+    replicas = _look_through(
+        fit, returns, outsiders[is_fund], outsiders[~is_fund & (is_single & ~is_abroad)[outsiders]]
+    )
     # Apart, so that no outsider changes a member's model.
-    links = [link for link, _ in twins] + _groups(fit, is_single & is_fitted) + _groups(fit, is_single & ~is_fitted)
+    kinds = is_fitted, is_abroad, ~is_fitted & ~is_abroad
+    links = [link for link, _ in twins] + [link for is_own in kinds for link in _groups(fit, is_single & is_own)]
 
     variances = np.zeros((len(fit.specific), len(links)))
     for number, link in enumerate(links):

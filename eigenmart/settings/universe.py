@@ -57,7 +57,9 @@ PriceColumns = Annotated[dict[str, str | int], column_map(*PRICE_COLUMNS)]
 MemberColumns = Annotated[
     dict[str, str | int], column_map("symbol", "start", "end", "date", "action", "added", "removed")
 ]
-SectorColumns = Annotated[dict[str, str | int], column_map("symbol", "name", "sector", "industry", "date", "start")]
+SectorColumns = Annotated[
+    dict[str, str | int], column_map("symbol", "name", "sector", "industry", "company", "isin", "date", "start")
+]
 OverrideColumns = Annotated[
     dict[str, str | int], column_map("symbol", "date", "close", "split", "final_return", "note")
 ]

@@ -7,7 +7,8 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from eigenmart.numerics.arrays import Floats
+from eigenmart.numerics.arrays import Bools, Floats
+from eigenmart.numerics.lags import overlapping_sums
 from eigenmart.numerics.observations import Observations, TableLike, dated_frame
 from eigenmart.numerics.spectrum import Retention, Spectrum
 from eigenmart.numerics.windows import standardize
@@ -54,6 +55,7 @@ class FactorAnalysis:
     notes: list[str]
     means: Floats | None = None  # (p,); None when the analysis was of a correlation matrix
     deviations: Floats | None = None
+    n_regressed: int = 0  # variables that have loadings, but no part in the eigenvalues, the tests or the scores
 
     @property
     def communalities(self) -> Floats | None:
@@ -95,16 +97,27 @@ def factor_analysis(
     kaiser_normalization: bool = True,
     variables: Sequence[str] | None = None,
     span: int = 1,
+    is_regressed: Bools | None = None,
 ) -> FactorAnalysis:
     """Analyse the Pearson correlations of `table`, (n_days, n_variables). A gap counts as the mean.
 
     With a `span`, they are those of overlapping sums of that many days, for markets that close at different hours.
+    If `is_regressed` marks any variables, the factors come from the daily values of the others. The marked variables
+    then get their loadings by regression on sums of `span` days.
     """
     observed = Observations.of(table, variables)
     observed.require_usable()
     values, names = observed.values, observed.names
-    z, deviations = standardize(values, span=span)
-    analysis = _analyse(Spectrum.of_standardized(z, span), names, n_factors, extraction, rotation, kaiser_normalization)
+    if is_regressed is not None and is_regressed.any():
+        fitted = [name for name, is_left_out in zip(names, is_regressed, strict=True) if not is_left_out]
+        z, deviations = standardize(values)
+        spectrum = Spectrum.of_standardized(z[:, ~is_regressed])
+        analysis = _analyse(spectrum, fitted, n_factors, extraction, rotation, kaiser_normalization)
+        analysis = _with_regressed(analysis, overlapping_sums(z, span), names, is_regressed)
+    else:
+        z, deviations = standardize(values, span=span)
+        spectrum = Spectrum.of_standardized(z, span)
+        analysis = _analyse(spectrum, names, n_factors, extraction, rotation, kaiser_normalization)
     counts = np.isfinite(values).sum(axis=0)
     means = np.nansum(values, axis=0) / counts
     deviations = deviations * np.sqrt(counts / (counts - 1))
@@ -165,6 +178,38 @@ def _analyse(
         vectors, structure = spectrum.vectors(span), loadings @ np.linalg.inv(matrix).T
         factors = Factors(loadings @ matrix, matrix, vectors / spectrum.eigenvalues[:span] @ (vectors.T @ structure))
     return FactorAnalysis(names, spectrum.n_observations, spectrum.eigenvalues, count, tests, loadings, factors, notes)
+
+
+def _with_regressed(analysis: FactorAnalysis, sums: Floats, names: list[str], is_regressed: Bools) -> FactorAnalysis:
+    """Extends the analysis of the other variables to all of `names`, whose overlapping `sums` are standardised by day.
+
+    A regressed variable's loadings are its correlations with the factors' sums, once those are made uncorrelated with
+    the least change. Its communality is therefore the R-squared of the regression.
+    """
+
+    def for_all(fitted: Floats, regressed: Floats | float) -> Floats:
+        rows = np.empty((len(names), *fitted.shape[1:]))
+        rows[~is_regressed], rows[is_regressed] = fitted, regressed
+        return rows
+
+    tests, loadings, factors = analysis.adequacy, analysis.loadings, analysis.factors
+    if tests:
+        tests = replace(tests, kmo_per_variable=for_all(tests.kmo_per_variable, np.nan))
+    if loadings is not None:
+        scores, own = sums[:, ~is_regressed] @ np.linalg.pinv(loadings).T, sums[:, is_regressed]
+        left, _, right = np.linalg.svd(scores, full_matrices=False)
+        loadings = for_all(loadings, (own / np.linalg.norm(own, axis=0)).T @ left @ right)
+        if factors:
+            matrix = factors.rotation_matrix
+            factors = Factors(loadings @ matrix, matrix, for_all(factors.score_weights, 0))
+    return replace(
+        analysis,
+        variables=names,
+        adequacy=tests,
+        loadings=loadings,
+        factors=factors,
+        n_regressed=int(is_regressed.sum()),
+    )
 
 
 def _extract(spectrum: Spectrum, count: int, extraction: Extraction, names: list[str]) -> tuple[Floats | None, str]:

@@ -14,6 +14,7 @@ create table factor_studies (
     bartlett_p_value double, -- Its p-value, for the hypothesis that nothing is correlated.
     note varchar, -- What could not be computed, why, and the variables at fault.
     return_days integer, -- Days in the overlapping returns that were correlated: 5 if the variables close at different hours, else 1.
+    n_regressed integer, -- The few variables outside a main time zone, whose loadings are regressed on returns of return_days. If above 0, the factors, eigenvalues and tests are those of the other variables' daily returns.
     primary key (universe, study, date)
 );
 
@@ -25,7 +26,7 @@ create table study_variables (
     variable varchar,
     mean double, -- Mean over the window's observed days.
     standard_deviation double, -- Sample standard deviation over those days.
-    kmo double, -- The variable's own Kaiser-Meyer-Olkin adequacy. Null for a singular matrix.
+    kmo double, -- The variable's own Kaiser-Meyer-Olkin adequacy. Null for a singular matrix, and for a variable whose loadings are regressed.
     communality double, -- Share of its variance that the kept factors explain.
     primary key (universe, study, date, variable)
 );
@@ -51,7 +52,7 @@ create table correlations (
     primary key (universe, study, date, variable, other_variable)
 );
 
--- The non-zero eigenvalues of each study's correlation matrix. They sum to its number of variables.
+-- The non-zero eigenvalues of each study's correlation matrix. They sum to n_variables less n_regressed.
 create table eigenvalues (
     universe varchar,
     study varchar,

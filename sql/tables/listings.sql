@@ -35,7 +35,7 @@ create table delistings (
     primary key (universe, symbol, gone_on)
 );
 
--- Each symbol's sector and industry over time. Those of a file with no dates hold from the first trading day.
+-- Each symbol's sector, industry and company over time. Those of a file with no dates hold from the first trading day.
 create table sector_history (
     universe varchar,
     symbol varchar,
@@ -44,5 +44,7 @@ create table sector_history (
     sector varchar, -- Sector from the sectors file.
     industry varchar, -- Industry from the sectors file, which names factors.
     is_dated boolean, -- Whether the file says from when they were known. If not, they stay out of training_set.
+    company varchar, -- Company from the sectors file. The risk model ties symbols that share one.
+    isin varchar, -- ISIN from the sectors file. The risk model ties symbols that share one too.
     primary key (universe, symbol, start_date)
 );

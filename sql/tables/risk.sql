@@ -4,7 +4,7 @@ create table risk_models (
     date date,
     fitted_on date, -- The month start whose window gave the factors. Variances are as of date.
     window_days integer, -- Days in that window; fewer than the setting while history is short.
-    n_symbols integer, -- Members that shaped the factors.
+    n_symbols integer, -- Members in the fit, as marked by risk_symbols.is_fitted.
     n_factors integer, -- Factors of every kind.
     primary key (universe, date)
 );
@@ -35,7 +35,7 @@ create table risk_symbols (
     universe varchar,
     date date,
     symbol varchar,
-    is_fitted boolean, -- True if it shaped the factors; false for a fund or an outsider, whose exposures are regressed.
+    is_fitted boolean, -- True for a member in the fit, also one of a few from another time zone; false for a fund or an outsider.
     specific_variance double, -- Forecast variance of its own return on the next day, annualised.
     volatility double, -- Its total forecast volatility, annualised.
     min_variance_weight double, -- Its weight in the fully invested portfolio of least variance; null if it may not enter.

@@ -1,11 +1,13 @@
 """Factor analysis of every study, with ids and signs carried through time."""
 
 from collections import defaultdict
+from typing import Any
 
 from eigenmart.numerics.long_form import with_keys
+from eigenmart.prices.panel import Sample
 from eigenmart.settings.universe import FactorMethod
 from eigenmart.structure.factor_labels import Classification
-from eigenmart.structure.factors import factor_analysis
+from eigenmart.structure.factors import FactorAnalysis, factor_analysis
 from eigenmart.tasks.context import AnalysisContext, RowsByTable
 from eigenmart.tasks.factors.history import FactorHistory
 from eigenmart.tasks.factors.rows import TABLES, study_rows
@@ -22,7 +24,7 @@ def compute_factors(step: AnalysisContext) -> None:
         return {name: getattr(section, name) for name in FactorMethod.model_fields}
 
     # The analyses are independent and run side by side. Only the alignment has to go in date order.
-    for batch, results in map_samples(step, studies, factor_analysis, options):
+    for batch, results in map_samples(step, studies, analyse_sample, options):
         rows: RowsByTable = defaultdict(list)
         for study, sample, analysis in results:
             aligned = histories[study.name].align(sample.day, analysis)
@@ -34,6 +36,12 @@ def compute_factors(step: AnalysisContext) -> None:
         "factor_scores",
         [frame for history in histories.values() for frame in history.scores()],
         since=step.since,
+    )
+
+
+def analyse_sample(sample: Sample, **options: Any) -> FactorAnalysis:
+    return factor_analysis(
+        sample.returns, variables=sample.symbols, span=sample.span, is_regressed=sample.is_abroad, **options
     )
 
 

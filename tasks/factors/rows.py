@@ -34,7 +34,7 @@ def study_rows(
     """By table, without the study and the date."""
     analysis = aligned.analysis
     variables, eigenvalues = {"variable": analysis.variables}, analysis.eigenvalues
-    shares = eigenvalues / len(analysis.variables)
+    shares = eigenvalues / (len(analysis.variables) - analysis.n_regressed)
     rows = {
         "factor_studies": _summary(analysis, method, sample.span),
         "study_variables": _variables(analysis),
@@ -72,11 +72,12 @@ def study_rows(
 
 def _summary(analysis: FactorAnalysis, method: Options, span: int) -> pl.DataFrame:
     tests, p, n = analysis.adequacy, len(analysis.variables), analysis.n_observations
+    n_independent = n if analysis.n_regressed else independent_days(n, span)
     row = {
         "n_variables": p,
         "n_observations": n,
         "n_factors": analysis.n_factors,
-        "noise_edge": noise_edge(analysis.eigenvalues[0], p, independent_days(n, span)),
+        "noise_edge": noise_edge(analysis.eigenvalues[0], p - analysis.n_regressed, n_independent),
         "extraction": method["extraction"],
         "rotation": method["rotation"],
         "kmo": tests and tests.kmo,
@@ -84,6 +85,7 @@ def _summary(analysis: FactorAnalysis, method: Options, span: int) -> pl.DataFra
         "bartlett_p_value": tests and tests.bartlett_p_value,
         "note": " ".join(analysis.notes) or None,
         "return_days": span,
+        "n_regressed": analysis.n_regressed,
     }
     return pl.DataFrame([row])
 
@@ -97,7 +99,7 @@ def _variables(analysis: FactorAnalysis) -> pl.DataFrame:
             "kmo": analysis.adequacy and analysis.adequacy.kmo_per_variable,
             "communality": analysis.communalities,
         }
-    )
+    ).fill_nan(None)
 
 
 def _factors(

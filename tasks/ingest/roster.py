@@ -12,7 +12,7 @@ from eigenmart.prices.renaming import Tickers
 from eigenmart.prices.spelling import Speller
 from eigenmart.prices.trading_days import Spell, merge_spells
 from eigenmart.readers.overrides import VALUES
-from eigenmart.readers.sectors import GROUPINGS
+from eigenmart.readers.sectors import GROUPINGS, LABELS
 from eigenmart.tasks.book_files import BookReader
 from eigenmart.tasks.ingest.context import IngestContext
 from eigenmart.tasks.ingest.held_symbols import held_symbols
@@ -29,7 +29,7 @@ class Roster:
     benchmark: str | None
     cash_symbol: str | None  # its return is what cash earns
     studied: list[str]
-    sectors: pl.DataFrame  # symbol, date (null when undated), name, sector, industry; in order of date
+    sectors: pl.DataFrame  # symbol, date (null when undated), name, sector, industry, company, isin; in order of date
     book_reader: BookReader
     held: dict[str, date]  # the symbols of the books, each with the day from which it needs prices
     overrides: pl.DataFrame  # symbol, date, close, split, final_return, note
@@ -95,16 +95,14 @@ def _spells(step: IngestContext, file: str, names: Names, priced: Collection[str
 def _sectors(step: IngestContext, names: Names) -> pl.DataFrame:
     file = step.settings.sectors
     if not file:
-        return pl.DataFrame(
-            schema={"symbol": pl.String, "date": pl.Date, **dict.fromkeys(["name", *GROUPINGS], pl.String)}
-        )
+        return pl.DataFrame(schema={"symbol": pl.String, "date": pl.Date, **dict.fromkeys(LABELS, pl.String)})
     rows = SmallFiles(step.home, step.settings, step.note_about).sectors(file)
     # Of a company's rows for one date, that under its latest ticker counts.
     rows = names.of(rows, "date").sort("date", "is_renamed", maintain_order=True)
     for grouping in GROUPINGS:
         own = rows.filter(~pl.col("is_renamed")).drop_nulls(grouping)
         refuse_two_spellings(own, ["symbol", "date"], grouping, str(step.home / file))
-    return rows.group_by("symbol", "date", maintain_order=True).agg(pl.col("name", *GROUPINGS).first(ignore_nulls=True))
+    return rows.group_by("symbol", "date", maintain_order=True).agg(pl.col(LABELS).first(ignore_nulls=True))
 
 
 def _overrides(step: IngestContext, names: Names) -> pl.DataFrame:

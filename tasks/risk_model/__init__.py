@@ -9,13 +9,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from eigenmart.numerics.arrays import Ints
 from eigenmart.prices.panel import Panel, Sample
+from eigenmart.readers.sectors import IDENTIFIERS
 from eigenmart.risk.fit import daily_models
+from eigenmart.risk.model import MIN_REGRESSION_DAYS
+from eigenmart.risk.twins import MIN_STATED_CORRELATION, confirmed_companies
 from eigenmart.structure.factor_labels import Classification
 from eigenmart.tasks.batches import DateBatch, batched, covering
 from eigenmart.tasks.context import AnalysisContext, RowsByTable
 from eigenmart.tasks.risk_model.rows import Month, daily_rows, full_rows, theme_rows
 from eigenmart.tasks.step import PRICES, Step
+from eigenmart.words import some
 
 # A history that is shorter than the window is used whole, once it is this long.
 _MIN_DAYS = 252
@@ -46,7 +51,9 @@ def fit_risk_model(step: AnalysisContext) -> None:
             for start in starts
         ]
         rows = slice(max(0, starts[0] - window), panel.row(batch.days[-1]) + 1)
-        return panel.part(rows), batch.days, classifications, caps.filter(pl.col("date").is_in(batch.days)), options
+        companies = [_stated_companies(step, panel, start) for start in starts]
+        own_caps = caps.filter(pl.col("date").is_in(batch.days))
+        return panel.part(rows), batch.days, classifications, companies, own_caps, options
 
     # Whole months, so that none is fitted twice.
     groups = [list(chain(*months)) for months in batched(_by_month(step.days()), _MONTHS_PER_BATCH)]
@@ -56,15 +63,49 @@ def fit_risk_model(step: AnalysisContext) -> None:
     sample = _month_sample(panel, panel.days[-1], window)
     if isinstance(sample, str):
         step.note(f"No risk model: at the month's start {sample}.")
-    elif len(sample.returns) < window:
+        return
+    if len(sample.returns) < window:
         step.note(f"The risk model uses {len(sample.returns)} days, all there are, and not {window}.")
+    _note_contradicted(step, panel, sample)
+
+
+def _stated_companies(step: AnalysisContext, panel: Panel, row: int) -> list[Ints]:
+    """Returns the panel's columns of each company or ISIN that several symbols have in the sectors file on that row."""
+    columns = defaultdict(list)
+    for identifier in IDENTIFIERS:
+        stated = step.groups_on(panel.days[row], identifier)
+        for column, symbol in enumerate(panel.symbols):
+            if symbol in stated:
+                columns[identifier, stated[symbol]].append(column)
+    return [np.array(own) for own in columns.values() if len(own) > 1]
+
+
+def _note_contradicted(step: AnalysisContext, panel: Panel, sample: Sample) -> None:
+    """Names the symbols that the latest model does not tie to the others of their stated company."""
+    row = panel.row(sample.day)
+    window = panel.own_returns(row - len(sample.returns) + 1, row)
+    is_judged = (np.isfinite(window).sum(axis=0) >= MIN_REGRESSION_DAYS) & ~panel.is_gone[row]
+    companies = [own[is_judged[own]] for own in _stated_companies(step, panel, row)]
+    confirmed = [set(own) for own in confirmed_companies(window, companies)]
+    doubted = [own for own in companies if len(own) > 1 and not any(set(own) <= group for group in confirmed)]
+    if names := sorted({" and ".join(panel.symbols[column] for column in own) for own in doubted}):
+        step.note(
+            f"The sectors file gives one company or ISIN to symbols whose returns do not bear that out: "
+            f"{some(names, 3, '; ')}. The risk model ties only those that correlate at {MIN_STATED_CORRELATION} or "
+            "more. Check those rows."
+        )
 
 
 def model_rows(
-    panel: Panel, days: list[date], classifications: list[Classification], caps: pl.DataFrame, options: _Options
+    panel: Panel,
+    days: list[date],
+    classifications: list[Classification],
+    companies: list[list[Ints]],
+    caps: pl.DataFrame,
+    options: _Options,
 ) -> RowsByTable:
     rows: RowsByTable = defaultdict(list)
-    for own_days, classification in zip(_by_month(days), classifications, strict=True):
+    for own_days, classification, stated in zip(_by_month(days), classifications, companies, strict=True):
         sample = _month_sample(panel, own_days[0], options.window)
         if isinstance(sample, str):
             continue
@@ -73,7 +114,12 @@ def model_rows(
         window = panel.own_returns(start - length + 1, start)
         returns = np.vstack([window, panel.returns[start + 1 : panel.row(own_days[-1]) + 1]])
         models = daily_models(
-            returns, length, is_sampled, half_life=options.half_life, closing_hours=panel.closing_hours
+            returns,
+            length,
+            is_sampled,
+            half_life=options.half_life,
+            closing_hours=panel.closing_hours,
+            companies=stated,
         )
         month = Month(models, panel, sample, is_sampled, classification, options.days_per_year)
         tables = daily_rows(month, own_days)

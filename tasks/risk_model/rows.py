@@ -32,7 +32,7 @@ class Month:
 
     @property
     def is_fitted(self) -> Bools:
-        """The members that shaped the factors, which their funds did not."""
+        """The members in the fit, without their funds. Those outside the main zone count, though they are regressed."""
         return self.is_sampled & ~self.models.ties.is_replicated
 
     def on(self, days: list[date]) -> tuple[Ints, Ints]:

@@ -29,7 +29,7 @@ def test_members_from_parquet(tmp_path):
 
 def test_sectors(save):
     text = 'Symbol,Security,Industry,GICS Sector\nA,"Añejo, Inc.",x,Energy\nNA,12" Pipe,x,ENERGY\nA,,x,\nC,,x,n/a\n'
-    assert read_sectors(save(text + "Source: my notes\n")).drop("date").rows() == [
+    assert read_sectors(save(text + "Source: my notes\n")).drop("date", "company", "isin").rows() == [
         ("A", "Añejo, Inc.", "Energy", "x"),
         ("NA", '12" Pipe', "Energy", "x"),
         ("C", None, None, "x"),
@@ -49,6 +49,33 @@ def test_sectors(save):
 def test_which_columns_are_the_sector_and_the_industry(save, header, expected):
     rows = read_sectors(save(f"symbol,{header}\nA,Oil,Other\nB,OIL,Other\n"))
     assert rows.select("sector", "industry").rows() == [expected] * 2
+
+
+@pytest.mark.parametrize(
+    ("header", "columns", "expected"),
+    [
+        ("Symbol,Company,Notes", None, ("Toyota", "Toyota", None)),
+        ("Symbol,Name,Company", None, ("Toyota", "JP36", None)),
+        ("Symbol,Company,Company ID", None, ("Toyota", "JP36", None)),
+        ("Symbol,Company,ISIN", None, ("Toyota", "Toyota", "JP36")),
+        ("Symbol,Notes,ISIN", None, (None, None, "JP36")),
+        ("Symbol,Company,Notes", {"company": ""}, ("Toyota", None, None)),
+        ("Symbol,Company,Bolag", {"company": "Bolag"}, ("Toyota", "JP36", None)),
+    ],
+)
+def test_which_columns_are_the_name_the_company_and_the_isin(save, header, columns, expected):
+    rows = read_sectors(save(f"{header}\nTM,Toyota,JP36\n"), columns=columns)
+    assert rows.select("name", "company", "isin").rows() == [expected]
+
+
+def test_a_company_is_one_in_any_case_and_none_where_it_is_missing_or_in_doubt(save):
+    rows = read_sectors(save("symbol,company\nA,Toyota\nB,TOYOTA\nC,n/a\nD,N/A\nE,Honda\nE,Honda Motor\n"))
+    assert rows["company"].to_list() == ["Toyota", "Toyota", None, None, None]
+
+
+def test_isins_that_are_the_symbols_are_not_enough_for_a_sectors_file(save):
+    with pytest.raises(UserError, match="has no sector or industry or name or company column"):
+        read_sectors(save("ISIN,Grupp\nJP3633400001,Bilar\n"))
 
 
 def test_overrides(save):

@@ -30,6 +30,7 @@ select
     n_variables,
     n_factors,
     return_days,
+    n_regressed,
     note,
     labels,
     explained,
