@@ -84,7 +84,7 @@ class Book:
     def figures(self) -> dict[str, float | None]:
         """As in `risk_forecasts`. What is unknown is None."""
         stored, others = self.stored, self.unpriced["weight"].fill_null(0).to_numpy()
-        timing = stored.closes.timing(self.weights, stored.benchmark_weights)
+        timing = stored.timed.timing(self.weights, stored.benchmark_weights)
         found = forecast_figures(stored.model, self.weights, stored.beta_basis, timing, stored.confidence, 1)
         figures = {name: float(value) for name, value in found.items()}
         uncovered = np.abs(self.weights) @ ~stored.model.is_covered + np.abs(others).sum()
@@ -106,7 +106,7 @@ class Book:
 
     def positions(self) -> pl.DataFrame:
         """`symbol`, `weight` and its `contribution` to the volatility, which is null if it is not covered."""
-        model, multiple = self.stored.model, self.stored.closes.multiples(self.weights)
+        model, multiple = self.stored.model, self.stored.timed.multiples(self.weights)
         parts = np.where(model.is_covered, split_risk(model, self.weights, multiple).by_symbol, np.nan)
         priced = self.stored.quotes.select("symbol", weight=self.weights, contribution=parts).fill_nan(None)
         rows = pl.concat([priced.filter(pl.col("weight") != 0), self.unpriced], how="diagonal")
@@ -117,7 +117,7 @@ class Book:
         stored, benchmark = self.stored, self.stored.benchmark_weights
         has_benchmark = np.asarray(stored.is_against_cash or stored.model.variance(benchmark) > 0)
         figures = stored.themes.risk_figures(stored.model, self.weights, benchmark, np.ones(()), has_benchmark)
-        figures = with_timing(figures, stored.closes.timing(self.weights, benchmark))
+        figures = with_timing(figures, stored.timed.timing(self.weights, benchmark))
         rows = stored.themes.labels.with_columns(**figures).fill_nan(None).drop_nulls("contribution")
         rows = rows.filter(pl.col("exposure").ne_missing(0) | (pl.col("active_exposure") != 0))
         return with_unmodelled(rows, self._foreign_lines().drop("symbol"), [])
@@ -178,7 +178,7 @@ class Book:
 
     def hedges(self, count: int = 5) -> pl.DataFrame:
         """The single trades that lower the volatility most, as `weight`, `value` and `shares`, and what each leaves."""
-        stored, (sizes, left) = self.stored, decisions.hedges(self.stored.model, self.weights, self.stored.closes)
+        stored, (sizes, left) = self.stored, decisions.hedges(self.stored.timed, self.weights)
         value = pl.col("weight") * pl.lit(self.size, pl.Float64)
         # An index, such as ^VIX, cannot be bought.
         is_traded = (pl.col("closed_on") >= stored.day - _TRADED_WITHIN) & ~pl.col("symbol").str.starts_with("^")
@@ -193,8 +193,7 @@ class Book:
         growth = (now.quotes["return_index"] / earlier.stored.quotes["return_index"]).fill_null(1).to_numpy()
         sizes = np.abs(earlier.weights) if earlier.stored.is_of_gross else earlier.weights
         drifted = earlier.weights * growth / (1 + sizes @ (growth - 1))
-        closes = earlier.stored.closes, now.closes
-        causes = decisions.risk_change(earlier.stored.model, now.model, earlier.weights, drifted, self.weights, closes)
+        causes = decisions.risk_change(earlier.stored.timed, now.timed, earlier.weights, drifted, self.weights)
         return pl.DataFrame({"cause": list(causes), "change": list(causes.values())})
 
     def attribution(self, since: Day, by: Literal["theme", "symbol"] = "theme") -> pl.DataFrame:

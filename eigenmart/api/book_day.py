@@ -17,7 +17,7 @@ from eigenmart.prices.spelling import nearest, speller
 from eigenmart.risk.from_rows import themes_from_rows
 from eigenmart.risk.model import RiskModel
 from eigenmart.risk.themes import Themes
-from eigenmart.risk.timing import RecentCloses
+from eigenmart.risk.timing import TimedModel
 
 Query = Callable[..., pl.DataFrame]  # runs a file of `sql/queries`
 
@@ -28,8 +28,7 @@ class BookDay:
     universe: str
     portfolio: str | None  # None for an account that holds only cash
     day: datetime.date
-    model: RiskModel  # annualised, over all of `symbols`
-    closes: RecentCloses
+    timed: TimedModel  # annualised, over all of `symbols`
     quotes: pl.DataFrame  # symbol, currency, sector, closed_on, close, return_index
     positions: pl.DataFrame  # symbol, weight, benchmark_weight, is_book
     currency: str | None
@@ -40,6 +39,10 @@ class BookDay:
     is_of_gross: bool
     days_per_year: int
     confidence: float
+
+    @property
+    def model(self) -> RiskModel:
+        return self.timed.model
 
     @cached_property
     def symbols(self) -> list[str]:
@@ -120,4 +123,4 @@ def load_book_day(query: Query, universe: str, portfolio: str | None, wanted: da
             f"{portfolio} has no positions on {day}. A book has them from its first snapshot on, and a strategy on "
             "month starts, rebalance days and the latest two days."
         )
-    return BookDay(query, universe, portfolio, day, model.annual, model.closes, quotes, positions, **facts)
+    return BookDay(query, universe, portfolio, day, model.timed, quotes, positions, **facts)

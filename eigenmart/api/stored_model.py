@@ -14,7 +14,7 @@ from eigenmart.numerics.weights import WeightsLike, aligned_weights
 from eigenmart.prices.exchanges import closing_hour
 from eigenmart.risk.from_rows import FitRows, models_from_rows
 from eigenmart.risk.model import RiskModel
-from eigenmart.risk.timing import TIMING_DAYS, RecentCloses
+from eigenmart.risk.timing import TIMING_DAYS, TimedModel
 from eigenmart.words import some
 
 LONGEST_HORIZON = 21
@@ -29,8 +29,11 @@ class StoredRiskModel:
     date: datetime.date
     symbols: list[str] = field(repr=False)  # those that it covers
     factors: list[str] = field(repr=False)
-    annual: RiskModel = field(repr=False)
-    closes: RecentCloses = field(repr=False)
+    timed: TimedModel = field(repr=False)
+
+    @property
+    def annual(self) -> RiskModel:
+        return self.timed.model
 
     def volatility(self, weights: WeightsLike, horizon: int = 1) -> float:
         """Of a portfolio whose weights are fractions of the account, over the next `horizon` trading days.
@@ -40,9 +43,7 @@ class StoredRiskModel:
         """
         if horizon not in range(1, LONGEST_HORIZON + 1):
             raise ValueError(f"horizon must be from 1 to {LONGEST_HORIZON} trading days, not {horizon!r}")
-        aligned = aligned_weights(weights, self.symbols, lacking=self._uncovered)
-        gap = self.closes.multiples(aligned) ** 2 - 1
-        return float(np.sqrt(self.annual.variance(aligned) * (1 + gap / horizon)))
+        return self.timed.volatility(aligned_weights(weights, self.symbols, lacking=self._uncovered), horizon)
 
     def covariance(self, symbols: Sequence[str] | None = None) -> pl.DataFrame:
         """A `symbol` column and a column for each symbol, in the order given. By default, all that it covers."""
@@ -103,18 +104,18 @@ def load_risk_model(
     fit = FitRows(n_common, query("api/risk_exposures", **in_full), replicas)
     # A year of 1 day leaves the variances annualised.
     models = models_from_rows(symbols, fit, shrinkage, factors, specifics, 1)
-    model = models[0]
-    return StoredRiskModel(universe, day, symbols, names, model, _recent_closes(query, universe, day, symbols, model))
+    return StoredRiskModel(universe, day, symbols, names, _timed(query, universe, day, symbols, models[0]))
 
 
-def _recent_closes(
-    query: Callable[..., pl.DataFrame], universe: str, day: datetime.date, symbols: list[str], model: RiskModel
-) -> RecentCloses:
-    """Reads the returns only where the symbols close at different hours, since no multiple needs them otherwise."""
-    zones = dict(query("api/time_zones", universe=universe).iter_rows())
-    hours = np.array([closing_hour(zones[symbol]) for symbol in symbols])
+def _timed(
+    query: Callable[..., pl.DataFrame], universe: str, day: datetime.date, symbols: list[str], annual: RiskModel
+) -> TimedModel:
+    """Reads the recent returns only where the symbols close at different hours, since nothing needs them otherwise."""
+    is_wanted = pl.col("symbol").is_in(symbols)
+    zones = query("api/time_zones", universe=universe, day=day).filter(is_wanted).sort("symbol")
+    hours = np.array(list(map(closing_hour, zones["time_zone"])))
     if not are_apart(hours):
-        return RecentCloses(np.zeros((0, len(symbols))), hours, model.is_covered)
-    rows = query("api/recent_returns", universe=universe, day=day, n_days=TIMING_DAYS)
-    returns = as_matrix(rows.filter(pl.col("symbol").is_in(symbols)), "date", "symbol", "total_return")[2]
-    return RecentCloses(returns, hours, model.is_covered)
+        return TimedModel.in_one_zone(annual)
+    rows = query("api/recent_returns", universe=universe, day=day, n_days=TIMING_DAYS).filter(is_wanted)
+    returns = as_matrix(rows, "date", "symbol", "total_return")[2]
+    return TimedModel(annual, returns * np.sqrt(zones["days_per_year"][0]), hours)

@@ -3,13 +3,15 @@
 The model forecasts the moves that last. A book that is long Tokyo and short New York also shows, each day, a gap that
 the next close takes back. That gap is part of one day's move, and of a longer period's move only once.
 
-With d the recent variance of the book's daily moves, v that of its 15-day moves per day, and v[z] the same for its
-positions that close at hour z, the model's volatility is multiplied by
+Let d be the recent variance of the book's daily moves, v that of its 15-day moves per day, and v[z] the same for its
+positions that close at hour z. The gap's variance g is added to the model's variance S, by way of a multiple m of the
+model's volatility:
 
-    m = sqrt(d / (v + max(0, d - sum of v[z]))), and at least 1
+    g = max(0, min(d, sum of v[z]) - v)
+    m = sqrt(1 + g / S)
 
-A gap arises only where one zone offsets another, so daily variance beyond the sum of the zones' own variances is not
-counted as a gap. Without that term, the sampling error of v would inflate the risk of any book with one foreign stock.
+A gap arises only where one zone offsets another, so daily variance beyond the sum of the zones' own variances does not
+count. Otherwise the sampling error of v would inflate the risk of any book with one foreign stock.
 """
 
 from dataclasses import dataclass
@@ -17,11 +19,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenmart.numerics.arrays import Bools, Floats
+from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.lags import are_apart, overlapping_sums
+from eigenmart.numerics.windows import decay_weights
+from eigenmart.risk.model import RiskModel
 
 # Chosen on Tokyo, Paris and London against their ADRs.
-TIMING_DAYS, _LASTING_DAYS = 126, 15
+TIMING_DAYS, _LASTING_DAYS, _HALF_LIFE = 126, 15, 42
 
 
 class Timing(NamedTuple):
@@ -32,30 +36,39 @@ class Timing(NamedTuple):
 
 
 @dataclass(frozen=True)
-class RecentCloses:
-    """What the timing multiples of one day are measured on."""
+class TimedModel:
+    """One day's risk model, with the returns that the gaps between its symbols' closes are measured on."""
 
-    returns: Floats  # (n_days, n_symbols), up to that day. The last `TIMING_DAYS` count
+    model: RiskModel
+    returns: Floats  # (n_days, n_symbols), up to that day, and annualised if the model is. The last `TIMING_DAYS` count
     closing_hours: Floats
-    is_covered: Bools  # by that day's risk model
+
+    @classmethod
+    def in_one_zone(cls, model: RiskModel) -> "TimedModel":
+        n_symbols = len(model.is_covered)
+        return cls(model, np.zeros((0, n_symbols)), np.zeros(n_symbols))
 
     def multiples(self, weights: Floats) -> Floats:
         """Returns m for a portfolio, or for each row of `weights`. It is exactly 1 for a portfolio in one zone."""
-        weights, hours = weights * self.is_covered, self.closing_hours
+        weights, hours = weights * self.model.is_covered, self.closing_hours
         if not are_apart(hours) or not (is_apart := are_apart(hours, weights != 0)).any():
             return np.ones(weights.shape[:-1])
         returns = np.nan_to_num(self.returns[-TIMING_DAYS:])
+        returns *= np.sqrt(decay_weights(len(returns), _HALF_LIFE))[:, None]
         by_zone = np.stack([returns[:, hours == hour] @ weights.T[hours == hour] for hour in np.unique(hours)], axis=-1)
         moves = by_zone.sum(axis=-1)
-        daily = (moves**2).sum(axis=0)
-        lasting = _lasting(moves) + np.maximum(daily - _lasting(by_zone).sum(axis=-1), 0)
-        ratios = np.divide(daily, lasting, out=np.ones_like(daily), where=is_apart & (lasting > 0))
-        multiples: Floats = np.sqrt(ratios).clip(min=1)
+        gaps = np.minimum((moves**2).sum(axis=0), _lasting(by_zone).sum(axis=-1)) - _lasting(moves)
+        shares = np.divide(gaps, self.model.variance(weights), out=np.zeros_like(gaps), where=is_apart & (gaps > 0))
+        multiples: Floats = np.sqrt(1 + shares)
         return multiples
 
     def timing(self, weights: Floats, benchmark: Floats) -> Timing:
         """Returns the multiples of the weights, and of the weights less the benchmark's."""
         return Timing(self.multiples(weights), self.multiples(weights - benchmark))
+
+    def volatility(self, weights: Floats, horizon: int = 1) -> float:
+        """Returns a portfolio's volatility over `horizon` days, in the model's unit of time. The gap counts once."""
+        return float(np.sqrt(self.model.variance(weights) * (1 + (self.multiples(weights) ** 2 - 1) / horizon)))
 
 
 def _lasting(moves: Floats) -> Floats:

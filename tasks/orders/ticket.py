@@ -14,7 +14,7 @@ from eigenmart.portfolios.lots import in_lots, with_idle_cash
 from eigenmart.portfolios.optimiser import optimise
 from eigenmart.portfolios.problem import NET, Problem
 from eigenmart.risk.measures import forecast_figures
-from eigenmart.risk.timing import RecentCloses, Timing
+from eigenmart.risk.timing import TimedModel, Timing
 from eigenmart.settings.books import Limits
 from eigenmart.tasks.mandates.aims import Aim
 from eigenmart.tasks.mandates.days import MarketDay
@@ -105,8 +105,8 @@ class Ticket:
 
     def _timing(self, values: Floats) -> Timing:
         market, panel = self.market, self.market.panel
-        closes = RecentCloses(panel.returns[: market.row + 1], panel.closing_hours, market.model.is_covered)
-        return closes.timing(self._weights(values), self.benchmark)
+        timed = TimedModel(market.model, panel.returns[: market.row + 1], panel.closing_hours)
+        return timed.timing(self._weights(values), self.benchmark)
 
     def _with_more_timing(self, found: Timing, after: dict[str, float]) -> "Ticket | None":
         """Returns the ticket to solve again if the orders break a risk limit through their timing multiples.

@@ -14,7 +14,7 @@ from eigenmart.prices.currencies import cash_currency
 from eigenmart.prices.panel import Panel
 from eigenmart.risk.measures import cash_figures, daily_volatility, forecast_figures, split_risk
 from eigenmart.risk.model import MIN_REGRESSION_DAYS
-from eigenmart.risk.timing import RecentCloses, Timing
+from eigenmart.risk.timing import TimedModel, Timing
 from eigenmart.risk.trades import trade_leaders
 from eigenmart.tasks.context import RowsByTable
 from eigenmart.tasks.risk.books import Portfolios
@@ -139,9 +139,9 @@ def _forecast_rows(
 def _timing(panel: Panel, held: Held, month: MonthModels) -> Timing:
     """Returns the multiples of each portfolio on each day."""
     by_day = []
-    for number, (row, is_covered) in enumerate(zip(held.rows, month.models.is_covered, strict=True)):
-        closes = RecentCloses(panel.returns[: row + 1], panel.closing_hours, is_covered)
-        by_day.append(closes.timing(held.priced[:, number], held.benchmarks[:, number]))
+    for number, row in enumerate(held.rows):
+        timed = TimedModel(month.models[number], panel.returns[: row + 1], panel.closing_hours)
+        by_day.append(timed.timing(held.priced[:, number], held.benchmarks[:, number]))
     return Timing(*np.stack(by_day, axis=-1))
 
 

@@ -19,6 +19,9 @@ def world(real_data, tmp_path_factory):
     """From Tokyo's first price to Paris's last."""
     home = Home(tmp_path_factory.mktemp("world"))
     home.write("adrs.parquet", pl.read_parquet(real_data / "us/funds_and_adrs.parquet").filter(kind="adr"))
+    hedges = {"7203.T": 0.5, "TM": -0.5, "7267.T": 0.5, "HMC": -0.5}
+    home.write("adrs.csv", "as of,symbol,weight\n" + "".join(f"2015-01-05,{s},{w}\n" for s, w in hedges.items()))
+    home.write("tokyo.csv", "as of,symbol,weight\n2015-01-05,7203.T,1\n")
     home.settings(f"""
         [universes.world]
         prices = ['{real_data}/world/prices.parquet', "adrs.parquet"]
@@ -26,6 +29,8 @@ def world(real_data, tmp_path_factory):
         fx = '{real_data}/world/fx_ecb.parquet'
         start = 2013-01-04
         end = 2021-02-22
+        holdings.adrs = {{file = "adrs.csv"}}
+        holdings.tokyo = {{file = "tokyo.csv", benchmark = "TM"}}
     """).run()
     return home
 
@@ -62,6 +67,48 @@ def test_the_risk_model_takes_toyota_for_one_company_in_every_month(world):
         for day in days:
             matrix = warehouse.risk_model("world", day).covariance(["TM", "7203.T"]).drop("symbol").to_numpy()
             assert matrix[0, 1] / np.sqrt(matrix[0, 0] * matrix[1, 1]) > 0.85, day
+
+
+@pytest.mark.parametrize(
+    ("portfolio", "figure", "score"), [("adrs", "volatility", "z_score"), ("tokyo", "tracking_error", "active_z_score")]
+)
+def test_the_risk_of_tokyo_against_its_adrs_is_what_the_account_shows(world, portfolio, figure, score):
+    days = world.sql(
+        f"""
+        select {figure} as forecast, lead({score}) over (order by date) as score
+        from risk_forecasts left join risk_outcomes using (portfolio, date) where portfolio = ?
+        """,
+        portfolio,
+    ).drop_nulls()
+    assert days.height > 1400
+    assert days["score"].std() == pytest.approx(1, abs=0.15)
+    assert days["forecast"].median() > 0.1  # the lasting moves alone stay under that
+
+
+def test_one_member_from_tokyo_costs_41_american_members_no_factor(home, real_data):
+    bars = pl.read_parquet(real_data / "us/prices.parquet").filter(pl.col("date").dt.year().is_between(2015, 2017))
+    members = pl.read_csv(real_data / "us/sp500_constituents_2024-03.csv")[:, 0].implode()
+    whole = bars.filter(pl.len().over("symbol") == bars["date"].n_unique(), pl.col("symbol").is_in(members))
+    american = whole["symbol"].unique().sort().gather_every(10).head(41).to_list()
+    home.write("us.parquet", whole.filter(pl.col("symbol").is_in(american)))
+    home.settings(f"""
+        [universes.alone]
+        prices = "us.parquet"
+
+        [universes.mixed]
+        prices = ["us.parquet", '{real_data}/world/prices.parquet']
+        symbols = {[*american, "7203.T"]}
+        currency = "USD"
+        fx = '{real_data}/world/fx_ecb.parquet'
+        start = 2015-01-02
+        end = 2017-12-29
+    """).run()
+    for counts in (
+        "select universe, date, n_factors as n from factor_studies",
+        "select universe, date, count(*) as n from risk_factors where kind in ('market', 'component') group by all",
+    ):
+        means = dict(home.sql(f"select universe, avg(n) from ({counts}) group by universe").rows())
+        assert means["mixed"] == pytest.approx(means["alone"], abs=0.3)
 
 
 def test_the_21_day_risk_of_equal_weights_is_right(world):

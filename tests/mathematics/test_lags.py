@@ -9,7 +9,8 @@ from eigenmart import factor_analysis, noise_floor
 from eigenmart.numerics.lags import outside_main_zone
 from eigenmart.numerics.windows import standardize
 from eigenmart.risk.fit import daily_models
-from eigenmart.risk.timing import RecentCloses
+from eigenmart.risk.model import RiskModel
+from eigenmart.risk.timing import TimedModel
 
 
 def lagged_market(n_days, per_zone=15, seed=0):
@@ -62,23 +63,23 @@ def test_a_holding_from_another_zone_gets_its_beta_and_changes_no_member():
     assert_allclose(model.specific_variances[is_member], alone.specific_variances)
 
 
-def test_the_timing_multiple_is_that_of_the_planted_gap():
+def timed_truth(per_zone, seed):
+    """The true model of the lasting moves in `lagged_market`, with half a year of its returns."""
+    model = RiskModel.plain(np.ones((2 * per_zone, 1)), np.array([1e-4]), np.full(2 * per_zone, 1e-4))
+    return TimedModel(model, *lagged_market(126, per_zone, seed))
+
+
+def test_a_hedge_across_zones_has_the_variance_of_the_planted_gap():
     """Long and short differ by the market's move over two thirds of a day, at the start and at the end of any span."""
-
-    def squared_multiple(seed):
-        returns, hours = lagged_market(126, seed=seed)
-        return RecentCloses(returns, hours, hours > 0).multiples(np.repeat([1, -1], 15) / 15) ** 2
-
+    variances = [timed_truth(15, seed).volatility(np.repeat([1, -1], 15) / 15) ** 2 for seed in range(50)]
     gap, lasting = 4 / 3, 2 / 15
-    planted = (lasting + gap) / (lasting + gap / 15)
-    assert np.median([squared_multiple(seed) for seed in range(50)]) == pytest.approx(planted, rel=0.15)
+    assert np.mean(variances) / 1e-4 == pytest.approx(lasting + gap * 14 / 15, rel=0.1)  # 15-day moves keep a fifteenth
 
 
 def test_one_foreign_stock_does_not_pass_sampling_error_off_as_a_gap():
     weights = np.zeros((2, 82))
     weights[:, 41:], weights[0, 0] = 1 / 42, 1 / 42
-    markets = [lagged_market(126, 41, seed) for seed in range(50)]
-    multiples = np.array([RecentCloses(returns, hours, hours > 0).multiples(weights) for returns, hours in markets])
+    multiples = np.array([timed_truth(41, seed).multiples(weights) for seed in range(50)])
     assert multiples[:, 0].max() < 1.02
     assert (multiples[:, 1] == 1).all()
 
@@ -125,7 +126,8 @@ def test_one_foreign_variable_costs_a_study_no_factor_and_loads_on_its_sector(ex
     assert_allclose(analysis.factors.pattern[1:], alone.factors.pattern, atol=1e-9)
     assert_allclose(analysis.scores(returns), alone.scores(returns[:, 1:]), atol=1e-9)
     assert analysis.factors.pattern[0].argmax() == analysis.factors.pattern[6].argmax()
-    assert analysis.communalities[0] == pytest.approx(alone.communalities.mean(), abs=0.2)
+    common_share = (0.01**2 + 0.006**2) / (0.01**2 + 0.006**2 + 0.012**2)
+    assert analysis.communalities[0] == pytest.approx(common_share * (1 - 15 / 120) ** 2, abs=0.1)
 
 
 def three_listings(seed):

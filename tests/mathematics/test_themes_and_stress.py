@@ -11,7 +11,7 @@ from eigenmart.risk.decisions import hedges, risk_change
 from eigenmart.risk.model import RiskModel, Ties
 from eigenmart.risk.stress import replay, shock
 from eigenmart.risk.themes import form_themes
-from eigenmart.risk.timing import RecentCloses
+from eigenmart.risk.timing import TimedModel
 
 random = np.random.default_rng(0)
 N = 31
@@ -88,12 +88,8 @@ def test_a_shock_that_means_nothing_is_refused(moves, cause):
         shocked(moves)
 
 
-def in_one_zone(model):
-    return RecentCloses(np.zeros((0, len(model.is_covered))), np.zeros(len(model.is_covered)), model.is_covered)
-
-
 def test_a_hedge_has_the_size_that_leaves_the_least_risk():
-    sizes, left = hedges(MODEL, BOOK, in_one_zone(MODEL))
+    sizes, left = hedges(TimedModel.in_one_zone(MODEL), BOOK)
     for column in (0, N - 1):
         unit = np.eye(N)[column]
         best = minimize_scalar(
@@ -115,7 +111,7 @@ def test_one_change_has_one_cause(cause):
     }.get(cause, earlier)
     drifted, now = weights * (1 + (cause == "drift")), weights * (1 + (cause in ("drift", "trades")))
     change = np.sqrt(later.variance(now)) - np.sqrt(earlier.variance(weights))
-    parts = risk_change(earlier, later, weights, drifted, now, (in_one_zone(earlier), in_one_zone(later)))
+    parts = risk_change(TimedModel.in_one_zone(earlier), TimedModel.in_one_zone(later), weights, drifted, now)
     assert abs(change) > 0.05
     assert parts == pytest.approx(dict.fromkeys(parts, 0) | {cause: change})
 

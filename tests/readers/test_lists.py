@@ -112,7 +112,7 @@ def test_each_reader_finds_its_own_sheet(tmp_path):
             sheet = book.add_worksheet()
             sheet.write_row(0, 0, ["Symbol", header])
             sheet.write_row(1, 0, ["000001", cell])
-    assert read_sectors(tmp_path / "x.xlsx").rows() == [("000001", None, None, "Banks", None)]
+    assert read_sectors(tmp_path / "x.xlsx").rows() == [("000001", None, None, "Banks", None, None, None)]
     assert read_holdings(tmp_path / "x.xlsx")[0].lines.select("symbol", "weight").rows() == [("000001", 0.125)]
 
 
