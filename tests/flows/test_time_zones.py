@@ -27,7 +27,7 @@ LATEST = "date = (select max(date) from trading_days)"
 def lay_out(home, sectors="symbol,company\nNA,A\nNB,B\n"):
     home.write("hedged.csv", "as of,symbol,weight\n2022-01-20,TA.T,0.5\n2022-01-20,NA,-0.5\n")
     home.write("tokyo.csv", "as of,symbol,weight\n2022-01-20,TA.T,1\n")
-    home.write("cash.csv", "as of,symbol,shares,value\n2022-08-22,NB,100,\n2022-08-22,Cash,,1000000\n").write(
+    home.write("cash.csv", "as of,symbol,shares,value\n2022-06-20,NB,100,\n2022-06-20,Cash,,1000000\n").write(
         "sectors.csv", sectors
     )
     return home.settings(world.SETTINGS + SETTINGS).write("prices.parquet", BARS).write("rates.csv", WORLD.rates)
