@@ -9,21 +9,23 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from eigenmart.numerics.arrays import Ints
 from eigenmart.prices.panel import Panel, Sample
-from eigenmart.risk.asset_classes import OTHER
 from eigenmart.risk.fit import daily_models
+from eigenmart.risk.model import MIN_REGRESSION_DAYS
+from eigenmart.risk.twins import MIN_STATED_CORRELATION, confirmed_companies
 from eigenmart.structure.factor_labels import Classification
 from eigenmart.tasks.batches import DateBatch, batched, covering
 from eigenmart.tasks.context import AnalysisContext, RowsByTable
+from eigenmart.tasks.risk_model.companies import note_contradicted, stated_companies
 from eigenmart.tasks.risk_model.rows import Month, daily_rows, full_rows
-from eigenmart.tasks.risk_model.themes import theme_rows
+from eigenmart.tasks.risk_model.themes import note_unnamed_assets, theme_rows
 from eigenmart.tasks.step import PRICES, Step
 from eigenmart.words import some
 
 # A history that is shorter than the window is used whole, once it is this long.
 _MIN_DAYS = 252
 _MONTHS_PER_BATCH = 12
-_NAMES_IN_NOTE = 5
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,9 @@ def fit_risk_model(step: AnalysisContext) -> None:
             for start in starts
         ]
         rows = slice(max(0, starts[0] - window), panel.row(batch.days[-1]) + 1)
-        return panel.part(rows), batch.days, classifications, caps.filter(pl.col("date").is_in(batch.days)), options
+        companies = [stated_companies(step, panel, start) for start in starts]
+        own_caps = caps.filter(pl.col("date").is_in(batch.days))
+        return panel.part(rows), batch.days, classifications, companies, own_caps, options
 
     # Whole months, so that none is fitted twice.
     groups = [list(chain(*months)) for months in batched(_by_month(step.days()), _MONTHS_PER_BATCH)]
@@ -60,25 +64,23 @@ def fit_risk_model(step: AnalysisContext) -> None:
     sample = _month_sample(panel, panel.days[-1], window)
     if isinstance(sample, str):
         step.note(f"No risk model: at the month's start {sample}.")
-    elif len(sample.returns) < window:
+        return
+    if len(sample.returns) < window:
         step.note(f"The risk model uses {len(sample.returns)} days, all there are, and not {window}.")
-    _note_unnamed_assets(step)
-
-
-def _note_unnamed_assets(step: AnalysisContext) -> None:
-    month = _month_of(step.calendar.days[-1])
-    if symbols := step.read("asset_classes", since=month, asset_class=OTHER, evidence="returns")["symbol"].to_list():
-        step.note(
-            f"The themes count {some(symbols, _NAMES_IN_NOTE)} under Other assets, as too calm for stocks. To name the "
-            "class, give each the sector Rates, Credit, Commodities, Cash, Currency or Equity in the sectors file."
-        )
+    note_unnamed_assets(step)
+    note_contradicted(step, panel, sample)
 
 
 def model_rows(
-    panel: Panel, days: list[date], classifications: list[Classification], caps: pl.DataFrame, options: _Options
+    panel: Panel,
+    days: list[date],
+    classifications: list[Classification],
+    companies: list[list[Ints]],
+    caps: pl.DataFrame,
+    options: _Options,
 ) -> RowsByTable:
     rows: RowsByTable = defaultdict(list)
-    for own_days, classification in zip(_by_month(days), classifications, strict=True):
+    for own_days, classification, stated in zip(_by_month(days), classifications, companies, strict=True):
         sample = _month_sample(panel, own_days[0], options.window)
         if isinstance(sample, str):
             continue
@@ -87,7 +89,12 @@ def model_rows(
         window = panel.own_returns(start - length + 1, start)
         returns = np.vstack([window, panel.returns[start + 1 : panel.row(own_days[-1]) + 1]])
         models = daily_models(
-            returns, length, is_sampled, half_life=options.half_life, closing_hours=panel.closing_hours
+            returns,
+            length,
+            is_sampled,
+            half_life=options.half_life,
+            closing_hours=panel.closing_hours,
+            companies=stated,
         )
         month = Month(models, panel, sample, is_sampled, classification, options.days_per_year)
         tables = daily_rows(month, own_days)

@@ -5,11 +5,15 @@ import polars as pl
 
 from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.long_form import by_symbol, long_rows, with_keys
-from eigenmart.risk.asset_classes import EQUITY, AssetClasses, asset_classes
+from eigenmart.risk.asset_classes import EQUITY, OTHER, AssetClasses, asset_classes
 from eigenmart.risk.baskets import Baskets, form_baskets
 from eigenmart.risk.styles import liquidity, price_styles
 from eigenmart.risk.themes import form_themes
+from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.risk_model.rows import Month
+from eigenmart.words import some
+
+_NAMES_IN_NOTE = 5
 
 
 def theme_rows(
@@ -44,3 +48,13 @@ def _class_rows(symbols: list[str], classes: AssetClasses, baskets: Baskets) -> 
     rows = pl.DataFrame({"symbol": symbols, **texts, "theme": themes.tolist()}).cast(pl.String)
     rows = rows.with_columns(weight=pl.Series(weights, nan_to_null=True))
     return rows.filter((pl.col("asset_class") != EQUITY) | pl.col("theme").is_not_null())
+
+
+def note_unnamed_assets(step: AnalysisContext) -> None:
+    """Names the symbols whose class the latest month could not tell."""
+    month = step.calendar.days[-1].replace(day=1)
+    if symbols := step.read("asset_classes", since=month, asset_class=OTHER, evidence="returns")["symbol"].to_list():
+        step.note(
+            f"The themes count {some(symbols, _NAMES_IN_NOTE)} under Other assets, as too calm for stocks. To name the "
+            "class, give each the sector Rates, Credit, Commodities, Cash, Currency or Equity in the sectors file."
+        )

@@ -12,6 +12,7 @@ from eigenmart.risk.decisions import hedges, risk_change
 from eigenmart.risk.model import RiskModel, Ties
 from eigenmart.risk.stress import replay, shock
 from eigenmart.risk.themes import form_themes
+from eigenmart.risk.timing import TimedModel
 
 random = np.random.default_rng(0)
 N = 31
@@ -90,7 +91,7 @@ def test_a_shock_that_means_nothing_is_refused(moves, cause):
 
 
 def test_a_hedge_has_the_size_that_leaves_the_least_risk():
-    sizes, left = hedges(MODEL, BOOK)
+    sizes, left = hedges(TimedModel.in_one_zone(MODEL), BOOK)
     for column in (0, N - 1):
         unit = np.eye(N)[column]
         best = minimize_scalar(
@@ -112,7 +113,7 @@ def test_one_change_has_one_cause(cause):
     }.get(cause, earlier)
     drifted, now = weights * (1 + (cause == "drift")), weights * (1 + (cause in ("drift", "trades")))
     change = np.sqrt(later.variance(now)) - np.sqrt(earlier.variance(weights))
-    parts = risk_change(earlier, later, weights, drifted, now)
+    parts = risk_change(TimedModel.in_one_zone(earlier), TimedModel.in_one_zone(later), weights, drifted, now)
     assert abs(change) > 0.05
     assert parts == pytest.approx(dict.fromkeys(parts, 0) | {cause: change})
 
