@@ -12,8 +12,6 @@ import polars as pl
 from eigenmart.numerics.arrays import Ints
 from eigenmart.prices.panel import Panel, Sample
 from eigenmart.risk.fit import daily_models
-from eigenmart.risk.model import MIN_REGRESSION_DAYS
-from eigenmart.risk.twins import MIN_STATED_CORRELATION, confirmed_companies
 from eigenmart.structure.factor_labels import Classification
 from eigenmart.tasks.batches import DateBatch, batched, covering
 from eigenmart.tasks.context import AnalysisContext, RowsByTable
@@ -21,7 +19,6 @@ from eigenmart.tasks.risk_model.companies import note_contradicted, stated_compa
 from eigenmart.tasks.risk_model.rows import Month, daily_rows, full_rows
 from eigenmart.tasks.risk_model.themes import note_unnamed_assets, theme_rows
 from eigenmart.tasks.step import PRICES, Step
-from eigenmart.words import some
 
 # A history that is shorter than the window is used whole, once it is this long.
 _MIN_DAYS = 252
