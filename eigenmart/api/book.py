@@ -15,7 +15,7 @@ from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.long_form import by_symbol
 from eigenmart.prices.currencies import cash_currency, foreign_unit
 from eigenmart.risk import decisions, stress
-from eigenmart.risk.measures import cash_figures, forecast_figures, split_risk, with_timing
+from eigenmart.risk.measures import cash_figures, forecast_figures, split_risk, with_multiples
 from eigenmart.risk.themes import with_unmodelled
 
 Day = datetime.date | str
@@ -84,13 +84,13 @@ class Book:
     def figures(self) -> dict[str, float | None]:
         """As in `risk_forecasts`. What is unknown is None."""
         stored, others = self.stored, self.unpriced["weight"].fill_null(0).to_numpy()
-        timing = stored.timed.timing(self.weights, stored.benchmark_weights)
-        found = forecast_figures(stored.model, self.weights, stored.beta_basis, timing, stored.confidence, 1)
+        multiples = stored.timed.multiples(self.weights, stored.benchmark_weights)
+        found = forecast_figures(stored.model, self.weights, stored.beta_basis, multiples, stored.confidence, 1)
         figures = {name: float(value) for name, value in found.items()}
         uncovered = np.abs(self.weights) @ ~stored.model.is_covered + np.abs(others).sum()
         if not self.weights.any() and not len(others):
             figures |= dict.fromkeys(("volatility", "value_at_risk", "expected_shortfall"), 0)
-            of_cash = cash_figures(stored.model, stored.benchmark_weights, timing, 1)
+            of_cash = cash_figures(stored.model, stored.benchmark_weights, multiples, 1)
             figures |= {name: float(value) for name, value in of_cash.items()}
         if stored.is_against_cash:
             figures["tracking_error"] = figures["volatility"]
@@ -106,7 +106,7 @@ class Book:
 
     def positions(self) -> pl.DataFrame:
         """`symbol`, `weight` and its `contribution` to the volatility, which is null if it is not covered."""
-        model, multiple = self.stored.model, self.stored.timed.multiples(self.weights)
+        model, multiple = self.stored.model, self.stored.timed.multiples(self.weights, self.weights).total
         parts = np.where(model.is_covered, split_risk(model, self.weights, multiple).by_symbol, np.nan)
         priced = self.stored.quotes.select("symbol", weight=self.weights, contribution=parts).fill_nan(None)
         rows = pl.concat([priced.filter(pl.col("weight") != 0), self.unpriced], how="diagonal")
@@ -117,7 +117,7 @@ class Book:
         stored, benchmark = self.stored, self.stored.benchmark_weights
         has_benchmark = np.asarray(stored.is_against_cash or stored.model.variance(benchmark) > 0)
         figures = stored.themes.risk_figures(stored.model, self.weights, benchmark, np.ones(()), has_benchmark)
-        figures = with_timing(figures, stored.timed.timing(self.weights, benchmark))
+        figures = with_multiples(figures, stored.timed.multiples(self.weights, benchmark))
         rows = stored.themes.labels.with_columns(**figures).fill_nan(None).drop_nulls("contribution")
         rows = rows.filter(pl.col("exposure").ne_missing(0) | (pl.col("active_exposure") != 0))
         return with_unmodelled(rows, self._foreign_lines().drop("symbol"), [])

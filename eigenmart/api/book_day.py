@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from eigenmart.errors import UserError
 from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.long_form import by_symbol
 from eigenmart.prices.spelling import nearest, speller
+from eigenmart.risk.calibration import Multiples
 from eigenmart.risk.from_rows import themes_from_rows
 from eigenmart.risk.model import RiskModel
 from eigenmart.risk.themes import Themes
@@ -123,4 +124,6 @@ def load_book_day(query: Query, universe: str, portfolio: str | None, wanted: da
             f"{portfolio} has no positions on {day}. A book has them from its first snapshot on, and a strategy on "
             "month starts, rebalance days and the latest two days."
         )
-    return BookDay(query, universe, portfolio, day, model.timed, quotes, positions, **facts)
+    calibration = Multiples(*(np.array(facts.pop(name)) for name in ("calibration", "active_calibration")))
+    timed = replace(model.timed, calibration=calibration)
+    return BookDay(query, universe, portfolio, day, timed, quotes, positions, **facts)

@@ -21,15 +21,18 @@ def hedges(timed: TimedModel, weights: Floats) -> tuple[Floats, Floats]:
     sizes = -covariances / np.where(model.is_covered, model.variances, np.inf)
     multiples, columns = np.ones(len(sizes)), np.arange(len(sizes))
     for some in np.split(columns, columns[::_HEDGES_AT_ONCE][1:]):
-        multiples[some] = timed.multiples(weights + np.equal.outer(some, columns) * sizes)
-    return sizes, np.sqrt((model.variance(weights) + sizes * covariances).clip(min=0)) * multiples
+        multiples[some] = timed.gap_multiples(weights + np.equal.outer(some, columns) * sizes)
+    return sizes, np.sqrt(
+        (model.variance(weights) + sizes * covariances).clip(min=0)
+    ) * multiples * timed.calibration.total
 
 
 def risk_change(earlier: TimedModel, later: TimedModel, then: Floats, drifted: Floats, now: Floats) -> dict[str, float]:
     """The change in volatility by cause, with one thing changed at a time. The parts add up.
 
     `drifted` is what the weights `then` would have become with no trade. Coverage is for the positions that only one
-    of the two models covers. A change in the gaps between time zones counts as one of correlations.
+    of the two models covers. A change in the gaps between time zones or in the calibration counts under
+    correlations.
     """
     in_both = now * (earlier.model.is_covered & later.model.is_covered)
     scales = np.sqrt(later.model.variances / np.where(earlier.model.is_covered, earlier.model.variances, np.inf))

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import entr, poch, stdtrit
 
 from eigenmart.numerics.arrays import Floats
+from eigenmart.risk.calibration import Multiples
 from eigenmart.risk.model import RiskModel
-from eigenmart.risk.timing import Timing
 
 # Of 4, 5 and 6, the best match to the breaches at 95% and 99% on S&P 500 members before 2018.
 DEGREES_OF_FREEDOM = 5
@@ -32,12 +32,12 @@ def daily_volatility(model: RiskModel, weights: Floats) -> Floats:
     return volatility
 
 
-def split_risk(model: RiskModel, weights: Floats, timing_multiples: Floats | float = 1) -> RiskSplit:
+def split_risk(model: RiskModel, weights: Floats, multiples: Floats | float = 1) -> RiskSplit:
     """Euler's split: each position times the derivative of volatility with respect to it.
 
-    Every part is scaled by its portfolio's timing multiple, as the published volatility is.
+    Every part is scaled by its portfolio's multiple, as the published volatility is.
     """
-    divisor, (shared, specific) = daily_volatility(model, weights) / timing_multiples, model.variance_parts(weights)
+    divisor, (shared, specific) = daily_volatility(model, weights) / multiples, model.variance_parts(weights)
     return RiskSplit(
         model.exposures_of(weights),
         by_factor=shared / divisor[..., None],
@@ -91,7 +91,7 @@ def forecast_figures(
     model: RiskModel,
     weights: Floats,
     benchmark: Floats,
-    timing: Timing,
+    multiples: Multiples,
     confidence: float,
     days_per_year: Floats | float,
 ) -> dict[str, Floats]:
@@ -100,26 +100,26 @@ def forecast_figures(
     betas = np.vecdot(weights, model.covariances_with(benchmark)) / daily_volatility(model, benchmark) ** 2
     betas = np.where(np.isnan(volatility), np.nan, betas)
     at_risk, shortfall = tail_losses(model, weights, confidence)
-    tracking_error = np.sqrt(model.variance(weights - benchmark)) * annualised * timing.active
+    tracking_error = np.sqrt(model.variance(weights - benchmark)) * annualised * multiples.active
     return {
-        "volatility": volatility * annualised * timing.total,
+        "volatility": volatility * annualised * multiples.total,
         "beta": betas,
         "tracking_error": np.where(np.isnan(betas), np.nan, tracking_error),
-        "value_at_risk": at_risk * timing.total,
-        "expected_shortfall": shortfall * timing.total,
+        "value_at_risk": at_risk * multiples.total,
+        "expected_shortfall": shortfall * multiples.total,
         "effective_bets": effective_bets(model, weights),
     }
 
 
 def cash_figures(
-    model: RiskModel, benchmark: Floats, timing: Timing, days_per_year: Floats | float
+    model: RiskModel, benchmark: Floats, multiples: Multiples, days_per_year: Floats | float
 ) -> dict[str, Floats]:
     """Returns the beta and the tracking error of cash alone. They are NaN unless the benchmark is covered."""
-    tracking_error = daily_volatility(model, benchmark) * np.sqrt(days_per_year) * timing.active
+    tracking_error = daily_volatility(model, benchmark) * np.sqrt(days_per_year) * multiples.active
     return {"beta": 0 * tracking_error, "tracking_error": tracking_error}
 
 
-def with_timing(theme_figures: dict[str, Floats], timing: Timing) -> dict[str, Floats]:
+def with_multiples(theme_figures: dict[str, Floats], multiples: Multiples) -> dict[str, Floats]:
     """Scales the themes' contributions, so that they sum to the published volatility and tracking error."""
-    multiples = {"contribution": timing.total, "active_contribution": timing.active}
-    return theme_figures | {name: theme_figures[name] * multiple[..., None] for name, multiple in multiples.items()}
+    factors = {"contribution": multiples.total, "active_contribution": multiples.active}
+    return theme_figures | {name: theme_figures[name] * multiple[..., None] for name, multiple in factors.items()}

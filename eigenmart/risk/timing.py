@@ -15,24 +15,17 @@ count. Otherwise the sampling error of v would inflate the risk of any book with
 """
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.lags import are_apart, overlapping_sums
 from eigenmart.numerics.windows import decay_weights
+from eigenmart.risk.calibration import NO_MULTIPLES, Multiples
 from eigenmart.risk.model import RiskModel
 
 # Chosen on Tokyo, Paris and London against their ADRs.
 TIMING_DAYS, _LASTING_DAYS, _HALF_LIFE = 126, 15, 42
-
-
-class Timing(NamedTuple):
-    """The multiples of a portfolio's volatility and of its tracking error."""
-
-    total: Floats
-    active: Floats
 
 
 @dataclass(frozen=True)
@@ -42,13 +35,14 @@ class TimedModel:
     model: RiskModel
     returns: Floats  # (n_days, n_symbols), up to that day, and annualised if the model is. The last `TIMING_DAYS` count
     closing_hours: Floats
+    calibration: Multiples = NO_MULTIPLES  # of the portfolio that is asked about
 
     @classmethod
     def in_one_zone(cls, model: RiskModel) -> "TimedModel":
         n_symbols = len(model.is_covered)
         return cls(model, np.zeros((0, n_symbols)), np.zeros(n_symbols))
 
-    def multiples(self, weights: Floats) -> Floats:
+    def gap_multiples(self, weights: Floats) -> Floats:
         """Returns m for a portfolio, or for each row of `weights`. It is exactly 1 for a portfolio in one zone."""
         weights, hours = weights * self.model.is_covered, self.closing_hours
         if not are_apart(hours) or not (is_apart := are_apart(hours, weights != 0)).any():
@@ -62,13 +56,14 @@ class TimedModel:
         multiples: Floats = np.sqrt(1 + shares)
         return multiples
 
-    def timing(self, weights: Floats, benchmark: Floats) -> Timing:
-        """Returns the multiples of the weights, and of the weights less the benchmark's."""
-        return Timing(self.multiples(weights), self.multiples(weights - benchmark))
+    def multiples(self, weights: Floats, benchmark: Floats) -> Multiples:
+        """Returns the multiples of the weights, and of the weights less the benchmark's, with the calibration."""
+        return Multiples(self.gap_multiples(weights), self.gap_multiples(weights - benchmark)).times(self.calibration)
 
     def volatility(self, weights: Floats, horizon: int = 1) -> float:
         """Returns a portfolio's volatility over `horizon` days, in the model's unit of time. The gap counts once."""
-        return float(np.sqrt(self.model.variance(weights) * (1 + (self.multiples(weights) ** 2 - 1) / horizon)))
+        variance = self.model.variance(weights) * (1 + (self.gap_multiples(weights) ** 2 - 1) / horizon)
+        return float(np.sqrt(variance) * self.calibration.total)
 
 
 def _lasting(moves: Floats) -> Floats:

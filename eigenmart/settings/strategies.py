@@ -65,6 +65,16 @@ class CustomStrategy(SettingsSection):
         )
 
     @property
+    def is_against_cash(self) -> bool:
+        return not self.target and self.net == (0, 0)
+
+    @property
+    def has_active_bet(self) -> bool:
+        """Whether the optimiser weighs or limits the risk of the weights less the benchmark's."""
+        is_relative = self.max_tracking_error or (self.target and self.objective != "min_variance")
+        return bool(is_relative) and not self.is_against_cash
+
+    @property
     def aversion(self) -> float:
         return self.risk_aversion or _AVERSIONS[self.objective]
 

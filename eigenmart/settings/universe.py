@@ -246,6 +246,11 @@ class UniverseSettings(SettingsSection):
         return {name: book for name, book in self.holdings.items() if book.follows}
 
     @property
+    def followed_own(self) -> dict[str, str]:
+        """Each book that follows a strategy of the user's own, with that strategy."""
+        return {name: book.follows for name, book in self.holdings.items() if book.follows in self.portfolios.custom}
+
+    @property
     def all_scenarios(self) -> dict[str, Scenario]:
         """A crisis means nothing to made-up prices."""
         return (CRISES if self.risk.crises and not self.simulated else {}) | self.scenarios

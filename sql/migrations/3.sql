@@ -56,6 +56,10 @@ alter table if exists history.risk_outcomes add column active_z_score double;
 -- Earlier runs left the timing multiples out of the volatility and the tracking error. A null here marks their rows.
 alter table if exists history.risk_forecasts add column active_timing_multiple double;
 
+-- Earlier runs did not correct the forecasts of optimised strategies.
+alter table if exists history.risk_forecasts add column calibration_multiple double default 1;
+alter table if exists history.risk_forecasts add column active_calibration_multiple double default 1;
+
 -- In earlier runs, every variable of a study shaped its factors, and no symbols were stated to be one company.
 alter table if exists history.factor_studies add column n_regressed integer default 0;
 alter table if exists history.sector_history add column company varchar;

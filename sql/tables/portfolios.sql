@@ -90,6 +90,19 @@ create table strategy_benchmarks (
     primary key (universe, strategy)
 );
 
+-- How far the risk model has understated each strategy of your own, from a month's start until the next. A strategy has
+-- rows from the month after its first trade.
+create table strategy_calibrations (
+    universe varchar,
+    strategy varchar,
+    date date, -- The month's start.
+    is_active boolean, -- True if the record is of the return less the benchmark's, and false if it is of the whole return.
+    n_days double, -- The length of the record, in which older days count for less.
+    mean_square double, -- The weighted mean square of the daily returns, each over the model's uncorrected forecast.
+    multiple double, -- The root of mean_square, and at least 1. The strategy's limits and forecasts include it.
+    primary key (universe, strategy, date)
+);
+
 -- What cash earns on each trading day. Empty unless portfolios.cash_rate is set.
 create table cash_rates (
     universe varchar,

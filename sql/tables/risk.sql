@@ -101,6 +101,8 @@ create table risk_forecasts (
     tracking_error double, -- Forecast volatility of the return less the benchmark's, annualised; null without one. A book has its own benchmark, and so has a strategy in strategy_benchmarks.
     timing_multiple double, -- How much closes at different hours add to one day's move; else 1. It is included in volatility and its contributions, value_at_risk and expected_shortfall.
     active_timing_multiple double, -- The same for the positions less the benchmark's. It is included in tracking_error and its contributions. Null in runs of version 0.2.0 and earlier, whose volatility and tracking_error include neither multiple.
+    calibration_multiple double, -- What the record of an optimised strategy adds, for that strategy and the books that follow it; else 1. It is included wherever timing_multiple is.
+    active_calibration_multiple double, -- The same for tracking_error and its contributions.
     primary key (universe, portfolio, date)
 );
 

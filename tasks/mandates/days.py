@@ -12,6 +12,7 @@ from eigenmart.portfolios.problem import Risk
 from eigenmart.prices.panel import Panel
 from eigenmart.risk.model import RiskModel
 from eigenmart.risk.themes import Themes
+from eigenmart.risk.timing import TimedModel
 from eigenmart.settings.strategies import CustomStrategy
 from eigenmart.tasks.batches import batched
 from eigenmart.tasks.context import AnalysisContext
@@ -47,6 +48,10 @@ class MarketDay:
     def risk(self) -> Risk:
         """A year's."""
         return Risk(self.model.common_root() * self.days_per_year**0.5, self.model.own_root() * self.days_per_year**0.5)
+
+    @property
+    def timed(self) -> TimedModel:
+        return TimedModel(self.model, self.panel.returns[: self.row + 1], self.panel.closing_hours)
 
     @property
     def raw_risk(self) -> Risk:

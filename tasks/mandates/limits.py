@@ -51,9 +51,12 @@ def risk_limits(strategy: CustomStrategy, market: MarketDay, target: Floats | No
     if strategy.max_volatility:
         yield _volatility("max_volatility", strategy.max_volatility, 0)
     if strategy.max_tracking_error:
-        yield _volatility(
-            "max_tracking_error", strategy.max_tracking_error, market.benchmark if target is None else target
-        )
+        yield _volatility("max_tracking_error", strategy.max_tracking_error, benchmark_of(strategy, market, target))
+
+
+def benchmark_of(strategy: CustomStrategy, market: MarketDay, target: Floats | None) -> Floats:
+    """Returns the weights that the strategy's tracking error is measured from."""
+    return market.benchmark * (not strategy.is_against_cash) if target is None else target
 
 
 def trading_limits(
@@ -77,7 +80,6 @@ def book_limits(
     others: Floats,
     benchmark: Floats,
     confidence: float,
-    timing: float,
 ) -> Iterator[Limit]:
     """They are on the whole account: `share` of it times the weights, plus the `others` that get no order."""
     risk, reference = market.risk, -others / share
@@ -92,7 +94,7 @@ def book_limits(
     if limits.tracking_error and risk.variance(benchmark):
         yield _volatility("limits.tracking_error", limits.tracking_error, reference + benchmark / share, share)
     if limits.value_at_risk:
-        widest = timing * (1 + (tail_multiples(confidence)[0] - 1) * (1 + MARKET_SKEW))
+        widest = 1 + (tail_multiples(confidence)[0] - 1) * (1 + MARKET_SKEW)
         yield _volatility(
             "limits.value_at_risk", limits.value_at_risk, reference, share * widest / market.days_per_year**0.5
         )

@@ -1,19 +1,21 @@
 """One rebalance of a strategy, from the weights that are held."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from eigenmart.numerics.arrays import Bools, Floats
 from eigenmart.portfolios.problem import Problem
+from eigenmart.risk.calibration import Calibration
 from eigenmart.risk.styles import rank_scores
 from eigenmart.settings.strategies import CustomStrategy
 from eigenmart.settings.universe import PortfolioSettings
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.costs import impact_at, volumes_at
 from eigenmart.tasks.mandates.aims import Aim, symbol_of
+from eigenmart.tasks.mandates.allowances import Allowances
 from eigenmart.tasks.mandates.days import MarketDay
-from eigenmart.tasks.mandates.limits import position_limits, risk_limits, trading_limits
+from eigenmart.tasks.mandates.limits import benchmark_of, position_limits, risk_limits, trading_limits
 
 # A trade has to earn its cost within a quarter.
 TRADES_A_YEAR = 4
@@ -26,6 +28,7 @@ class Mandate:
     strategy: CustomStrategy
     costs: PortfolioSettings
     is_locked: Bools  # its do_not_trade
+    calibration: Calibration = field(default_factory=Calibration)  # of the month that is being decided
 
     @classmethod
     def of(cls, step: AnalysisContext, strategy: CustomStrategy) -> "Mandate":
@@ -46,7 +49,7 @@ class Mandate:
             "sectors": strategy.max_sector and not any(market.sectors),
             "clusters": strategy.max_cluster and not any(market.clusters),
             "a benchmark that the risk model covers": strategy.max_tracking_error
-            and not (strategy.target or market.benchmark.any()),
+            and not (strategy.target or strategy.is_against_cash or market.benchmark.any()),
             "volumes": strategy.max_volume_share and np.isinf(volumes_at(market.panel, market.row)).all(),
         }
         lacking = next((what for what, is_missing in needs.items() if is_missing), None)
@@ -68,6 +71,17 @@ class Mandate:
         if not len(known):
             return f"{needs}, and no member has one. {cure}"
         return f"{needs} that differ, and all members have the same. {cure}" if np.ptp(known) == 0 else None
+
+    @property
+    def first_allowances(self) -> Allowances:
+        """A limit on the risk of the bet itself has the calibration's multiple, whatever the weights turn out to be."""
+        names = ["max_tracking_error"] + ["max_volatility"] * (not self.calibration.is_active)
+        return dict.fromkeys(names, self.calibration.multiple)
+
+    def multiple(self, market: MarketDay, aim: Aim, chosen: Floats, weights: Floats) -> float:
+        """Returns what the model's volatility of `weights` is multiplied by, once the optimiser has picked `chosen`."""
+        bet = chosen - self.calibration.is_active * benchmark_of(self.strategy, market, aim.target)
+        return float(market.timed.gap_multiples(weights) * self.calibration.multiples(market.model, weights, bet))
 
     def impact(self, market: MarketDay, account_value: float) -> Floats:
         if not self.costs.impact:

@@ -12,9 +12,11 @@ import polars as pl
 from eigenmart.errors import UserError
 from eigenmart.numerics.long_form import by_symbol, with_keys
 from eigenmart.portfolios.costs import IMPACT_DAYS
+from eigenmart.risk.calibration import NO_MULTIPLES, Calibration, Multiples
 from eigenmart.risk.timing import TIMING_DAYS
 from eigenmart.settings.books import BookSettings
 from eigenmart.settings.strategies import CustomStrategy
+from eigenmart.tasks.calibrations import stored_calibrations
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.costs import COST_SETTINGS
 from eigenmart.tasks.mandates.aims import AIM_READS, Aim, built_in_aims, load_aims
@@ -122,7 +124,9 @@ def _orders(
     symbols, custom = market.panel.symbols, step.settings.portfolios.custom.get(str(book.follows))
     is_long = aim.target is None or bool((aim.target >= 0).all())
     strategy = custom or CustomStrategy(objective="track", target=book.follows, long_only=is_long)
-    mandate = Mandate.of(step, strategy.without(ignored))
+    calibrations = stored_calibrations(step, market.day, market.day)
+    calibration = calibrations.get((str(book.follows), market.day.replace(day=1)), Calibration())
+    mandate = replace(Mandate.of(step, strategy.without(ignored)), calibration=calibration)
     limits = book.limits.model_copy(
         update={name.partition(".")[2]: None for name in ignored if name.startswith("limits.")}
     )
@@ -140,12 +144,18 @@ def _orders(
     stale = step.read("stale_positions", since=market.day, until=market.day, portfolio=summary["portfolio"])["symbol"]
     remarks = [f"There is no recent close of {some(stale.to_list(), 3)}, so the last one stands in"] * (len(stale) > 0)
     summary["remarks"] = " ".join(f"{remark}." for remark in [*account.remarks, *remarks]) or None
-    summary |= ticket.risk(ticket.values, "before")
+    summary |= ticket.risk_before(_calibration_of(step, summary["portfolio"], market.day))
     rows, totals = ticket.orders()
     summary |= totals
     rows = step.read("symbols", ["symbol", "currency"]).hstack(rows).filter(pl.col("shares") != 0)
     rows = rows.join(quotes.select("symbol", "price"), on="symbol", maintain_order="left")
     return with_keys(rows, portfolio=summary["portfolio"], date=market.day)
+
+
+def _calibration_of(step: AnalysisContext, book: str, day: date) -> Multiples:
+    columns = ["calibration_multiple", "active_calibration_multiple"]
+    rows = step.read("risk_forecasts", columns, since=day, until=day, portfolio=book)
+    return Multiples(*rows.to_numpy()[0]) if len(rows) else NO_MULTIPLES
 
 
 def _lot(book: BookSettings, symbol: str) -> float:
@@ -176,7 +186,9 @@ ORDERS = Step(
         "book_snapshots",
         "book_weights",
         "books",
+        "risk_forecasts",
         "stale_positions",
+        "strategy_calibrations",
         "symbols",
         "universes.currency",
     ),

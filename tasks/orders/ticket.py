@@ -1,6 +1,7 @@
 """The orders that take one book to its strategy at one close."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,11 @@ from eigenmart.portfolios.costs import TradeCosts
 from eigenmart.portfolios.lots import in_lots, with_idle_cash
 from eigenmart.portfolios.optimiser import optimise
 from eigenmart.portfolios.problem import NET, Problem
+from eigenmart.risk.calibration import Multiples
 from eigenmart.risk.measures import forecast_figures
-from eigenmart.risk.timing import TimedModel, Timing
 from eigenmart.settings.books import Limits
 from eigenmart.tasks.mandates.aims import Aim
+from eigenmart.tasks.mandates.allowances import Allowances, larger_allowances, with_allowances
 from eigenmart.tasks.mandates.days import MarketDay
 from eigenmart.tasks.mandates.limits import book_limits
 from eigenmart.tasks.mandates.problems import Mandate
@@ -24,8 +26,6 @@ from eigenmart.tasks.orders.account import Account
 from eigenmart.words import some
 
 _RESERVE, _MOST_ROUNDS, _MOST_IDLE = 1.02, 6, 0.1
-# The next solution's timing multiple differs a little from the last one's.
-_TIMING_MARGIN = 1.02
 # As for a limit, more than this share of the gross exposure is too much to leave out without a word.
 _MOST_UNMEASURED = 0.05
 _FIGURES = ("volatility", "value_at_risk", "tracking_error")
@@ -45,8 +45,7 @@ class Ticket:
     limits: Limits
     benchmark: Floats
     confidence: float
-    timing: float = 1  # the timing multiple that the limits on volatility and value at risk allow for
-    active_timing: float = 1  # the same for the limit on tracking error
+    allowances: Allowances = field(default_factory=dict)  # those that have proved to be needed, beyond the first
 
     @property
     def values(self) -> Floats:
@@ -66,9 +65,13 @@ class Ticket:
             raise UserError("it has no cash, and nothing that can be sold")
         shares, costs = self._rounded()
         values, held = np.nan_to_num(shares * self.closes), self.account.shares
-        after = self.risk(self.values + values, "after")
-        if stricter := self._with_more_timing(self._timing(self.values + values), after):
-            return stricter.orders()
+        base = self.investable - costs.sum()
+        chosen, weights = (self.values + values) / base, self._weights(self.values + values)
+        multiple_of = partial(self.mandate.multiple, self.market, self.aim, chosen)
+        if larger := larger_allowances(self._plain_problem(base), self._all_allowances, chosen, multiple_of):
+            return replace(self, allowances=larger).orders()
+        multiples = Multiples(np.array(multiple_of(weights)), np.array(multiple_of(weights - self.benchmark)))
+        after = self._risk(weights, multiples, "after")
         rows = {
             "shares": [float(f"{count:.12g}") for count in shares],
             "value": values,
@@ -86,9 +89,14 @@ class Ticket:
         }
         return pl.DataFrame(rows), totals | after
 
-    def risk(self, values: Floats, when: str) -> dict[str, float]:
-        market, weights, timing = self.market, self._weights(values), self._timing(values)
-        figures = forecast_figures(market.model, weights, self.benchmark, timing, self.confidence, market.days_per_year)
+    def risk_before(self, calibration: Multiples) -> dict[str, float]:
+        """`calibration` has the book's multiples in risk_forecasts."""
+        weights = self._weights(self.values)
+        return self._risk(weights, self.market.timed.multiples(weights, self.benchmark).times(calibration), "before")
+
+    def _risk(self, weights: Floats, multiples: Multiples, when: str) -> dict[str, float]:
+        model, days_per_year = self.market.model, self.market.days_per_year
+        figures = forecast_figures(model, weights, self.benchmark, multiples, self.confidence, days_per_year)
         return {f"{name}_{when}": float(figures[name]) for name in _FIGURES}
 
     def _left_out_of_risk(self, values: Floats) -> str | None:
@@ -102,23 +110,6 @@ class Ticket:
 
     def _weights(self, values: Floats) -> Floats:
         return (values + self.account.other_exposures) / self.whole
-
-    def _timing(self, values: Floats) -> Timing:
-        market, panel = self.market, self.market.panel
-        timed = TimedModel(market.model, panel.returns[: market.row + 1], panel.closing_hours)
-        return timed.timing(self._weights(values), self.benchmark)
-
-    def _with_more_timing(self, found: Timing, after: dict[str, float]) -> "Ticket | None":
-        """Returns the ticket to solve again if the orders break a risk limit through their timing multiples.
-
-        Across time zones, each risk figure depends on a multiple that is known only once the orders are.
-        """
-        is_over = {name: after[f"{name}_after"] > (getattr(self.limits, name) or np.inf) for name in _FIGURES}
-        if is_over["value_at_risk"] or (is_over["volatility"] and found.total > self.timing):
-            return replace(self, timing=_TIMING_MARGIN * max(self.timing, float(found.total)))
-        if is_over["tracking_error"] and found.active > self.active_timing:
-            return replace(self, active_timing=_TIMING_MARGIN * float(found.active))
-        return None
 
     def _rounded(self) -> tuple[Floats, Floats]:
         """The shares to trade, and their costs. Limits are on what the costs leave, which takes a round or two."""
@@ -152,8 +143,15 @@ class Ticket:
     def _costs(self, traded: Floats) -> Floats:
         return self.investable * self._trade_costs(self.investable).of(traded / self.investable)
 
+    @property
+    def _all_allowances(self) -> Allowances:
+        return {**self.mandate.first_allowances, **self.allowances}
+
     def _problem(self, base: float) -> Problem:
-        """With weights as fractions of `base`."""
+        return with_allowances(self._plain_problem(base), self._all_allowances)
+
+    def _plain_problem(self, base: float) -> Problem:
+        """Returns the problem with weights as fractions of `base`, and with no allowances on its risk limits."""
         market, account = self.market, self.account
         is_eligible = market.is_eligible & ~account.is_left_alone & np.isfinite(self.closes)
         if self.is_copy:
@@ -163,19 +161,8 @@ class Ticket:
             problem = replace(problem, flat_cost=0, impact=0 * problem.impact, borrow_cost=0)
         whole, is_limited = base + account.other_value, problem.is_free & ~problem.is_exempt
         others = account.other_exposures / whole
-        own = book_limits(
-            self.limits,
-            market,
-            is_limited,
-            base / whole,
-            others,
-            self.benchmark,
-            self.confidence,
-            self.timing,
-        )
-        multiples = {"limits.volatility": self.timing, "limits.tracking_error": self.active_timing}
-        scaled = [replace(limit, matrix=limit.matrix * multiples.get(limit.name, 1)) for limit in own]
-        return replace(problem, limits=[*problem.limits, *scaled])
+        own = book_limits(self.limits, market, is_limited, base / whole, others, self.benchmark, self.confidence)
+        return replace(problem, limits=[*problem.limits, *own])
 
     def _best(self, problem: Problem) -> Floats:
         if isinstance(result := optimise(problem), Conflict):

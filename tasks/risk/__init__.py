@@ -81,7 +81,7 @@ def _note_uncovered(step: AnalysisContext, books: list[str]) -> None:
 RISK = Step(
     name="risk",
     work=forecast_risk,
-    settings=("risk.confidence", "risk.one_trade_correlation"),
+    settings=("followed_own", "risk.confidence", "risk.one_trade_correlation"),
     reads=(
         *PRICES,
         *MODEL_TABLES,
@@ -91,6 +91,7 @@ RISK = Step(
         "portfolio_positions",
         "risk_models",
         "strategy_benchmarks",
+        "strategy_calibrations",
         "symbols.currency",
         "trading_weeks",
         "universes.benchmark",

@@ -1,13 +1,16 @@
 """The stored weights of every portfolio, as arrays: the strategies, and the user's books."""
 
 from dataclasses import dataclass, replace
+from datetime import date
 
 import numpy as np
 import polars as pl
 
 from eigenmart.numerics.arrays import Floats, Ints
 from eigenmart.prices.panel import Panel
+from eigenmart.risk.calibration import Calibration
 from eigenmart.tasks.backtests import Benchmark
+from eigenmart.tasks.calibrations import stored_calibrations
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.strategy_weights import strategy_weights
 
@@ -20,6 +23,8 @@ class Portfolios:
     benchmarks: dict[str, Floats]  # the weights of the books' benchmarks
     unpriced: list[str]
     strategy_benchmarks: dict[str, Benchmark]  # a strategy that is not in it has the universe's benchmark
+    calibrations: dict[tuple[str, date], Calibration]  # by the strategy and the first of the month
+    followed: dict[str, str]  # the strategy that a book follows
 
     def part(self, rows: slice) -> "Portfolios":
         weights, benchmarks = (
@@ -40,7 +45,8 @@ def read_portfolios(step: AnalysisContext, panel: Panel) -> Portfolios:
     chosen = step.read("strategy_benchmarks", ["strategy", "benchmark", "kind"])
     strategy_benchmarks = {strategy: Benchmark(name, kind) for strategy, name, kind in chosen.iter_rows()}
     symbols = panel.symbols + unpriced
-    portfolios = Portfolios(strategy_weights(step, panel), {}, unpriced, strategy_benchmarks)
+    calibrations, followed = stored_calibrations(step, panel.days[0], panel.days[-1]), step.settings.followed_own
+    portfolios = Portfolios(strategy_weights(step, panel), {}, unpriced, strategy_benchmarks, calibrations, followed)
     for (name,), own in rows.group_by("portfolio", maintain_order=True):
         cells = (
             pl.Series(panel.days).search_sorted(own["date"]).to_numpy(),

@@ -7,26 +7,24 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from eigenmart.numerics.arrays import Bools, Floats, Ints
+from eigenmart.numerics.arrays import Floats, Ints
 from eigenmart.numerics.lags import span_for
 from eigenmart.numerics.long_form import long_rows, with_keys
 from eigenmart.prices.currencies import cash_currency
 from eigenmart.prices.panel import Panel
+from eigenmart.risk.calibration import Multiples
 from eigenmart.risk.measures import cash_figures, daily_volatility, forecast_figures, split_risk
 from eigenmart.risk.model import MIN_REGRESSION_DAYS
-from eigenmart.risk.timing import TimedModel, Timing
 from eigenmart.risk.trades import trade_leaders
 from eigenmart.tasks.context import RowsByTable
+from eigenmart.tasks.grading import LEAST_GRADED_VOLATILITY, has_gaps
 from eigenmart.tasks.risk.books import Portfolios
 from eigenmart.tasks.risk.held import Held
+from eigenmart.tasks.risk.multiples import calibration_multiples, timing_multiples
 from eigenmart.tasks.risk.themes import attribution_rows, risk_by_theme, theme_returns
 from eigenmart.tasks.stored_models import MonthModels, StoredModels
 
 ONE_TRADE_DAYS = 126
-# A book's forecast is not graded on a day when more than this share of its covered positions has no one-day return.
-_MOST_GAP_SHARE = 0.05
-# Below this tracking error, a portfolio differs from its benchmark only by rounding and has no active risk to grade.
-_LEAST_TRACKING_ERROR = 1e-6
 
 
 @dataclass(frozen=True)
@@ -56,20 +54,22 @@ def risk_rows(
             continue
         held = _held(books, month, panel, day_rows, panel.row(days[0]), options)
         years = np.array([options.days_per_year[day] for day in month.days])
-        timing = _timing(panel, held, month)
-        figures = forecast_figures(month.models, held.priced, held.beta_bases, timing, options.confidence, years)
+        timing, calibration = timing_multiples(panel, held, month), calibration_multiples(books, held, month)
+        multiples = timing.times(calibration)
+        figures = forecast_figures(month.models, held.priced, held.beta_bases, multiples, options.confidence, years)
         figures["tracking_error"] = np.where(held.is_against_cash, figures["volatility"], figures["tracking_error"])
         figures |= {"timing_multiple": timing.total, "active_timing_multiple": timing.active}
+        figures |= {"calibration_multiple": calibration.total, "active_calibration_multiple": calibration.active}
         tables = {
-            "risk_forecasts": _forecast_rows(held, month, figures, timing, years),
-            "risk_by_theme": risk_by_theme(month, held, years, figures["tracking_error"], timing),
+            "risk_forecasts": _forecast_rows(held, month, figures, multiples, years),
+            "risk_by_theme": risk_by_theme(month, held, years, figures["tracking_error"], multiples),
         }
         if next_days:
             outcomes = _outcomes(month, held.priced, earned, panel.returns[next_rows], figures)
-            is_ungraded = held.is_book[:, None] & _has_gaps(held.priced, month, panel, next_rows)
+            is_ungraded = held.is_book[:, None] & has_gaps(held.priced, month, panel, next_rows)
             outcomes |= {name: np.where(is_ungraded, np.nan, outcomes[name]) for name in ("z_score", "is_breach")}
             active_z_scores = _active_z_scores(month, held, earned, figures["tracking_error"], years)
-            is_active_ungraded = is_ungraded | _has_gaps(held.benchmarks, month, panel, next_rows)
+            is_active_ungraded = is_ungraded | has_gaps(held.benchmarks, month, panel, next_rows)
             outcomes["active_z_score"] = np.where(is_active_ungraded, np.nan, active_z_scores)
             tables["risk_outcomes"] = held.daily_rows(next_days, outcomes, held.has_positions)
             tables |= attribution_rows(month.themes, held, next_days, earned)
@@ -77,7 +77,7 @@ def risk_rows(
             rows[table].append(frame)
         for number, day in enumerate(month.days):
             if day in options.split_days:
-                for table, frame in _splits(month, number, panel, held, timing.total[:, number], options).items():
+                for table, frame in _splits(month, number, panel, held, multiples.total[:, number], options).items():
                     rows[table].append(with_keys(frame, date=day))
     for table in rows.keys() & {"risk_forecasts", "risk_outcomes"}:
         rows[table] = [with_keys(pl.concat(rows[table]).fill_nan(None), confidence=options.confidence)]
@@ -127,22 +127,13 @@ def _only_symbol(symbol: str | None, panel: Panel, rows: Ints) -> Floats:
 
 
 def _forecast_rows(
-    held: Held, month: MonthModels, figures: dict[str, Floats], timing: Timing, years: Floats
+    held: Held, month: MonthModels, figures: dict[str, Floats], multiples: Multiples, years: Floats
 ) -> pl.DataFrame:
     """A book of cash alone has a row too, if it has a benchmark to differ from."""
-    of_cash = cash_figures(month.models, held.benchmarks, timing, years)
+    of_cash = cash_figures(month.models, held.benchmarks, multiples, years)
     is_cash = held.is_book[:, None] & ~held.has_positions & np.isfinite(of_cash["tracking_error"])
     figures = figures | {name: np.where(is_cash, values, figures[name]) for name, values in of_cash.items()}
     return held.daily_rows(month.days, figures | _sizes(held), held.has_positions | is_cash)
-
-
-def _timing(panel: Panel, held: Held, month: MonthModels) -> Timing:
-    """Returns the multiples of each portfolio on each day."""
-    by_day = []
-    for number, row in enumerate(held.rows):
-        timed = TimedModel(month.models[number], panel.returns[: row + 1], panel.closing_hours)
-        by_day.append(timed.timing(held.priced[:, number], held.benchmarks[:, number]))
-    return Timing(*np.stack(by_day, axis=-1))
 
 
 def _sizes(held: Held) -> dict[str, Floats]:
@@ -155,14 +146,6 @@ def _sizes(held: Held) -> dict[str, Floats]:
     }
 
 
-def _has_gaps(weights: Floats, month: MonthModels, panel: Panel, next_rows: Ints) -> Bools:
-    """Where the next return says little about its forecast: closes are missing, or bring several days' moves."""
-    is_final = panel.is_gone[next_rows] & np.isfinite(panel.total_returns[next_rows])
-    sizes, is_gap = np.abs(weights) * month.models.is_covered, np.isnan(panel.returns[next_rows]) & ~is_final
-    has_gaps: Bools = np.vecdot(sizes, is_gap) > _MOST_GAP_SHARE * sizes.sum(axis=-1)
-    return has_gaps
-
-
 def _outcomes(
     month: MonthModels, weights: Floats, earned: Floats, returns: Floats, forecasts: dict[str, Floats]
 ) -> dict[str, Floats]:
@@ -170,7 +153,7 @@ def _outcomes(
     models = month.models
     by_factor = models.exposures_of(weights) * models.factor_returns(returns, month.is_fitted)
     covered = np.vecdot(weights, earned * models.is_covered)
-    volatility = daily_volatility(models, weights) * forecasts["timing_multiple"]
+    volatility = daily_volatility(models, weights) * forecasts["timing_multiple"] * forecasts["calibration_multiple"]
     z_scores = covered / volatility
     return {
         "total_return": np.vecdot(weights, earned),
@@ -187,18 +170,18 @@ def _outcomes(
 def _active_z_scores(month: MonthModels, held: Held, earned: Floats, tracking_errors: Floats, years: Floats) -> Floats:
     """Returns the next day's return less the benchmark's, over the daily tracking error that was forecast."""
     active = np.vecdot(held.priced - held.benchmarks, earned * month.models.is_covered)
-    daily = np.where(tracking_errors > _LEAST_TRACKING_ERROR, tracking_errors, np.nan) / np.sqrt(years)
-    z_scores: Floats = active / daily
+    daily = tracking_errors / np.sqrt(years)
+    z_scores: Floats = active / np.where(daily > LEAST_GRADED_VOLATILITY, daily, np.nan)
     return z_scores
 
 
 def _splits(
-    month: MonthModels, number: int, panel: Panel, held: Held, timing_multiples: Floats, options: ForecastOptions
+    month: MonthModels, number: int, panel: Panel, held: Held, multiples: Floats, options: ForecastOptions
 ) -> dict[str, pl.DataFrame]:
     """The rows of risk_by_factor and risk_by_symbol for one of the month's days."""
     model, row, weights = month.models[number], held.rows[number], held.weights[:, number]
     is_counted = held.is_covered[:, number] & (weights != 0)
-    split = split_risk(model, held.priced[:, number], timing_multiples)
+    split = split_risk(model, held.priced[:, number], multiples)
     annualised = np.sqrt(options.days_per_year[month.days[number]])
     portfolios, has_risk = pl.Series(held.portfolios), is_counted.any(axis=1)
     by_factor = long_rows(

@@ -7,18 +7,18 @@ import polars as pl
 
 from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.long_form import long_rows
-from eigenmart.risk.measures import with_timing
+from eigenmart.risk.calibration import Multiples
+from eigenmart.risk.measures import with_multiples
 from eigenmart.risk.themes import Themes, with_unmodelled
-from eigenmart.risk.timing import Timing
 from eigenmart.tasks.risk.held import Held
 from eigenmart.tasks.stored_models import MonthModels
 
 
 def risk_by_theme(
-    month: MonthModels, held: Held, years: Floats, tracking_errors: Floats, timing: Timing
+    month: MonthModels, held: Held, years: Floats, tracking_errors: Floats, multiples: Multiples
 ) -> pl.DataFrame:
     figures = month.themes.risk_figures(month.models, held.priced, held.benchmarks, years, np.isfinite(tracking_errors))
-    figures = with_timing(figures, timing)
+    figures = with_multiples(figures, multiples)
     is_shown = (figures["exposure"] != 0) | (np.nan_to_num(figures["active_exposure"]) != 0)
     is_shown &= np.isfinite(figures["contribution"])
     is_foreign = ~held.is_covered & held.currencies.is_not_null().to_numpy() & (np.nan_to_num(held.weights) != 0)

@@ -102,7 +102,13 @@ STRATEGIES = Step(
         "strategies",
     ),
     reads=(*MARKET_READS, *AIM_READS, *BACKTEST_READS, "portfolio_returns"),
-    writes=(*STRATEGY_TABLES, "portfolio_limits", "portfolio_conflicts", "strategy_benchmarks"),
+    writes=(
+        *STRATEGY_TABLES,
+        "portfolio_limits",
+        "portfolio_conflicts",
+        "strategy_benchmarks",
+        "strategy_calibrations",
+    ),
     lookback=lambda _: DAYS_UNTIL_CASH,
     is_wanted=lambda settings: bool(settings.portfolios.custom),
 )

@@ -1,6 +1,8 @@
 """Decides a strategy's targets as its backtest reaches their days, and fills them at the next open close."""
 
+from dataclasses import replace
 from datetime import date
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,14 +10,16 @@ import polars as pl
 
 from eigenmart.numerics.arrays import Bools, Floats
 from eigenmart.portfolios.conflicts import Conflict
-from eigenmart.portfolios.optimiser import Binding, optimise
+from eigenmart.portfolios.optimiser import Binding, Decision, optimise
 from eigenmart.portfolios.walk import filled
 from eigenmart.settings.strategies import CustomStrategy
 from eigenmart.tasks.backtests import Start
 from eigenmart.tasks.context import AnalysisContext
-from eigenmart.tasks.mandates.aims import load_aims
+from eigenmart.tasks.mandates.aims import Aim, load_aims
+from eigenmart.tasks.mandates.allowances import larger_allowances, with_allowances
 from eigenmart.tasks.mandates.days import MarketDay, market_days
 from eigenmart.tasks.mandates.problems import Mandate
+from eigenmart.tasks.strategies.calibrator import Calibrator
 
 _COLUMNS = {
     "portfolio_weights": ["date", "symbol", "weight", "is_rebalance"],
@@ -32,6 +36,7 @@ class OptimisingTrader:
         days = sorted(day for day in {*rebalances, *step.calendar.days[-2:]} if day >= step.since)
         self._is_open, self._rebalances, self._mandate = start.is_open, set(rebalances), Mandate.of(step, strategy)
         self._aims = load_aims(step, strategy, panel, days)
+        self._calibrator = Calibrator(step, name, strategy, start)
         self._markets = market_days(step, panel, days, strategy)
         self._next = next(self._markets, None)
         self._rows: dict[str, list[tuple[Any, ...]]] = {table: [] for table in _COLUMNS}
@@ -57,6 +62,7 @@ class OptimisingTrader:
         return filled(target, held_then, held, is_frozen)
 
     def decide(self, row: int, held: Floats) -> None:
+        self._calibrator.observe(row, held)
         self._order = self._stored.get(row, self._order)
         if (market := self._next) and market.row == row:
             self._next, target = next(self._markets, None), self._target(market, held)
@@ -64,17 +70,18 @@ class OptimisingTrader:
                 self._order = target, held
 
     def rows(self) -> dict[str, pl.DataFrame]:
-        return {
+        return {"strategy_calibrations": self._calibrator.rows()} | {
             table: pl.DataFrame(self._rows[table], columns, orient="row", infer_schema_length=None)
             for table, columns in _COLUMNS.items()
         }
 
     def _target(self, market: MarketDay, held: Floats) -> Floats | None:
-        mandate, day, aim = self._mandate, market.day, self._aims[market.day]
+        mandate = replace(self._mandate, calibration=self._calibrator.calibration)
+        day, aim = market.day, self._aims[market.day]
         self.lacking = mandate.lacks(market, aim)
         if self.lacking:
             return None
-        result = optimise(mandate.problem(market, aim, held, mandate.costs.account_value or 1, market.is_eligible))
+        result = _solved(mandate, market, aim, held)
         if isinstance(result, Conflict):
             self._rows["portfolio_conflicts"] += [(day, *own, result.description) for own in result.needed.items()]
             return None
@@ -85,3 +92,14 @@ class OptimisingTrader:
             for column in np.flatnonzero((weights != 0) | (held != 0))
         ]
         return weights
+
+
+def _solved(mandate: Mandate, market: MarketDay, aim: Aim, held: Floats) -> Decision | Conflict:
+    problem = mandate.problem(market, aim, held, mandate.costs.account_value or 1, market.is_eligible)
+    allowances = mandate.first_allowances
+    while not isinstance(result := optimise(with_allowances(problem, allowances)), Conflict):
+        multiple_of = partial(mandate.multiple, market, aim, result.weights)
+        if not (larger := larger_allowances(problem, allowances, result.weights, multiple_of)):
+            break
+        allowances = larger
+    return result

@@ -79,7 +79,7 @@ def test_a_hedge_across_zones_has_the_variance_of_the_planted_gap():
 def test_one_foreign_stock_does_not_pass_sampling_error_off_as_a_gap():
     weights = np.zeros((2, 82))
     weights[:, 41:], weights[0, 0] = 1 / 42, 1 / 42
-    multiples = np.array([timed_truth(41, seed).multiples(weights) for seed in range(50)])
+    multiples = np.array([timed_truth(41, seed).gap_multiples(weights) for seed in range(50)])
     assert multiples[:, 0].max() < 1.02
     assert (multiples[:, 1] == 1).all()
 
