@@ -35,12 +35,24 @@ momentum = {{ objective = "signal", signal = "momentum_252", target = "equal", m
 momentum_tight = {{ objective = "signal", signal = "momentum_252", target = "equal", max_tracking_error = 0.02 }}
 momentum_index = {{ objective = "signal", signal = "momentum_252", target = "benchmark", max_tracking_error = 0.04 }}
 momentum_free = {{ objective = "signal", signal = "momentum_252", max_position = 0.03 }}
-calm = {{ objective = "signal", signal = "volatility_252", alpha = -0.02, target = "benchmark", max_tracking_error = 0.04 }}
-reversal = {{ objective = "signal", signal = "momentum_21", alpha = -0.02, target = "equal", max_tracking_error = 0.04 }}
 neutral = {{ objective = "signal", signal = "momentum_252", net = 0, max_gross = 2, max_volatility = 0.05 }}
 tracker = {{ objective = "track", target = "benchmark" }}
 fifty_names = {{ objective = "track", target = "equal", max_names = 50 }}
 defensive = {{ objective = "min_variance", max_position = 0.03, max_tracking_error = 0.08 }}
+
+[portfolios.custom.calm]
+objective = "signal"
+signal = "volatility_252"
+alpha = -0.02
+target = "benchmark"
+max_tracking_error = 0.04
+
+[portfolios.custom.reversal]
+objective = "signal"
+signal = "momentum_21"
+alpha = -0.02
+target = "equal"
+max_tracking_error = 0.04
 """
 GRADES = """
 with days as (

@@ -22,8 +22,8 @@ import numpy as np
 from eigenmart.numerics.arrays import Floats
 from eigenmart.risk.model import RiskModel
 
-# These were chosen on ten strategies among S&P 500 members before 2018.
-_HALF_LIFE, _PRIOR_DAYS, _LARGEST_SCORE = 126, 10, 8
+# These were chosen on the strategies of benchmarks/active_risk.py, on US dates before 2018.
+_HALF_LIFE, _PRIOR_DAYS, _LARGEST_SCORE = 42, 10, 6
 
 
 class Multiples(NamedTuple):

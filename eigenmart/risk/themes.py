@@ -22,6 +22,7 @@ from eigenmart.risk.styles import MIN_STYLE_MEMBERS, rank_scores
 KINDS = ("market", "asset", "sector", "style", "currency")
 # Of the median. A stock that is pinned by a takeover bid would else decide the regression.
 _LEAST_VOLATILITY = 0.5
+_LEAST_SECTOR_EXPOSURE = 0.5
 
 
 @dataclass(frozen=True)
@@ -38,15 +39,21 @@ class Themes:
     ) -> "Themes":
         """`themes` are kinds and names. Only the members that are no funds have `volatilities`, and others have NaN."""
         kinds, names = ([theme[part] for theme in themes] for part in (0, 1))
-        is_member = np.isfinite(volatilities) & baskets.is_in_market_class
-        typical = np.nanmedian(volatilities[is_member] if is_member.any() else volatilities)
+        if MARKET in baskets.weights:
+            # Index funds lead the basket. With equal weights, SPY would get the moves of the funds in its sector.
+            counts = weights = baskets.weights[MARKET] * np.count_nonzero(baskets.weights[MARKET])
+        else:
+            is_member = np.isfinite(volatilities) & baskets.is_in_market_class
+            typical = np.median(volatilities[is_member])
+            counts = is_member.astype(float)
+            weights = np.where(is_member, typical / volatilities.clip(min=_LEAST_VOLATILITY * typical), 0)
         # Each row is a portfolio whose return the themes must explain in full.
-        explained = exposures.T * np.where(is_member, typical / volatilities.clip(min=_LEAST_VOLATILITY * typical), 0)
+        explained = exposures.T * weights
         for place, (kind, name) in enumerate(themes):
             if kind in ("market", "asset") and name in baskets.weights:
-                explained[place] = baskets.weights[name] * max(is_member.sum(), 1)
+                explained[place] = baskets.weights[name] * counts.sum()
         # The last row and column make the sectors' returns average to zero.
-        sizes = np.where(np.equal(kinds, "sector"), is_member @ exposures, 0)
+        sizes = np.where(np.equal(kinds, "sector"), counts @ exposures, 0)
         system = np.block([[explained @ exposures, sizes[:, None]], [sizes, 0]])
         return cls(kinds, names, exposures, np.linalg.pinv(system, rcond=1e-10)[:-1, :-1] @ explained, baskets)
 
@@ -114,6 +121,9 @@ def form_themes(
     mixes = covariances.T @ np.linalg.pinv(covariances @ themes.portfolios.T, rcond=1e-10, hermitian=True)
     exposures = np.where(is_member[:, None], stated, mixes @ (themes.portfolios @ stated)) * is_stock[:, None]
     has_sector = np.isin(in_sector, known) & is_stock
+    if basket is not None:
+        # Among funds, a sector is often a label such as "Equity ETF", and a broad fund need not move with its peers.
+        has_sector &= np.vecdot(exposures, stated * np.equal(themes.kinds, "sector")) >= _LEAST_SECTOR_EXPOSURE
     has_currency = (in_currency != "") & model.is_covered
     for kind, is_known in (("market", has_sector), ("sector", has_sector), ("currency", has_currency)):
         cells = np.ix_(is_known, np.equal(themes.kinds, kind))

@@ -54,6 +54,7 @@ class Calibrator:
         return pl.DataFrame(self._rows, [*CALIBRATION_COLUMNS[1:], "multiple"], orient="row")
 
     def _z_scores(self, month: MonthModels) -> Floats:
+        """Returns the bets' next-day returns over their uncorrected forecasts, as the report card grades them."""
         panel, rows = self._panel, np.array([self._panel.row(day) for day in month.days])
         bets = np.array([self._bets.get(row, np.zeros(len(panel.symbols))) for row in rows]) * month.models.is_covered
         volatilities = np.sqrt(month.models.variance(bets))
@@ -62,7 +63,8 @@ class Calibrator:
                 TimedModel(month.models[number], panel.returns[: row + 1], panel.closing_hours).gap_multiples(bet)
                 for number, (row, bet) in enumerate(zip(rows, bets, strict=True))
             ]
-        is_graded = (volatilities > LEAST_GRADED_VOLATILITY) & ~has_gaps(bets, month, panel, rows + 1)
+        references = self._references[rows - self._first_row]
+        is_graded = (volatilities > LEAST_GRADED_VOLATILITY) & ~has_gaps(references, month, panel, rows + 1)
         earned = np.vecdot(bets, np.nan_to_num(panel.total_returns[rows + 1]))
         z_scores: Floats = earned[is_graded] / volatilities[is_graded]
         return z_scores

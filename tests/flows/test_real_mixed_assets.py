@@ -1,0 +1,99 @@
+"""Themes of real equity, bond and commodity funds, with a sectors file and without."""
+
+import numpy as np
+import polars as pl
+import pytest
+from homes import Home
+
+import eigenmart
+from eigenmart.errors import UserError
+
+UNIVERSES = ["plain", "labelled"]
+BOOKS = {
+    "balanced": {"SPY": 0.6, "IEF": 0.25, "TLT": 0.05, "LQD": 0.1},
+    "client": {"SPY": 0.35, "EFA": 0.12, "EEM": 0.05, "IEF": 0.2, "HYG": 0.08, "GLD": 0.1, "BIL": 0.1},
+}
+
+
+@pytest.fixture(scope="module")
+def funds(real_data):
+    bars = pl.read_parquet(real_data / "us/funds_and_adrs.parquet")
+    return bars.filter(pl.col("kind").str.ends_with("_etf"), pl.col("date").dt.year().is_between(2016, 2023))
+
+
+@pytest.fixture(scope="module")
+def built(funds, tmp_path_factory):
+    home = Home(tmp_path_factory.mktemp("funds")).write("prices.parquet", funds.drop("kind"))
+    home.write("sectors.csv", funds.select("symbol", sector="kind").unique())
+    for name, weights in BOOKS.items():
+        home.write(
+            f"{name}.csv", "as of,symbol,weight\n" + "".join(f"2018-01-02,{s},{w}\n" for s, w in weights.items())
+        )
+    shared = """
+        prices = "prices.parquet"
+        benchmark = "SPY"
+        holdings = {balanced = {file = "balanced.csv"}, client = {file = "client.csv"}}
+    """
+    home.settings(f'[universes.plain]{shared}\n[universes.labelled]\nsectors = "sectors.csv"{shared}').run()
+    return home
+
+
+@pytest.mark.parametrize("universe", UNIVERSES)
+def test_the_exposure_to_the_market_is_near_each_funds_beta(built, funds, universe):
+    returns = funds.to_pandas().pivot(index="date", columns="symbol", values="adj_close").pct_change()
+    market = built.sql("from theme_returns where universe = ? and kind = 'market'", universe).to_pandas()
+    market = market.set_index("date")["total_return"].reindex(returns.index)
+    rows = built.sql("from theme_exposures where universe = ? and kind = 'market'", universe).to_pandas()
+    exposures = rows.groupby("symbol")["exposure"].median()
+
+    def errors(basis):
+        return (exposures - returns.rolling(252).cov(basis).div(basis.rolling(252).var(), axis=0).median()).abs()
+
+    assert (exposures["SPY"], exposures["BIL"]) == pytest.approx((1, 0), abs=0.05)
+    assert errors(returns["SPY"]).median() < 0.05
+    assert errors(market).max() < 0.15
+
+
+@pytest.mark.parametrize("universe", UNIVERSES)
+def test_a_balanced_book_reads_as_its_owner_would_say(built, universe):
+    with eigenmart.open(built.path) as warehouse:
+        book = warehouse.book("balanced", universe=universe, date="2018-01-02")
+        exposures = dict(book.themes().select("theme", "exposure").rows())
+    assert exposures["Market"] == pytest.approx(0.6, abs=0.12)
+    assert exposures["Rates"] == pytest.approx(0.4, abs=0.12)
+    assert exposures["Credit"] == pytest.approx(0.1, abs=0.05)
+    assert "Commodities" not in exposures
+
+
+@pytest.mark.parametrize("universe", UNIVERSES)
+@pytest.mark.parametrize("name", BOOKS)
+def test_the_themes_explain_a_mixed_book_and_add_up(built, universe, name):
+    keys = "where universe = ? and portfolio = ?"
+    risks = built.sql(
+        f"""
+        select sum(contribution) as parts, any_value(volatility) as whole
+        from risk_by_theme join risk_forecasts using (universe, portfolio, date) {keys} group by date
+        """,
+        universe,
+        name,
+    )
+    np.testing.assert_allclose(risks["parts"], risks["whole"], rtol=1e-9)
+    days = built.sql(
+        f"""
+        select sum(contribution) as whole, sum(contribution) filter (kind = 'other') as rest
+        from attribution {keys} group by date
+        """,
+        universe,
+        name,
+    )
+    assert days["rest"].var() < 0.05 * days["whole"].var()
+
+
+@pytest.mark.parametrize("universe", UNIVERSES)
+def test_a_shock_to_the_market_is_like_one_to_the_index_fund(built, universe):
+    with eigenmart.open(built.path) as warehouse:
+        book = warehouse.book("client", universe=universe)
+        market, fund = (book.shock({name: -0.1})["total_return"] for name in ("market", "SPY"))
+        assert market == pytest.approx(fund, rel=0.1)
+        with pytest.raises(UserError, match="Give the return of a bond fund"):
+            book.shock({"rates": 0.01})
