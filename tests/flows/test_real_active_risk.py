@@ -46,11 +46,12 @@ def built(early, tmp_path_factory):
 
 
 @pytest.mark.parametrize(("name", "limit"), [("tilted", LIMIT), ("neutral", 0.03)])
-def test_the_realised_risk_is_near_the_forecast_and_the_limit(built, name, limit):
+def test_the_forecast_is_unbiased_and_each_rebalance_brings_it_to_the_limit(built, name, limit):
     card = built.sql("from risk_report_card where portfolio = ?", name)
-    realised = built.sql("from performance where strategy = ? and period = 'all'", name)["tracking_error"].item()
+    traded = "(select date from portfolio_returns where strategy = $1 and turnover > 0)"
+    forecasts = built.sql(f"from risk_forecasts where portfolio = $1 and date in {traded}", name)["tracking_error"]
     assert 0.9 < card["active_bias"].item() < 1.1
-    assert realised < 1.1 * limit
+    assert forecasts.median() == pytest.approx(limit, rel=0.03)
     assert built.sql("select median(multiple) from strategy_calibrations where strategy = ?", name).item() > 1.15
 
 
