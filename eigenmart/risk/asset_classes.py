@@ -42,6 +42,8 @@ _LEAST_EQUITY_VOLATILITY = 0.07
 _MOST_VOLATILITY = {CASH: 0.03, RATES: 0.3, CREDIT: 0.3, _BONDS: 0.3}
 # These are correlations with the equity market. A calm symbol above the last one is a balanced fund.
 _CREDIT_LIKE, _SECTOR_LIKE, _EQUITY_LIKE = 0.5, 0.6, 0.85
+# A symbol with this beta and a correlation of `_CREDIT_LIKE` moves as a stock does. High-yield funds reach 0.54.
+_STOCK_BETA = 0.6
 _FOLLOWS = 0.8
 _MARKET_ROUNDS = 4
 
@@ -118,6 +120,12 @@ def _unit(series: Floats) -> Floats:
 def _is_contradicted(names: np.ndarray, is_by_label: Bools, behaviour: _Behaviour) -> Bools:
     """A ticker can be a stock's on another exchange, and "Commodities" is also a sector of miners and steel makers."""
     is_contradicted: Bools = behaviour.volatilities > [_MOST_VOLATILITY.get(name, np.inf) for name in names]
+    betas = behaviour.with_market * behaviour.volatilities / (behaviour.market_volatility or np.inf)
+    is_like_stock = (behaviour.with_market >= _CREDIT_LIKE) & (betas >= _STOCK_BETA)
+    is_contradicted |= is_like_stock & ~np.isin(names, [EQUITY, COMMODITIES]) & ~(is_by_label & (names == OTHER))
+    # Oil can move as a stock does for a year or two, so a commodity's ticker still counts beside other funds.
+    has_funds = (~np.isin(names, ["", EQUITY]) & ~is_contradicted & ~is_like_stock).any()
+    is_contradicted |= is_like_stock & (names == COMMODITIES) & ~is_by_label & ~has_funds
     has_bonds = (np.isin(names, list(_MOST_VOLATILITY)) & ~is_contradicted).any()
     is_sector = (names == COMMODITIES) & is_by_label
     if not has_bonds and _unit(behaviour.scores @ is_sector) @ behaviour.market_scores >= _SECTOR_LIKE:

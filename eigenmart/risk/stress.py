@@ -60,9 +60,7 @@ def shock(
     known = {("symbol", name): place for place, name in enumerate(symbols)}
     known |= {("currency", code): -1 for code in unmodelled if code}
     known |= {theme: place for place, theme in enumerate(zip(themes.kinds, themes.names, strict=True))}
-    other_sectors = {name.casefold(): name for name in themes.baskets.other_sectors}
-    known = {own: place for own, place in known.items() if own[0] != "asset" or own[1].casefold() not in other_sectors}
-    known = {("sector", name): -1 for name in other_sectors.values()} | known
+    known = {("sector", name): -1 for name in themes.baskets.other_sectors} | known
     for subject, move in moves.items():
         kind, name = _find(subject, known)
         place = known[kind, name]
@@ -109,7 +107,8 @@ def _shocked_portfolio(themes: Themes, kind: str, name: str, place: int, symbols
         is_held = baskets.other_sectors[name]
     else:
         is_member = themes.portfolios[np.not_equal(themes.kinds, "asset")].any(axis=0) & baskets.is_in_market_class
-        is_held = (themes.exposures[:, place] != 0) & is_member
+        # A fund has an estimated exposure to every sector, and only a symbol that belongs to one has exactly 1.
+        is_held = np.isclose(themes.exposures[:, place], 1, rtol=0) & is_member
     mean: Floats = is_held / is_held.sum()
     return mean
 
@@ -118,8 +117,9 @@ def _find(subject: str, known: Collection[tuple[str, str]]) -> tuple[str, str]:
     """Its kind and its name. The case counts only where there is a choice."""
     for spelled in (str, str.casefold):
         found = [own for own in known if spelled(subject) in (spelled(own[1]), spelled(":".join(own)))]
-        if len(found) == 1:
-            return found[0]
+        # A sector such as Commodities is the asset class of that name.
+        if len(found) == 1 or [kind for kind, _ in found] == ["sector", "asset"]:
+            return found[-1]
         if found:
             raise UserError(f"Write {' or '.join(map(':'.join, found))} for {subject}.")
     names = ", ".join(name for kind, name in known if kind != "symbol")

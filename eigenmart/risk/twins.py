@@ -88,7 +88,8 @@ def twin_links(
         leads = is_fitted[twins] | ~is_fitted[twins].any()
         means = leads / leads.sum() / sizes
         before, shared = specific[:, twins] @ (means / sizes), (specific[:, twins] - after) @ (means / sizes)
-        if is_stated or shared[0] >= MIN_SHARED_SPECIFIC_RISK * before[0]:
+        # A stated company may be a family of funds, which have no specific risk in common.
+        if shared[0] > (0 if is_stated else MIN_SHARED_SPECIFIC_RISK * before[0]):
             links.append((Link(twins, sizes, shared.clip(min=0), after), means))
             is_tied[twins] = True
     return sorted(links, key=lambda pair: pair[0].columns[0])

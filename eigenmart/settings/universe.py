@@ -246,7 +246,7 @@ class UniverseSettings(SettingsSection):
         return {name: book for name, book in self.holdings.items() if book.follows}
 
     @property
-    def followed_own(self) -> dict[str, str]:
+    def followed_custom(self) -> dict[str, str]:
         """Each book that follows a strategy of the user's own, with that strategy."""
         return {name: book.follows for name, book in self.holdings.items() if book.follows in self.portfolios.custom}
 

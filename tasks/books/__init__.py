@@ -12,7 +12,7 @@ from eigenmart.tasks.books.paths import BookPath, book_path
 from eigenmart.tasks.books.returns import earned, return_rows
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.step import PRICES, Step
-from eigenmart.tasks.strategy_weights import strategy_weights
+from eigenmart.tasks.strategy_weights import weights_of_strategy
 
 
 def follow_books(step: AnalysisContext) -> None:
@@ -55,7 +55,7 @@ def _benchmark(
     if name in paths:
         return np.nan_to_num(paths[name].weights), earned(paths[name], panel)
     if name in step.settings.all_strategies:
-        weights[:, : len(panel.symbols)] = strategy_weights(step, panel).get(name, 0)
+        weights[:, : len(panel.symbols)] = weights_of_strategy(step, panel, name)
         record = step.read("portfolio_returns", ["date", "net_return"], since=panel.days[0], strategy=name)
         returns[[panel.row(day) for day in record["date"]]] = record["net_return"]
     elif (

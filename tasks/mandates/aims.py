@@ -15,7 +15,7 @@ from eigenmart.settings.strategies import CustomStrategy
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.schedules import built_in_rebalances
 from eigenmart.tasks.signal_values import built_in_names, feature_matrices, signal_matrices, stored_signals
-from eigenmart.tasks.strategy_weights import strategy_weights
+from eigenmart.tasks.strategy_weights import weights_of_strategy
 from eigenmart.words import some
 
 AIM_READS = ("features", "portfolio_fills", "portfolio_positions", "portfolio_weights", "signal_definitions", "signals")
@@ -65,7 +65,7 @@ def _strategy_targets(step: AnalysisContext, name: str, panel: Panel, days: list
     A decision to hold nothing is a target too. Holdings that have drifted past a missed rebalance are not.
     """
     first = panel.row(days[0].replace(day=1))
-    held = strategy_weights(step, panel.part(slice(first, None))).get(name, np.zeros_like(panel.levels[first:]))
+    held = weights_of_strategy(step, panel.part(slice(first, None)), name)
     decided = panel.weights_by_row(step.read("portfolio_weights", since=days[0], strategy=name, is_rebalance=True))
     proposed = built_in_aims(step, name, panel, days)
     has_target = built_in_rebalances(step, name)

@@ -81,7 +81,7 @@ def _note_uncovered(step: AnalysisContext, books: list[str]) -> None:
 RISK = Step(
     name="risk",
     work=forecast_risk,
-    settings=("followed_own", "risk.confidence", "risk.one_trade_correlation"),
+    settings=("followed_custom", "risk.confidence", "risk.one_trade_correlation"),
     reads=(
         *PRICES,
         *MODEL_TABLES,

@@ -45,7 +45,7 @@ def read_portfolios(step: AnalysisContext, panel: Panel) -> Portfolios:
     chosen = step.read("strategy_benchmarks", ["strategy", "benchmark", "kind"])
     strategy_benchmarks = {strategy: Benchmark(name, kind) for strategy, name, kind in chosen.iter_rows()}
     symbols = panel.symbols + unpriced
-    calibrations, followed = stored_calibrations(step, panel.days[0], panel.days[-1]), step.settings.followed_own
+    calibrations, followed = stored_calibrations(step, panel.days[0], panel.days[-1]), step.settings.followed_custom
     portfolios = Portfolios(strategy_weights(step, panel), {}, unpriced, strategy_benchmarks, calibrations, followed)
     for (name,), own in rows.group_by("portfolio", maintain_order=True):
         cells = (

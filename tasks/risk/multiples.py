@@ -28,6 +28,7 @@ def calibration_multiples(books: Portfolios, held: Held, month: MonthModels) -> 
         if calibration and strategy in held.portfolios:
             leader, weights = held.portfolios.index(strategy), held.priced[place]
             bets = held.priced[leader] - calibration.is_active * held.benchmarks[leader]
+            bets *= held.has_positions[leader, :, None]
             total[place] = calibration.multiples(month.models, weights, bets)
             active[place] = calibration.multiples(month.models, weights - held.benchmarks[place], bets)
     return Multiples(total, active)

@@ -7,7 +7,7 @@ from eigenmart.settings.strategies import CustomStrategy
 from eigenmart.tasks.backtests import Benchmark, Start
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.mandates.aims import symbol_of
-from eigenmart.tasks.strategy_weights import strategy_weights
+from eigenmart.tasks.strategy_weights import weights_of_strategy
 
 
 def own_benchmark(step: AnalysisContext, strategy: CustomStrategy) -> Benchmark | None:
@@ -28,6 +28,6 @@ def reference_weights(step: AnalysisContext, strategy: CustomStrategy, start: St
     panel = start.panel.part(slice(start.row, None))
     name, kind = own_benchmark(step, strategy) or (step.benchmark or "", "symbol")
     if strategy.has_active_bet and kind == "strategy":
-        return strategy_weights(step, panel).get(name, np.zeros_like(panel.levels))
+        return weights_of_strategy(step, panel, name)
     weights = np.equal(panel.symbols, name) & (strategy.has_active_bet and kind == "symbol")
     return np.broadcast_to(weights.astype(float), panel.levels.shape)

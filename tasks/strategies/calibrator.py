@@ -1,7 +1,7 @@
 """Grades the model's forecasts of a strategy as its backtest goes on, and renews its calibration each month."""
 
 from collections.abc import Iterator
-from datetime import date
+from dataclasses import astuple
 
 import numpy as np
 import polars as pl
@@ -23,7 +23,7 @@ _MONTHS_AT_ONCE = 12
 
 
 class Calibrator:
-    """`calibration` is that of the month of the last close that was observed."""
+    """Keeps one strategy's record. `calibration` is the one in force at the last close that was observed."""
 
     def __init__(self, step: AnalysisContext, name: str, strategy: CustomStrategy, start: Start) -> None:
         self._step, self._panel, day = step, start.panel, start.panel.days[start.row]
@@ -36,7 +36,7 @@ class Calibrator:
         self._bets: dict[int, Floats] = {}  # by the panel's row, since the month's start
         self._months: Iterator[MonthModels] | None = None
         self._month: MonthModels | None = None
-        self._rows: list[tuple[date, bool, float, float, float]] = []
+        self._rows: list[tuple[object, ...]] = []
 
     def observe(self, row: int, held: Floats) -> None:
         """Takes what the strategy holds at each close, in order."""
@@ -45,8 +45,7 @@ class Calibrator:
                 self.calibration, self._has_record = self.calibration.after(self._z_scores(month)), True
             self._bets = {}
             if self._has_record:
-                own = self.calibration
-                self._rows.append((self._panel.days[row], own.is_active, own.n_days, own.mean_square, own.multiple))
+                self._rows.append((self._panel.days[row], *astuple(self.calibration), self.calibration.multiple))
         if held.any():
             self._bets[row] = held - self._references[row - self._first_row]
 

@@ -7,6 +7,10 @@ from homes import Home
 
 import eigenmart
 from eigenmart.errors import UserError
+from eigenmart.risk.baskets import form_baskets
+from eigenmart.risk.fit import daily_models
+from eigenmart.risk.stress import shock
+from eigenmart.risk.themes import form_themes
 
 UNIVERSES = ["plain", "labelled"]
 BOOKS = {
@@ -97,3 +101,31 @@ def test_a_shock_to_the_market_is_like_one_to_the_index_fund(built, universe):
         assert market == pytest.approx(fund, rel=0.1)
         with pytest.raises(UserError, match="Give the return of a bond fund"):
             book.shock({"rates": 0.01})
+
+
+def last_window(funds):
+    returns = funds.to_pandas().pivot(index="date", columns="symbol", values="adj_close").pct_change().tail(504)
+    return list(returns.columns), returns.to_numpy(), np.ones(returns.shape[1], dtype=bool)
+
+
+def test_a_shock_to_a_sector_moves_that_sector_and_not_the_index_funds(funds):
+    symbols, returns, is_member = last_window(funds)
+    model, labels = daily_models(returns, 504, is_member)[0], {"XLP": "Staples", "XLU": "Utilities", "XLK": "Tech"}
+    macro = set(funds.filter(kind="macro_etf")["symbol"])
+    classes = ["other" if symbol in macro else "equity" for symbol in symbols]
+    baskets = form_baskets(model, classes, [labels.get(symbol, "Broad") for symbol in symbols], is_member)
+    themes = form_themes(model, ~model.ties.is_replicated, baskets, {}, [None] * len(symbols))
+    moved = dict(
+        zip(symbols, shock(model, themes, symbols, {"Utilities": -0.2}, [None] * len(symbols)).returns, strict=True)
+    )
+    assert moved["XLU"] == pytest.approx(-0.2)
+    assert moved["SPY"] > -0.12
+
+
+def test_a_family_of_funds_is_not_tied_as_one_company(funds):
+    symbols, returns, is_member = last_window(funds)
+    family = np.flatnonzero([symbol.startswith("XL") for symbol in symbols])
+    stated, plain = (daily_models(returns, 504, is_member, companies=companies)[0] for companies in ([family], []))
+    np.testing.assert_allclose(
+        stated.covariances_with(np.eye(len(symbols))), plain.covariances_with(np.eye(len(symbols)))
+    )

@@ -91,7 +91,8 @@ def test_the_forecast_tracking_error_and_its_parts_are_against_the_same_benchmar
     active = pl.concat([weights(name), sold.with_columns(-pl.col("weight"))]).group_by("symbol").sum()
     forecast = by_date(built, "risk_forecasts", name).iloc[-1]
     with eigenmart.open(built.path) as warehouse:
-        assert forecast["tracking_error"] == pytest.approx(warehouse.risk_model("u").volatility(active))
+        uncorrected = warehouse.risk_model("u").volatility(active)
+        assert forecast["tracking_error"] == pytest.approx(uncorrected * forecast["active_calibration_multiple"])
         book = warehouse.book(name)
         figures, themes = book.figures(), book.themes()
     assert (figures["tracking_error"], figures["beta"]) == pytest.approx((forecast["tracking_error"], forecast["beta"]))
@@ -153,3 +154,11 @@ def test_edits_of_a_target_and_of_the_cash_rate_equal_a_fresh_build(built, tmp_p
     assert (by_date(fresh, "portfolio_returns", "neutral")["benchmark_return"] == 0).all()
     query = "select benchmark from performance_at(?) where strategy = 'few' and period = 'all'"
     assert [edited.sql(query, run).item() for run in (1, 2)] == ["equal", "INDEX"]
+
+
+def test_a_member_can_be_removed_from_under_a_strategy_that_tracks_another(built, tmp_path):
+    settings = SETTINGS.replace(', "H"]', "]")
+    edited, fresh = copy_of(built, tmp_path / "edited").settings(settings), lay_out(Home(tmp_path / "fresh"), settings)
+    for home in (edited, fresh):
+        home.run()
+    assert_same_tables(edited.tables(), fresh.tables())

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from eigenmart.errors import UserError
 from eigenmart.risk.asset_classes import asset_classes
 from eigenmart.risk.baskets import form_baskets
 from eigenmart.risk.model import RiskModel
+from eigenmart.risk.stress import shock
 from eigenmart.risk.themes import form_themes
 
 # Each symbol's exposures to equity, rates, credit and gold, and the yearly volatility of its own risk.
@@ -44,8 +46,9 @@ def test_returns_alone_find_bonds_and_cash():
 
 
 def test_a_funds_ticker_counts_only_if_the_returns_agree():
-    found = classes_with(tickers={"BULLION": "GLD", "STOCK3": "BIL"})
-    assert (found["BULLION"], found["STOCK3"]) == ("commodities", "equity")
+    assert classes_with(tickers={"BULLION": "GLD"})["BULLION"] == "commodities"
+    found = classes_with(tickers={"STOCK0": "BIL", "STOCK1": "MBB", "STOCK2": "JNK", "STOCK3": "DBC", "STOCK4": "UUP"})
+    assert {found[f"STOCK{number}"] for number in range(12)} == {"equity"}
 
 
 def test_a_sector_of_miners_is_no_asset_class():
@@ -53,6 +56,16 @@ def test_a_sector_of_miners_is_no_asset_class():
     labels = ["Commodities"] * 3 + [None] * 9
     found = asset_classes(RETURNS[:, stocks], SYMBOLS[stocks], labels, EVERY[stocks], EVERY[stocks], 252)
     assert set(found.names) == {"equity"}
+
+
+def test_a_shock_to_rates_is_refused_unless_it_names_the_sector():
+    model = RiskModel.plain(LOADINGS, VOLATILITIES**2, OWN[:, 0] ** 2)
+    baskets = form_baskets(model, CLASSES, [name.capitalize() for name in CLASSES], EVERY)
+    themes = form_themes(model, EVERY, baskets, {}, [None] * N)
+    with pytest.raises(UserError, match="yields or in prices"):
+        shock(model, themes, SYMBOLS, {"Rates": 0.01}, [None] * N)
+    returns = shock(model, themes, SYMBOLS, {"sector:Rates": -0.05, "Commodities": 0.1}, [None] * N).returns
+    assert (returns[12:14].mean(), returns[15]) == pytest.approx((-0.05, 0.1))
 
 
 @pytest.mark.parametrize("sectors", [[None] * N, ["Energy", "Health"] * 6 + ["Bonds"] * 5])

@@ -60,16 +60,21 @@ def test_every_past_run_is_intact_after_the_upgrade_and_only_the_announced_resul
         assert_same_tables(shown(run), before[run], tolerance=1e-12)
         assert released.sql(f"select distinct portfolio from holdings_at({run})").item() == "holdings"
     assert released.sql("select causes from run_universes where run_id = 5").item() == "code, holdings"
-    now, results = shown(5), catalog.tables().keys() & before[4].keys()
-    # The changelog has these.
-    moved = {
-        "risk_forecasts": ["value_at_risk", "expected_shortfall", "effective_bets"],
-        "risk_outcomes": ["is_breach"],
-    }
-    assert_same_tables(
-        *({name: own[name].drop(moved.get(name, [])) for name in results} for own in (now, before[4])), 1e-9
-    )
-    assert released.sql("select sum(rows_retired)::int from run_steps where run_id = 5 and step <> 'risk'").item() == 0
+    # The changelog says that the risk model has changed, and with it the strategy min_variance.
+    results = {name for name in catalog.tables().keys() & before[4].keys() if not name.startswith("risk_")}
+
+    def unmoved(tables):
+        return {
+            name: rows.remove(strategy="min_variance") if "strategy" in rows.columns else rows
+            for name, rows in tables.items()
+            if name in results
+        }
+
+    now = shown(5)
+    assert_same_tables(unmoved(now), unmoved(before[4]), 1e-9)
+    for name in ("risk_exposures", "risk_forecasts", "risk_outcomes"):
+        keys = [column for column in catalog.tables()[name].key if column in before[4][name].columns]
+        assert now[name].select(keys).equals(before[4][name].select(keys))
     assert released.sql("select n_days from performance where is_book and period = 'all'").item() > 0
     assert "u: settings in run 4" in describe_diff(released.path, 3, 5)
 
