@@ -14,7 +14,7 @@ from eigenmart.errors import UserError
 from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.long_form import by_symbol
 from eigenmart.prices.spelling import nearest, speller
-from eigenmart.risk.calibration import Multiples
+from eigenmart.risk.calibration import Calibration, Correction, Multiples
 from eigenmart.risk.from_rows import themes_from_rows
 from eigenmart.risk.model import RiskModel
 from eigenmart.risk.themes import Themes
@@ -124,6 +124,21 @@ def load_book_day(query: Query, universe: str, portfolio: str | None, wanted: da
             f"{portfolio} has no positions on {day}. A book has them from its first snapshot on, and a strategy on "
             "month starts, rebalance days and the latest two days."
         )
-    calibration = Multiples(*(np.array(facts.pop(name)) for name in ("calibration", "active_calibration")))
-    timed = replace(model.timed, calibration=calibration)
-    return BookDay(query, universe, portfolio, day, timed, quotes, positions, **facts)
+    stored = BookDay(query, universe, portfolio, day, model.timed, quotes, positions, **facts)
+    return replace(stored, timed=replace(model.timed, correction=_correction(stored)))
+
+
+def _correction(stored: BookDay) -> Correction:
+    """Returns the correction from the strategy that the portfolio is or follows, as the night worked it out."""
+    records = stored.read("api/calibration", portfolio=stored.portfolio, day=stored.day)
+    if records.is_empty():
+        return stored.timed.correction
+    strategy, is_active, n_days, mean_square, total, active = records.row(0)
+    keys = {"portfolio": strategy, "day": stored.day}
+    if (positions := stored.read("api/positions", **keys)).is_empty():
+        # A strategy's positions are not stored on every day, and the night's multiples then stand for any trade.
+        return lambda *_: Multiples(np.array(total), np.array(active))
+    facts = stored.read("api/account", **keys).select("benchmark", "benchmark_kind").row(0, named=True)
+    leader = replace(stored, portfolio=strategy, positions=positions, **facts)
+    held = by_symbol(stored.symbols, positions, "weight", 0)
+    return Calibration(is_active, n_days, mean_square).correction(stored.model, held, leader.benchmark_weights)

@@ -35,7 +35,7 @@ def left_out_of_return(book: _Row) -> str | None:
 
 def estimated_deltas(options: Sequence[str]) -> str:
     """Says which options have a delta that does not come from the book's file."""
-    return f"the delta of {some(options, 3)} is estimated from the risk model's volatility, since the file gives none"
+    return f"the delta of {some(options, 3)} is estimated, since the file gives none"
 
 
 def failed_checks(checks: Sequence[_Row]) -> str:

@@ -18,6 +18,8 @@ from eigenmart.numerics.arrays import Bools, Floats
 EQUITY, RATES, CREDIT, COMMODITIES, OTHER, CASH = CLASSES = "equity", "rates", "credit", "commodities", "other", "cash"
 # A label such as "Fixed income" leaves the choice between rates and credit open.
 _BONDS = "bonds"
+# A label such as "Gold" can also be that of miners, which are far more volatile than the metal.
+_METALS, _MOST_METAL_VOLATILITY = "metals", 0.25
 _LABELS = {
     EQUITY: r"\b(equity|equities|stocks?|shares)\b",
     CASH: r"^cash\b|money market|\bbills?\b",
@@ -25,6 +27,7 @@ _LABELS = {
     RATES: r"^rates?$|\btreasur(y|ies)\b|\bgilts?\b|government bond|^(long|intermediate|short) government$",
     _BONDS: r"\bbonds?\b|fixed.(income|interest)",
     COMMODITIES: r"^commodity$|\bcommodities\b",
+    _METALS: r"^(gold|precious metals?|bullion)$",
     OTHER: r"^(other assets?|currency|currencies|fx)$",
 }
 _FUNDS = {
@@ -38,6 +41,8 @@ _CLASS_OF_FUND = {ticker: name for name, tickers in _FUNDS.items() for ticker in
 
 # These are volatilities of a year. A calm symbol is under the first, and under that share of the market's.
 _CALM, _CALM_SHARE_OF_MARKET, _CASH_LIKE = 0.10, 0.6, 0.01
+# Utilities can be as calm as this, so it holds only where that share of the members are clearly no stocks.
+_CALM_AMONG_FUNDS, _FUND_SHARE = 0.14, 0.1
 _LEAST_EQUITY_VOLATILITY = 0.07
 _MOST_VOLATILITY = {CASH: 0.03, RATES: 0.3, CREDIT: 0.3, _BONDS: 0.3}
 # These are correlations with the equity market. A calm symbol above the last one is a balanced fund.
@@ -73,6 +78,7 @@ def asset_classes(
     is_member: Bools,
     is_covered: Bools,
     days_per_year: float,
+    is_benchmark: Bools | bool = False,
 ) -> AssetClasses:
     """Returns each symbol's class. `returns` (n_days, n_symbols) have NaN for a gap, and `labels` are the sectors."""
     by_label = np.array([_class_of_label(label or "") for label in labels], dtype=object)
@@ -81,10 +87,13 @@ def asset_classes(
     is_by_label = (by_label != "") & ~is_refined
     names = np.where(is_by_label, by_label, by_ticker)
 
-    behaviour = _behaviour(returns, is_member & np.isin(names, ["", EQUITY]), days_per_year)
+    may_be_equity = np.isin(names, ["", EQUITY]) & is_covered
+    behaviour = _behaviour(returns, may_be_equity & is_member, may_be_equity & is_benchmark, days_per_year)
+    is_metal = names == _METALS
+    names[is_metal] = np.where(behaviour.volatilities[is_metal] < _MOST_METAL_VOLATILITY, COMMODITIES, "")
     names[~is_covered | _is_contradicted(names, is_by_label, behaviour)] = ""
     evidence = np.where(names == "", "returns", np.where(is_by_label, "label", "ticker"))
-    names = _with_unnamed(names, is_covered, behaviour)
+    names = _with_unnamed(names, is_member, is_covered, behaviour)
     is_bond = names == _BONDS
     names[is_bond] = np.where(behaviour.with_market[is_bond] >= _CREDIT_LIKE, CREDIT, RATES)
     return AssetClasses(
@@ -97,17 +106,20 @@ def _class_of_label(label: str) -> str:
     return next((name for name, pattern in _LABELS.items() if re.search(pattern, label, re.IGNORECASE)), "")
 
 
-def _behaviour(returns: Floats, may_be_equity: Bools, days_per_year: float) -> _Behaviour:
-    """The equity market is the main bloc of the members that are as volatile as stocks. There may be none."""
+def _behaviour(returns: Floats, may_be_equity: Bools, is_benchmark: Bools, days_per_year: float) -> _Behaviour:
+    """The equity market is the bloc of members that are as volatile as stocks and move with the benchmark.
+
+    With no benchmark, it is the bloc with the most variance. There may be none.
+    """
     filled = np.nan_to_num(returns)
     norms = np.linalg.norm(filled, axis=0)
     scores = filled / np.where(norms > 0, norms, 1)
     volatilities = norms * np.sqrt(days_per_year / np.isfinite(returns).sum(axis=0).clip(min=1))
     is_candidate = may_be_equity & (volatilities >= _LEAST_EQUITY_VOLATILITY)
-    weights = is_candidate.astype(float)
-    for _ in range(_MARKET_ROUNDS):
-        weights = is_candidate * (_unit(scores @ weights) @ scores).clip(min=0) ** 2
-    weights /= np.where(is_candidate, volatilities, 1)
+    is_anchor = is_benchmark & (volatilities >= _LEAST_EQUITY_VOLATILITY)
+    weights = (is_anchor if is_anchor.any() else is_candidate).astype(float)
+    for _ in range(1 if is_anchor.any() else _MARKET_ROUNDS):
+        weights = is_candidate * (_unit(filled @ weights) @ scores).clip(min=0) ** 4
     market = filled @ weights / (weights.sum() or 1)
     return _Behaviour(scores, volatilities, _unit(market), float(np.sqrt(days_per_year * np.mean(market**2))))
 
@@ -133,14 +145,23 @@ def _is_contradicted(names: np.ndarray, is_by_label: Bools, behaviour: _Behaviou
     return is_contradicted
 
 
-def _with_unnamed(names: np.ndarray, is_covered: Bools, behaviour: _Behaviour) -> np.ndarray:
+def _with_unnamed(names: np.ndarray, is_member: Bools, is_covered: Bools, behaviour: _Behaviour) -> np.ndarray:
     """Gives a class to the symbols that are too calm for stocks, and then to those that follow a symbol with one."""
     names, volatilities = names.copy(), behaviour.volatilities
     is_open = is_covered & (names == "") & (behaviour.with_market < _EQUITY_LIKE)
-    bound = min(_CALM, _CALM_SHARE_OF_MARKET * (behaviour.market_volatility or _CALM))
-    is_calm = is_open & (volatilities < bound)
+    is_calm = is_open & (volatilities < _CALM_SHARE_OF_MARKET * (behaviour.market_volatility or _CALM))
+    is_no_stock = (is_calm & (volatilities < _CALM)) | ~np.isin(names, ["", EQUITY])
+    is_calm &= volatilities < (_CALM_AMONG_FUNDS if is_no_stock[is_member].mean() >= _FUND_SHARE else _CALM)
     names[is_calm] = np.where(volatilities[is_calm] < _CASH_LIKE, CASH, OTHER)
 
+    # The second round reaches a long bond through a medium one that follows a short one.
+    for _ in range(2):
+        names = _with_followers(names, is_open & (is_calm | (names == "")), is_calm, behaviour)
+    return names
+
+
+def _with_followers(names: np.ndarray, is_open: Bools, is_calm: Bools, behaviour: _Behaviour) -> np.ndarray:
+    names = names.copy()
     leaders = np.flatnonzero(np.isin(names, [RATES, CREDIT, _BONDS, COMMODITIES]) | (is_calm & (names == OTHER)))
     if not len(leaders):
         return names

@@ -13,8 +13,12 @@ MARKET = "Market"
 THEME_OF_CLASS = {RATES: "Rates", CREDIT: "Credit", COMMODITIES: "Commodities", OTHER: "Other assets"}
 # With fewer members outside the market's class, a universe is one of stocks, and each stock's market exposure is 1.
 _MIXED_SHARE = 0.05
+# Bonds and gold may have no name and be as volatile as stocks. Few stocks have so low a beta.
+LOW_BETA, _UNNAMED_SHARE, _INDEX_LIKE = 0.3, 0.2, 0.95
 # An index fund has almost no risk apart from the market, and would otherwise be the whole basket.
 _LEAST_OWN_SHARE = 0.02
+# This keeps bond funds that have not been recognised out of the market.
+_LEAST_BETA = 0.7
 
 
 @dataclass(frozen=True)
@@ -42,13 +46,21 @@ class Baskets:
         return {label: labels == label for label in sorted(set(labels.tolist()) - {""})}
 
 
-def form_baskets(model: RiskModel, classes: Sequence[str], sectors: Sequence[str | None], is_member: Bools) -> Baskets:
+def form_baskets(
+    model: RiskModel,
+    classes: Sequence[str],
+    sectors: Sequence[str | None],
+    is_member: Bools,
+    is_benchmark: Bools | bool = False,
+) -> Baskets:
     """A class's basket holds its members, or its other covered symbols if it has no members."""
     in_class = {name: np.equal(classes, name) & model.is_covered for name in CLASSES}
     market_class = next(name for name in CLASSES if (in_class[name] & is_member).any())
     weights = {}
-    if market_class != EQUITY or (is_member & ~in_class[EQUITY]).sum() >= _MIXED_SHARE * is_member.sum():
-        weights[MARKET] = _market_basket(model, in_class[market_class] & is_member)
+    is_held, benchmark = in_class[market_class] & is_member, (in_class[market_class] & is_benchmark).astype(float)
+    is_mixed = (is_member & ~in_class[EQUITY]).sum() >= _MIXED_SHARE * is_member.sum()
+    if is_mixed or _has_unnamed_assets(model, is_held, benchmark):
+        weights[MARKET] = _market_basket(model, is_held, benchmark)
     for name, theme in THEME_OF_CLASS.items():
         if name != market_class and in_class[name].any():
             is_held = in_class[name] & (is_member | ~(in_class[name] & is_member).any())
@@ -57,13 +69,27 @@ def form_baskets(model: RiskModel, classes: Sequence[str], sectors: Sequence[str
     return Baskets(classes, sectors, weights)
 
 
-def _market_basket(model: RiskModel, is_held: Bools) -> Floats:
-    """A member weighs more the more closely it follows the others, so broad index funds lead where there are any."""
-    equal = is_held / is_held.sum()
-    betas = betas_to(model, equal)
-    own = np.maximum(model.variances - betas**2 * model.variance(equal), _LEAST_OWN_SHARE * model.variances)
-    unscaled = betas.clip(min=0) / np.where(is_held, own, np.inf)
-    weights: Floats = unscaled / unscaled.sum()
+def _has_unnamed_assets(model: RiskModel, is_member: Bools, benchmark: Floats) -> bool:
+    """Whether an index fund is among the members, and many of the others hardly move with the benchmark."""
+    if not benchmark.any():
+        return False
+    betas = betas_to(model, benchmark)[is_member]
+    correlations = betas * np.sqrt(model.variance(benchmark) / model.variances[is_member])
+    return bool(correlations.max() >= _INDEX_LIKE and np.mean(betas < LOW_BETA) >= _UNNAMED_SHARE)
+
+
+def _market_basket(model: RiskModel, is_held: Bools, benchmark: Floats) -> Floats:
+    """A member weighs more the more closely it follows the market, so broad index funds lead where there are any.
+
+    The first guess at the market is the benchmark, or else the members in equal weights.
+    """
+    has_benchmark = benchmark.any() and (betas_to(model, benchmark)[is_held] > 0).any()
+    weights: Floats = benchmark if has_benchmark else is_held / is_held.sum()
+    for _ in range(1 if has_benchmark else 2):
+        betas = betas_to(model, weights) * is_held
+        own = np.maximum(model.variances - betas**2 * model.variance(weights), _LEAST_OWN_SHARE * model.variances)
+        unscaled = betas / np.where(betas >= _LEAST_BETA * min(1, betas.max()), own, np.inf)
+        weights = unscaled / unscaled.sum()
     return weights
 
 

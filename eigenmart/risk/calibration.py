@@ -14,6 +14,7 @@ the bet and any other portfolio, that portfolio's volatility is multiplied by
 So a book that copies the strategy gets all of the correction, and the market exposure of a strategy gets none.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -37,6 +38,8 @@ class Multiples(NamedTuple):
 
 
 NO_MULTIPLES = Multiples(np.ones(()), np.ones(()))
+# Gives the calibration's multiples for some weights and their benchmark's.
+Correction = Callable[[Floats, Floats], Multiples]
 
 
 @dataclass(frozen=True)
@@ -65,3 +68,10 @@ class Calibration:
         shared = np.vecdot(weights, model.covariances_with(bet)) ** 2 / np.where(variances > 0, variances, np.inf)
         multiples: Floats = np.sqrt(1 + (self.multiple**2 - 1) * shared.clip(max=1))
         return multiples
+
+    def correction(self, model: RiskModel, held: Floats, its_benchmark: Floats) -> Correction:
+        """Returns the correction for what the strategy holds. A strategy that holds nothing has no bet."""
+        bet = (held - self.is_active * its_benchmark) * held.any(axis=-1, keepdims=True)
+        return lambda weights, benchmark: Multiples(
+            self.multiples(model, weights, bet), self.multiples(model, weights - benchmark, bet)
+        )

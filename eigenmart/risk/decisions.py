@@ -21,10 +21,9 @@ def hedges(timed: TimedModel, weights: Floats) -> tuple[Floats, Floats]:
     sizes = -covariances / np.where(model.is_covered, model.variances, np.inf)
     multiples, columns = np.ones(len(sizes)), np.arange(len(sizes))
     for some in np.split(columns, columns[::_HEDGES_AT_ONCE][1:]):
-        multiples[some] = timed.gap_multiples(weights + np.equal.outer(some, columns) * sizes)
-    return sizes, np.sqrt(
-        (model.variance(weights) + sizes * covariances).clip(min=0)
-    ) * multiples * timed.calibration.total
+        hedged = weights + np.equal.outer(some, columns) * sizes
+        multiples[some] = timed.gap_multiples(hedged) * timed.correction(hedged, hedged).total
+    return sizes, np.sqrt((model.variance(weights) + sizes * covariances).clip(min=0)) * multiples
 
 
 def risk_change(earlier: TimedModel, later: TimedModel, then: Floats, drifted: Floats, now: Floats) -> dict[str, float]:

@@ -56,7 +56,7 @@ create table book_positions (
     expiry date, -- An option's last day; null if the file does not say.
     exercise_value double, -- An option's strike times the shares that it is written on, in the snapshot's currency.
     delta double, -- An option's delta for one share; null if it is unknown, so that the option is not modelled.
-    is_delta_estimated boolean, -- True if the file gives no delta, and it is estimated from the risk model's volatility.
+    is_delta_estimated boolean, -- True if the file gives no delta, and it is estimated from the option's price, or else from the risk model's volatility.
     primary key (universe, portfolio, date, kind, symbol)
 );
 

@@ -1,5 +1,5 @@
--- The asset class of each covered symbol that is no equity, from a month's start until the next. In a universe of
--- mixed assets, the equity members are listed too.
+-- The asset class of each covered symbol that is no equity, from a month's start until the next. An equity is listed
+-- only if its label says that it is one, or if it is in the market's basket.
 create table asset_classes (
     universe varchar,
     date date, -- The month's start.

@@ -34,7 +34,7 @@ def load_aims(step: AnalysisContext, strategy: CustomStrategy, panel: Panel, day
     aims = _targets(step, strategy.target, panel, days) if strategy.target else dict.fromkeys(days, Aim())
     if not strategy.signal:
         return aims
-    values, peaks = _values(step, strategy.signal, panel, days), _most_scored(step, strategy.signal, days)
+    values, peaks = _latest_values(step, strategy.signal, panel, days), _most_scored(step, strategy.signal, days)
     return {day: replace(aims[day], values=values[row], most_scored=peaks[day]) for row, day in enumerate(days)}
 
 
@@ -95,6 +95,15 @@ def _needs_of(built_in: str) -> str:
 def _most_scored(step: AnalysisContext, name: str, days: list[date]) -> dict[date, int]:
     """The count is 0 for a built-in feature, which comes from the prices and cannot expire."""
     return dict(step.query("signals/most_scored", signal=name, days=days, first_day=days[0]).iter_rows())
+
+
+def _latest_values(step: AnalysisContext, name: str, panel: Panel, days: list[date]) -> Floats:
+    """Returns the signal's values on each of `days`. A symbol that is on holiday keeps the value of its last close."""
+    rows = np.arange(len(panel.days))[:, None]
+    last_open = np.maximum.accumulate(rows * ~panel.is_on_holiday, axis=0)[[panel.row(day) for day in days]]
+    wanted = np.unique(last_open)
+    values = _values(step, name, panel, [panel.days[row] for row in wanted])
+    return np.take_along_axis(values, np.searchsorted(wanted, last_open), axis=0)
 
 
 def _values(step: AnalysisContext, name: str, panel: Panel, days: list[date]) -> Floats:

@@ -1,4 +1,4 @@
-"""Estimates the deltas that the books' files do not give, from the risk model's volatility on each snapshot's date."""
+"""Estimates the deltas that the books' files do not give, from the option's price or else from the risk model."""
 
 from bisect import bisect_right
 from datetime import date
@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from eigenmart.books.options import MOST_STRIKE_RATIO, black_scholes_delta
+from eigenmart.books.options import MOST_STRIKE_RATIO, black_scholes_delta, implied_volatility
 from eigenmart.books.record import Record
 from eigenmart.numerics.arrays import Floats
 from eigenmart.tasks.context import AnalysisContext
@@ -26,12 +26,13 @@ def with_estimated_deltas(step: AnalysisContext, record: Record) -> pl.DataFrame
         return record.positions
     sizes = record.snapshots.select("date", basis=pl.coalesce("account_value", "gross_value"))
     options = options.join(sizes, on="date").join(_volatilities(step, options), on=["date", "written_on"], how="left")
-    deltas = black_scholes_delta(
-        (options["notional"] / options["exercise_value"]).to_numpy(),
+    moneyness, price = ((options[name] / options["exercise_value"]).to_numpy() for name in ("notional", "value"))
+    years, is_call = (
         (options["expiry"] - options["date"]).dt.total_days().to_numpy() / 365,
-        options["volatility"].to_numpy(),
         options["is_call"].to_numpy(),
     )
+    implied = implied_volatility(price, moneyness, years, is_call)
+    deltas = black_scholes_delta(moneyness, years, np.where(np.isnan(implied), options["volatility"], implied), is_call)
     options = options.with_columns(delta=pl.Series(deltas, nan_to_null=True))
     exposure = pl.col("delta") * pl.col("notional") / pl.col("basis")
     is_known = exposure.is_not_null()

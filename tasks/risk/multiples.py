@@ -26,9 +26,7 @@ def calibration_multiples(books: Portfolios, held: Held, month: MonthModels) -> 
         strategy = books.followed.get(name, name)
         calibration = books.calibrations.get((strategy, month.days[0].replace(day=1)))
         if calibration and strategy in held.portfolios:
-            leader, weights = held.portfolios.index(strategy), held.priced[place]
-            bets = held.priced[leader] - calibration.is_active * held.benchmarks[leader]
-            bets *= held.has_positions[leader, :, None]
-            total[place] = calibration.multiples(month.models, weights, bets)
-            active[place] = calibration.multiples(month.models, weights - held.benchmarks[place], bets)
+            leader = held.portfolios.index(strategy)
+            correction = calibration.correction(month.models, held.priced[leader], held.benchmarks[leader])
+            total[place], active[place] = correction(held.priced[place], held.benchmarks[place])
     return Multiples(total, active)

@@ -32,12 +32,18 @@ class _Options:
     half_life: float
     days_per_year: dict[date, int]
     foreign_currencies: list[str | None]
+    benchmark: str | None
 
 
 def fit_risk_model(step: AnalysisContext) -> None:
     window, panel = step.settings.risk.window, step.panel(step.since.replace(day=1))
     options = _Options(
-        frozenset(step.study_days()), window, step.settings.risk.half_life, step.days_per_year, step.foreign_currencies
+        frozenset(step.study_days()),
+        window,
+        step.settings.risk.half_life,
+        step.days_per_year,
+        step.foreign_currencies,
+        step.benchmark,
     )
 
     caps = step.read("market_caps", since=step.since)
@@ -98,7 +104,9 @@ def model_rows(
         if in_full := [day for day in own_days if day in options.study_days]:
             tables |= full_rows(month, in_full)
         if sample.day in own_days:
-            tables |= theme_rows(month, window, caps.filter(date=sample.day), options.foreign_currencies)
+            tables |= theme_rows(
+                month, window, caps.filter(date=sample.day), options.foreign_currencies, options.benchmark
+            )
         for table, frame in tables.items():
             rows[table].append(frame)
     return rows
@@ -122,7 +130,15 @@ RISK_MODEL = Step(
     name="risk_model",
     work=fit_risk_model,
     settings=("risk.window", "risk.half_life", "portfolios.rebalance"),
-    reads=(*PRICES, "market_caps", "memberships", "sector_history", "symbols.currency", "trading_weeks"),
+    reads=(
+        *PRICES,
+        "market_caps",
+        "memberships",
+        "sector_history",
+        "symbols.currency",
+        "trading_weeks",
+        "universes.benchmark",
+    ),
     writes=(
         "risk_models",
         "risk_factors",

@@ -97,3 +97,10 @@ def test_nights_give_the_calibrations_of_one_build(built, real_data, home):
     home.settings(SETTINGS.format(data=real_data).replace("holdings.", "# ")).run("2018-12-28")
     query = "from strategy_calibrations order by all"
     assert_frame_equal(home.sql(query), built.sql(query), rel_tol=1e-6)
+
+
+def test_a_what_if_that_buys_the_strategy_gets_its_correction(built):
+    with eigenmart.open(built.path) as warehouse:
+        strategy, idle = warehouse.book("tilted"), warehouse.book("idle")
+        bought = idle.trade(weights=dict(strategy.positions().select("symbol", "weight").rows()))
+        assert bought.figures()["tracking_error"] == pytest.approx(strategy.figures()["tracking_error"], rel=1e-3)

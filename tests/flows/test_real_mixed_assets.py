@@ -1,5 +1,7 @@
 """Themes of real equity, bond and commodity funds, with a sectors file and without."""
 
+from datetime import date
+
 import numpy as np
 import polars as pl
 import pytest
@@ -7,6 +9,7 @@ from homes import Home
 
 import eigenmart
 from eigenmart.errors import UserError
+from eigenmart.risk.asset_classes import asset_classes
 from eigenmart.risk.baskets import form_baskets
 from eigenmart.risk.fit import daily_models
 from eigenmart.risk.stress import shock
@@ -129,3 +132,17 @@ def test_a_family_of_funds_is_not_tied_as_one_company(funds):
     np.testing.assert_allclose(
         stated.covariances_with(np.eye(len(symbols))), plain.covariances_with(np.eye(len(symbols)))
     )
+
+
+@pytest.mark.parametrize("last_day", ["2018-12-31", "2021-06-30", "2023-03-31"])
+def test_funds_with_unknown_tickers_and_no_labels_have_their_betas_as_exposures(funds, last_day):
+    symbols = ["SPY", "EFA", "EEM", "IWM", "QQQ", "BIL", "SHY", "IEF", "TLT", "LQD", "HYG", "GLD"]
+    bars = funds.filter(pl.col("date") <= date.fromisoformat(last_day)).to_pandas()
+    returns = bars.pivot(index="date", columns="symbol", values="adj_close")[symbols].pct_change().tail(504).to_numpy()
+    is_member, is_benchmark, no_labels = np.ones(12, dtype=bool), np.equal(symbols, "SPY"), [None] * 12
+    classes = asset_classes(returns, list("abcdefghijkl"), no_labels, is_member, is_member, 252, is_benchmark).names
+    assert classes[:5] + classes[7:9] == ["equity"] * 5 + ["rates"] * 2
+    model = daily_models(returns, 504, is_member)[0]
+    baskets = form_baskets(model, classes, no_labels, is_member, is_benchmark)
+    exposures = form_themes(model, ~model.ties.is_replicated, baskets, {}, no_labels).exposures[:, 0]
+    assert (exposures[0], exposures[5]) == pytest.approx((1, 0), abs=0.07)

@@ -20,6 +20,10 @@ SETTINGS = """
     holdings.hedged = {file = "hedged.csv", benchmark = "NB", limits = {volatility = 0.1}}
     holdings.tokyo = {file = "tokyo.csv", benchmark = "NA", limits = {tracking_error = 0.15}}
     holdings.follower = {file = "cash.csv", follows = "equal", benchmark = "TA.T", limits = {tracking_error = 0.17}}
+    portfolios.custom.ranked.objective = "signal"
+    portfolios.custom.ranked.signal = "momentum_21"
+    portfolios.custom.ranked.max_position = 0.15
+    portfolios.custom.ranked.rebalance = "weekly"
 """
 LATEST = "date = (select max(date) from trading_days)"
 
@@ -149,3 +153,15 @@ def test_a_statement_that_returns_contradict_is_pointed_out(home):
     lay_out(home, "symbol,company\nNA,A\nTA.T,A\nNB,B\nNZ,B\n").write("prices.parquet", pl.concat([BARS, unrelated]))
     home.run()
     assert "whose returns do not bear that out: NB and NZ. " in " ".join(summarize(home.path).split())
+
+
+def test_members_on_holiday_keep_their_signal(built):
+    """On those rebalance days only the member in Tokyo has traded."""
+    days = built.sql("""
+        select date, count(*) filter (where weight > 0) as n_held from portfolio_weights
+        where strategy = 'ranked' and is_rebalance
+            and date not in (select date from prices where symbol = 'NB' and is_observed)
+        group by date
+    """)
+    assert days.height > 0
+    assert days["n_held"].min() >= 7

@@ -36,7 +36,7 @@ def classes_with(labels=None, tickers=None):
 
 
 def test_labels_name_the_classes():
-    labels = dict.fromkeys(["SHORT", "LONG", "JUNK"], "Fixed Income") | {"BULLION": "Commodities", "BILLS": "Cash"}
+    labels = dict.fromkeys(["SHORT", "LONG", "JUNK"], "Fixed Income") | {"BULLION": "Gold", "BILLS": "Cash"}
     assert list(classes_with(labels).values()) == CLASSES
 
 

@@ -1,5 +1,7 @@
 """Markets that close at different hours, against a planted truth."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -74,6 +76,15 @@ def test_a_hedge_across_zones_has_the_variance_of_the_planted_gap():
     variances = [timed_truth(15, seed).volatility(np.repeat([1, -1], 15) / 15) ** 2 for seed in range(50)]
     gap, lasting = 4 / 3, 2 / 15
     assert np.mean(variances) / 1e-4 == pytest.approx(lasting + gap * 14 / 15, rel=0.1)  # 15-day moves keep a fifteenth
+
+
+def test_a_hedge_that_was_picked_for_its_trend_still_has_its_gap():
+    weights = np.repeat([1, -1], 15) / 15
+    trending = [
+        replace(timed, returns=timed.returns + 0.03 * weights) for timed in map(timed_truth, [15] * 50, range(50))
+    ]
+    variances = [timed.volatility(weights) ** 2 for timed in trending]
+    assert np.mean(variances) / 1e-4 == pytest.approx(2 / 15 + 4 / 3, rel=0.1)
 
 
 def test_one_foreign_stock_does_not_pass_sampling_error_off_as_a_gap():

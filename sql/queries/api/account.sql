@@ -12,14 +12,10 @@ select
     coalesce(book.is_of_gross, false) as is_of_gross,
     book.date is not null as has_record,
     weeks.days_per_year,
-    coalesce(forecast.calibration_multiple, 1) as calibration,
-    coalesce(forecast.active_calibration_multiple, 1) as active_calibration,
     (last_build.settings ->> '$.risk.confidence')::double as confidence
 from universes
 cross join last_build
 join trading_weeks as weeks using (universe)
 left join book_returns as book on book.universe = $universe and book.date = $day and book.portfolio = $portfolio
 left join strategy_benchmarks as chosen on chosen.universe = $universe and chosen.strategy = $portfolio
-left join risk_forecasts as forecast
-    on forecast.universe = $universe and forecast.date = $day and forecast.portfolio = $portfolio
 where universes.universe = $universe and weeks.date = $day
