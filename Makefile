@@ -28,6 +28,7 @@ test-crashes: .venv/installed-dev
 benchmark: .venv/installed-dev
 	$(BIN)/python -m benchmarks.speed $(EIGENMART_REAL_DATA)
 	$(BIN)/python -m benchmarks.risk $(EIGENMART_REAL_DATA)
+	$(BIN)/python -m benchmarks.risk_factor_peer $(EIGENMART_REAL_DATA)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -169,6 +169,11 @@ def build(data: Path, home: Path) -> None:
     run_night(home, None)
 
 
+def set_table_style(width: int) -> None:
+    pl.Config(tbl_rows=-1, tbl_cols=-1, float_precision=4, tbl_formatting="ASCII_MARKDOWN", fmt_str_lengths=50)
+    pl.Config(tbl_hide_column_data_types=True, tbl_hide_dataframe_shape=True, tbl_width_chars=width)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
@@ -177,8 +182,7 @@ def main() -> None:
     arguments = parser.parse_args()
     # skfolio says so at every fit with more symbols than days, and then repairs the matrix itself.
     warnings.filterwarnings("ignore", "The covariance matrix is not positive definite")
-    pl.Config(tbl_rows=-1, float_precision=4, tbl_formatting="ASCII_MARKDOWN", fmt_str_lengths=50)
-    pl.Config(tbl_hide_column_data_types=True, tbl_hide_dataframe_shape=True, tbl_width_chars=120)
+    set_table_style(width=120)
 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, threadpool_limits(1):
         home = arguments.home or Path(scratch)

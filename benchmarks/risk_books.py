@@ -59,7 +59,7 @@ def graded(panel: Panel, months: Iterable[MonthModels], facts: Facts) -> pl.Data
     frames = []
     for month in months:
         rows = np.array([panel.row(day) for day in month.days])
-        for name, books in _books(panel, rows[0], month.is_fitted, month.models.is_covered[0], facts).items():
+        for name, books in month_books(panel, rows[0], month.is_fitted, month.models.is_covered[0], facts).items():
             weights = np.array(books)[:, None]
             earned = np.vecdot(weights, np.nan_to_num(panel.total_returns[rows + 1]))
             figures = {
@@ -71,7 +71,7 @@ def graded(panel: Panel, months: Iterable[MonthModels], facts: Facts) -> pl.Data
     return pl.concat(frames).drop_nans()
 
 
-def _books(panel: Panel, row: int, is_member: Bools, is_covered: Bools, facts: Facts) -> dict[str, list[Floats]]:
+def month_books(panel: Panel, row: int, is_member: Bools, is_covered: Bools, facts: Facts) -> dict[str, list[Floats]]:
     symbols, levels, day = np.array(panel.symbols), panel.levels, panel.days[row]
     covered, random = set(symbols[is_covered]), np.random.default_rng(row)
     sectors, industries = (np.array([own.get(s, "") for s in symbols]) for own in (facts.sectors, facts.industries))
