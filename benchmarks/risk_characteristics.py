@@ -46,10 +46,11 @@ class Setup:
     has_reversal: bool = False
 
 
-# The tuned settings are the best of 19 by the volatility of the minimum-variance portfolio on US dates before 2018.
+# Of 19 setups, which varied every field of `Setup`, the tuned one had the least volatile minimum-variance portfolio
+# on US 2010-2017.
 SETUPS = {
     "guide": Setup(),
-    "tuned": Setup(least_industry_size=4, beta_half_life=QUARTER, variance_half_life=42, inverse_variance_share=1.0),
+    "tuned": Setup(least_industry_size=3, beta_half_life=QUARTER, variance_half_life=42, inverse_variance_share=1.0),
 }
 
 
