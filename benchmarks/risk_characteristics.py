@@ -5,7 +5,7 @@ or analysts' estimates are left out, since the data has neither.
 """
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -46,11 +46,24 @@ class Setup:
     has_reversal: bool = False
 
 
-# Of 19 setups, which varied every field of `Setup`, the tuned one had the least volatile minimum-variance portfolio
-# on US 2010-2017.
+_LEAST_VOLATILITY = Setup(
+    least_industry_size=3, beta_half_life=QUARTER, variance_half_life=42, inverse_variance_share=1.0
+)
+# Both tuned setups were chosen on US 2010-2017. The first had the least volatile minimum-variance portfolio of 19
+# setups. The second combines the changes that lowered the books' mean QLIKE in 13 more. A regime half-life of a year
+# lowered QLIKE further, but skfolio warns against any over 138 days.
 SETUPS = {
     "guide": Setup(),
-    "tuned": Setup(least_industry_size=3, beta_half_life=QUARTER, variance_half_life=42, inverse_variance_share=1.0),
+    "tuned for volatility": _LEAST_VOLATILITY,
+    "tuned for QLIKE": replace(
+        _LEAST_VOLATILITY,
+        is_scored_by_industry=False,
+        variance_half_life=10,
+        regime_half_life=HALF_YEAR,
+        benchmark_cap_power=0.0,
+        correlation_threshold=0.4,
+        has_reversal=True,
+    ),
 }
 
 

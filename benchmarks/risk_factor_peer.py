@@ -4,7 +4,7 @@
 
 DATA holds us/ and csi300/. Both models are updated at every close, and forecast the next day's variance of the same
 portfolios. Each model's minimum-variance portfolio is formed of the same members at a month's first close, and is
-traded at the next close. The peer runs as its guide sets it up, and again with settings tuned on US dates before 2018.
+traded at the next close. The peer runs as its guide sets it up, and with two setups tuned on US dates before 2018.
 """
 
 import argparse
@@ -218,7 +218,7 @@ def main() -> None:
     parser.add_argument("--home", type=Path, help="keep the warehouse here, and reuse one that is there")
     parser.add_argument("--only", choices=TRIALS, help="run only this comparison")
     arguments = parser.parse_args()
-    set_table_style(width=200)
+    set_table_style(width=300)
 
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch, threadpool_limits(1):
         home = arguments.home or Path(scratch)
