@@ -25,6 +25,8 @@ MONTH, QUARTER, HALF_YEAR, YEAR = 21, 63, 126, 252
 _WARM_UP_DAYS = QUARTER
 # Smaller gaps between the total return and the price return are rounding, and larger ones are spin-offs.
 _DIVIDEND_RANGE = (1e-4, 0.05)
+# The source gives each share class the market value of the whole company.
+_TWO_CLASSES = ("GOOG", "GOOGL", "FOX", "FOXA", "NWS", "NWSA")
 _OLD_SECTORS = {
     "Telecommunication Services": "Communication Services",
     "Telecommunications Services": "Communication Services",
@@ -129,7 +131,8 @@ def peer_inputs(panel: Panel, data: Path, facts: Facts | None, setup: Setup, has
     if facts:
         closes = _carried(_dense(panel, data / "us/prices.parquet", "close"))
         if has_real_caps:
-            caps = _real_caps(_dense(panel, data / "us/as_traded_2021_2024.parquet", "market_cap"), closes, caps)
+            reported = _dense(panel, data / "us/as_traded_2021_2024.parquet", "market_cap")
+            caps = _real_caps(reported / (1 + np.isin(panel.symbols, _TWO_CLASSES)), closes, caps)
             fields["adj_shares_outstanding"] = caps / panel.levels
         fields["dividends_ttm"] = _dividend_yields(panel, closes) * caps
     is_active = np.isfinite(caps) & np.isfinite(panel.levels)

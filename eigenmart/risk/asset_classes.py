@@ -65,6 +65,7 @@ class _Behaviour:
     volatilities: Floats
     market_scores: Floats
     market_volatility: float
+    market_size: float  # The number of symbols that may make the market, or infinity if a benchmark vouches for it.
 
     @property
     def with_market(self) -> Floats:
@@ -90,7 +91,8 @@ def asset_classes(
     may_be_equity = np.isin(names, ["", EQUITY]) & is_covered
     behaviour = _behaviour(returns, may_be_equity & is_member, may_be_equity & is_benchmark, days_per_year)
     is_metal = names == _METALS
-    names[is_metal] = np.where(behaviour.volatilities[is_metal] < _MOST_METAL_VOLATILITY, COMMODITIES, "")
+    is_bullion = (behaviour.volatilities < _MOST_METAL_VOLATILITY) | (by_ticker == COMMODITIES)
+    names[is_metal] = np.where(is_bullion[is_metal], COMMODITIES, "")
     names[~is_covered | _is_contradicted(names, is_by_label, behaviour)] = ""
     evidence = np.where(names == "", "returns", np.where(is_by_label, "label", "ticker"))
     names = _with_unnamed(names, is_member, is_covered, behaviour)
@@ -119,9 +121,12 @@ def _behaviour(returns: Floats, may_be_equity: Bools, is_benchmark: Bools, days_
     is_anchor = is_benchmark & (volatilities >= _LEAST_EQUITY_VOLATILITY)
     weights = (is_anchor if is_anchor.any() else is_candidate).astype(float)
     for _ in range(1 if is_anchor.any() else _MARKET_ROUNDS):
-        weights = is_candidate * (_unit(filled @ weights) @ scores).clip(min=0) ** 4
+        weights = (is_candidate | is_anchor) * (_unit(filled @ weights) @ scores).clip(min=0) ** 4
     market = filled @ weights / (weights.sum() or 1)
-    return _Behaviour(scores, volatilities, _unit(market), float(np.sqrt(days_per_year * np.mean(market**2))))
+    volatility = float(np.sqrt(days_per_year * np.mean(market**2)))
+    return _Behaviour(
+        scores, volatilities, _unit(market), volatility, np.inf if is_anchor.any() else is_candidate.sum()
+    )
 
 
 def _unit(series: Floats) -> Floats:
@@ -134,6 +139,8 @@ def _is_contradicted(names: np.ndarray, is_by_label: Bools, behaviour: _Behaviou
     is_contradicted: Bools = behaviour.volatilities > [_MOST_VOLATILITY.get(name, np.inf) for name in names]
     betas = behaviour.with_market * behaviour.volatilities / (behaviour.market_volatility or np.inf)
     is_like_stock = (behaviour.with_market >= _CREDIT_LIKE) & (betas >= _STOCK_BETA)
+    # Among bond funds, the few that have no name would otherwise pass for the stock market and discredit the rest.
+    is_like_stock &= behaviour.market_size > (is_like_stock & ~np.isin(names, ["", EQUITY])).sum()
     is_contradicted |= is_like_stock & ~np.isin(names, [EQUITY, COMMODITIES]) & ~(is_by_label & (names == OTHER))
     # Oil can move as a stock does for a year or two, so a commodity's ticker still counts beside other funds.
     has_funds = (~np.isin(names, ["", EQUITY]) & ~is_contradicted & ~is_like_stock).any()

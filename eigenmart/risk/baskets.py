@@ -17,8 +17,10 @@ _MIXED_SHARE = 0.05
 LOW_BETA, _UNNAMED_SHARE, _INDEX_LIKE = 0.3, 0.2, 0.95
 # An index fund has almost no risk apart from the market, and would otherwise be the whole basket.
 _LEAST_OWN_SHARE = 0.02
-# This keeps bond funds that have not been recognised out of the market.
-_LEAST_BETA = 0.7
+# Below this beta a member's weight fades, which keeps bond funds that have not been recognised out of the market.
+_FULL_WEIGHT_BETA, _FADE_POWER = 0.65, 4
+# Every member keeps a little weight, because a defensive sector's theme is made of its members in the basket.
+_LEAST_BETA = 0.1
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,9 @@ def _market_basket(model: RiskModel, is_held: Bools, benchmark: Floats) -> Float
     for _ in range(1 if has_benchmark else 2):
         betas = betas_to(model, weights) * is_held
         own = np.maximum(model.variances - betas**2 * model.variance(weights), _LEAST_OWN_SHARE * model.variances)
-        unscaled = betas / np.where(betas >= _LEAST_BETA * min(1, betas.max()), own, np.inf)
+        betas = betas.clip(min=_LEAST_BETA * betas.max())
+        fades = (betas / (_FULL_WEIGHT_BETA * min(1, betas.max()))).clip(max=1) ** _FADE_POWER
+        unscaled = betas * fades / np.where(is_held, own, np.inf)
         weights = unscaled / unscaled.sum()
     return weights
 

@@ -98,12 +98,15 @@ def _most_scored(step: AnalysisContext, name: str, days: list[date]) -> dict[dat
 
 
 def _latest_values(step: AnalysisContext, name: str, panel: Panel, days: list[date]) -> Floats:
-    """Returns the signal's values on each of `days`. A symbol that is on holiday keeps the value of its last close."""
+    """Returns the signal's values on each of `days`. A symbol that has none on a holiday keeps its last close's."""
     rows = np.arange(len(panel.days))[:, None]
-    last_open = np.maximum.accumulate(rows * ~panel.is_on_holiday, axis=0)[[panel.row(day) for day in days]]
-    wanted = np.unique(last_open)
+    asked = [panel.row(day) for day in days]
+    last_open = np.maximum.accumulate(rows * ~panel.is_on_holiday, axis=0)[asked]
+    wanted = np.union1d(last_open, asked)
     values = _values(step, name, panel, [panel.days[row] for row in wanted])
-    return np.take_along_axis(values, np.searchsorted(wanted, last_open), axis=0)
+    on_the_day = values[np.searchsorted(wanted, asked)]
+    at_last_close = np.take_along_axis(values, np.searchsorted(wanted, last_open), axis=0)
+    return np.where(np.isnan(on_the_day), at_last_close, on_the_day)
 
 
 def _values(step: AnalysisContext, name: str, panel: Panel, days: list[date]) -> Floats:

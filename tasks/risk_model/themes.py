@@ -60,7 +60,8 @@ def note_unnamed_assets(step: AnalysisContext) -> None:
         doubts.append(f"{some(calm, _NAMES_IN_NOTE)} under Other assets, as too calm for stocks")
     if MARKET in classes["theme"]:
         exposures = step.read("theme_exposures", since=month, kind="market").filter(pl.col("exposure") < LOW_BETA)
-        if apart := exposures.join(classes, on="symbol", how="anti")["symbol"].sort().to_list():
+        named = classes.drop_nulls("evidence")
+        if apart := exposures.join(named, on="symbol", how="anti")["symbol"].sort().to_list():
             doubts.append(f"{some(apart, _NAMES_IN_NOTE)} as equities, despite a beta under {LOW_BETA}")
     if doubts:
         step.note(

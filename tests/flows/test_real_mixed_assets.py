@@ -146,3 +146,38 @@ def test_funds_with_unknown_tickers_and_no_labels_have_their_betas_as_exposures(
     baskets = form_baskets(model, classes, no_labels, is_member, is_benchmark)
     exposures = form_themes(model, ~model.ties.is_replicated, baskets, {}, no_labels).exposures[:, 0]
     assert (exposures[0], exposures[5]) == pytest.approx((1, 0), abs=0.07)
+
+
+def window_of(real_data, symbols, last_day):
+    bars = pl.read_parquet(real_data / "us/funds_and_adrs.parquet").filter(pl.col("date") <= last_day).to_pandas()
+    return bars.pivot(index="date", columns="symbol", values="adj_close")[symbols].pct_change().tail(504).to_numpy()
+
+
+def test_a_defensive_sector_has_a_theme_and_takes_a_shock(real_data):
+    labels = {"XLU": "Utilities", "XLP": "Staples", "XLK": "Tech", "EFA": "Abroad", "EEM": "Abroad", "SPY": "Broad"}
+    symbols = [*labels, "QQQ", "IWM", "IEF", "TLT", "GLD"]
+    returns, is_member = window_of(real_data, symbols, date(2023, 6, 30)), np.ones(len(symbols), dtype=bool)
+    model, sectors = daily_models(returns, 504, is_member)[0], [labels.get(symbol, "Broad") for symbol in symbols]
+    classes = ["equity"] * 8 + ["rates", "rates", "commodities"]
+    baskets = form_baskets(model, classes, sectors, is_member, np.equal(symbols, "SPY"))
+    themes = form_themes(model, ~model.ties.is_replicated, baskets, {}, [None] * len(symbols))
+    for sector in ("Utilities", "Staples", "Tech", "Abroad"):
+        moved = shock(model, themes, symbols, {sector: -0.1}, [None] * len(symbols)).returns
+        assert moved[np.equal(sectors, sector)].mean() == pytest.approx(-0.1)
+    unexplained = themes.return_parts(np.eye(len(symbols))[0], returns)[:, -1]
+    assert unexplained.var() < 0.05 * returns[:, 0].var()
+
+
+@pytest.mark.parametrize("benchmark", ["SPY", None])
+def test_an_unknown_bond_fund_does_not_turn_named_bonds_into_equities(real_data, benchmark):
+    returns = window_of(real_data, ["BIL", "SHY", "TLT", "LQD", "IEF", "SPY"], date(2023, 6, 30))
+    symbols = ["BIL", "SHY", "TLT", "LQD", "unknown", "SPY"]
+    is_member, is_benchmark = np.not_equal(symbols, "SPY"), np.equal(symbols, benchmark or "")
+    found = asset_classes(returns, symbols, [None] * 6, is_member, is_member | is_benchmark, 252, is_benchmark)
+    assert found.names[:4] == ["cash", "rates", "rates", "credit"]
+
+
+def test_a_gold_fund_with_the_label_gold_is_a_commodity_in_volatile_years(real_data):
+    symbols, is_member = ["SPY", "QQQ", "GLD"], np.ones(3, dtype=bool)
+    returns = window_of(real_data, symbols, date(2010, 1, 4))
+    assert asset_classes(returns, symbols, [None, None, "Gold"], is_member, is_member, 252).names[2] == "commodities"

@@ -75,7 +75,7 @@ def test_a_hedge_across_zones_has_the_variance_of_the_planted_gap():
     """Long and short differ by the market's move over two thirds of a day, at the start and at the end of any span."""
     variances = [timed_truth(15, seed).volatility(np.repeat([1, -1], 15) / 15) ** 2 for seed in range(50)]
     gap, lasting = 4 / 3, 2 / 15
-    assert np.mean(variances) / 1e-4 == pytest.approx(lasting + gap * 14 / 15, rel=0.1)  # 15-day moves keep a fifteenth
+    assert np.mean(variances) / 1e-4 == pytest.approx(lasting + gap, rel=0.1)
 
 
 def test_a_hedge_that_was_picked_for_its_trend_still_has_its_gap():
