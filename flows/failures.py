@@ -3,23 +3,26 @@
 import errno
 import os
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
 
-from eigenmart.errors import UserError
+from eigenmart.errors import UserError, describe_file_error
 from eigenmart.version import PACKAGE_FOLDER
+from eigenmart.warehouse.disk import DISK_IS_FULL, lack_of_room
 
 
 def explain(failure: BaseException) -> str:
     if isinstance(failure, UserError):
         return str(failure)
     if is_disk_full(failure):
-        return "The disk is full. A run needs room for one more copy of the warehouse."
+        return f"{DISK_IS_FULL}. A run needs room for one more copy of the warehouse."
     if is_stop(failure):
         return "The run was stopped."
     if isinstance(failure, OSError):
-        return str(failure)
+        return describe_file_error(failure)
     return _prefect_fault(failure) or f"{failure!r}{_place_of(failure)}"
 
 
@@ -31,7 +34,21 @@ def explain_step_failure(step: str, failure: Exception) -> str:
             f"The step {step} ran out of memory. "
             "Lower compute.threads, or give the universe fewer symbols or a later start."
         )
+    if isinstance(failure, OSError) and failure.filename:
+        return f"The step {step} failed. {describe_file_error(failure)}"
     return f"The step {step} failed{_place_of(failure)}: {_prefect_fault(failure) or repr(failure)}"
+
+
+@contextmanager
+def full_disk_named(home: Path) -> Iterator[None]:
+    """Puts a failure down to the disk if that is nearly full, since Prefect and DuckDB often report something else."""
+    try:
+        yield
+    except Exception as failure:
+        if is_stop(failure) or not (lack := lack_of_room(home)) or str(failure).startswith(DISK_IS_FULL):
+            raise
+        symptom = "" if is_disk_full(failure) else f" The run ended with this error: {explain(failure)}"
+        raise UserError(f"{lack}{symptom}") from failure
 
 
 def ends_the_run(failure: Exception) -> bool:

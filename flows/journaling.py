@@ -10,7 +10,7 @@ from datetime import date
 from pathlib import Path
 
 from eigenmart.errors import UserError
-from eigenmart.flows.failures import explain, is_disk_full, is_stop
+from eigenmart.flows.failures import explain, full_disk_named, is_disk_full, is_stop
 from eigenmart.settings.home import require_settings, require_usable_path
 from eigenmart.tasks import notify
 from eigenmart.tasks.notify import Message
@@ -42,8 +42,9 @@ def journaled(home: Path, as_of: date | None) -> Iterator[Entry]:
             stack.callback(_show_failure, run)
         entry = run.entry
         try:
-            journal.record(home, entry)
-            yield entry
+            with full_disk_named(home):
+                journal.record(home, entry)
+                yield entry
         except BaseException as failure:
             entry.add_error(explain(failure))
             entry.finished_at = journal.now()

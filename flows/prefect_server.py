@@ -15,6 +15,7 @@ from pathlib import Path
 
 from eigenmart.errors import UserError
 from eigenmart.flows.prefect_setup import has_api_url, reload_settings
+from eigenmart.settings.home import private_folder
 
 KEPT_DAYS = 30
 
@@ -33,9 +34,7 @@ def start_server(home: Path, port: int = 0, *, is_full: bool = False) -> Path | 
             f"Prefect's server cannot have port {port}: {os.strerror(error.errno or 0)}. "
             "Change schedule.port, or set PREFECT_API_URL to a server that is running."
         ) from None
-    folder = home / ".prefect"
-    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder.chmod(0o700)
+    folder = private_folder(home, ".prefect")
     secret = _keep_secret(folder / "secret")
     os.environ["PREFECT_API_URL"] = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
     os.environ["PREFECT_API_AUTH_STRING"] = secret

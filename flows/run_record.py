@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
+from eigenmart.flows.failures import full_disk_named
 from eigenmart.flows.journaling import alerts_name, breaches_name, orders_name
 from eigenmart.report.blocks import Row
 from eigenmart.report.breaches import alert_line, recent_alerts, untold
@@ -14,6 +15,7 @@ from eigenmart.report.summary import new_alerts
 from eigenmart.settings.loading import Settings
 from eigenmart.tasks import notify
 from eigenmart.warehouse import journal, schema
+from eigenmart.warehouse.access import restrict_earlier_files
 from eigenmart.warehouse.drafts import open_draft
 from eigenmart.warehouse.journal import Entry
 from eigenmart.warehouse.recovery import Base
@@ -48,12 +50,19 @@ class Run:
 @contextmanager
 def open_run(home: Path, settings: Settings, as_of: date | None, accepts_losses: bool, entry: Entry) -> Iterator[Run]:
     """Publish what the block wrote if it ends well."""
-    with open_draft(home, entry.run_id) as draft:
+    too_open = restrict_earlier_files(home)
+    # The disk is looked at before the draft is deleted, which frees the room that the run lacked.
+    with open_draft(home, entry.run_id) as draft, full_disk_named(home):
         schema.install(draft.connection)
         store = Store(draft.connection, entry.run_id)
         last_days = dict(store.query("stored_universes").iter_rows())
         run = Run(home, settings, as_of, accepts_losses, store, entry, last_days, notes=draft.base.repairs)
         _log_earlier_runs(run, draft.base)
+        if too_open:
+            run.warnings.append(
+                f"More accounts can read {some(list(map(str, too_open)), 3)} than can read the books' files. "
+                "Restrict them with chmod, as their owner or as root."
+            )
         known_breaches = recent_alerts(draft.connection, last_days)
         known_rebalances = open_rebalances(draft.connection)
         yield run
@@ -78,7 +87,11 @@ def open_run(home: Path, settings: Settings, as_of: date | None, accepts_losses:
             run.notes.append(f"Breaches that are over, but new to this run: {some(past, 5, '; ')}.")
         if due := newly_due(rebalances, known_rebalances):
             notify.post(home, orders_name(entry.run_id), _orders_message(due))
-        run.notes += draft.publish()
+        cleanup = draft.publish()
+        run.notes += cleanup.set_aside
+        run.warnings += cleanup.failures
+        for failure in cleanup.failures:
+            entry.add_error(failure)
 
 
 def _orders_message(due: list[Row]) -> notify.Message:
@@ -100,7 +113,7 @@ def _log_earlier_runs(run: Run, base: Base) -> None:
                     earlier.end_as_killed(has_published=False)
                 run.store.append("runs", asdict(earlier) | {"is_kept": False})
             else:
-                error = "Its file in the journal is damaged."
+                error = "Its file in the journal is empty or damaged, as after a full disk."
                 run.store.append("runs", {"run_id": run_id, "status": "failed", "error": error, "is_kept": False})
                 run.notes.append(f"The journal's file of run {run_id} is damaged, so `runs` lists it as failed.")
     if base.unsound or lost:

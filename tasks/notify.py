@@ -16,6 +16,7 @@ from functools import partial
 from pathlib import Path
 
 from eigenmart.errors import TransientError, UserError
+from eigenmart.warehouse.access import book_readers
 from eigenmart.warehouse.journal import write_json
 
 URLS_VARIABLE = "EIGENMART_NOTIFY_URLS"
@@ -33,7 +34,7 @@ class Message:
 def post(home: Path, name: str, message: Message) -> None:
     """Put it in the outbox, unless there is nobody to send it to."""
     if _urls():
-        write_json(_outbox(home) / f"{name}.json", asdict(message))
+        write_json(_outbox(home) / f"{name}.json", asdict(message), home, book_readers(home))
 
 
 def withdraw(home: Path, name: str) -> None:
@@ -45,11 +46,11 @@ def send_outbox(home: Path) -> list[int]:
     failed: list[int] = []
     for path, message in _waiting(home) if _urls() else []:
         failed += send(message, skipped=failed)
-        if {_mark(url) for url in _urls()} <= set(message.reached):
-            path.unlink()
-        else:
-            with suppress(OSError):  # on a full disk, it is sent again to those that have it
-                write_json(path, asdict(message))
+        with suppress(OSError):  # The message is then sent again, which is better than holding up the later ones.
+            if {_mark(url) for url in _urls()} <= set(message.reached):
+                path.unlink()
+            else:
+                write_json(path, asdict(message), home, book_readers(home))
     return sorted(failed)
 
 
@@ -90,10 +91,13 @@ def _waiting(home: Path) -> list[tuple[Path, Message]]:
             message = Message(**json.loads(path.read_bytes()))
         except (TypeError, ValueError):
             message = Message("Eigenmart: a message was lost", f"{path} was damaged before it could be sent.")
+        except PermissionError:  # The message stays for the account that wrote it.
+            continue
         if time.time() - message.written_at < KEPT_DAYS * 86_400:
             found.append((path, message))
         else:
-            path.unlink()
+            with suppress(OSError):
+                path.unlink()
     return sorted(found, key=lambda pair: pair[1].written_at)
 
 

@@ -1,6 +1,5 @@
 """Runs a night's reading on a temporary copy of the warehouse, so that `eigenmart check` judges as a run would."""
 
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -22,6 +21,7 @@ from eigenmart.tasks.positions.books import Outcome
 from eigenmart.tasks.positions.context import PositionsContext
 from eigenmart.tasks.step import Step
 from eigenmart.warehouse import schema
+from eigenmart.warehouse.disk import copy_file
 from eigenmart.warehouse.releases import DATABASE, current_release
 from eigenmart.warehouse.sql_files import read_sql
 from eigenmart.warehouse.store import Scope, Store
@@ -84,7 +84,7 @@ def rehearse(home: Path) -> Iterator[Rehearsal]:
     with TemporaryDirectory(prefix="eigenmart-check-") as folder:
         copy = Path(folder, DATABASE)
         if release := current_release(home):
-            shutil.copyfile(release, copy)
+            copy_file(release, copy)
         with duckdb.connect(copy) as connection:
             connection.execute(read_sql("versions/open_draft"))
             connection.execute("pragma disable_checkpoint_on_shutdown")

@@ -1,14 +1,13 @@
 """Copies the last release for the next draft while Prefect starts. This imports little, since it comes first."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Thread
 
+from eigenmart.warehouse.disk import copy_file, sync
 from eigenmart.warehouse.recovery import EARLY_COPY
 from eigenmart.warehouse.releases import current_release, linked_folder, release_folders
-from eigenmart.warehouse.reuse import copy_release
 
 
 @contextmanager
@@ -26,13 +25,5 @@ def copied_ahead(home: Path) -> Iterator[Thread]:
 def _copy(home: Path, copy: Path) -> None:
     with suppress(OSError):  # the draft checks the copy, and meets the same error if it has to make its own
         if (release := current_release(home)) and [linked_folder(home)] == release_folders(home)[-1:]:
-            copy_release(release, copy)
+            copy_file(release, copy)
             sync(copy)
-
-
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

@@ -13,6 +13,7 @@ from duckdb import DuckDBPyConnection
 
 from eigenmart.errors import UserError
 from eigenmart.warehouse import catalog
+from eigenmart.warehouse.access import book_readers, restrict
 from eigenmart.warehouse.past_runs import show_run
 from eigenmart.warehouse.quoting import quote_name
 from eigenmart.warehouse.read_only import allow_spilling
@@ -42,7 +43,9 @@ def export(
                     _write(connection, name, staging / file.name)
                     manifest[file.name] = {"run_id": run, "sha256": _sha256(staging / file.name)}
                 (staging / MANIFEST).write_text(json.dumps(manifest, indent=2, sort_keys=True) + "\n")
+                readers = book_readers(home)
                 for file in (*files.values(), folder / MANIFEST):
+                    restrict(staging / file.name, readers)
                     (staging / file.name).replace(file)
         except (OSError, duckdb.IOException) as error:
             raise UserError(f"Cannot write to {folder}: {error}. Choose another folder, or make room.") from None

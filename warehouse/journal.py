@@ -1,10 +1,12 @@
 """One small file for each run, outside the releases, so that a run which never publishes leaves a trace."""
 
 import json
-import os
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+
+from eigenmart.warehouse.access import Readers, book_readers, make_folder, replacing
 
 KILLED = "The run was killed."
 PUBLISHED = ("completed", "partial")
@@ -41,18 +43,20 @@ def now() -> str:
 
 
 def record(home: Path, entry: Entry) -> None:
-    write_json(_folder(home) / f"{entry.run_id}.json", asdict(entry))
+    path = _folder(home) / f"{entry.run_id}.json"
+    try:
+        write_json(path, asdict(entry), home, book_readers(home))
+    except OSError:
+        # An empty file needs no room, and tells `status` that a run has been tried.
+        with suppress(OSError):
+            path.touch(exist_ok=False)
+        raise
 
 
-def write_json(path: Path, content: object) -> None:
-    """All of it or nothing, also in a power cut."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_suffix(".part")
-    with unfinished.open("w") as file:
-        json.dump(content, file)
-        file.flush()
-        os.fsync(file.fileno())
-    unfinished.replace(path)
+def write_json(path: Path, content: object, home: Path, readers: Readers, mode: int | None = None) -> None:
+    make_folder(path.parent, home)
+    with replacing(path, home, readers, mode) as file:
+        file.write(json.dumps(content).encode())
 
 
 def run_ids(home: Path) -> list[int]:

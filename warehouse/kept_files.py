@@ -5,20 +5,29 @@ These are inputs that cannot be fetched again. They lie outside the releases, an
 
 import hashlib
 import os
+import re
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 from pydantic import TypeAdapter
 
+from eigenmart.warehouse.access import (
+    KEPT_FOLDER,
+    Readers,
+    make_folder,
+    readers_of,
+    recorded_readers,
+    set_access,
+)
 from eigenmart.warehouse.journal import write_json
 
-FOLDER = Path("kept", "positions")
 MAX_BYTES = 1_000_000_000
+# The umask has no say, so that a kept file shows exactly who could read the book's file.
+_MODE = 0o644
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,8 +65,9 @@ def why_not_kept(file: Path) -> str | None:
 
 def keep(home: Path, sighting: Sighting, earlier: list[Sighting]) -> Sighting:
     """Copy the file that `copy` names, and record the sighting unless the last of `earlier` says the same."""
-    source, files = home / sighting.copy, home / FOLDER / "files"
-    files.mkdir(parents=True, exist_ok=True)
+    source, files = home / sighting.copy, home / KEPT_FOLDER / "files"
+    readers = readers_of(source, home)
+    make_folder(files, home)
     (unfinished := files / "unfinished").unlink(missing_ok=True)
     # The copy is what gets its digest, because the broker's tool may be rewriting the original.
     with source.open("rb") as original, open(unfinished, "w+b", opener=_private) as copy:
@@ -65,14 +75,24 @@ def keep(home: Path, sighting: Sighting, earlier: list[Sighting]) -> Sighting:
         copy.seek(0)
         digest = hashlib.file_digest(copy, "sha256").hexdigest()[:16]
         os.fsync(copy.fileno())
-    shutil.copymode(source, unfinished)
-    (files / digest).mkdir(exist_ok=True)
+    set_access(unfinished, home, readers, _MODE)
+    make_folder(files / digest, home)
     kept = unfinished.replace(files / digest / Path(sighting.file).name)
     sighting = replace(sighting, copy=kept.relative_to(home).as_posix())
-    if earlier and replace(earlier[-1], seen_at=sighting.seen_at) == sighting:
+    if earlier and recorded_readers(_record_path(home, earlier[-1]).parent) != readers:
+        _change_readers(home, earlier, readers)
+    elif earlier and replace(earlier[-1], seen_at=sighting.seen_at) == sighting:
         return earlier[-1]
-    record(home, sighting)
+    _record(home, sighting, readers)
     return sighting
+
+
+def _change_readers(home: Path, sightings: list[Sighting], readers: Readers) -> None:
+    """A book's earlier files follow a change to the permissions of its file."""
+    for sighting in sightings:
+        for path in (home / sighting.copy, _record_path(home, sighting)):
+            with suppress(FileNotFoundError, PermissionError):  # Only its owner can change another account's file.
+                set_access(path, home, readers, _MODE)
 
 
 def _private(path: str, flags: int) -> int:
@@ -85,21 +105,31 @@ def has_content_of(file: Path, sighting: Sighting) -> bool:
 
 
 def record(home: Path, sighting: Sighting) -> None:
-    universe, book = (quote(name, safe="") for name in (sighting.universe, sighting.book))
-    name = sighting.seen_at.replace(" ", "T").replace(":", "-")
-    path = (
-        home / FOLDER / f"universe-{universe}" / f"book-{book}" / f"{name}-{Path(sighting.copy).parent.name[:8]}.json"
-    )
-    write_json(path, _AS_JSON.dump_python(sighting, mode="json"))
-    with suppress(FileNotFoundError):  # whoever reads a copy that is gone reports it
-        shutil.copymode(home / sighting.copy, path)
+    """Stores a change to a sighting that has been kept."""
+    _record(home, sighting, recorded_readers(_record_path(home, sighting).parent))
+
+
+def _record(home: Path, sighting: Sighting, readers: Readers) -> None:
+    write_json(_record_path(home, sighting), _AS_JSON.dump_python(sighting, mode="json"), home, readers, _MODE)
+
+
+def _record_path(home: Path, sighting: Sighting) -> Path:
+    folder = home / KEPT_FOLDER / f"universe-{_as_folder(sighting.universe)}" / f"book-{_as_folder(sighting.book)}"
+    time = sighting.seen_at.replace(" ", "T").replace(":", "-")
+    return folder / f"{time}-{Path(sighting.copy).parent.name[:8]}.json"
+
+
+def _as_folder(name: str) -> str:
+    """Returns a short name that is safe on every file system. The digest keeps similar names apart."""
+    readable = re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:40]
+    return f"{readable}-{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
 def read_sightings(home: Path) -> tuple[dict[tuple[str, str], list[Sighting]], list[Path]]:
     """By universe and book, oldest first. Also returns the records that are damaged."""
     by_book: dict[tuple[str, str], list[Sighting]] = {}
     damaged = []
-    for path in sorted((home / FOLDER).glob("universe-*/book-*/*.json")):
+    for path in sorted((home / KEPT_FOLDER).glob("universe-*/book-*/*.json")):
         try:
             sighting = _AS_JSON.validate_json(path.read_bytes())
         except (OSError, ValueError):

@@ -8,18 +8,20 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from eigenmart.errors import UserError
+from eigenmart.warehouse.access import EVERYONE, make_folder, set_access
 
 
 @contextmanager
 def writer_lock(home: Path) -> Iterator[None]:
     """A thread that holds the lock may take it again."""
-    (home / "releases").mkdir(exist_ok=True)
+    make_folder(home / "releases", home)
     try:
         # Long enough to outwait `is_locked`, which holds the lock for a moment.
         held = FileLock(_path(home), is_singleton=True).acquire(timeout=0.25)
     except Timeout:
         raise UserError(f"Another run is working in {home}. This one changed nothing.") from None
     with held:
+        set_access(_path(home), home, EVERYONE, is_writable=True)
         yield
 
 

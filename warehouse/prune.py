@@ -8,6 +8,7 @@ from eigenmart.errors import UserError
 from eigenmart.warehouse import releases
 from eigenmart.warehouse.drafts import Draft, open_draft
 from eigenmart.warehouse.lock import writer_lock
+from eigenmart.warehouse.old_releases import PRUNED, Cleanup, why_not_deleted
 from eigenmart.warehouse.past_runs import kept_runs
 from eigenmart.warehouse.recovery import is_intact
 from eigenmart.warehouse.sql_files import read_sql
@@ -17,7 +18,7 @@ from eigenmart.warehouse.sql_files import read_sql
 class Pruning:
     kept_runs: list[int]
     dropped_runs: list[int]
-    set_aside: list[str] = field(default_factory=list)
+    cleanup: Cleanup = field(default_factory=Cleanup)
 
 
 def plan_pruning(home: Path, keep: int, pinned: Collection[int]) -> Pruning:
@@ -36,7 +37,8 @@ def prune(home: Path, keep: int, pinned: Collection[int]) -> Pruning:
     releases.require_release(home)
     with writer_lock(home):
         pruning, source = plan_pruning(home, keep, pinned), releases.linked_folder(home)
-        if not pruning.dropped_runs:
+        was_cut_short = any((old / PRUNED).exists() for old in releases.release_folders(home) if old != source)
+        if not (pruning.dropped_runs or was_cut_short):
             return pruning
         if not (source and [source] == releases.release_folders(home)[-1:] and is_intact(source)):
             raise UserError(
@@ -46,11 +48,14 @@ def prune(home: Path, keep: int, pinned: Collection[int]) -> Pruning:
         run_id, revision = releases.release_number(source)
         with open_draft(home, run_id, revision + 1) as draft:
             _drop_versions(draft, pruning.kept_runs)
-            set_aside = draft.publish(compact=True)
+            for old in releases.release_folders(home):
+                if not why_not_deleted(old, draft.base_runs):
+                    (old / PRUNED).touch()
+            first = draft.publish(compact=True)
         # The spare release must be a pruned one too, or the space would not come back.
         with open_draft(home, run_id, revision + 2) as draft:
-            draft.publish(replaces=source)
-        return replace(pruning, set_aside=set_aside)
+            second = draft.publish()
+        return replace(pruning, cleanup=Cleanup(first.set_aside + second.set_aside, second.failures))
 
 
 def _drop_versions(draft: Draft, kept: list[int]) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,9 +11,10 @@ import xxhash
 
 from eigenmart.errors import UserError
 from eigenmart.warehouse import journal
+from eigenmart.warehouse.disk import copy_file
 from eigenmart.warehouse.quoting import quote_name
 from eigenmart.warehouse.releases import DATABASE, current_release, linked_folder, release_folders, release_number
-from eigenmart.warehouse.reuse import copy_release
+from eigenmart.warehouse.row_digests import RowDigests
 from eigenmart.warehouse.sql_files import read_sql
 
 CHECKSUM = "checksum"
@@ -26,6 +28,7 @@ class Base:
     folder: Path | None = None  # None in a first build
     unsound: dict[Path, str] = field(default_factory=dict)  # newer releases, and what is wrong with each
     repairs: list[str] = field(default_factory=list)  # what was amiss, and cost nothing
+    salvaged: RowDigests | None = None  # the published tables, if a client has written to the file but left them whole
 
 
 def copy_base(home: Path, copy: Path) -> Base:
@@ -42,8 +45,16 @@ def copy_base(home: Path, copy: Path) -> Base:
             if not _recorded_checksum(folder):
                 base.repairs.append(f"Release {folder.name} had lost its checksum. It reads in full, so it was used.")
             return base
+        elif published := _published_rows_in(copy, folder):
+            base.folder, base.salvaged = folder, published
+            base.repairs.append(
+                f"A client has written to release {folder.name}. Every published row is still there, so this run built "
+                f"on those rows, and left out whatever the client added. Clients must open {home / DATABASE} read-only."
+            )
+            return base
         else:
-            base.unsound[folder] = "is damaged, or a client has written to it"
+            copy.unlink()
+            base.unsound[folder] = "is damaged, or a client has changed its rows"
     _require_nothing_to_lose(home, base)
     return base
 
@@ -54,6 +65,15 @@ def is_intact(folder: Path, copy: Path | None = None) -> bool:
     if recorded := _recorded_checksum(folder):
         return file.is_file() and checksum(file) == recorded
     return _reads_in_full(file, release_number(folder)[0])
+
+
+def has_been_written_to(folder: Path) -> bool:
+    """Whether a client has changed the release. The file is read only if it is newer than its checksum."""
+    database, recorded = folder / DATABASE, folder / CHECKSUM
+    if (log := folder / f"{DATABASE}.wal").exists() and log.stat().st_size:
+        return True
+    is_newer = recorded.exists() and database.stat().st_mtime_ns > recorded.stat().st_mtime_ns
+    return is_newer and not is_intact(folder)
 
 
 def checksum(path: Path) -> str:
@@ -74,11 +94,16 @@ def _copy_if_sound(folder: Path, copy: Path) -> bool:
         if is_intact(folder, copy):
             return True
     # Only the database file: a write-ahead log beside it would replay a client's writes.
-    copy_release(folder / DATABASE, copy)
-    if is_intact(folder, copy):
-        return True
-    copy.unlink()
-    return False
+    copy_file(folder / DATABASE, copy)
+    return is_intact(folder, copy)
+
+
+def _published_rows_in(copy: Path, folder: Path) -> RowDigests | None:
+    """Returns the digests of the release in `folder`, if the copy still has all of those rows."""
+    if published := RowDigests.read(folder):
+        with suppress(duckdb.Error), duckdb.connect(copy, read_only=True) as connection:
+            return published if published.are_found_in(connection) else None
+    return None
 
 
 def _reads_in_full(file: Path, run_id: int) -> bool:

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from eigenmart.errors import UserError
+from eigenmart.errors import UserError, describe_file_error
 from eigenmart.words import count
 
 app = typer.Typer(
@@ -248,8 +248,10 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a run can say that it was stopped
     try:
         app()
-    except (UserError, OSError) as error:
+    except UserError as error:
         sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: {describe_file_error(error)}")
     except Exception as error:
         import duckdb
 

@@ -11,13 +11,15 @@ from typing import NamedTuple
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from eigenmart.errors import UserError
+from eigenmart.errors import UserError, describe_file_error
 from eigenmart.prices.calendar import DAYS_TO_FIND_WEEK, count_closes, trading_week
 from eigenmart.report.latest_limits import latest_limits
 from eigenmart.report.unknowns import unchecked_limits
 from eigenmart.warehouse import journal, releases
+from eigenmart.warehouse.disk import lack_of_room
 from eigenmart.warehouse.journal import Entry
 from eigenmart.warehouse.older_releases import open_in_this_format
+from eigenmart.warehouse.recovery import has_been_written_to
 from eigenmart.warehouse.sql_files import read_sql
 from eigenmart.words import count
 
@@ -46,10 +48,12 @@ class _Universe(NamedTuple):
 def read_status(home: Path, today: date) -> tuple[str, bool]:
     findings: list[Finding] = []
     try:
-        for finding in chain(_runs(home), _warehouse(home, today), _link(home)):
+        for finding in chain(_runs(home), _warehouse(home, today), _link(home), _disk(home)):
             findings.append(finding)
     except (UserError, duckdb.Error) as error:
         findings.append((str(releases.unreadable(error) if isinstance(error, duckdb.Error) else error), False))
+    except OSError as error:
+        findings.append((describe_file_error(error), False))
     return "\n".join(line for line, _ in findings), all(is_well for _, is_well in findings)
 
 
@@ -65,7 +69,7 @@ def _runs(home: Path) -> Iterator[Finding]:
         return
     # Read again, since it may have ended in this very moment.
     if not (last := journal.read(home, run_ids[-1]) or _as_logged(home, run_ids[-1])):
-        yield f"Run {run_ids[-1]} has a damaged file in the journal, and published nothing.", False
+        yield f"Run {run_ids[-1]} FAILED. Its file in the journal is empty or damaged, as after a full disk.", False
         return
     if last.status == "running":
         last.end_as_killed(has_published=releases.last_published_run(home) == last.run_id)
@@ -88,6 +92,14 @@ def _link(home: Path) -> Iterator[Finding]:
 
         if not is_locked(home):  # a run renames its release a moment before it links to it
             yield f"The link shows release {linked.name}, not {folders[-1].name}. `eigenmart run` mends that.", False
+
+
+def _disk(home: Path) -> Iterator[Finding]:
+    if (linked := releases.linked_folder(home)) and has_been_written_to(linked):
+        changed = f"{linked / releases.DATABASE} has changed since it was published."
+        yield f"{changed} Clients must open it read-only. `eigenmart run` checks its rows and recovers.", False
+    if lack := lack_of_room(home):
+        yield lack, False
 
 
 def _warehouse(home: Path, today: date) -> Iterator[Finding]:

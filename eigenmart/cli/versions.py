@@ -92,13 +92,17 @@ def describe_prune(home: Path, keep: int | None, is_dry_run: bool) -> str:
         return "Nothing was pruned. Say how many of the latest runs to keep, with --keep N or versions.keep_runs."
     pruning = (plan_pruning if is_dry_run else prune)(home, keep, settings.pinned_runs)
     kept = f"Kept: run {some([str(run) for run in reversed(pruning.kept_runs)], 10)}."
-    if not pruning.dropped_runs:
-        return f"Nothing to prune. {kept}"
     dropped = count(len(pruning.dropped_runs), "run")
-    if is_dry_run:
-        return f"Would prune {dropped}. {kept}"
-    outcome = f"Pruned {dropped}. {kept} The warehouse went from {size_before} to {_megabytes(home)}."
-    return "\n".join([outcome, *pruning.set_aside])
+    if not pruning.dropped_runs:
+        outcome = f"Nothing to prune. {kept}"
+    elif is_dry_run:
+        outcome = f"Would prune {dropped}. {kept}"
+    else:
+        outcome = f"Pruned {dropped}. {kept} The warehouse went from {size_before} to {_megabytes(home)}."
+    lines = [outcome, *pruning.cleanup.set_aside]
+    if pruning.cleanup.failures:
+        raise UserError("\n".join([*pruning.cleanup.failures, *lines]))
+    return "\n".join(lines)
 
 
 def _megabytes(home: Path) -> str:

@@ -1,15 +1,15 @@
 """Writes the morning report: one self-contained page, drawn from the published warehouse and the journal."""
 
-import os
 from pathlib import Path
 
 import duckdb
 
-from eigenmart.errors import UserError
+from eigenmart.errors import UserError, cure_for
 from eigenmart.report.blocks import Row
 from eigenmart.report.page import render_page
 from eigenmart.report.queries import ReportQueries
 from eigenmart.warehouse import journal
+from eigenmart.warehouse.access import book_readers, readers_of, replacing
 from eigenmart.warehouse.journal import Entry
 from eigenmart.warehouse.older_releases import open_in_this_format
 from eigenmart.warehouse.past_runs import kept_runs, show_run
@@ -31,14 +31,15 @@ def write_report(home: Path, run_id: int | None = None) -> Path:
                 "`eigenmart run` brings it up to date."
             ) from error
     path = home / ("report.html" if is_latest else f"report-{run_id}.html")
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    # A user's chmod or chgrp of the report holds for the reports that follow.
+    readers, mode = book_readers(home), None
+    if earlier := next((file for file in (path, home / "report.html") if file.is_file()), None):
+        readers, mode = readers & readers_of(earlier, home), earlier.stat().st_mode & 0o666
     try:
-        draft.write_text(page, encoding="utf-8")
-        draft.replace(path)
+        with replacing(path, home, readers, mode) as file:
+            file.write(page.encode())
     except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror}.") from None
-    finally:
-        draft.unlink(missing_ok=True)
+        raise UserError(f"Cannot write {path}: {error.strerror}. {cure_for(error)}") from None
     return path
 
 

@@ -1,7 +1,9 @@
 """The folder that holds the settings and all results."""
 
 import hashlib
+import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from eigenmart.errors import UserError
@@ -23,6 +25,20 @@ def require_settings(home: Path) -> Path:
     return path
 
 
+def private_folder(home: Path, name: str) -> Path:
+    """Returns a folder in the home that only this account can enter. If `name` is another's, it has a suffix.
+
+    Whoever can write a pickle there, or read Prefect's password, can run code as this account.
+    """
+    folder = home / name
+    with suppress(OSError):  # Whoever then writes there meets the same error, and knows whether it matters.
+        if folder.exists() and folder.stat().st_uid != os.geteuid():
+            folder = home / f"{name}-{os.geteuid()}"
+        folder.mkdir(mode=0o700, exist_ok=True)
+        folder.chmod(0o700)
+    return folder
+
+
 def cache_folder(home: Path, kind: str, universe: str) -> Path:
     """The universe's own place for that. Its name may be no name for a file."""
-    return home / ".cache" / kind / hashlib.sha256(universe.encode()).hexdigest()[:16]
+    return private_folder(home, ".cache") / kind / hashlib.sha256(universe.encode()).hexdigest()[:16]

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from eigenmart.prices.exchanges import calendar_name
+from eigenmart.settings.home import private_folder
 from eigenmart.tasks.ingest.context import IngestContext
 
 
@@ -19,7 +20,7 @@ def closed_days(step: IngestContext, time_zone: str | None, year: int) -> set[da
     """Returns the days of that year with no session, weekends included. There are none if no calendar covers it."""
     if not (name := calendar_name(time_zone)):
         return set()
-    folder = (step.cache_home or step.home) / ".cache" / "calendars"
+    folder = private_folder(step.cache_home or step.home, ".cache") / "calendars"
     try:
         return _kept_or_built(folder / f"{name}-{year}-{version('exchange_calendars')}.json", name, year)
     except Exception:  # A calendar only says which closes are due, so no fault in one may stop the prices.

@@ -23,6 +23,7 @@ from eigenmart.prices.currencies import currency_code
 from eigenmart.prices.exchanges import Listing, zone_of_exchange
 from eigenmart.prices.splicing import with_dividends_adjusted
 from eigenmart.prices.yahoo_habits import at_end_of_day, is_currency_pair
+from eigenmart.settings.home import private_folder
 from eigenmart.settings.ingest import YahooSettings
 from eigenmart.tasks.prefect_tasks import run_task
 
@@ -102,7 +103,7 @@ def _delete_damaged_caches(folder: Path) -> None:
 
 class YahooClient:
     def __init__(self, settings: YahooSettings, home: Path) -> None:
-        _configure(home / ".cache" / "yfinance")
+        _configure(private_folder(home, ".cache") / "yfinance")
         self._settings = settings
         self._n_limited = 0  # downloads in a row that a rate limit has refused
 

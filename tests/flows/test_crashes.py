@@ -11,6 +11,7 @@ from datetime import date
 import pytest
 from homes import Home, assert_same_tables, copy_of, wait_for
 from small import LAST_DAY, NIGHTS, corrected, prepare
+from systems import tmpfs
 
 from eigenmart.cli.status import read_status
 from eigenmart.errors import UserError
@@ -59,19 +60,16 @@ def test_kill_9_at_a_random_moment(built, undisturbed, number):
 
 @pytest.fixture
 def small_disk(tmp_path):
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200m", "tmpfs", disk], capture_output=True).returncode:
-        pytest.skip("needs the right to mount a tmpfs")
-    yield disk
-    subprocess.run(["umount", "--lazy", disk], check=True)
+    with tmpfs(tmp_path / "disk") as is_mounted:
+        if not is_mounted:
+            pytest.skip("needs the right to mount a tmpfs")
+        yield tmp_path / "disk"
 
 
 def test_a_full_disk(built, undisturbed, small_disk):
     before, after, _ = undisturbed
     # So many new rows that the file has to grow.
     home = prepare(copy_of(built, small_disk / "home"), BARS, f"[features]\nwindows = {list(range(2, 100))}")
-    (home.path / "releases/reusable").unlink(missing_ok=True)  # the run would take its room
     size, filler = (home.path / "warehouse.duckdb").stat().st_size, small_disk / "filler"
     # No room for the journal, for the copy, and for the night's writes.
     for room in (0, size // 2, size + 300_000):
@@ -80,6 +78,12 @@ def test_a_full_disk(built, undisturbed, small_disk):
         with pytest.raises(UserError, match="The disk is full"):
             home.run()
         assert_same_tables(home.tables(), before)
+        assert "FAILED" in read_status(home.path, LAST_DAY)[0].splitlines()[0]
+    # With this much room, the first to fail is Prefect's server, which a command starts in the home folder.
+    filler.unlink()
+    filler.write_bytes(bytes(shutil.disk_usage(small_disk).free - 100_000))
+    ended = home.command("run", PREFECT_API_URL="")
+    assert (ended.returncode, ended.stderr.splitlines()[-1].startswith("Error: The disk is full")) == (1, True)
     filler.unlink()
     prepare(home, BARS).run()
     assert_same_tables(home.tables(), after)
@@ -108,7 +112,7 @@ def test_a_client_killed_while_writing_does_not_stop_the_next_night(built, undis
 def test_no_run_builds_on_altered_releases_only(built):
     for release in (built.path / "releases").glob("*/warehouse.duckdb"):
         release.chmod(0o644)
-        release.write_bytes(release.read_bytes() + b"\0")
+        release.write_bytes(release.read_bytes()[:20_000])
     with pytest.raises(UserError, match="no sound release is left"):
         built.run()
 

@@ -1,13 +1,19 @@
 """No slip in the home folder makes a run delete history."""
 
+import errno
+import os
 import shutil
+from pathlib import Path
 
+import duckdb
 import pytest
 from homes import Home
 from toy_warehouse import Toy, readings, toy_fixture  # noqa: F401
 
 from eigenmart.errors import UserError
+from eigenmart.warehouse import old_releases
 from eigenmart.warehouse.prune import prune
+from eigenmart.warehouse.recovery import has_been_written_to
 from eigenmart.warehouse.releases import release_folders
 
 pytestmark = pytest.mark.slow
@@ -99,3 +105,75 @@ def test_with_no_sound_release_nothing_is_built_until_the_user_starts_afresh(toy
 def test_a_first_release_that_is_damaged_is_built_again(toy):
     cut(toy.publish(readings=readings([1])).path / "releases/1/warehouse.duckdb")
     assert shown(toy.publish(readings=readings([2]))) == [2]
+
+
+def write_as_a_client(toy, statements):
+    (file := (toy.path / "warehouse.duckdb").resolve()).chmod(0o644)
+    assert not has_been_written_to(file.parent)
+    with duckdb.connect(file) as client:
+        client.execute(statements)
+    assert has_been_written_to(file.parent)
+
+
+@pytest.mark.parametrize("is_pruned", [False, True])
+def test_a_client_that_leaves_every_published_row_costs_no_run(toy3, is_pruned):
+    if is_pruned:
+        prune(toy3.path, 2, [])
+    write_as_a_client(
+        toy3, "create schema dbt; create table dbt.mine as select 7; drop view totals; create type t as int"
+    )
+    assert shown(toy3.publish(readings=readings([4]))) == [1, 2, 3, 4][is_pruned:]
+    assert Home(toy3.path).sql("select total from totals").item() == 4
+    assert Home(toy3.path).sql("from duckdb_schemas() where schema_name = 'dbt'").is_empty()
+    toy3.publish(readings=readings([5]))
+    [aside] = toy3.path.glob("releases/altered-3*")
+    assert Home(aside).sql("from dbt.mine").item() == 7
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "update history.readings set value = 9 where added_run = 1",
+        "update history.readings set retired_run = 3 where added_run = 1",
+        "update history.readings set retired_run = null",
+        "insert into history.readings from history.readings",
+        "delete from runs where run_id = 1",
+        "alter table history.readings rename value to other",
+        "drop table history.names",
+    ],
+)
+def test_a_release_whose_rows_a_client_has_changed_is_not_built_on(toy3, statement):
+    write_as_a_client(toy3, statement)
+    assert shown(toy3.publish(readings=readings([4]))) == [1, 2, 4]
+
+
+@pytest.mark.parametrize("next_step", ["prune", "night"])
+def test_a_prune_that_is_killed_after_switching_the_link_still_gives_the_space_back(toy3, monkeypatch, next_step):
+    def kill(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(old_releases, "release_folders", kill)
+        prune(toy3.path, 1, [])
+    assert names(toy3) == ["2", "3", "3.1"]
+    prune(toy3.path, 1, []) if next_step == "prune" else toy3.publish(readings=readings([4]))
+    left = {path.name for path in (toy3.path / "releases").iterdir()} - {"lock"}
+    assert left == ({"3.2", "3.3"} if next_step == "prune" else {"3.1", "4"})
+
+
+def test_a_reader_keeps_its_release_while_five_more_are_published(toy3):
+    with (toy3.path / "warehouse.duckdb").open("rb") as held:
+        before = held.read()
+        for value in range(4, 9):
+            toy3.publish(readings=readings([value]))
+        assert os.pread(held.fileno(), len(before) + 1, 0) == before
+
+
+def test_a_release_that_cannot_be_linked_to_is_not_published(toy3, monkeypatch):
+    def refuse(*_):
+        raise OSError(errno.EBUSY, os.strerror(errno.EBUSY))
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="busy"):
+        patch.setattr(Path, "replace", refuse)
+        toy3.publish(readings=readings([4]))
+    assert (names(toy3), shown(toy3)) == (["2", "3"], [1, 2, 3])

@@ -1,0 +1,1 @@
+select '{table}', sum(hash(*columns(*))) from {table}
