@@ -26,5 +26,5 @@ def as_account(user, group):
 
     The account may read everything, since Python itself may be installed in root's folder.
     """
-    may_read = ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
+    may_read = ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search", "--securebits=+no_setuid_fixup"]
     return ["setpriv", f"--reuid={user}", f"--regid={user}", f"--groups={group}", *may_read]

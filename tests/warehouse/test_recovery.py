@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 from pathlib import Path
+from unittest.mock import patch
 
 import duckdb
 import pytest
@@ -148,12 +149,8 @@ def test_a_release_whose_rows_a_client_has_changed_is_not_built_on(toy3, stateme
 
 
 @pytest.mark.parametrize("next_step", ["prune", "night"])
-def test_a_prune_that_is_killed_after_switching_the_link_still_gives_the_space_back(toy3, monkeypatch, next_step):
-    def kill(*_):
-        raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(old_releases, "release_folders", kill)
+def test_a_prune_that_is_killed_after_switching_the_link_still_gives_the_space_back(toy3, next_step):
+    with patch.object(old_releases, "release_folders", side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
         prune(toy3.path, 1, [])
     assert names(toy3) == ["2", "3", "3.1"]
     prune(toy3.path, 1, []) if next_step == "prune" else toy3.publish(readings=readings([4]))
@@ -169,11 +166,7 @@ def test_a_reader_keeps_its_release_while_five_more_are_published(toy3):
         assert os.pread(held.fileno(), len(before) + 1, 0) == before
 
 
-def test_a_release_that_cannot_be_linked_to_is_not_published(toy3, monkeypatch):
-    def refuse(*_):
-        raise OSError(errno.EBUSY, os.strerror(errno.EBUSY))
-
-    with monkeypatch.context() as patch, pytest.raises(OSError, match="busy"):
-        patch.setattr(Path, "replace", refuse)
+def test_a_release_that_cannot_be_linked_to_is_not_published(toy3):
+    with patch.object(Path, "replace", side_effect=OSError(errno.EBUSY, "busy")), pytest.raises(OSError, match="busy"):
         toy3.publish(readings=readings([4]))
     assert (names(toy3), shown(toy3)) == (["2", "3"], [1, 2, 3])
