@@ -1,5 +1,6 @@
 """Removes the releases that are older than the spare. Nothing that fails here undoes or delays the new release."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -16,6 +17,8 @@ from eigenmart.warehouse.row_digests import RowDigests, table_layouts
 
 # A prune leaves this file in each release whose runs it drops on purpose, in case it is killed before it deletes them.
 PRUNED = "pruned"
+# A home in format 2 may have these files in `releases`. Each is a whole warehouse that nothing reads.
+_COPIES_OF_FORMAT_2 = ("reusable", "copy")
 
 RunIdentity = tuple[int, datetime]  # Its start tells one warehouse's run 7 from another's.
 
@@ -42,6 +45,9 @@ def clean_up(home: Path, newest: Path, base: Base, base_runs: set[RunIdentity]) 
                 discard(old)
         except OSError as error:
             cleanup.failures.append(f"Release {old.name} could not be removed. {describe_file_error(error)}")
+    for name in _COPIES_OF_FORMAT_2:
+        with suppress(OSError):  # Whoever could publish in that folder can also delete a file in it.
+            (home / "releases" / name).unlink()
     cleanup.failures += delete_discarded(home / "releases")
     return cleanup
 
