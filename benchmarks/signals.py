@@ -10,11 +10,11 @@ import polars as pl
 import eigenmart
 from benchmarks.timing import best_of, compare
 from eigenmart.numerics.long_form import places
-from eigenmart.readers.signal_file import read_signals
 from eigenmart.signals.evaluation import Histories
 from eigenmart.tasks.signal_ic import MOST_DAYS
 from eigenmart.tasks.signal_ic.rows import Members, ic_rows
-from eigenmart.tasks.signals.computing import signal_values
+from eigenmart.user_code.signal_batch import signal_values
+from eigenmart.user_code.signal_file import read_signals, unseal
 
 HERE = Path(__file__).parent
 PEERS = {"qlib": "pyqlib==0.9.7", "alphalens": "alphalens-reloaded==0.5.1"}
@@ -59,10 +59,13 @@ def computing(data: Path, scratch: Path) -> None:
     theirs = _peer("qlib", scratch)
 
     def compute(is_tested: bool) -> dict[str, np.ndarray]:
-        signals = [entry.signal for entry in read_signals(HERE / "alpha158.py", "alpha158.py")]
+        signals = [entry.signal for entry in read_signals(HERE / "alpha158.py", "alpha158.py", {}, _ignore)]
         rows = pl.read_parquet(scratch / "bars.parquet")
         histories = Histories(rows, rows["symbol"].rle_id().cast(pl.Int64).to_numpy())
-        values = signal_values(histories, signals, are_whole=True) if is_tested else histories.values(signals)
+        if is_tested:
+            values = signal_values(histories, signals, are_whole=True, announce=_ignore)
+        else:
+            values = histories.values(list(map(unseal, signals)))
         return {signal.name: own for signal, own in zip(signals, values, strict=True)}
 
     (ours, values), (tested, _) = best_of(3, lambda: compute(False)), best_of(3, lambda: compute(True))
@@ -76,6 +79,10 @@ def computing(data: Path, scratch: Path) -> None:
     compare(f"Alpha158, {len(symbols)} US symbols", "Qlib", ours, theirs)
     compare("The same, tested for look-ahead and lookback", "The same", tested, theirs)
     compare("The same, tested, versioned and stored", "The same", step, theirs)
+
+
+def _ignore(name: str | None) -> None:
+    """The formulas are timed in this process, where nobody listens for their names."""
 
 
 def judging(data: Path, scratch: Path) -> None:

@@ -179,8 +179,8 @@ class PortfolioSettings(SettingsSection):
         return "stat_arb" in self.strategies
 
 
-# These say how prices are fetched. An edit to them recomputes nothing.
-WITHOUT_EFFECT_ON_RESULTS = ("yahoo",)
+# These say how prices are fetched, and how long a signal may take. An edit to them recomputes nothing.
+WITHOUT_EFFECT_ON_RESULTS = ("yahoo", "signal_time_limit")
 
 
 class UniverseSettings(SettingsSection):
@@ -192,6 +192,7 @@ class UniverseSettings(SettingsSection):
     sectors: str | None = None
     attributes: AttributeFiles = []
     signals: str | None = None
+    signal_time_limit: Annotated[float, Field(ge=1, le=86_400)] = 300  # in seconds
     benchmark: str | None = None
     indicator_studies: list[str] = []
     holdings: Books = {}

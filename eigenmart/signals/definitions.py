@@ -15,7 +15,6 @@ class Declaration:
     """As the user wrote it, and so not yet checked."""
 
     function: Formula
-    result: object  # what the function returned, or raised
     name: object
     lookback: object
     rank: object
@@ -35,7 +34,20 @@ class Signal:
         return sorted(set(self.expression.meta.root_names()))
 
 
-_declared: ContextVar[list[Declaration]] = ContextVar("declared")
+@dataclass(frozen=True, eq=False)
+class SealedSignal:
+    """A signal outside the child process. Its expression stays serialised, since loading it can run the user's code."""
+
+    name: str
+    formula: bytes
+    calls_python: bool
+    columns: list[str]
+    lookback: int
+    is_ranked: bool
+    neutral: tuple[str, ...]
+
+
+_collect: ContextVar[Callable[[Declaration], None]] = ContextVar("collect")
 
 
 def signal(
@@ -55,15 +67,8 @@ def signal(
     """
 
     def declare(function: Formula) -> Formula:
-        if (declared := _declared.get(None)) is not None:
-            # At once, while a loop's variables still have their values.
-            try:
-                result: object = function()
-            except Exception as failure:
-                result = failure
-            declared.append(
-                Declaration(function, result, name or getattr(function, "__name__", ""), lookback, rank, neutral)
-            )
+        if collect := _collect.get(None):
+            collect(Declaration(function, name or getattr(function, "__name__", ""), lookback, rank, neutral))
         return function
 
     # Without brackets it has no lookback, which is then reported as any other mistake is.
@@ -71,10 +76,10 @@ def signal(
 
 
 @contextmanager
-def collecting() -> Iterator[list[Declaration]]:
-    """Gathers the signals that are declared inside the block."""
-    token = _declared.set([])
+def collecting(collect: Callable[[Declaration], None]) -> Iterator[None]:
+    """Calls `collect` for each signal that is declared inside the block, as soon as it is declared."""
+    token = _collect.set(collect)
     try:
-        yield _declared.get()
+        yield
     finally:
-        _declared.reset(token)
+        _collect.reset(token)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -16,7 +17,6 @@ from eigenmart.prices.currencies import main_unit
 from eigenmart.prices.exchanges import Listing, completed, zone_of_symbol
 from eigenmart.prices.spelling import speller
 from eigenmart.readers.member_changes import ALWAYS
-from eigenmart.readers.signal_file import read_signals
 from eigenmart.settings.attributes import AttributeFile
 from eigenmart.settings.universe import UniverseSettings
 from eigenmart.tasks.cash_rates import read_cash_file, require_cash_like, require_prices
@@ -24,6 +24,7 @@ from eigenmart.tasks.ingest.expiry import GAPS_ALLOWED, LIMIT_WITHOUT_GAP
 from eigenmart.tasks.ingest.small_files import SmallFiles, refuse_repeated_attributes
 from eigenmart.tasks.ingest.source import Source, read_source_ahead
 from eigenmart.tasks.signals.plan import make_plan
+from eigenmart.user_code.signal_runner import SignalRunner
 from eigenmart.words import count, some
 
 Kind = Literal["prices", "members", "sectors", "attributes", "overrides", "renames", "fx", "cash_rate", "signals"]
@@ -68,7 +69,7 @@ def describe_files(home: Path, universe: str, settings: UniverseSettings, cache_
     if settings.signals:
         # If a file of attributes is refused, nobody knows which columns a signal may read.
         names = None if any(report.error for report in attributes) else sorted(files.files_by_attribute)
-        reports.append(_describe_signals(home, settings.signals, names, has_sectors=bool(settings.sectors)))
+        reports.append(_describe_signals(home, settings.signals, settings, names))
     return reports
 
 
@@ -89,12 +90,13 @@ def _describe_prices(
     return FileReport("prices", name, understood, "\n".join(refusals) or None), source
 
 
-def _describe_signals(home: Path, file: str, attributes: list[str] | None, *, has_sectors: bool) -> FileReport:
+def _describe_signals(home: Path, file: str, settings: UniverseSettings, attributes: list[str] | None) -> FileReport:
     try:
-        entries = read_signals((home / file).resolve(), file)
+        with closing(SignalRunner(settings.signal_time_limit)) as runner:
+            entries = runner.read((home / file).resolve(), file)
     except UserError as error:
         return FileReport("signals", file, [], str(error))
-    plan = make_plan(entries, attributes, has_sectors=has_sectors, has_undated_sectors=False)
+    plan = make_plan(entries, attributes, has_sectors=bool(settings.sectors), has_undated_sectors=False)
     understood = [f"It has {count(len(entries), 'signal')}."]
     if plan.signals:
         understood.append(f"A run computes {some(list(plan.signals), 12)}, and tests each for look-ahead.")

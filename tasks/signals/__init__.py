@@ -1,18 +1,20 @@
 """The user's own signals. It runs every night, and takes each back only as far as its own formula and inputs ask."""
 
+from contextlib import closing
 from datetime import date
 
 import polars as pl
 
 from eigenmart.numerics.arrays import Floats
 from eigenmart.signals.columns import BAR_COLUMNS
-from eigenmart.signals.definitions import Signal
+from eigenmart.signals.definitions import SealedSignal
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.signals.candidates import candidates
 from eigenmart.tasks.signals.computing import compute
 from eigenmart.tasks.signals.ledger import Ledger
 from eigenmart.tasks.signals.plan import Plan, read_plan
 from eigenmart.tasks.step import PRICES, Step
+from eigenmart.user_code.signal_runner import SignalRunner
 from eigenmart.words import some
 
 # Until it has this many days beyond its lookback, the tests could pass for want of data, and are repeated every night.
@@ -22,7 +24,12 @@ _DAYS_CHECKED = 21
 
 
 def compute_signals(step: AnalysisContext) -> None:
-    plan, stored = read_plan(step), step.read("signal_definitions").filter(pl.col("error").is_null())
+    with closing(SignalRunner(step.settings.signal_time_limit)) as runner:
+        _update(step, runner)
+
+
+def _update(step: AnalysisContext, runner: SignalRunner) -> None:
+    plan, stored = read_plan(step, runner), step.read("signal_definitions").filter(pl.col("error").is_null())
     before = {name: tuple(rest) for name, *rest in stored.select("signal", "digest", "lookback_days").iter_rows()}
     edited = {name for name, own in plan.signals.items() if before.get(name) != (plan.digests[name], own.lookback)}
     ledger = Ledger(step, dict(stored.select("signal", "trial").iter_rows()))
@@ -33,10 +40,10 @@ def compute_signals(step: AnalysisContext) -> None:
     since = date.max
     for generation in plan.generations():
         first_days = _first_days(step, plan, generation, edited, with_values, bars_changed)
-        drifted |= _drifted(step, plan, ledger, first_days)
+        drifted |= _drifted(step, runner, plan, ledger, first_days)
         first_days |= {signal: date.min for signal in generation if signal.name in drifted}
         for day, signals in _by_day(first_days):
-            fingerprints, faults = compute(step, signals, plan, day)
+            fingerprints, faults = compute(step, runner, signals, plan, day)
             computed |= fingerprints
             since = min(since, day)
             plan.leave_out(faults)
@@ -52,22 +59,24 @@ def compute_signals(step: AnalysisContext) -> None:
     _report(step, plan)
 
 
-def _by_day(first_days: dict[Signal, date]) -> list[tuple[date, list[Signal]]]:
+def _by_day(first_days: dict[SealedSignal, date]) -> list[tuple[date, list[SealedSignal]]]:
     days = sorted(set(first_days.values()) - {date.max})
     return [(day, [signal for signal, first in first_days.items() if first == day]) for day in days]
 
 
-def _drifted(step: AnalysisContext, plan: Plan, ledger: Ledger, first_days: dict[Signal, date]) -> set[str]:
+def _drifted(
+    step: AnalysisContext, runner: SignalRunner, plan: Plan, ledger: Ledger, first_days: dict[SealedSignal, date]
+) -> set[str]:
     """Returns the signals that no longer give their stored values, on days whose inputs have not changed.
 
     A Python function can depend on an installed package or on a file, and no digest shows an edit of those.
     """
-    checked = {s: day for s, day in first_days.items() if plan.entries[s.name].calls_python and day > date.min}
+    checked = {s: day for s, day in first_days.items() if s.calls_python and day > date.min}
     found = set()
     for day, signals in _by_day({signal: min(day, step.calendar.days[-1]) for signal, day in checked.items()}):
         stop = step.calendar.position(day)
         days = slice(max(0, stop - _DAYS_CHECKED), stop)
-        fingerprints, faults = compute(step, signals, plan, step.calendar.days[days.start], is_stored=False)
+        fingerprints, faults = compute(step, runner, signals, plan, step.calendar.days[days.start], is_stored=False)
         found |= {*faults, *(name for name, own in fingerprints.items() if ledger.differs(name, own, days))}
     return found
 
@@ -75,11 +84,11 @@ def _drifted(step: AnalysisContext, plan: Plan, ledger: Ledger, first_days: dict
 def _first_days(
     step: AnalysisContext,
     plan: Plan,
-    signals: list[Signal],
+    signals: list[SealedSignal],
     edited: set[str],
     with_values: set[str],
     bars_changed: date,
-) -> dict[Signal, date]:
+) -> dict[SealedSignal, date]:
     """From which day each must be computed: `date.min` to test it too, and `date.max` for not at all."""
     since = step.since_apart_from("attributes", "theme_exposures")
     changed = step.changed_parts("signals", "signal") | step.changed_parts("attributes", "attribute")

@@ -28,7 +28,7 @@ def candidates(
             bars_changed if sources.intersection(BAR_COLUMNS) else date.max,
             styles_changed if any(set(signal.neutral) - {"sector"} for signal in lineage) else date.max,
         )
-        calls_python = any(plan.entries[signal.name].calls_python for signal in lineage)
+        calls_python = any(signal.calls_python for signal in lineage)
         found[name] = Candidate(
             plan.digests[name],
             fingerprints[name],

@@ -1,6 +1,5 @@
 """Computes some signals from one day on, tests them, and stores those that pass."""
 
-from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
@@ -10,16 +9,14 @@ import polars as pl
 from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.long_form import with_keys
 from eigenmart.prices.panel import Panel
-from eigenmart.readers.signal_file import describe
-from eigenmart.signals.definitions import Signal
-from eigenmart.signals.evaluation import FAILURES, Histories, values_or_failures
-from eigenmart.signals.honesty import find_fault
+from eigenmart.signals.definitions import SealedSignal
 from eigenmart.signals.trials import fingerprint
 from eigenmart.tasks.batches import batched, batches_from
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.signals.cross_section import across_members
 from eigenmart.tasks.signals.inputs import load_histories
 from eigenmart.tasks.signals.plan import Plan
+from eigenmart.user_code.signal_runner import Lost, SignalRunner
 
 # Each night looks for a peek among these last days, which may hold the first event of its kind.
 _DAYS_WATCHED = 21
@@ -27,7 +24,13 @@ _CELLS_PER_BATCH, _VALUES_HELD, _VALUES_PER_WRITE = 600_000, 24_000_000, 3_000_0
 
 
 def compute(
-    step: AnalysisContext, signals: list[Signal], plan: Plan, since: date, *, is_stored: bool = True
+    step: AnalysisContext,
+    runner: SignalRunner,
+    signals: list[SealedSignal],
+    plan: Plan,
+    since: date,
+    *,
+    is_stored: bool = True,
 ) -> tuple[dict[str, Floats], dict[str, str]]:
     """Returns the fingerprints from `since` of those that pass, and the faults of the others."""
     first = step.calendar.position(since)
@@ -37,7 +40,7 @@ def compute(
     fingerprints: dict[str, Floats] = {}
     faults: dict[str, str] = {}
     for some in batched(signals, max(1, _VALUES_HELD // panel.levels.size)):
-        values, own_faults = _values(step, panel, some, plan, since)
+        values, own_faults = _values(step, runner, panel, some, plan, since)
         written = panel.part(slice(panel.row(since), None))
         matrices = {
             s.name: across_members(step, written, s, values.pop(s.name)) for s in some if s.name not in own_faults
@@ -51,7 +54,7 @@ def compute(
 
 
 def _values(
-    step: AnalysisContext, panel: Panel, signals: list[Signal], plan: Plan, since: date
+    step: AnalysisContext, runner: SignalRunner, panel: Panel, signals: list[SealedSignal], plan: Plan, since: date
 ) -> tuple[dict[str, Floats], dict[str, str]]:
     """Each one's matrix from `since`, and the faults."""
     first, width = panel.row(since), max(1, _CELLS_PER_BATCH // len(panel.days))
@@ -62,9 +65,11 @@ def _values(
     def arguments(columns: slice) -> tuple[Any, ...]:
         return load_histories(step, panel.part(slice(None), columns), signals, plan), signals, since == date.min
 
-    for columns, results in step.map(signal_values, groups, arguments):
+    for columns, results in step.map(runner.values, groups, arguments):
         is_listed = np.isfinite(panel.levels[:, columns].T)
         for signal, result in zip(signals, results, strict=True):
+            if isinstance(result, Lost):
+                runner.lost[signal.name] = result  # On Dask, only a copy of the runner knows of it so far.
             if isinstance(result, str):
                 faults.setdefault(signal.name, result)
             else:
@@ -72,19 +77,6 @@ def _values(
                 matrix[is_listed] = result
                 values[signal.name][:, columns] = matrix.T[first:]
     return values, faults
-
-
-def signal_values(histories: Histories, signals: Sequence[Signal], are_whole: bool) -> list[Floats | str]:
-    """Each signal's value on each row, or else its fault."""
-    results: list[Floats | str] = []
-    for signal, values in zip(signals, values_or_failures(histories, signals), strict=True):
-        try:
-            if isinstance(values, BaseException):
-                raise values
-            results.append(find_fault(signal, histories, values, are_whole) or values)
-        except FAILURES as failure:
-            results.append(f"raises {describe(failure)}")
-    return results
 
 
 def _write(step: AnalysisContext, panel: Panel, matrices: dict[str, Floats], since: date) -> None:

@@ -9,13 +9,13 @@ import polars as pl
 from eigenmart.numerics.arrays import Floats
 from eigenmart.numerics.long_form import by_symbol
 from eigenmart.prices.panel import Panel
-from eigenmart.signals.definitions import Signal
+from eigenmart.signals.definitions import SealedSignal
 from eigenmart.signals.neutral import residuals
 from eigenmart.signals.ranks import percentiles
 from eigenmart.tasks.context import AnalysisContext
 
 
-def across_members(step: AnalysisContext, panel: Panel, signal: Signal, values: Floats) -> Floats:
+def across_members(step: AnalysisContext, panel: Panel, signal: SealedSignal, values: Floats) -> Floats:
     if not (signal.is_ranked or signal.neutral) or not panel.days:
         return values
     values = np.where(panel.is_member & panel.is_current, values, np.nan)

@@ -10,14 +10,14 @@ from eigenmart.numerics.long_form import places
 from eigenmart.numerics.windows import carry_forward
 from eigenmart.prices.panel import Panel
 from eigenmart.signals.columns import BAR_COLUMNS, OWN_COLUMNS, attribute_name
-from eigenmart.signals.definitions import Signal
+from eigenmart.signals.definitions import SealedSignal
 from eigenmart.signals.evaluation import Histories
 from eigenmart.tasks.context import AnalysisContext
 from eigenmart.tasks.signal_values import signal_matrices
 from eigenmart.tasks.signals.plan import Plan
 
 
-def load_histories(step: AnalysisContext, panel: Panel, signals: Sequence[Signal], plan: Plan) -> Histories:
+def load_histories(step: AnalysisContext, panel: Panel, signals: Sequence[SealedSignal], plan: Plan) -> Histories:
     """A row for each trading day from a symbol's first close, with the columns that `signals` read."""
     wanted = {column for signal in signals for column in signal.columns}
     others = sorted({name for signal in signals for name in plan.inputs(signal)})

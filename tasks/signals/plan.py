@@ -8,10 +8,11 @@ from difflib import get_close_matches
 import polars as pl
 
 from eigenmart.errors import UserError
-from eigenmart.readers.signal_file import Entry, read_signals
 from eigenmart.signals.columns import OWN_COLUMNS, attribute_name
-from eigenmart.signals.definitions import Signal
+from eigenmart.signals.definitions import SealedSignal
 from eigenmart.tasks.context import AnalysisContext
+from eigenmart.user_code.signal_file import Entry
+from eigenmart.user_code.signal_runner import SignalRunner
 from eigenmart.words import some
 
 
@@ -20,21 +21,21 @@ class Plan:
     entries: dict[str, Entry]
     attributes: list[str]
     has_undated_sectors: bool
-    signals: dict[str, Signal] = field(default_factory=dict)  # those that have not been left out
+    signals: dict[str, SealedSignal] = field(default_factory=dict)  # those that have not been left out
     digests: dict[str, str] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
 
-    def source_of(self, column: str, reader: Signal) -> str:
+    def source_of(self, column: str, reader: SealedSignal) -> str:
         """The name of what a signal means by a column. An attribute may be spelled as its file has it."""
         is_exact = column in OWN_COLUMNS or (column in self.entries and column != reader.name)
         return column if is_exact else attribute_name(column)
 
-    def inputs(self, signal: Signal) -> list[str]:
+    def inputs(self, signal: SealedSignal) -> list[str]:
         """The other signals that it reads."""
         others = self.entries.keys() - {signal.name, *OWN_COLUMNS}
         return [column for column in signal.columns if column in others]
 
-    def lineage(self, name: str) -> set[Signal]:
+    def lineage(self, name: str) -> set[SealedSignal]:
         """The signal, and all those that it reads directly or through others."""
         return {self.signals[name]}.union(*map(self.lineage, self.inputs(self.signals[name])))
 
@@ -49,7 +50,7 @@ class Plan:
             readers = [other for other, signal in self.signals.items() if name in self.inputs(signal)]
             self.leave_out(dict.fromkeys(readers, f"reads {name}, which is left out"))
 
-    def generations(self) -> Iterator[list[Signal]]:
+    def generations(self) -> Iterator[list[SealedSignal]]:
         """Each reads only earlier ones. A signal that is left out meanwhile is not given."""
         done: set[str] = set()
         while ready := [s for name, s in self.signals.items() if name not in done and done.issuperset(self.inputs(s))]:
@@ -74,11 +75,11 @@ class Plan:
         return pl.DataFrame(rows, infer_schema_length=None)
 
 
-def read_plan(step: AnalysisContext) -> Plan:
+def read_plan(step: AnalysisContext, runner: SignalRunner) -> Plan:
     sectors = step.read("sector_history").drop_nulls("sector")
     attributes = step.query("signals/attribute_names")["attribute"].to_list()
     return make_plan(
-        _entries(step),
+        _entries(step, runner),
         attributes,
         has_sectors=bool(step.settings.sectors),
         has_undated_sectors=not sectors["is_dated"].all(),
@@ -103,11 +104,11 @@ def make_plan(
     return plan
 
 
-def _entries(step: AnalysisContext) -> list[Entry]:
+def _entries(step: AnalysisContext, runner: SignalRunner) -> list[Entry]:
     if not (file := step.settings.signals):
         return []
     try:
-        entries = read_signals((step.home / file).resolve(), file)
+        entries = runner.read((step.home / file).resolve(), file)
     except UserError as error:
         step.warn(f"Every signal is left out. {error}")
         return []
@@ -116,7 +117,7 @@ def _entries(step: AnalysisContext) -> list[Entry]:
     return entries
 
 
-def _missing_input(plan: Plan, signal: Signal, has_sectors: bool) -> str | None:
+def _missing_input(plan: Plan, signal: SealedSignal, has_sectors: bool) -> str | None:
     if "sector" in signal.neutral and not has_sectors:
         return "is neutral to sectors, and the universe has no `sectors` file"
     if both := [name for name in plan.inputs(signal) if name in plan.attributes]:

@@ -31,6 +31,17 @@ from helpers import doubled
 def week():
     return pl.col("level").pct_change(5).map_batches(doubled, pl.Float64)
 """
+UNRULY = """
+import os, time
+
+@signal(lookback=0)
+def hangs():
+    return pl.col("level").map_batches(lambda _: time.sleep(3600), pl.Float64)
+
+@signal(lookback=0)
+def exits():
+    return pl.col("level").map_batches(lambda _: os._exit(0), pl.Float64)
+"""
 # A worker says what it can see, and holds its batch for long enough to be cut off.
 HELPERS = """
 import os, sys, time
@@ -106,6 +117,18 @@ def test_a_cluster_that_has_lost_its_workers_ends_the_wait_and_is_then_refused(l
                 run_batch(partial(abs, -1))
     with pytest.raises(UserError, match="No Dask worker answered"):
         dask_cluster.connect(loopback.scheduler_address).__enter__()
+
+
+def test_a_signal_that_hangs_or_exits_on_a_worker_fails_alone(loopback, tmp_path, monkeypatch):
+    monkeypatch.setattr(dask_cluster, "WAIT_SECONDS", 30)
+    home = prepare(
+        tmp_path / "home", f'signal_time_limit = 5\n[compute]\ndask_scheduler = "{loopback.scheduler_address}"'
+    )
+    night = home.write("../signals.py", SIGNALS + UNRULY).night()
+    assert night.status == "partial"
+    assert "the signal hangs is left out. It was stopped at the time limit of 5 s." in night.error
+    assert "the signal exits is left out. It exited with code 0." in night.error
+    assert set(home.sql("from signals")["signal"]) == {"week"}
 
 
 def test_a_scheduler_that_does_not_answer_is_a_clear_error(tmp_path, monkeypatch):

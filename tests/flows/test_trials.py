@@ -1,7 +1,7 @@
 """A trial is counted when the user changes a signal's stored values, and at no other time."""
 
-import sys
 import tarfile
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 from homes import Home, assert_same_tables, built_once, copy_of, random_walks
 
-from eigenmart.readers import signal_file
+from eigenmart.user_code.signal_runner import SignalRunner
 from eigenmart.warehouse.recovery import CHECKSUM, checksum
 
 pytestmark = pytest.mark.slow
@@ -94,8 +94,8 @@ def test_new_days_corrections_and_late_scores_are_no_tries(home, tmp_path):
 
 def test_another_version_of_polars_is_no_try(home, monkeypatch):
     trials(home, 135)
-    digest = signal_file.formula_digest
-    monkeypatch.setattr(signal_file, "formula_digest", lambda *arguments: digest(*arguments)[::-1])
+    read = SignalRunner.read
+    monkeypatch.setattr(SignalRunner, "read", lambda *given: [replace(e, digest=e.digest[::-1]) for e in read(*given)])
     assert trials(lay_out(home, bars=corrected(100)), 137) == FIRST
 
 
@@ -132,7 +132,6 @@ def test_an_edit_of_a_helper_elsewhere_recomputes_all_of_history(home, tmp_path,
     for limit, n_tries in ((1, 1), (cap, 2), (cap, 2)):
         (library / "helper_tools.py").write_text(f"def capped(values):\n    return values.clip(-1, {limit})\n")
         assert trials(lay_out(home, SIGNALS + HELPED)).count("helped") == n_tries
-        del sys.modules["helper_tools"]
     stored = home.sql("select value from signals where signal = 'helped' order by symbol, date")["value"]
     np.testing.assert_allclose(stored, returns["total_return"].clip(-1, cap))
 

@@ -10,7 +10,8 @@ from homes import random_walks
 
 from eigenmart.signals.definitions import Signal
 from eigenmart.signals.evaluation import Histories
-from eigenmart.tasks.signals.computing import signal_values
+from eigenmart.user_code.signal_batch import signal_values
+from eigenmart.user_code.signal_file import seal
 
 level, returns, day = pl.col("level"), pl.col("returns"), pl.col("date")
 # B's closes stand still for a while, as those of a thin stock do.
@@ -23,7 +24,7 @@ HISTORIES = Histories(ROWS, np.repeat(np.arange(6), 900))
 
 
 def outcome(expression, lookback):
-    return signal_values(HISTORIES, [Signal("x", expression, lookback)], are_whole=True)[0]
+    return signal_values(HISTORIES, [seal(Signal("x", expression, lookback))], are_whole=True, announce=str)[0]
 
 
 @pytest.mark.parametrize(
@@ -118,6 +119,6 @@ def test_one_that_raises_takes_no_other_with_it():
         Signal(name, own, 0)
         for name, own in {"a": level, "b": level.head(3), "c": pl.col("symbol"), "d": -level}.items()
     ]
-    a, b, c, d = signal_values(HISTORIES, signals, are_whole=True)
+    a, b, c, d = signal_values(HISTORIES, list(map(seal, signals)), are_whole=True, announce=str)
     assert (b.startswith("raises ShapeError"), c.startswith("raises InvalidOperationError")) == (True, True)
     np.testing.assert_array_equal(a, -d)

@@ -1,25 +1,31 @@
-"""Runs the user's Python file of signals, and checks what it declares."""
+"""Runs the user's Python file of signals, and checks what it declares. Only the child process may call this."""
 
 import inspect
+import io
 import re
 import runpy
 import traceback
 from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
 
 from eigenmart.errors import UserError
-from eigenmart.readers.helper_modules import importing_from
 from eigenmart.signals.columns import LABEL_COLUMNS, STYLES
-from eigenmart.signals.definitions import Declaration, Signal, collecting
+from eigenmart.signals.definitions import Declaration, SealedSignal, Signal, collecting
 from eigenmart.signals.digests import calls_python, formula_digest
 from eigenmart.signals.honesty import MAX_LOOKBACK
+from eigenmart.user_code.helper_modules import importing_from
+
+# It is told the name of the signal whose code runs next, or None for code that belongs to no single signal.
+Announce = Callable[[str | None], None]
 
 MAX_SIGNALS = 1000
 _NEUTRAL = {"sector": "sector", "sectors": "sector", "style": "styles", "styles": "styles"} | {s: s for s in STYLES}
 _ACROSS_SYMBOLS = re.compile(r'\.over\((?:partition_by: )?\[col\("date"\)(?:\.dt\.date\(\)|\.\w*cast\(\w+\))?\]')
+_expressions: dict[bytes, pl.Expr] = {}
 
 
 @dataclass(frozen=True)
@@ -29,28 +35,65 @@ class Entry:
     name: str
     place: str  # the file and the line
     description: str | None
-    signal: Signal | None = None
+    signal: SealedSignal | None = None
     digest: str | None = None  # of its formula
-    calls_python: bool = False
     fault: str | None = None
 
 
-def read_signals(path: Path, shown: str) -> list[Entry]:
-    """In the file's order. `shown` is how messages name it."""
-    if not path.is_file():
-        raise UserError(f"There is no file {path}. Correct `signals` in the settings.")
-    with collecting() as declarations, importing_from(path.parent) as helpers:
+def read_signals(path: Path, shown: str, lost: Mapping[str, str], announce: Announce) -> list[Entry]:
+    """Returns the signals in the file's order. `shown` is how messages name the file.
+
+    `lost` has the fault of each signal that cost an earlier reading its process. Those are not built again.
+    """
+    built: list[tuple[Declaration, object]] = []
+
+    def build(declared: Declaration) -> None:
+        """Calls the function at once, while a loop's variables still have their values."""
+        result: object = None
+        # Each announcement restarts the clock, so an endless loop of signals must run out of them.
+        if str(declared.name) not in lost and len(built) < MAX_SIGNALS:
+            announce(str(declared.name))
+            try:
+                result = declared.function()
+            except BaseException as failure:
+                result = failure
+            announce(None)
+        built.append((declared, result))
+
+    with collecting(build), importing_from(path.parent) as helpers:
         try:
             runpy.run_path(str(path))
-        except (Exception, SystemExit) as failure:
+        except BaseException as failure:
             line = failure.lineno if isinstance(failure, SyntaxError) and failure.filename == str(path) else None
             line = line or _last_line(failure, path)
             raise UserError(f"{shown}{f', line {line}' if line else ''}: {describe(failure)}") from None
-    if len(declarations) > MAX_SIGNALS:
-        raise UserError(f"{shown} has {len(declarations):,} signals, which is over the limit of {MAX_SIGNALS:,}.")
-    counts = Counter(str(own.name) for own in declarations)
-    entries = (_entry(own, path, shown, counts[str(own.name)], helpers) for own in declarations)
-    return list({entry.name: entry for entry in entries}.values())
+    if len(built) > MAX_SIGNALS:
+        raise UserError(f"{shown} has {len(built):,} signals, which is over the limit of {MAX_SIGNALS:,}.")
+    faults = dict(lost)
+    for name, n_namesakes in Counter(str(declared.name) for declared, _ in built).items():
+        if n_namesakes > 1:
+            faults[name] = f"is the name of {n_namesakes} signals. Rename them, or give each a name= in a loop"
+    entries = {}
+    for declared, result in built:
+        announce(name := str(declared.name))  # Pickling a function can run the user's code too.
+        entries[name] = _entry(declared, result, path, shown, faults.get(name), helpers)
+    return list(entries.values())
+
+
+def unseal(sealed: SealedSignal) -> Signal:
+    """Takes the very expression that the file built, if this process has run the file."""
+    if sealed.formula not in _expressions:
+        _expressions[sealed.formula] = pl.Expr.deserialize(io.BytesIO(sealed.formula))
+    return Signal(sealed.name, _expressions[sealed.formula], sealed.lookback, sealed.is_ranked, sealed.neutral)
+
+
+def seal(signal: Signal) -> SealedSignal:
+    """Returns the signal in the form that may leave this process."""
+    formula = signal.expression.meta.serialize()
+    _expressions[formula] = signal.expression
+    return SealedSignal(
+        signal.name, formula, calls_python(signal), signal.columns, signal.lookback, signal.is_ranked, signal.neutral
+    )
 
 
 def describe(failure: BaseException) -> str:
@@ -64,30 +107,31 @@ def _last_line(failure: BaseException, path: Path) -> int | None:
     return lines[-1] if lines else None
 
 
-def _entry(declared: Declaration, path: Path, shown: str, n_namesakes: int, helpers: dict[str, bytes]) -> Entry:
+def _entry(
+    declared: Declaration, result: object, path: Path, shown: str, fault: str | None, helpers: dict[str, bytes]
+) -> Entry:
     name = str(declared.name)
     code = getattr(inspect.unwrap(declared.function), "__code__", None)
-    result = declared.result
     file = shown if not code or code.co_filename == str(path) else Path(code.co_filename).name
     place = f"{file}, line {code.co_firstlineno}" if code else file
     description = " ".join((declared.function.__doc__ or "").strip().split("\n\n")[0].split()) or None
-    if isinstance(result, Exception):
+    if isinstance(result, BaseException):
         line = _last_line(result, path)
         return Entry(name, f"{shown}, line {line}" if line else place, description, fault=f"raises {describe(result)}")
+    if fault:
+        return Entry(name, place, description, fault=fault)
     try:
-        if n_namesakes > 1:
-            raise UserError(f"is the name of {n_namesakes} signals. Rename them, or give each a name= in a loop")
-        signal = _checked(declared)
+        signal = _checked(declared, result)
         digest = formula_digest(signal, helpers)
-    except UserError as fault:
-        return Entry(name, place, description, fault=str(fault))
+    except UserError as refusal:
+        return Entry(name, place, description, fault=str(refusal))
     except Exception as failure:  # a function in it that cannot be pickled
         return Entry(name, place, description, fault=f"cannot be sent to the workers: {describe(failure)}")
-    return Entry(name, place, description, signal, digest, calls_python(signal))
+    return Entry(name, place, description, seal(signal), digest)
 
 
-def _checked(declared: Declaration) -> Signal:
-    name, expression, lookback, neutral = str(declared.name), declared.result, declared.lookback, declared.neutral
+def _checked(declared: Declaration, expression: object) -> Signal:
+    name, lookback, neutral = str(declared.name), declared.lookback, declared.neutral
     kinds = list(map(str, neutral)) if isinstance(neutral, list | tuple | set) else [str(neutral)] * bool(neutral)
     if not name.isidentifier() or name in LABEL_COLUMNS:
         raise UserError(f"needs a name of letters, digits and underscores, and none of {', '.join(LABEL_COLUMNS)}")

@@ -1,18 +1,18 @@
-import pickle
+import io
 import sys
 
 import polars as pl
 import pytest
 
 from eigenmart.errors import UserError
-from eigenmart.readers.signal_file import read_signals
+from eigenmart.user_code.signal_file import read_signals, unseal
 
 HEAD = "import polars as pl\nfrom eigenmart import signal\nlevel = pl.col('level')\n"
 
 
 def read(tmp_path, text, encoding="utf-8"):
     (tmp_path / "signals.py").write_text(HEAD + text, encoding=encoding)
-    return {entry.name: entry for entry in read_signals(tmp_path / "signals.py", "signals.py")}
+    return {entry.name: entry for entry in read_signals(tmp_path / "signals.py", "signals.py", {}, announce=str)}
 
 
 def test_only_a_change_of_formula_changes_the_digest(tmp_path):
@@ -33,7 +33,9 @@ def test_a_loop_makes_a_signal_for_each_of_its_values(tmp_path):
         tmp_path,
         "for n in (1, 2):\n    @signal(lookback=n, name=f'lag_{n}')\n    def _():\n        return level.shift(n)\n",
     )
-    found = pl.DataFrame({"level": [1, 2, 3]}).select(**{name: own.signal.expression for name, own in entries.items()})
+    found = pl.DataFrame({"level": [1, 2, 3]}).select(
+        **{name: unseal(own.signal).expression for name, own in entries.items()}
+    )
     assert found.row(-1, named=True) == {"lag_1": 2, "lag_2": 1}
 
 
@@ -41,9 +43,9 @@ def test_a_module_beside_the_file_is_read_anew_and_its_code_travels(tmp_path):
     text = "import mine\n@signal(lookback=0)\ndef a():\n    return level.map_batches(mine.scaled, pl.Float64)\n"
     for factor in (2, 3):
         (tmp_path / "mine.py").write_text(f"def scaled(values):\n    return {factor} * values\n")
-        sent = pickle.dumps(read(tmp_path, text)["a"].signal)
+        sent = io.BytesIO(read(tmp_path, text)["a"].signal.formula)
         assert "mine" not in sys.modules
-        assert pl.DataFrame({"level": [1.0]}).select(pickle.loads(sent).expression).item() == factor
+        assert pl.DataFrame({"level": [1.0]}).select(pl.Expr.deserialize(sent)).item() == factor
 
 
 def test_the_order_of_a_set_does_not_change_the_digest(tmp_path):
@@ -68,25 +70,7 @@ def test_the_order_of_a_set_does_not_change_the_digest(tmp_path):
 )
 def test_a_python_function_in_a_formula_is_noticed(tmp_path, body, calls_python):
     entry = read(tmp_path, f"import numpy as np\n@signal(lookback=1)\ndef a():\n    return {body}\n")["a"]
-    assert (entry.fault, entry.calls_python) == (None, calls_python)
-
-
-def test_a_module_from_another_folder_is_read_anew_and_changes_the_digests_of_its_callers(tmp_path, monkeypatch):
-    (library := tmp_path / "library").mkdir()
-    (home := tmp_path / "home").mkdir()
-    (library / "far_tools.py").write_text("import far_factor\ndef scaled(x):\n    return far_factor.get() * x\n")
-    monkeypatch.syspath_prepend(library)
-    text = "import far_tools\n@signal(lookback=0)\ndef a():\n    return level.map_batches(far_tools.scaled, pl.Float64)"
-    text += "\n@signal(lookback=0)\ndef b():\n    return level\n"
-    digests = []
-    for factor in (2, 2, 3):
-        # A cached function can be pickled only by its name.
-        (library / "far_factor.py").write_text(f"import functools\n@functools.cache\ndef get():\n    return {factor}")
-        entries = read(home, text)
-        assert pl.DataFrame({"level": [1.0]}).select(entries["a"].signal.expression).item() == factor
-        digests.append((entries["a"].digest, entries["b"].digest))
-    assert digests[0] == digests[1]
-    assert (digests[2][0] != digests[0][0], digests[2][1]) == (True, digests[0][1])
+    assert (entry.fault, entry.signal.calls_python) == (None, calls_python)
 
 
 @pytest.mark.parametrize(
@@ -96,6 +80,7 @@ def test_a_module_from_another_folder_is_read_anew_and_changes_the_digests_of_it
         ("@signal(lookback=-1)", "level", 4, "needs a lookback"),
         ("@signal(lookback=2.5)", "level", 4, "needs a lookback"),
         ("@signal(lookback=1)", "level.rolling_men(3)", 6, "raises AttributeError"),
+        ("@signal(lookback=1)", "__import__('sys').exit(3)", 6, "raises SystemExit: 3"),
         ("@signal(lookback=1)", "None", 4, "must return a polars expression, and not NoneType"),
         ("@signal(lookback=1)", "pl.all()", 4, "must name each column"),
         ("@signal(lookback=1)", "level.rank().over('date')", 4, "Use rank=True"),

@@ -1,4 +1,4 @@
-"""Lets the signals file import the user's own modules, and has every reading of the file import them anew."""
+"""Lets the signals file import the user's own modules."""
 
 import site
 import sys
@@ -8,8 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 _INSTALLED = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
-# The modules from other folders that the last reading imported.
-_kept: set[str] = set()
 
 
 @contextmanager
@@ -17,10 +15,8 @@ def importing_from(folder: Path) -> Iterator[dict[str, bytes]]:
     """Yields a dictionary that afterwards has the source of each module of the user's from another folder.
 
     The modules in `folder` are forgotten at once, so that a pickle carries their code to Dask. The others may hold
-    what cannot be pickled, so they stay imported until the next reading.
+    what cannot be pickled, so they stay imported.
     """
-    while _kept:
-        sys.modules.pop(_kept.pop(), None)
     known, writes_bytecode = set(sys.modules), sys.dont_write_bytecode
     sources: dict[str, bytes] = {}
     sys.path.append(str(folder))
@@ -37,7 +33,6 @@ def importing_from(folder: Path) -> Iterator[dict[str, bytes]]:
                 del sys.modules[name]
             elif package not in known and _is_users_source(file):
                 sources[name] = file.read_bytes()
-        _kept.update(sources)
 
 
 def _is_users_source(file: Path) -> bool:
