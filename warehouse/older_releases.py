@@ -33,7 +33,7 @@ def open_in_this_format(home: Path) -> DuckDBPyConnection:
 
 
 def _migrated_in_memory(release: Path, migrations: list[str]) -> DuckDBPyConnection:
-    from eigenmart.warehouse.schema import declarations  # `status` does not wait for this import on other days
+    from eigenmart.warehouse.schema import declarations, macros  # on other days, `status` does not wait for this
 
     connection = duckdb.connect(config={"autoinstall_known_extensions": False})
     allow_spilling(connection)
@@ -42,5 +42,5 @@ def _migrated_in_memory(release: Path, migrations: list[str]) -> DuckDBPyConnect
     stored = [name for (name,) in connection.sql(read_sql("versions/released_tables")).fetchall()]
     linked = {name for name in stored if name.startswith("history.") and name not in altered}
     copies = [f"create {'view' if name in linked else 'table'} {name} as from released.{name}" for name in stored]
-    connection.execute(";\n".join([*copies, *migrations, *declarations(without_tables=linked)]))
+    connection.execute(";\n".join([*copies, *migrations, *declarations(without_tables=linked), *macros()]))
     return connection

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Collection, Iterator
 from graphlib import TopologicalSorter
+from uuid import uuid4
 
 from duckdb import DuckDBPyConnection
 
@@ -21,32 +22,50 @@ _ROW_GENERATORS = {"generate_series", "range", "unnest"}
 
 
 def install(connection: DuckDBPyConnection) -> None:
-    """Migrate an older format. If the declarations have changed, add missing tables and renew views and macros."""
+    """Migrate an older format. If the declarations have changed, add missing tables and renew the views.
+
+    The macros are renewed every time, because each release needs an id that no other has, even in a copy of the home.
+    """
     migrations, statements = pending_migrations(connection), list(declarations())
     digest = hashlib.sha256("".join(statements).encode()).hexdigest()
     if migrations or connection.sql("select declarations from warehouse_format").fetchall() != [(digest,)]:
         dropped = [drop for (drop,) in connection.sql(read_sql("versions/drop_derived")).fetchall()]
         record = read_sql("versions/format").format(version=format_version(), declarations=digest)
         connection.execute(";\n".join(["begin", *dropped, *migrations, *statements, record, "commit"]))
+    connection.execute(";\n".join(["begin", *macros(), "commit"]))
 
 
 def declarations(without_tables: Collection[str] = ()) -> Iterator[str]:
-    """The statements that create every missing table, and all views and macros."""
+    """The statements that create every missing table, and all views."""
     for log in catalog.logs().values():
         yield from _create_table(log.name, log.comment, log.columns)
-    yield read_sql("versions/kept_run")
-    for log in catalog.logs().values():
-        yield _at_macro(log, f"select {log.column_list} from {log.name} where run_id <= kept_run(at_run)")
     for table in catalog.tables().values():
         if (stored := f"history.{table.name}") not in without_tables:
             comment = f"Every version of every row of {table.name}."
             yield from _create_table(stored, comment, table.columns + VERSION_COLUMNS)
+    for relation in _versioned():
+        yield from _create_view(relation)
 
+
+def macros() -> Iterator[str]:
+    """The statements that create or replace all macros, with a new id that ties them to one database."""
+    release_id = uuid4().hex
+    yield read_sql("versions/require_release").format(release_id=release_id)
+    yield read_sql("versions/kept_run").format(release_id=release_id)
+    selects = {
+        log.name: f"select {log.column_list} from {log.name} where run_id <= kept_run(at_run)"
+        for log in catalog.logs().values()
+    }
+    selects |= {relation.name: _select_past(relation) for relation in _versioned()}
+    for name, select in selects.items():
+        yield read_sql("versions/at_macro").format(name=name, select=select, release_id=release_id)
+
+
+def _versioned() -> list[Relation]:
+    """The versioned tables and the views, each after all that it reads."""
     versioned = catalog.tables() | catalog.views()
     sources = {name: _sources(relation) for name, relation in versioned.items()}
-    for name in TopologicalSorter(sources).static_order():
-        if name in versioned:
-            yield from _publish(versioned[name], sources[name])
+    return [versioned[name] for name in TopologicalSorter(sources).static_order() if name in versioned]
 
 
 def _sources(relation: Relation) -> list[str]:
@@ -65,17 +84,22 @@ def _create_table(name: str, comment: str, columns: tuple[Column, ...]) -> Itera
     yield from _comments("table", name, comment, columns)
 
 
-def _publish(relation: Relation, sources: list[str]) -> Iterator[str]:
-    # A view's past is the same query, with each of its sources shadowed by that source's past.
-    present: dict[str, str] = {}
-    past = {source: f"select * from {source}_at(at_run)" for source in sources}
-    if table := catalog.tables().get(relation.name):
-        names = {"table": table.name, "columns": table.column_list}
-        present[table.name] = read_sql("versions/current_rows").format(**names)
-        past[table.name] = read_sql("versions/rows_at").format(**names)
-    yield f"create view {relation.name} as {_select(relation, present)}"
+def _create_view(relation: Relation) -> Iterator[str]:
+    yield f"create view {relation.name} as {_select(relation, _stored_rows(relation, 'current_rows'))}"
     yield from _comments("view", relation.name, relation.comment, relation.columns)
-    yield _at_macro(relation, _select(relation, past))
+
+
+def _select_past(relation: Relation) -> str:
+    """A view's past is the same query, with each of its sources shadowed by that source's past."""
+    past = {source: f"select * from {source}_at(at_run)" for source in _sources(relation)}
+    return _select(relation, past | _stored_rows(relation, "rows_at"))
+
+
+def _stored_rows(relation: Relation, query_name: str) -> dict[str, str]:
+    """Returns the relation's name with the query of its history table, or nothing if it is only a view."""
+    if not (table := catalog.tables().get(relation.name)):
+        return {}
+    return {table.name: read_sql(f"versions/{query_name}").format(table=table.name, columns=table.column_list)}
 
 
 def _select(relation: Relation, shadows: dict[str, str]) -> str:
@@ -87,10 +111,6 @@ def _select(relation: Relation, shadows: dict[str, str]) -> str:
         return select
     named = ", ".join(f"{name} as (\n{query}\n)" for name, query in shadows.items())
     return f"with {named} {select}"
-
-
-def _at_macro(relation: Relation, select: str) -> str:
-    return read_sql("versions/at_macro").format(name=relation.name, select=select)
 
 
 def _comments(kind: str, name: str, comment: str, columns: tuple[Column, ...]) -> Iterator[str]:

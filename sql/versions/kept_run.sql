@@ -1,8 +1,8 @@
 -- The run's id, or an error where the warehouse cannot show that run.
-create macro kept_run(wanted) as (
+create or replace macro kept_run(wanted) as (
     select
         case
-            when count(*) = 1 then wanted
+            when require_release('{release_id}') and count(*) = 1 then wanted
             else error(concat(
                 'Run ', wanted, ' is unknown, failed or pruned. ',
                 'These can be read: select run_id from runs where is_kept'
