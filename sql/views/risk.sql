@@ -193,7 +193,7 @@ with forecasts as (
         *,
         horizon_days + timing_multiple ^ 2 - 1 as n_days,
         -- Runs that stored no active multiple left the other multiple out of the volatility.
-        volatility / if(active_timing_multiple is null, 1, timing_multiple) as lasting_volatility
+        volatility / case when active_timing_multiple is null then 1 else timing_multiple end as lasting_volatility
     from risk_forecasts
     cross join (values (1), (10), (21)) as horizons (horizon_days)
 )
