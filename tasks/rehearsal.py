@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 
 import duckdb
 
+from eigenmart.errors import UserError
 from eigenmart.settings.universe import UniverseSettings
 from eigenmart.tasks.book_files import BookFiles
 from eigenmart.tasks.changes import FIRST_BUILD, SETTINGS, Causes, Changes
@@ -81,7 +82,7 @@ class Rehearsal:
 
 @contextmanager
 def rehearse(home: Path) -> Iterator[Rehearsal]:
-    with TemporaryDirectory(prefix="eigenmart-check-") as folder:
+    with _folder_for_copy(home) as folder:
         copy = Path(folder, DATABASE)
         if release := current_release(home):
             shutil.copyfile(release, copy)
@@ -91,3 +92,14 @@ def rehearse(home: Path) -> Iterator[Rehearsal]:
             schema.install(connection)
             last_run: int = Store(connection, 0).query("last_run").item()
             yield Rehearsal(home, Path(folder), Store(connection, last_run + 1))
+
+
+def _folder_for_copy(home: Path) -> "TemporaryDirectory[str]":
+    """The home folder serves only where the system has no writable temporary folder."""
+    for parent in (None, home):
+        with suppress(OSError):
+            return TemporaryDirectory(prefix=".eigenmart-check-", dir=parent)
+    raise UserError(
+        f"The check works on a copy of the warehouse, and can write neither to a temporary folder nor to {home}. "
+        "Set TMPDIR to a folder that it may write to."
+    )

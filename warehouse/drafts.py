@@ -14,6 +14,7 @@ from tempfile import mkdtemp
 import duckdb
 from duckdb import DuckDBPyConnection
 
+from eigenmart.warehouse.connections import open_file
 from eigenmart.warehouse.early_copy import sync
 from eigenmart.warehouse.quoting import quote_text
 from eigenmart.warehouse.recovery import CHECKSUM, Base, checksum, copy_base
@@ -69,7 +70,7 @@ class Draft:
         fault = self.base.unsound.get(old)
         if not fault:
             try:
-                with duckdb.connect(old / DATABASE, read_only=True) as connection:
+                with open_file(old / DATABASE) as connection:
                     if not _kept_runs(connection) <= self.base_runs:
                         fault = "shows runs that the newer ones do not"
             except duckdb.Error:

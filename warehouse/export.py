@@ -15,7 +15,6 @@ from eigenmart.errors import UserError
 from eigenmart.warehouse import catalog
 from eigenmart.warehouse.past_runs import show_run
 from eigenmart.warehouse.quoting import quote_name
-from eigenmart.warehouse.read_only import allow_spilling
 from eigenmart.warehouse.releases import open_release
 from eigenmart.warehouse.spreadsheets import as_inert_text
 
@@ -29,7 +28,6 @@ def export(
     """One file for each of `tables`, or for all but the training set. Files appear only once all are written."""
     with open_release(home) as connection:
         files = {name: folder / f"{name}.{file_format}" for name in _chosen(connection, tables)}
-        allow_spilling(connection)
         run = show_run(connection, run_id)
         try:
             folder.mkdir(parents=True, exist_ok=True)

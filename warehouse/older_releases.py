@@ -10,9 +10,9 @@ from pathlib import Path
 import duckdb
 from duckdb import DuckDBPyConnection
 
+from eigenmart.warehouse.connections import open_in_memory
 from eigenmart.warehouse.migrations import pending_migrations
 from eigenmart.warehouse.quoting import quote_text
-from eigenmart.warehouse.read_only import allow_spilling
 from eigenmart.warehouse.releases import open_release, require_release, unreadable
 from eigenmart.warehouse.sql_files import read_sql
 
@@ -35,8 +35,7 @@ def open_in_this_format(home: Path) -> DuckDBPyConnection:
 def _migrated_in_memory(release: Path, migrations: list[str]) -> DuckDBPyConnection:
     from eigenmart.warehouse.schema import declarations, macros  # on other days, `status` does not wait for this
 
-    connection = duckdb.connect(config={"autoinstall_known_extensions": False})
-    allow_spilling(connection)
+    connection = open_in_memory()
     connection.execute(f"attach {quote_text(str(release))} as released (read_only); create schema history")
     altered = set(re.findall(r"history\.\w+", "\n".join(migrations)))
     stored = [name for (name,) in connection.sql(read_sql("versions/released_tables")).fetchall()]

@@ -1,36 +1,18 @@
 """Lets a user's query read, and keeps it from changing anything."""
 
 import re
-from functools import cache
-from tempfile import TemporaryDirectory
-from uuid import uuid4
 
 import duckdb
 from duckdb import DuckDBPyConnection, StatementType
 
 from eigenmart.errors import UserError
-from eigenmart.warehouse.quoting import quote_text
-
-
-def allow_spilling(connection: DuckDBPyConnection) -> None:
-    """A query that outgrows memory would write beside the release, where a reader's account may not."""
-    [(folder,)] = connection.sql("select current_setting('temp_directory')").fetchall()
-    if folder.endswith(".tmp"):  # or another connection of this process has chosen already
-        connection.execute(f"set temp_directory = {quote_text(f'{_private_folder().name}/{uuid4().hex}')}")
-
-
-@cache
-def _private_folder() -> "TemporaryDirectory[str]":
-    """Deleted when the process ends."""
-    return TemporaryDirectory(prefix="eigenmart-")
 
 
 def sandbox(connection: DuckDBPyConnection) -> None:
     """A read-only connection alone still reads and writes other files."""
-    if connection.sql("select current_setting('lock_configuration')").fetchall() != [(True,)]:
-        connection.execute("set enable_progress_bar = false")
-        connection.execute("set enable_external_access = false")
-        connection.execute("set lock_configuration = true")
+    connection.execute("set enable_progress_bar = false")
+    connection.execute("set enable_external_access = false")
+    connection.execute("set lock_configuration = true")
 
 
 def require_one_read(connection: DuckDBPyConnection, query: str) -> None:

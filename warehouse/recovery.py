@@ -10,6 +10,7 @@ import xxhash
 
 from eigenmart.errors import UserError
 from eigenmart.warehouse import journal
+from eigenmart.warehouse.connections import open_file
 from eigenmart.warehouse.quoting import quote_name
 from eigenmart.warehouse.releases import DATABASE, current_release, linked_folder, release_folders, release_number
 from eigenmart.warehouse.reuse import copy_release
@@ -84,7 +85,7 @@ def _copy_if_sound(folder: Path, copy: Path) -> bool:
 def _reads_in_full(file: Path, run_id: int) -> bool:
     """DuckDB checks each block as it reads it. A run's row in `runs` is the last thing that it writes."""
     try:
-        with duckdb.connect(file, read_only=True) as connection:
+        with open_file(file) as connection:
             for names in connection.sql("select schema_name, table_name from duckdb_tables()").fetchall():
                 connection.sql(f"select max(hash(columns(*))) from {'.'.join(map(quote_name, names))}").fetchall()
             return connection.sql(read_sql("queries/last_run")).fetchall() == [(run_id,)]

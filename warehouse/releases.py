@@ -11,6 +11,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from eigenmart.errors import UserError
+from eigenmart.warehouse.connections import open_file
 from eigenmart.warehouse.migrations import stored_format
 
 DATABASE = "warehouse.duckdb"
@@ -18,7 +19,7 @@ _NUMBERED = re.compile(r"\d+(\.\d+)?")
 
 
 def current_release(home: Path) -> Path | None:
-    """The file that the link points to. Opening it, not the link, keeps DuckDB from reusing an older one."""
+    """The file that the link points to."""
     link = home / DATABASE
     return link.resolve() if link.exists() else None
 
@@ -37,9 +38,7 @@ def require_release(home: Path) -> Path:
 def open_release(home: Path) -> DuckDBPyConnection:
     """A read-only connection to the last release. Close it, or use it in a `with`."""
     try:
-        # With options, DuckDB would refuse the same process's other connections to the file.
-        connection = duckdb.connect(require_release(home), read_only=True)
-        connection.execute("set autoinstall_known_extensions = false")
+        connection = open_file(require_release(home))
         stored_format(connection)
     except duckdb.Error as error:
         raise unreadable(error) from None

@@ -19,7 +19,7 @@ from eigenmart.warehouse.migrations import stored_format
 from eigenmart.warehouse.older_releases import open_in_this_format
 from eigenmart.warehouse.past_runs import show_run
 from eigenmart.warehouse.quoting import quote_name
-from eigenmart.warehouse.read_only import allow_spilling, require_one_read, without_ending
+from eigenmart.warehouse.read_only import require_one_read, without_ending
 from eigenmart.warehouse.sql_files import read_sql
 from eigenmart.words import some
 
@@ -35,7 +35,6 @@ class Warehouse:
     def __init__(self, home: Path, run: int | None = None) -> None:
         self.home, self._connection = home, open_in_this_format(home)
         self._connection.execute("set enable_progress_bar = false")
-        allow_spilling(self._connection)
         self.run = show_run(self._connection, run)
 
     def __repr__(self) -> str:

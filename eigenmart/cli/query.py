@@ -15,7 +15,7 @@ from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
 from eigenmart.errors import UserError
 from eigenmart.warehouse.older_releases import open_in_this_format
-from eigenmart.warehouse.read_only import allow_spilling, require_one_read, sandbox, without_ending
+from eigenmart.warehouse.read_only import require_one_read, sandbox, without_ending
 from eigenmart.warehouse.spreadsheets import as_inert_text
 
 TABLE_ROWS = 200
@@ -27,7 +27,6 @@ def print_query(home: Path, query: str, output: Literal["table", "csv", "json"])
     """CSV and JSON hold every row at full precision. A table is for reading: rounded, and cut at `TABLE_ROWS`."""
     with open_in_this_format(home) as connection:
         try:
-            allow_spilling(connection)
             sandbox(connection)
             require_one_read(connection, query)
             rows = connection.sql(without_ending(query))

@@ -17,7 +17,6 @@ from eigenmart.settings.universe import WITHOUT_EFFECT_ON_RESULTS, UniverseSetti
 from eigenmart.warehouse.diff import TableDiff, diff_tables
 from eigenmart.warehouse.migrations import stored_format
 from eigenmart.warehouse.prune import plan_pruning, prune
-from eigenmart.warehouse.read_only import allow_spilling
 from eigenmart.warehouse.releases import open_release, require_release
 from eigenmart.warehouse.sql_files import read_sql
 from eigenmart.words import count, some
@@ -25,7 +24,6 @@ from eigenmart.words import count, some
 
 def describe_diff(home: Path, run_a: int, run_b: int) -> str:
     with open_release(home) as connection:
-        allow_spilling(connection)
         try:
             reasons = list(_reasons(connection, run_a, run_b))
         except duckdb.InvalidInputException as error:

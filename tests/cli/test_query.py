@@ -161,16 +161,15 @@ def test_rows_stream_and_a_closed_pipe_is_quiet_and_nothing_heavy_is_imported(to
 def test_an_account_that_may_only_read_can_run_a_query_that_spills(built):
     script = """
 import os, pathlib, sys
-import duckdb
-from eigenmart.cli.query import print_query
+from eigenmart.cli import query
+from eigenmart.cli.query import print_query, sandbox
 
 home = pathlib.Path(sys.argv[1])
 print_query(home, "select 1", "csv")  # imports what it needs while it still may
-held = duckdb.connect((home / "warehouse.duckdb").resolve(), read_only=True)
-held.execute("set memory_limit = '80MB'; set threads = 1")
+query.sandbox = lambda connection: sandbox(connection.execute("set memory_limit = '80MB'; set threads = 1"))
 if os.geteuid() == 0:
-    from eigenmart.warehouse import read_only
-    read_only._private_folder.cache_clear()
+    from eigenmart.warehouse import connections
+    connections._private_folder.cache_clear()
     os.setuid(65534)
 print_query(home, "select count(*) from (select distinct md5(range::varchar) from range(3000000))", "csv")
 """
