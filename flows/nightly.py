@@ -18,6 +18,7 @@ from eigenmart.flows.prefect_server import end_with_schedule
 from eigenmart.flows.run_record import Run, open_run
 from eigenmart.flows.universe_night import UniverseNight
 from eigenmart.flows.workers import start_workers
+from eigenmart.paths import local_path
 from eigenmart.settings.home import cache_folder
 from eigenmart.tasks.positions.stored import kept_nights
 from eigenmart.warehouse import catalog, journal
@@ -35,7 +36,7 @@ def nightly(
     `retry` counts how often the schedule has tried again tonight.
     """
     end_with_schedule()
-    home = home.resolve()
+    home = local_path(home, "home").resolve()
     with journaled(home, as_of) as entry:
         entry.started_at = journal.now()
         settings, books = load_settings_and_keep_books(home, as_of, accept_losses)

@@ -14,6 +14,7 @@ from eigenmart.api.stored_model import StoredRiskModel, load_risk_model
 from eigenmart.errors import UserError
 from eigenmart.numerics.long_form import as_matrix
 from eigenmart.numerics.observations import dated_frame
+from eigenmart.paths import local_path
 from eigenmart.warehouse import catalog
 from eigenmart.warehouse.migrations import stored_format
 from eigenmart.warehouse.older_releases import open_in_this_format
@@ -26,7 +27,8 @@ from eigenmart.words import some
 
 def open(home: str | os.PathLike[str] | None = None, run: int | None = None) -> "Warehouse":
     """The warehouse in `home`, as `run` left it. The defaults are the commands' home folder and the latest run."""
-    return Warehouse(Path(home or os.environ.get("EIGENMART_HOME", "")).expanduser().resolve(), run)
+    folder = local_path(home or os.environ.get("EIGENMART_HOME", ""), "home" if home else "EIGENMART_HOME")
+    return Warehouse(folder.expanduser().resolve(), run)
 
 
 class Warehouse:

@@ -10,6 +10,7 @@ from typing import Annotated, Literal
 import typer
 
 from eigenmart.errors import UserError
+from eigenmart.paths import local_path
 from eigenmart.words import count
 
 app = typer.Typer(
@@ -20,11 +21,16 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+
+def _home_folder(path: Path) -> Path:
+    return local_path(path, "--home or EIGENMART_HOME").resolve()
+
+
 Home = Annotated[
     Path,
     typer.Option(
         envvar="EIGENMART_HOME",
-        resolve_path=True,
+        callback=_home_folder,
         file_okay=False,
         help="Folder of the settings and the results.",
     ),
@@ -166,6 +172,7 @@ def risk(
     from eigenmart.cli.risk import Question, answer, remarks, title, write_covariance
     from eigenmart.cli.sections import print_remarks, print_sections
 
+    covariance = covariance and local_path(covariance, "--covariance")
     with Warehouse(home) as warehouse:
         if covariance:
             if shares or value or weight or replay or shock or since:
@@ -214,6 +221,7 @@ def export(
     from eigenmart.progress import progress
     from eigenmart.warehouse.export import export
 
+    folder = local_path(folder, "The folder to export to")
     with progress("export"):
         files = export(home, folder, file_format, run_id, table or [])
     print(f"Wrote {count(len(files), 'file')} in {folder}")

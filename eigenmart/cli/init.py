@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from eigenmart.errors import UserError
 from eigenmart.numerics.windows import MIN_SYMBOLS
+from eigenmart.paths import local_path
 from eigenmart.readers import read_prices
 from eigenmart.settings.home import SETTINGS_FILE, require_usable_path
 from eigenmart.settings.universe import PriceColumns
@@ -63,9 +64,10 @@ def _from_yahoo(home: Path) -> tuple[str, list[str]]:
 
 
 def _from_files(home: Path, prices: str, reading: dict[str, Any]) -> tuple[str, list[str]]:
+    typed = local_path(prices, "--prices")
     files = read_prices([prices], Path.cwd(), **reading)
     # The user typed the path from where they stand, but the settings count from their own folder.
-    pattern = Path(prices).expanduser().resolve()
+    pattern = typed.expanduser().resolve()
     written = pattern.relative_to(home) if pattern.is_relative_to(home) else pattern
     source = "\n".join(f"{key} = {_toml(value)}" for key, value in {"prices": str(written), **reading}.items())
     symbols = files.bars["symbol"].unique().sort().to_list()

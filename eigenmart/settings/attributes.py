@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
-from eigenmart.settings.section import SettingsSection, column_map
+from eigenmart.settings.section import LocalPath, SettingsSection, column_map
 
 MaxAge = int | Literal["never"]
 AttributeColumns = Annotated[
@@ -27,7 +27,7 @@ def _check_where(where: object) -> object:
 
 
 class AttributeFile(SettingsSection):
-    file: Annotated[str, Field(min_length=1)]
+    file: Annotated[LocalPath, Field(min_length=1)]
     # With None, each attribute's limit follows from the usual gap between its values.
     max_age: Annotated[MaxAge | None, BeforeValidator(_check_max_age)] = None
     columns: AttributeColumns | None = None

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from eigenmart.settings.ingest import Currency, Exchange
-from eigenmart.settings.section import SettingsSection, column_map, fraction
+from eigenmart.settings.section import LocalPath, SettingsSection, column_map, fraction
 
 _BOOK_COLUMNS = (
     "symbol", "date", "weight", "value", "shares", "side", "price", "name", "account", "currency", "exchange", "id",
@@ -50,7 +50,7 @@ class BookReading(SettingsSection):
 
 
 class BookSettings(BookReading):
-    file: Annotated[str, Field(min_length=1)]
+    file: Annotated[LocalPath, Field(min_length=1)]
     start: date | None = None
     benchmark: str | None = None
     limits: Limits = Limits()

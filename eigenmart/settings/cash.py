@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
-from eigenmart.settings.section import column_map
+from eigenmart.settings.section import column_map, require_no_url
 
 _FILE = re.compile(r"[/\\]|\.(csv|tsv|txt|parquet|pq|xls[xm]?|ods|json|zip|gz|bz2|xz|zst)$", re.IGNORECASE)
 _NUMBER_IN_QUOTES = re.compile(r"[-+]?\d*[.,]\d+|\d?|.*%")
@@ -23,7 +23,7 @@ def is_file(cash_rate: str) -> bool:
 def _check(value: object) -> object:
     if isinstance(value, str) and value.strip().upper() in _YAHOO_YIELDS:
         raise ValueError(f"is a yield, and a symbol here must have a price. {USE_A_FUND_OR_A_FILE}")
-    is_name = isinstance(value, str) and not _NUMBER_IN_QUOTES.fullmatch(value.strip()) and "://" not in value
+    is_name = isinstance(value, str) and not _NUMBER_IN_QUOTES.fullmatch(require_no_url(value).strip())
     is_rate = isinstance(value, int | float) and not isinstance(value, bool) and -0.1 <= value <= 0.5
     if is_name or is_rate:
         return value

@@ -4,14 +4,15 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from eigenmart.paths import NO_URL, is_url
 from eigenmart.prices.currencies import currency_code
 from eigenmart.prices.exchanges import zone_of_exchange
 from eigenmart.settings.section import SettingsSection, VariableName
 
 
 def _refuse_url(path: str) -> str:
-    if "://" in path:
-        raise ValueError('takes no URL. For PostgreSQL, write { url_env = "NAME", table = "..." } and set NAME to it')
+    if is_url(path):
+        raise ValueError(f'{NO_URL}. For PostgreSQL, write {{ url_env = "NAME", table = "..." }} and set NAME to it')
     return path
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from eigenmart.errors import UserError
+from eigenmart.paths import is_url
 from eigenmart.settings.books import BookSettings, Limits
 from eigenmart.settings.home import require_settings
 from eigenmart.settings.ingest import DatabaseSource, ListingSettings
@@ -91,7 +92,7 @@ def _explain(problem: ErrorDetails, written: dict[str, Any]) -> str:
     message = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
     if isinstance(problem["input"], dict):
         return f"{name}: {message}."
-    if location[-1] == "url_env" or "://" in str(problem["input"]):  # the mistake is to write the secret itself
+    if location[-1] == "url_env" or is_url(str(problem["input"])):  # the mistake is to write the secret itself
         return f"{name}: {message}."
     return f"{name} = {problem['input']!r}: {message}."
 

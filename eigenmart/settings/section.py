@@ -5,6 +5,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
 
+from eigenmart.paths import NO_URL, is_url
+
 
 def _require_identifier(name: str) -> str:
     if not name.isidentifier():
@@ -12,7 +14,14 @@ def _require_identifier(name: str) -> str:
     return name
 
 
+def require_no_url(path: str) -> str:
+    if is_url(path):
+        raise ValueError(NO_URL)
+    return path
+
+
 VariableName = Annotated[str, AfterValidator(_require_identifier)]
+LocalPath = Annotated[str, AfterValidator(require_no_url)]
 
 
 class SettingsSection(BaseModel):

@@ -13,7 +13,7 @@ from eigenmart.settings.cash import CashRate, CashRateColumns, is_file
 from eigenmart.settings.ingest import Currency, ListingSettings, PriceSource, QualitySettings, YahooSettings
 from eigenmart.settings.risk import ResidualSettings, RiskSettings
 from eigenmart.settings.scenarios import CRISES, Scenario
-from eigenmart.settings.section import SettingsSection, column_map
+from eigenmart.settings.section import LocalPath, SettingsSection, column_map
 from eigenmart.settings.strategies import CustomStrategy
 from eigenmart.signals.indicators import Average, Family, RangeAverage
 from eigenmart.structure.clustering import Distance, Linkage
@@ -188,17 +188,17 @@ class UniverseSettings(SettingsSection):
 
     prices: Annotated[list[PriceSource], BeforeValidator(_as_list), NotEmpty]
     symbols: Annotated[list[str], NotEmpty] | None = None
-    members: str | None = None
-    sectors: str | None = None
+    members: LocalPath | None = None
+    sectors: LocalPath | None = None
     attributes: AttributeFiles = []
-    signals: str | None = None
+    signals: LocalPath | None = None
     benchmark: str | None = None
     indicator_studies: list[str] = []
     holdings: Books = {}
-    overrides: str | None = None
-    renames: str | None = None
+    overrides: LocalPath | None = None
+    renames: LocalPath | None = None
     currency: Currency | None = None
-    fx: str | None = None
+    fx: LocalPath | None = None
     start: date | None = None
     end: date | None = None
     days_per_year: Annotated[int, Field(ge=200, le=366)] | None = None
