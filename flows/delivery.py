@@ -6,11 +6,13 @@ from functools import partial
 from prefect.artifacts import create_markdown_artifact
 
 from eigenmart.flows.failures import explain, is_stop
+from eigenmart.flows.privacy import outline
 from eigenmart.flows.run_record import Run
 from eigenmart.progress import progress
 from eigenmart.report.summary import summarize
 from eigenmart.tasks.outputs import draw_report, update_mirror
 from eigenmart.tasks.prefect_tasks import DELIVERY_RETRY_SECONDS, run_task
+from eigenmart.tasks.withholding import may_send_details
 
 
 def deliver(run: Run, replace_mirror: bool) -> None:
@@ -36,7 +38,7 @@ def deliver(run: Run, replace_mirror: bool) -> None:
     lines += [f"The run was PARTIAL: {warning}" for warning in run.warnings]
     summary = "\n".join(lines)
     print(summary, flush=True)
-    leave_summary(summary)
+    leave_summary(summary if may_send_details.get() else outline(run.home, run.entry))
 
 
 def leave_summary(text: str) -> None:

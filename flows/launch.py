@@ -14,6 +14,7 @@ from eigenmart.flows.prefect_server import require_server, start_server
 from eigenmart.flows.prefect_setup import configure_prefect, quick_imports
 from eigenmart.progress import progress
 from eigenmart.settings.home import require_settings
+from eigenmart.tasks.withholding import with_real_errors
 from eigenmart.warehouse import journal
 from eigenmart.warehouse.early_copy import copied_ahead
 from eigenmart.warehouse.journal import Entry
@@ -40,7 +41,7 @@ def run_night(home: Path, as_of: date | None, *, accept_losses: bool = False, re
                 stack.enter_context(first_source_read_early(home.resolve(), settings.universes))
                 require_server()
                 copying.join()
-            nightly(home, as_of, accept_losses, replace_mirror)
+            with_real_errors(lambda: nightly(home, as_of, accept_losses, replace_mirror))
         except PartialRunError:
             pass
         except Exception as failure:

@@ -14,7 +14,7 @@ import threading
 from pathlib import Path
 
 from eigenmart.errors import UserError
-from eigenmart.flows.prefect_setup import has_api_url, reload_settings
+from eigenmart.flows.prefect_setup import OWN_SERVER_VARIABLE, has_api_url, reload_settings
 
 KEPT_DAYS = 30
 
@@ -38,6 +38,7 @@ def start_server(home: Path, port: int = 0, *, is_full: bool = False) -> Path | 
     folder.chmod(0o700)
     secret = _keep_secret(folder / "secret")
     os.environ["PREFECT_API_URL"] = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
+    os.environ[OWN_SERVER_VARIABLE] = os.environ["PREFECT_API_URL"]
     os.environ["PREFECT_API_AUTH_STRING"] = secret
     os.environ.setdefault("PREFECT_HOME", str(folder))
     for name in ("NO_PROXY", "no_proxy"):

@@ -7,6 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+# This holds the address of the server that Eigenmart has started. The schedule's runs inherit it.
+OWN_SERVER_VARIABLE = "EIGENMART_OWN_PREFECT_URL"
+
 NO_USAGE_REPORTING = {
     "DO_NOT_TRACK": "1",
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",

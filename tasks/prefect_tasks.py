@@ -9,6 +9,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 
 from eigenmart.errors import TransientError
+from eigenmart.tasks.withholding import WithheldError, may_send_details, with_real_errors
 
 Result = TypeVar("Result")
 
@@ -47,6 +48,7 @@ def run_task(
     """Run a task in this thread, where it may use the warehouse.
 
     `after` are the results of the tasks that it depends on. A `TransientError` is retried after each of the delays.
+    Any server sees `subject`, so it may name a symbol or a book only if `may_send_details`.
     """
     delays = list(retry_seconds)
     task = _task_for(
@@ -57,19 +59,34 @@ def run_task(
         retry_delay_seconds=delays or 0,
         retry_condition_fn=_is_transient if delays else None,
     )
-    result: Opaque[Result] = task(work, wait_for=list(after))
+    result: Opaque[Result] = with_real_errors(lambda: task(work, wait_for=list(after)))
     return result
 
 
+def is_panic(error: BaseException) -> bool:
+    """Each Rust library has its own class of this name."""
+    return type(error).__name__ == "PanicException"
+
+
 def _is_transient(task: object, task_run: object, state: State[Any]) -> bool:
-    return isinstance(state.data, TransientError)
+    return isinstance(state.data.failure if isinstance(state.data, WithheldError) else state.data, TransientError)
 
 
 def _call(work: Callable[[], Result]) -> Opaque[Result]:
     try:
+        return _without_panics(work)
+    except Exception as error:
+        if may_send_details.get():
+            raise
+        message = f"The text of this {type(error).__name__} is sent only with prefect.send_details = true."
+        # The lines of the traceback hold no data, and Prefect can still show them on the console.
+        raise WithheldError(message, error).with_traceback(error.__traceback__) from None
+
+
+def _without_panics(work: Callable[[], Result]) -> Opaque[Result]:
+    try:
         return Opaque(work())
     except BaseException as error:
-        # Each Rust library has its own class of this name.
-        if type(error).__name__ == "PanicException":
+        if is_panic(error):
             raise PanicError(str(error)).with_traceback(error.__traceback__) from None
         raise

@@ -17,6 +17,7 @@ from eigenmart.settings.operations import (
     ComputeSettings,
     MirrorSettings,
     NotifySettings,
+    PrefectSettings,
     ReportSettings,
     ScheduleSettings,
     VersionSettings,
@@ -37,6 +38,7 @@ class Settings(SettingsSection):
     compute: ComputeSettings = ComputeSettings()
     schedule: ScheduleSettings = ScheduleSettings()
     notify: NotifySettings = NotifySettings()
+    prefect: PrefectSettings = PrefectSettings()
     report: ReportSettings = ReportSettings()
     versions: VersionSettings = VersionSettings()
     mirror: MirrorSettings | None = None

@@ -35,6 +35,11 @@ class NotifySettings(SettingsSection):
     alerts: bool = True
 
 
+class PrefectSettings(SettingsSection):
+    # The server that Eigenmart starts itself always gets the details. This is for any other.
+    send_details: bool = False
+
+
 class ReportSettings(SettingsSection):
     enabled: bool = True
 

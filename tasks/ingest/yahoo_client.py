@@ -25,6 +25,7 @@ from eigenmart.prices.splicing import with_dividends_adjusted
 from eigenmart.prices.yahoo_habits import at_end_of_day, is_currency_pair
 from eigenmart.settings.ingest import YahooSettings
 from eigenmart.tasks.prefect_tasks import run_task
+from eigenmart.tasks.withholding import may_send_details
 
 # Closing auctions and late prints still move the bar after the bell.
 SETTLING_TIME = timedelta(hours=1)
@@ -119,7 +120,8 @@ class YahooClient:
         n_limited, self._n_limited = self._n_limited, 0
         try:
             request = partial(_request, symbol, start, may_be_gone)
-            return run_task("download", request, subject=symbol, retry_seconds=delays).value
+            subject = symbol if may_send_details.get() else ""  # A book's positions are downloaded too.
+            return run_task("download", request, subject=subject, retry_seconds=delays).value
         except RateLimitError:
             self._n_limited = n_limited + 1
             raise
