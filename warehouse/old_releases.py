@@ -10,6 +10,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from eigenmart.errors import describe_file_error
+from eigenmart.warehouse.connections import open_file
 from eigenmart.warehouse.disk import delete_discarded, discard
 from eigenmart.warehouse.recovery import Base
 from eigenmart.warehouse.releases import DATABASE, release_folders
@@ -55,7 +56,7 @@ def clean_up(home: Path, newest: Path, base: Base, base_runs: set[RunIdentity]) 
 def why_not_deleted(old: Path, base_runs: set[RunIdentity]) -> str | None:
     """Returns what the release `old` may hold that a release with `base_runs` does not."""
     try:
-        with duckdb.connect(old / DATABASE, read_only=True) as connection:
+        with open_file(old / DATABASE) as connection:
             if not (old / PRUNED).exists() and not shown_runs(connection) <= base_runs:
                 return "shows runs that the newer ones do not"
             if (published := RowDigests.read(old)) and table_layouts(connection).keys() - published.layouts.keys():

@@ -4,6 +4,8 @@ A release is a folder with the whole warehouse in it, named after its run. A pru
 as `7.1`, `7.2`, ... Readers follow one link to the latest.
 """
 
+import errno
+import os
 import re
 from pathlib import Path
 
@@ -11,6 +13,7 @@ import duckdb
 from duckdb import DuckDBPyConnection
 
 from eigenmart.errors import UserError
+from eigenmart.warehouse.connections import open_file
 from eigenmart.warehouse.migrations import stored_format
 
 DATABASE = "warehouse.duckdb"
@@ -18,7 +21,7 @@ _NUMBERED = re.compile(r"\d+(\.\d+)?")
 
 
 def current_release(home: Path) -> Path | None:
-    """The file that the link points to. Opening it, not the link, keeps DuckDB from reusing an older one."""
+    """The file that the link points to."""
     link = home / DATABASE
     return link.resolve() if link.exists() else None
 
@@ -37,9 +40,7 @@ def require_release(home: Path) -> Path:
 def open_release(home: Path) -> DuckDBPyConnection:
     """A read-only connection to the last release. Close it, or use it in a `with`."""
     try:
-        # With options, DuckDB would refuse the same process's other connections to the file.
-        connection = duckdb.connect(require_release(home), read_only=True)
-        connection.execute("set autoinstall_known_extensions = false")
+        connection = open_file(require_release(home))
         stored_format(connection)
     except duckdb.Error as error:
         raise unreadable(error) from None
@@ -47,9 +48,16 @@ def open_release(home: Path) -> DuckDBPyConnection:
 
 
 def unreadable(error: duckdb.Error) -> UserError:
+    cause = str(error).splitlines()[0]
+    # DuckDB gives the system's error only as text.
+    if os.strerror(errno.EACCES) in cause:
+        return UserError(
+            "This account may not read the warehouse, which is no more readable than the books' files. Use the account "
+            f"that runs Eigenmart, or let this one read every book's file before the next run.\n{cause}"
+        )
     return UserError(
         "Cannot read the warehouse. Clients must open it read-only. If the file is damaged, "
-        f"`eigenmart run` recovers from the newest sound release.\n{str(error).splitlines()[0]}"
+        f"`eigenmart run` recovers from the newest sound release.\n{cause}"
     )
 
 

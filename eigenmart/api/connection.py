@@ -14,19 +14,21 @@ from eigenmart.api.stored_model import StoredRiskModel, load_risk_model
 from eigenmart.errors import UserError
 from eigenmart.numerics.long_form import as_matrix
 from eigenmart.numerics.observations import dated_frame
+from eigenmart.paths import local_path
 from eigenmart.warehouse import catalog
 from eigenmart.warehouse.migrations import stored_format
 from eigenmart.warehouse.older_releases import open_in_this_format
 from eigenmart.warehouse.past_runs import show_run
 from eigenmart.warehouse.quoting import quote_name
-from eigenmart.warehouse.read_only import allow_spilling, require_one_read, without_ending
+from eigenmart.warehouse.read_only import require_one_read, without_ending
 from eigenmart.warehouse.sql_files import read_sql
 from eigenmart.words import some
 
 
 def open(home: str | os.PathLike[str] | None = None, run: int | None = None) -> "Warehouse":
     """The warehouse in `home`, as `run` left it. The defaults are the commands' home folder and the latest run."""
-    return Warehouse(Path(home or os.environ.get("EIGENMART_HOME", "")).expanduser().resolve(), run)
+    folder = local_path(home or os.environ.get("EIGENMART_HOME", ""), "home" if home else "EIGENMART_HOME")
+    return Warehouse(folder.expanduser().resolve(), run)
 
 
 class Warehouse:
@@ -35,7 +37,6 @@ class Warehouse:
     def __init__(self, home: Path, run: int | None = None) -> None:
         self.home, self._connection = home, open_in_this_format(home)
         self._connection.execute("set enable_progress_bar = false")
-        allow_spilling(self._connection)
         self.run = show_run(self._connection, run)
 
     def __repr__(self) -> str:
