@@ -75,12 +75,13 @@ def _begin(stack: ExitStack, home: Path, as_of: date | None) -> _OpenRun:
         if not (home / "releases").is_dir():  # a folder that is no home gets no journal
             require_settings(home)
         stack.enter_context(writer_lock(home))
+        last_run, last_published = max(journal.run_ids(home), default=0), last_published_run(home)
+        last = journal.read(home, last_run)
     except (UserError, OSError) as failure:
         if unreached := notify.send(Message("Eigenmart: a run could not start", f"{home}\n{explain(failure)}")):
             print(notify.describe_failure(unreached), file=sys.stderr)
         raise
-    last_run, last_published = max(journal.run_ids(home), default=0), last_published_run(home)
-    if (last := journal.read(home, last_run)) and last.status == "running":
+    if last and last.status == "running":
         last.end_as_killed(has_published=last_published == last_run)
         with suppress(OSError):  # this run is about to meet the same error
             _post_outcome(home, last)

@@ -4,14 +4,14 @@ Two rules apply on top of the umask:
 
 - A file that can hold a book is no more readable than any book's file.
 - What a run makes in the home folder belongs to that folder. If the home's group may write to the home, it may write
-  to the run's folders too, and root hands its files to the home's owner.
+  to the run's folders too, and root hands its files to the owner of a private book, or else of the home.
 """
 
 import os
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from operator import and_
 from pathlib import Path
@@ -27,11 +27,16 @@ class Readers:
 
     is_everyone: bool = False
     group: int | None = None
+    sole_reader: int = field(default=0, compare=False)  # The owner of a file that nobody else may read, or 0 for root.
 
     def __and__(self, other: "Readers") -> "Readers":
         if self.is_everyone or other.is_everyone:
             return other if self.is_everyone else self
-        return self if self == other else Readers()
+        return (
+            self
+            if self.group is not None and self == other
+            else Readers(sole_reader=self.sole_reader or other.sole_reader)
+        )
 
 
 EVERYONE = Readers(is_everyone=True)
@@ -47,6 +52,12 @@ def readers_of(file: Path, home: Path) -> Readers:
 def book_readers(home: Path) -> Readers:
     """Returns who may read every book, those that have left the settings included, since past runs still show them."""
     return reduce(and_, map(recorded_readers, (home / KEPT_FOLDER).glob("universe-*/book-*")), EVERYONE)
+
+
+def book_readers_elsewhere(home: Path, release: Path, folder: Path) -> Readers:
+    """Returns the same for a file in another folder, which the private folders above the home do not protect."""
+    has_books = any((home / KEPT_FOLDER).glob("universe-*/book-*"))
+    return book_readers(home) & readers_of(release, folder) if has_books else EVERYONE
 
 
 def recorded_readers(book_folder: Path) -> Readers:
@@ -90,7 +101,8 @@ def set_access(path: Path, home: Path, readers: Readers, mode: int | None = None
     top, is_root = home.stat(), os.geteuid() == 0
     is_shared = bool(top.st_mode & stat.S_IWGRP)
     if is_shared or is_root:
-        _try_chown(path, top.st_uid if is_root else None, top.st_gid if readers.group is None else readers.group)
+        owner = (readers.sole_reader or top.st_uid or None) if is_root else None
+        _try_chown(path, owner, top.st_gid if readers.group is None else readers.group)
     found = path.stat()
     mode = stat.S_IMODE(found.st_mode) if mode is None else mode
     if is_shared and found.st_gid == top.st_gid:
@@ -142,7 +154,7 @@ def _admitted(path: Path) -> Readers:
     found = path.stat()
     group, others = (stat.S_IXGRP, stat.S_IXOTH) if stat.S_ISDIR(found.st_mode) else (stat.S_IRGRP, stat.S_IROTH)
     if not found.st_mode & group:
-        return Readers()
+        return Readers(sole_reader=found.st_uid)
     if found.st_mode & others:
         return EVERYONE
     # With an access control list, the group's bits only limit the list, and the group itself may have no access.

@@ -13,10 +13,10 @@ from duckdb import DuckDBPyConnection
 
 from eigenmart.errors import UserError
 from eigenmart.warehouse import catalog
-from eigenmart.warehouse.access import book_readers, restrict
+from eigenmart.warehouse.access import book_readers_elsewhere, restrict
 from eigenmart.warehouse.past_runs import show_run
 from eigenmart.warehouse.quoting import quote_name
-from eigenmart.warehouse.releases import open_release
+from eigenmart.warehouse.releases import open_release, require_release
 from eigenmart.warehouse.spreadsheets import as_inert_text
 
 # The run and checksum of each file that an export wrote into a folder. No other file is ever replaced.
@@ -41,7 +41,7 @@ def export(
                     _write(connection, name, staging / file.name)
                     manifest[file.name] = {"run_id": run, "sha256": _sha256(staging / file.name)}
                 (staging / MANIFEST).write_text(json.dumps(manifest, indent=2, sort_keys=True) + "\n")
-                readers = book_readers(home)
+                readers = book_readers_elsewhere(home, require_release(home), folder)
                 for file in (*files.values(), folder / MANIFEST):
                     restrict(staging / file.name, readers)
                     (staging / file.name).replace(file)

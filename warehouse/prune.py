@@ -1,6 +1,7 @@
 """Drops the versions that no kept run shows, and gives their space back."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -50,7 +51,8 @@ def prune(home: Path, keep: int, pinned: Collection[int]) -> Pruning:
             _drop_versions(draft, pruning.kept_runs)
             for old in releases.release_folders(home):
                 if not why_not_deleted(old, draft.base_runs):
-                    (old / PRUNED).touch()
+                    with suppress(OSError):  # Another account's release is then set aside, and the outcome names it.
+                        (old / PRUNED).touch()
             first = draft.publish(compact=True)
         # The spare release must be a pruned one too, or the space would not come back.
         with open_draft(home, run_id, revision + 2) as draft:

@@ -5,6 +5,7 @@ from datetime import date
 import numpy as np
 import pytest
 from homes import Home, built_once, copy_of, random_walks
+from scipy.optimize import brentq
 
 import eigenmart
 from eigenmart.books.options import black_scholes_delta
@@ -63,10 +64,17 @@ def test_short_puts_with_no_delta_carry_their_risk(built):
         volatility = warehouse.risk_model("u").volatility({"A": 1})
         book = warehouse.book("puts")
     years = (EXPIRY - REBALANCE).days / 365
-    delta = black_scholes_delta(*map(np.array, (CLOSE / STRIKE, years, volatility, False)))
-    assert book.figures()["volatility"] == pytest.approx(-50 * 100 * delta * CLOSE / 200_000 * volatility)
+    prices = np.exp(np.linspace(-8, 8, 200_001))
+    density = np.exp(-(np.log(prices) ** 2) / 2)
+
+    def put(spread):
+        return np.average(np.maximum(STRIKE - CLOSE * prices**spread * np.exp(-(spread**2) / 2), 0), weights=density)
+
+    implied = brentq(lambda spread: put(spread) - 9000 / 50 / 100, 0.01, 1) / years**0.5
+    delta = black_scholes_delta(*map(np.array, (CLOSE / STRIKE, years, implied, False)))
+    assert book.figures()["volatility"] == pytest.approx(-50 * 100 * delta * CLOSE / 200_000 * volatility, rel=1e-4)
     assert built.sql("select distinct state from limit_usage").item() == "within"
-    assert "is estimated from the risk model's volatility" in summarize(built.path)
+    assert "is estimated" in summarize(built.path)
 
 
 @pytest.mark.slow

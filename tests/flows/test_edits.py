@@ -120,7 +120,10 @@ def write_files(home):
             {"portfolios.strategies": ["eigen", "stat_arb"], "portfolios.rebalance": "weekly", "risk.window": 126},
             ALL - {"features", "coherence", *JUDGING},
         ),
-        ({"holdings": "other_holdings.csv", "benchmark": "INDEX"}, {"portfolios", "books", "risk", "stress"}),
+        (
+            {"holdings": "other_holdings.csv", "benchmark": "INDEX"},
+            {"risk_model", "portfolios", "books", "risk", "stress"},
+        ),
         ({"prices": "scaled.parquet"}, {"books", "risk", "stress"}),
         ({"sectors": "other_sectors.csv"}, {"factors", "coherence", "risk_model", "risk", "stress"}),
         ({"members": "other_members.csv"}, ALL - {"features"}),

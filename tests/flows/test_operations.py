@@ -140,7 +140,7 @@ def test_data_is_stale_by_the_third_trading_day_unless_the_settings_end_it(built
     ("table", "spoil", "complaint"),
     [
         ("features", lambda rows: rows.vstack(rows.tail(1)).with_columns(momentum=9.0), "two current rows for u, E"),
-        ("eigenvalues", lambda rows: rows.with_columns(pl.col("eigenvalue") * 1.001), "sum to its number of var"),
+        ("eigenvalues", lambda rows: rows.with_columns(pl.col("eigenvalue") * 1.001), "sum to the number of var"),
         ("portfolio_weights", lambda rows: rows.with_columns(pl.col("weight") * 0.999), "targets sum to 1"),
         ("coherence", lambda rows: rows.with_columns(coherence=float("nan")), "lie between 0 and 1"),
         ("portfolio_returns", lambda rows: rows.with_columns(nav=-1.0), "never below zero"),

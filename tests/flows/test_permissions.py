@@ -50,6 +50,25 @@ def test_every_output_follows_the_permissions_of_the_books_file(desk):
     assert (desk.path / "warehouse.duckdb").stat().st_mode & 0o777 == 0o444
 
 
+def test_an_export_out_of_a_private_home_is_private(desk, tmp_path):
+    desk.path.chmod(0o700)
+    desk.run()
+    [file] = export(desk.path, tmp_path / "out", "csv", None, ["book_returns"])
+    assert file.stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_root_gives_a_private_books_owner_all_that_holds_the_book(desk):
+    os.chown(desk.path, 0, TEAM)
+    desk.path.chmod(0o2770)
+    os.chown(desk.path / "book.csv", SERVICE, SERVICE)
+    (desk.path / "book.csv").chmod(0o600)
+    desk.run()
+    desk.run()
+    paths = [desk.path / "report.html", *desk.path.glob("releases/*/*"), *desk.path.glob("kept/**/*")]
+    assert {(path.stat().st_uid, path.stat().st_mode & 0o077) for path in paths if path.is_file()} == {(SERVICE, 0)}
+
+
 def test_a_chmod_of_the_report_lasts(desk):
     desk.run()
     (report := desk.path / "report.html").chmod(0o600)
@@ -73,4 +92,6 @@ def test_root_the_service_and_a_colleague_take_turns(desk):
         outputs = [desk.path / name for name in ("warehouse.duckdb", "report.html", f"releases/journal/{number}.json")]
         assert {(path.stat().st_uid, path.stat().st_gid) for path in outputs} == {(user or SERVICE, TEAM)}
         assert modes_for_others(desk.path) == {0o040}
+        folders = [*desk.path.glob("releases/**/"), *desk.path.glob("kept/**/")]
+        assert {(folder.stat().st_gid, folder.stat().st_mode & 0o070) for folder in folders} == {(TEAM, 0o070)}
     assert sorted(path.name for path in (desk.path / "releases").iterdir()) == ["3", "4", "journal", "lock"]

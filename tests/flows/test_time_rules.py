@@ -16,12 +16,12 @@ def case(request):
     """How to lay out a home, its nights, and the tables that stay empty."""
     if request.param == "one market":
         empty = {"fx_rates", "holidays", "overrides", "renames", "symbol_problems", "book_limits", "stale_positions"}
-        return one_market.prepare, one_market.NIGHTS, empty | {"upcoming_holidays"}
+        return one_market.prepare, one_market.NIGHTS, empty | {"upcoming_holidays", "asset_classes"}
     return (
         world.prepare_eventful,
         world.NIGHTS,
         {"indicator_duplicates", "book_limits", "risk_replicas", "stress_results", "scenario_returns"}
-        | {"cash_rates", "portfolio_conflicts"},
+        | {"cash_rates", "portfolio_conflicts", "asset_classes"},
     )
 
 

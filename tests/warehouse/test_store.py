@@ -122,7 +122,7 @@ def test_every_relations_past_is_what_it_showed_then(demo_home):
     # The demo has nothing wrong with its data, a quiet last day, one market, no renaming and no breach.
     quiet = {"daily_events", "data_issues", "new_factors", "overrides", "symbol_problems"}
     quiet |= {"cash_rates", "orders", "order_summaries", "portfolio_conflicts", "open_rebalances", "overdue_rebalances"}
-    quiet |= {"upcoming_holidays"}
+    quiet |= {"upcoming_holidays", "asset_classes", "strategy_benchmarks"}
     assert empty <= quiet | {"fx_rates", "holidays", "renames", "book_alerts", "limit_breaches", "stale_positions"}
 
 
