@@ -154,11 +154,18 @@ def _adopt_waiting_copies(home: Path, blank: Sighting, earlier: dict[Key, list[S
         universe, book = (unquote(folder.name.partition("-")[2]) for folder in (copy.parent.parent, copy.parent))
         evening = date.fromisoformat(copy.name.removeprefix("unread-")[:10])
         if evening > stored_until.get(universe, date.min) or copy.name.startswith("unread-"):
-            seen_at = (
-                datetime.fromtimestamp(copy.stat().st_mtime, UTC).replace(tzinfo=None).isoformat(" ", "milliseconds")
-            )
+            written = datetime.fromtimestamp(copy.stat().st_mtime, UTC).replace(tzinfo=None)
+            seen_at = written.isoformat(" ", "milliseconds")
+            # The file's name does not say whether its evening came from the clock or from --as-of.
+            is_as_of = abs(written.date() - evening) > timedelta(days=1)
             sighting = replace(
-                blank, universe=universe, book=book, seen_at=seen_at, evening=evening, is_as_of=True, is_confirmed=False
+                blank,
+                universe=universe,
+                book=book,
+                seen_at=seen_at,
+                evening=evening,
+                is_as_of=is_as_of,
+                is_confirmed=False,
             )
             own = earlier.setdefault((universe, book), [])
             own.append(kept_files.keep(home, replace(sighting, file=copy.name, copy=str(copy)), own))

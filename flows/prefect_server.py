@@ -114,7 +114,7 @@ def require_server() -> None:
             raise UserError(
                 f"Prefect's server at {client.api_url.host} does not answer ({type(error).__name__}). "
                 "If PREFECT_API_URL is set in the environment, a .env file or Prefect's profile, check it: "
-                "a server's ends in /api. If not, read .prefect/server.log in the home folder."
+                "a server's ends in /api. If not, read server.log in this account's .prefect folder in the home."
             )
 
 

@@ -15,7 +15,7 @@ from eigenmart.report.summary import new_alerts
 from eigenmart.settings.loading import Settings
 from eigenmart.tasks import notify
 from eigenmart.warehouse import journal, schema
-from eigenmart.warehouse.access import restrict_earlier_files
+from eigenmart.warehouse.book_readers import restrict_earlier_files
 from eigenmart.warehouse.drafts import open_draft
 from eigenmart.warehouse.journal import Entry
 from eigenmart.warehouse.recovery import Base
@@ -61,7 +61,7 @@ def open_run(home: Path, settings: Settings, as_of: date | None, accepts_losses:
         if too_open:
             run.warnings.append(
                 f"More accounts can read {some(list(map(str, too_open)), 3)} than can read the books' files. "
-                "Restrict them with chmod, as their owner or as root."
+                "A run by the owner of those files, or by root, restricts them all."
             )
         known_breaches = recent_alerts(draft.connection, last_days)
         known_rebalances = open_rebalances(draft.connection)

@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 
 from eigenmart.errors import TransientError, UserError
-from eigenmart.warehouse.access import book_readers
+from eigenmart.warehouse.book_readers import book_readers
 from eigenmart.warehouse.journal import write_json
 
 URLS_VARIABLE = "EIGENMART_NOTIFY_URLS"

@@ -4,10 +4,11 @@ Two rules apply on top of the umask:
 
 - A file that can hold a book is no more readable than any book's file.
 - What a run makes in the home folder belongs to that folder. If the home's group may write to the home, it may write
-  to the run's folders too, and root hands its files to the owner of a private book, or else of the home.
+  to the run's folders too, and root hands its files to the home's owner if that account may read the books.
 """
 
 import os
+import pwd
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,8 +19,6 @@ from pathlib import Path
 from tempfile import mkstemp
 from typing import BinaryIO
 
-KEPT_FOLDER = Path("kept", "positions")
-
 
 @dataclass(frozen=True)
 class Readers:
@@ -27,16 +26,21 @@ class Readers:
 
     is_everyone: bool = False
     group: int | None = None
-    sole_reader: int = field(default=0, compare=False)  # The owner of a file that nobody else may read, or 0 for root.
+    owner: int = field(default=0, compare=False)  # An account that is known to be able to read the file, or else root.
 
     def __and__(self, other: "Readers") -> "Readers":
         if self.is_everyone or other.is_everyone:
             return other if self.is_everyone else self
-        return (
-            self
-            if self.group is not None and self == other
-            else Readers(sole_reader=self.sole_reader or other.sole_reader)
-        )
+        owners = [own for own in (self.owner, other.owner) if self.includes(own) and other.includes(own)]
+        return Readers(group=self.group if self.group == other.group else None, owner=max(owners, default=0))
+
+    def includes(self, account: int) -> bool:
+        if self.is_everyone or account in (0, self.owner):
+            return True
+        with suppress(KeyError):  # In a container, an account may have only a number.
+            entry = pwd.getpwuid(account)
+            return self.group in os.getgrouplist(entry.pw_name, entry.pw_gid)
+        return False
 
 
 EVERYONE = Readers(is_everyone=True)
@@ -46,24 +50,7 @@ def readers_of(file: Path, home: Path) -> Readers:
     """Returns who can read a user's file. A private folder above it counts, unless the home lies in that folder too."""
     file, home = file.resolve(), home.resolve()
     folders = [folder for folder in file.parents if not home.is_relative_to(folder)]
-    return reduce(and_, map(_admitted, folders), _admitted(file))
-
-
-def book_readers(home: Path) -> Readers:
-    """Returns who may read every book, those that have left the settings included, since past runs still show them."""
-    return reduce(and_, map(recorded_readers, (home / KEPT_FOLDER).glob("universe-*/book-*")), EVERYONE)
-
-
-def book_readers_elsewhere(home: Path, release: Path, folder: Path) -> Readers:
-    """Returns the same for a file in another folder, which the private folders above the home do not protect."""
-    has_books = any((home / KEPT_FOLDER).glob("universe-*/book-*"))
-    return book_readers(home) & readers_of(release, folder) if has_books else EVERYONE
-
-
-def recorded_readers(book_folder: Path) -> Readers:
-    """Returns who could read a book's file when it was last seen. The book's latest record has those permissions."""
-    latest = max(book_folder.glob("*.json"), key=lambda record: record.name, default=None)
-    return _admitted(latest) if latest else EVERYONE
+    return reduce(and_, map(admitted, folders), admitted(file))
 
 
 def make_folder(folder: Path, home: Path) -> None:
@@ -100,14 +87,20 @@ def set_access(path: Path, home: Path, readers: Readers, mode: int | None = None
     """Applies both rules to `mode`, or to the present mode. The home's group may write only what `is_writable`."""
     top, is_root = home.stat(), os.geteuid() == 0
     is_shared = bool(top.st_mode & stat.S_IWGRP)
+    hand_over(path, home, readers)
     if is_shared or is_root:
-        owner = (readers.sole_reader or top.st_uid or None) if is_root else None
-        _try_chown(path, owner, top.st_gid if readers.group is None else readers.group)
+        _try_chown(path, None, top.st_gid if readers.group is None else readers.group)
     found = path.stat()
     mode = stat.S_IMODE(found.st_mode) if mode is None else mode
     if is_shared and found.st_gid == top.st_gid:
         mode |= (mode & (0o700 if is_writable else 0o500)) >> 3
     restrict(path, readers, mode)
+
+
+def hand_over(path: Path, home: Path, readers: Readers) -> None:
+    """Gives a file of root's to the home's owner, or in root's home to the books' owner. Either must be a reader."""
+    if os.geteuid() == path.stat().st_uid == 0 and readers.includes(heir := home.stat().st_uid or readers.owner):
+        _try_chown(path, heir, None)
 
 
 def restrict(path: Path, readers: Readers, mode: int | None = None) -> None:
@@ -126,22 +119,6 @@ def restrict(path: Path, readers: Readers, mode: int | None = None) -> None:
                 raise
 
 
-def restrict_earlier_files(home: Path) -> list[Path]:
-    """Brings what earlier runs wrote under today's rules, and returns the files that this account cannot restrict."""
-    readers, too_open = book_readers(home), []
-    for pattern in ("releases/*/", "releases/*/*", "report.html", "report-[0-9]*.html"):
-        for path in home.glob(pattern):
-            if path.is_symlink() or path.is_relative_to(home / "releases" / "draft"):
-                continue
-            own = _admitted(path)
-            allowed = EVERYONE if path.is_dir() else readers & own
-            try:
-                set_access(path, home, allowed, is_writable=path.is_dir())
-            except PermissionError:
-                too_open += [path] if path.is_file() and allowed != own else []
-    return too_open
-
-
 def _try_chown(path: Path, owner: int | None, group: int | None) -> None:
     found = path.stat()
     if owner not in (None, found.st_uid) or group not in (None, found.st_gid):
@@ -149,16 +126,16 @@ def _try_chown(path: Path, owner: int | None, group: int | None) -> None:
             os.chown(path, -1 if owner is None else owner, -1 if group is None else group, follow_symlinks=False)
 
 
-def _admitted(path: Path) -> Readers:
+def admitted(path: Path) -> Readers:
     """Returns who may read a file, or pass through a folder."""
     found = path.stat()
     group, others = (stat.S_IXGRP, stat.S_IXOTH) if stat.S_ISDIR(found.st_mode) else (stat.S_IRGRP, stat.S_IROTH)
     if not found.st_mode & group:
-        return Readers(sole_reader=found.st_uid)
+        return Readers(owner=found.st_uid)
     if found.st_mode & others:
         return EVERYONE
     # With an access control list, the group's bits only limit the list, and the group itself may have no access.
     with suppress(AttributeError, OSError):
         os.getxattr(path, "system.posix_acl_access")
-        return Readers()
-    return Readers(group=found.st_gid)
+        return Readers(owner=found.st_uid)
+    return Readers(group=found.st_gid, owner=found.st_uid)

@@ -12,7 +12,8 @@ from pathlib import Path
 import duckdb
 from duckdb import DuckDBPyConnection
 
-from eigenmart.warehouse.access import EVERYONE, book_readers, set_access
+from eigenmart.warehouse.access import EVERYONE, set_access
+from eigenmart.warehouse.book_readers import book_readers
 from eigenmart.warehouse.disk import discard, require_symbolic_links, sync
 from eigenmart.warehouse.old_releases import Cleanup, RunIdentity, clean_up, shown_runs
 from eigenmart.warehouse.quoting import quote_text
@@ -40,7 +41,7 @@ class Draft:
         draft = self.home / "releases" / _DRAFT
         database, smaller = draft / DATABASE, draft / "compact"
         self.connection.execute("checkpoint")
-        digests = self._digests().write(draft)
+        digests, readers = self._digests().write(draft), book_readers(self.home, self.connection)
         if compact:
             _attach(self.connection, smaller, "compact")
             self.connection.execute("copy from database warehouse to compact; checkpoint compact")
@@ -48,7 +49,6 @@ class Draft:
         if compact:
             smaller.replace(database)
         (draft / CHECKSUM).write_text(checksum(database))
-        readers = book_readers(self.home)
         for path in (database, digests, draft / CHECKSUM):
             set_access(path, self.home, readers, path.stat().st_mode & (0o444 if path == database else 0o666))
             sync(path)

@@ -13,10 +13,11 @@ from duckdb import DuckDBPyConnection
 
 from eigenmart.errors import UserError
 from eigenmart.warehouse import catalog
-from eigenmart.warehouse.access import book_readers_elsewhere, restrict
+from eigenmart.warehouse.access import restrict
+from eigenmart.warehouse.book_readers import book_readers
 from eigenmart.warehouse.past_runs import show_run
 from eigenmart.warehouse.quoting import quote_name
-from eigenmart.warehouse.releases import open_release, require_release
+from eigenmart.warehouse.releases import open_release
 from eigenmart.warehouse.spreadsheets import as_inert_text
 
 # The run and checksum of each file that an export wrote into a folder. No other file is ever replaced.
@@ -29,6 +30,7 @@ def export(
     """One file for each of `tables`, or for all but the training set. Files appear only once all are written."""
     with open_release(home) as connection:
         files = {name: folder / f"{name}.{file_format}" for name in _chosen(connection, tables)}
+        readers = book_readers(home, connection, folder)
         run = show_run(connection, run_id)
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -41,7 +43,6 @@ def export(
                     _write(connection, name, staging / file.name)
                     manifest[file.name] = {"run_id": run, "sha256": _sha256(staging / file.name)}
                 (staging / MANIFEST).write_text(json.dumps(manifest, indent=2, sort_keys=True) + "\n")
-                readers = book_readers_elsewhere(home, require_release(home), folder)
                 for file in (*files.values(), folder / MANIFEST):
                     restrict(staging / file.name, readers)
                     (staging / file.name).replace(file)

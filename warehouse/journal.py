@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from eigenmart.warehouse.access import Readers, book_readers, make_folder, replacing
+from eigenmart.warehouse.access import Readers, make_folder, replacing
+from eigenmart.warehouse.book_readers import book_readers
 
 KILLED = "The run was killed."
 PUBLISHED = ("completed", "partial")

@@ -15,14 +15,8 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from eigenmart.warehouse.access import (
-    KEPT_FOLDER,
-    Readers,
-    make_folder,
-    readers_of,
-    recorded_readers,
-    set_access,
-)
+from eigenmart.warehouse.access import Readers, make_folder, readers_of, set_access
+from eigenmart.warehouse.book_readers import KEPT_FOLDER, recorded_readers
 from eigenmart.warehouse.journal import write_json
 
 MAX_BYTES = 1_000_000_000
@@ -79,9 +73,11 @@ def keep(home: Path, sighting: Sighting, earlier: list[Sighting]) -> Sighting:
     make_folder(files / digest, home)
     kept = unfinished.replace(files / digest / Path(sighting.file).name)
     sighting = replace(sighting, copy=kept.relative_to(home).as_posix())
-    if earlier and recorded_readers(_record_path(home, earlier[-1]).parent) != readers:
+    have_changed = bool(earlier) and recorded_readers(_record_path(home, sighting).parent) != readers
+    # Root also hands over the files that it had to keep while the home's owner could not read the book.
+    if have_changed or os.geteuid() == 0:
         _change_readers(home, earlier, readers)
-    elif earlier and replace(earlier[-1], seen_at=sighting.seen_at) == sighting:
+    if earlier and not have_changed and replace(earlier[-1], seen_at=sighting.seen_at) == sighting:
         return earlier[-1]
     _record(home, sighting, readers)
     return sighting

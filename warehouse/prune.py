@@ -19,6 +19,7 @@ from eigenmart.warehouse.sql_files import read_sql
 class Pruning:
     kept_runs: list[int]
     dropped_runs: list[int]
+    finishes_earlier_prune: bool  # A prune was killed before it had deleted the releases that it replaced.
     cleanup: Cleanup = field(default_factory=Cleanup)
 
 
@@ -31,15 +32,15 @@ def plan_pruning(home: Path, keep: int, pinned: Collection[int]) -> Pruning:
             f"versions.pinned_runs names run {unknown[0]}, which is unknown, failed or pruned. Nothing was pruned."
         )
     kept = {*runs[-keep:], *pinned}
-    return Pruning(sorted(kept), sorted(set(runs) - kept))
+    others = set(releases.release_folders(home)) - {releases.linked_folder(home)}
+    return Pruning(sorted(kept), sorted(set(runs) - kept), any((old / PRUNED).exists() for old in others))
 
 
 def prune(home: Path, keep: int, pinned: Collection[int]) -> Pruning:
     releases.require_release(home)
     with writer_lock(home):
         pruning, source = plan_pruning(home, keep, pinned), releases.linked_folder(home)
-        was_cut_short = any((old / PRUNED).exists() for old in releases.release_folders(home) if old != source)
-        if not (pruning.dropped_runs or was_cut_short):
+        if not (pruning.dropped_runs or pruning.finishes_earlier_prune):
             return pruning
         if not (source and [source] == releases.release_folders(home)[-1:] and is_intact(source)):
             raise UserError(

@@ -91,7 +91,9 @@ def describe_prune(home: Path, keep: int | None, is_dry_run: bool) -> str:
     pruning = (plan_pruning if is_dry_run else prune)(home, keep, settings.pinned_runs)
     kept = f"Kept: run {some([str(run) for run in reversed(pruning.kept_runs)], 10)}."
     dropped = count(len(pruning.dropped_runs), "run")
-    if not pruning.dropped_runs:
+    if not pruning.dropped_runs and pruning.finishes_earlier_prune:
+        outcome = f"{'Would finish' if is_dry_run else 'Finished'} a prune that was cut short. {kept}"
+    elif not pruning.dropped_runs:
         outcome = f"Nothing to prune. {kept}"
     elif is_dry_run:
         outcome = f"Would prune {dropped}. {kept}"

@@ -9,7 +9,8 @@ from eigenmart.report.blocks import Row
 from eigenmart.report.page import render_page
 from eigenmart.report.queries import ReportQueries
 from eigenmart.warehouse import journal
-from eigenmart.warehouse.access import book_readers, readers_of, replacing
+from eigenmart.warehouse.access import readers_of, replacing
+from eigenmart.warehouse.book_readers import book_readers
 from eigenmart.warehouse.journal import Entry
 from eigenmart.warehouse.older_releases import open_in_this_format
 from eigenmart.warehouse.past_runs import kept_runs, show_run
@@ -18,6 +19,7 @@ from eigenmart.warehouse.past_runs import kept_runs, show_run
 def write_report(home: Path, run_id: int | None = None) -> Path:
     """Write `report.html` for the latest run, or `report-<run_id>.html` for an earlier one, and return its path."""
     with open_in_this_format(home) as connection:
+        readers = book_readers(home, connection)
         is_latest = run_id in (None, kept_runs(connection)[-1])
         run_id = show_run(connection, run_id)
         queries = ReportQueries(connection)
@@ -32,7 +34,7 @@ def write_report(home: Path, run_id: int | None = None) -> Path:
             ) from error
     path = home / ("report.html" if is_latest else f"report-{run_id}.html")
     # A user's chmod or chgrp of the report holds for the reports that follow.
-    readers, mode = book_readers(home), None
+    mode = None
     if earlier := next((file for file in (path, home / "report.html") if file.is_file()), None):
         readers, mode = readers & readers_of(earlier, home), earlier.stat().st_mode & 0o666
     try:

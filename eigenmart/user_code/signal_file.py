@@ -98,7 +98,7 @@ def seal(signal: Signal) -> SealedSignal:
 
 def describe(failure: BaseException) -> str:
     """Without the query plan that polars adds."""
-    text = failure.msg if isinstance(failure, SyntaxError) else str(failure)
+    text = failure.msg if isinstance(failure, SyntaxError) else str(failure).partition("This error occurred in")[0]
     return ": ".join([type(failure).__name__, *text.strip().splitlines()[:1]]).rstrip(".")
 
 

@@ -69,6 +69,29 @@ def test_root_gives_a_private_books_owner_all_that_holds_the_book(desk):
     assert {(path.stat().st_uid, path.stat().st_mode & 0o077) for path in paths if path.is_file()} == {(SERVICE, 0)}
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_root_hands_nothing_to_an_account_that_cannot_read_the_book(desk):
+    def owners():
+        paths = [desk.path / "report.html", *desk.path.glob("releases/*/warehouse*"), *desk.path.glob("kept/**/*.*")]
+        return {path.stat().st_uid for path in paths}
+
+    os.chown(desk.path, SERVICE, SERVICE)
+    (book := desk.path / "book.csv").chmod(0o600)
+    os.chown(book, COLLEAGUE, COLLEAGUE)
+    desk.run()
+    assert owners() == {0}
+    os.chown(book, SERVICE, SERVICE)
+    desk.run()
+    assert owners() == {SERVICE}
+
+
+def test_a_chmod_of_the_book_counts_before_the_next_run(desk):
+    desk.run()
+    (desk.path / "book.csv").chmod(0o600)
+    files = [write_report(desk.path), *export(desk.path, desk.path / "out", "csv", None, ["book_returns"])]
+    assert {file.stat().st_mode & 0o077 for file in files} == {0}
+
+
 def test_a_chmod_of_the_report_lasts(desk):
     desk.run()
     (report := desk.path / "report.html").chmod(0o600)
