@@ -29,8 +29,6 @@ members = '{data}/us/sp500_membership.csv'
 sectors = '{data}/us/sp500_constituents_2024-03.csv'
 """
 N_NIGHTS = 3
-# These come first and are not counted: until the third night, there is no dropped release to write over.
-N_EARLY_NIGHTS = 2
 WHAT_IF = ["risk", "equal", "--weight", "AAPL=2%", "--replay", "2020-02-19..2020-03-23", "--shock", "Energy=-10%"]
 
 
@@ -45,7 +43,7 @@ class Night:
 
 
 def builds(data: Path, scratch: Path) -> None:
-    days, old_command = _last_days(data, N_EARLY_NIGHTS + N_NIGHTS), released.install(scratch)
+    days, old_command = _last_days(data, N_NIGHTS), released.install(scratch)
     home, old = _us_home(data, scratch / "today"), _us_home(data, scratch / "released")
     first = run_night(home, days[0])
     _compare_nights("First build, US", [first], [run_night(old, days[0], old_command)])
@@ -59,7 +57,7 @@ def builds(data: Path, scratch: Path) -> None:
     add_books_and_signals(busy, data / "us/prices.parquet", days[0])
     run_night(busy, days[0])
     nights = [(run_night(home, day), run_night(old, day, old_command), run_night(busy, day)) for day in days[1:]]
-    ours, theirs, with_more = zip(*nights[N_EARLY_NIGHTS:], strict=True)
+    ours, theirs, with_more = zip(*nights, strict=True)
     _compare_nights("One more night, US", ours, theirs)
     _compare_nights("A night with 20 books and 20 signals", with_more, ours, "one with none")
     checking, _ = best_of(2, lambda: _call(EIGENMART, "check", cwd=busy))
@@ -114,12 +112,11 @@ def scale(data: Path, scratch: Path) -> None:
         (home := scratch / "home").mkdir()
         in_new_process(_write_simulation, home, 5000)
         days = pl.scan_parquet(home / "prices.parquet").select(pl.col("date").unique().sort()).collect()["date"]
-        nights.append([run_night(home, day, command) for day in days.tail(1 + N_EARLY_NIGHTS + N_NIGHTS)])
+        nights.append([run_night(home, day, command) for day in days.tail(3)])
         shutil.rmtree(home)
     ours, theirs = nights
     _compare_nights("First build, 5,000 symbols over 20 years", ours[:1], theirs[:1])
-    _compare_nights("The first two nights after it", ours[1:-N_NIGHTS], theirs[1:-N_NIGHTS])
-    _compare_nights("One more night, 5,000 symbols over 20 years", ours[-N_NIGHTS:], theirs[-N_NIGHTS:])
+    _compare_nights("One more night, 5,000 symbols over 20 years", ours[1:], theirs[1:])
 
 
 def _write_simulation(home: Path, n_symbols: int) -> None:

@@ -1,9 +1,9 @@
-"""Starts Prefect for the commands that run the flow. Its server boots while the imports and the first reading go on."""
+"""Starts Prefect for the commands that run the flow. Its server boots while the imports go on."""
 
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 
@@ -16,14 +16,13 @@ from eigenmart.progress import progress
 from eigenmart.settings.home import require_settings
 from eigenmart.tasks.withholding import with_real_errors
 from eigenmart.warehouse import journal
-from eigenmart.warehouse.early_copy import copied_ahead
 from eigenmart.warehouse.journal import Entry
 
 
 def run_night(home: Path, as_of: date | None, *, accept_losses: bool = False, replace_mirror: bool = False) -> Entry:
     """Raises `UserError` if nothing was published."""
     # Around the flow as well as in it, so that a failure of Prefect itself is recorded too.
-    with journaled(home, as_of) as entry, ExitStack() as stack:
+    with journaled(home, as_of) as entry:
         try:
             require_settings(home)
             with progress("starting"):
@@ -33,14 +32,10 @@ def run_night(home: Path, as_of: date | None, *, accept_losses: bool = False, re
                     from eigenmart.flows.keeping import load_settings_and_keep_books
 
                     # Neither a typo nor tonight's positions should have to wait for Prefect.
-                    settings, _ = load_settings_and_keep_books(home, as_of, accept_losses)
-                    copying = stack.enter_context(copied_ahead(home))
+                    load_settings_and_keep_books(home, as_of, accept_losses)
                     from eigenmart.flows.nightly import nightly
-                    from eigenmart.tasks.ingest.source import first_source_read_early
 
-                stack.enter_context(first_source_read_early(home.resolve(), settings.universes))
                 require_server()
-                copying.join()
             with_real_errors(lambda: nightly(home, as_of, accept_losses, replace_mirror))
         except PartialRunError:
             pass

@@ -50,7 +50,6 @@ class Run:
 @contextmanager
 def open_run(home: Path, settings: Settings, as_of: date | None, accepts_losses: bool, entry: Entry) -> Iterator[Run]:
     """Publish what the block wrote if it ends well."""
-    too_open = restrict_earlier_files(home)
     # The disk is looked at before the draft is deleted, which frees the room that the run lacked.
     with open_draft(home, entry.run_id) as draft, full_disk_named(home):
         schema.install(draft.connection)
@@ -58,7 +57,7 @@ def open_run(home: Path, settings: Settings, as_of: date | None, accepts_losses:
         last_days = dict(store.query("stored_universes").iter_rows())
         run = Run(home, settings, as_of, accepts_losses, store, entry, last_days, notes=draft.base.repairs)
         _log_earlier_runs(run, draft.base)
-        if too_open:
+        if too_open := restrict_earlier_files(home, draft.connection):
             run.warnings.append(
                 f"More accounts can read {some(list(map(str, too_open)), 3)} than can read the books' files. "
                 "A run by the owner of those files, or by root, restricts them all."

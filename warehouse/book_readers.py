@@ -27,7 +27,7 @@ def book_readers(home: Path, release: DuckDBPyConnection | None = None, target: 
         except OSError:  # The file is gone, and its record stands for it.
             continue
     if found and target:
-        found.append(readers_of(home / "releases", target))
+        found += [readers_of(folder, target) for folder in (home, home / "releases")]
     return reduce(and_, found, EVERYONE)
 
 
@@ -37,9 +37,9 @@ def recorded_readers(book_folder: Path) -> Readers:
     return admitted(latest) if latest else EVERYONE
 
 
-def restrict_earlier_files(home: Path) -> list[Path]:
+def restrict_earlier_files(home: Path, release: DuckDBPyConnection) -> list[Path]:
     """Brings what earlier runs wrote under today's rules, and returns the files that this account cannot restrict."""
-    readers, too_open = book_readers(home), []
+    readers, too_open = book_readers(home, release), []
     for pattern in ("releases/*/", "releases/*/*", "report.html", "report-[0-9]*.html"):
         for path in home.glob(pattern):
             if path.is_symlink() or path.is_relative_to(home / "releases" / "draft"):

@@ -19,7 +19,6 @@ from eigenmart.warehouse.row_digests import RowDigests
 from eigenmart.warehouse.sql_files import read_sql
 
 CHECKSUM = "checksum"
-EARLY_COPY = "copy"
 
 
 @dataclass
@@ -90,10 +89,6 @@ def _recorded_checksum(folder: Path) -> str | None:
 
 
 def _copy_if_sound(folder: Path, copy: Path) -> bool:
-    if (early := folder.with_name(EARLY_COPY)).exists():
-        early.replace(copy)
-        if is_intact(folder, copy):
-            return True
     # Only the database file: a write-ahead log beside it would replay a client's writes.
     copy_file(folder / DATABASE, copy)
     return is_intact(folder, copy)

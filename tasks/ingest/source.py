@@ -1,7 +1,5 @@
 """Reads a universe's own price files and tables into each symbol's bars. It needs nothing that is stored."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -38,12 +36,12 @@ class Source:
     listings: dict[str, list[Listing]]
 
 
-_read_early: dict[str, Source] = {}
+_read_ahead: dict[str, Source] = {}
 
 
 def read_source(home: Path, universe: str, settings: UniverseSettings, cache_home: Path | None = None) -> Source:
-    read_early = _read_early.pop(_terms(home, universe, settings, cache_home), None)
-    return read_early or _read(home, universe, settings, cache_home)
+    read_ahead = _read_ahead.pop(_terms(home, universe, settings, cache_home), None)
+    return read_ahead or _read(home, universe, settings, cache_home)
 
 
 def read_source_ahead(
@@ -51,24 +49,11 @@ def read_source_ahead(
 ) -> Source:
     """Reads all that can be read, and adds to `refusals`. With none, the next `read_source` takes this result."""
     # Only one source is held, since each may fill much of the memory.
-    _read_early.clear()
+    _read_ahead.clear()
     source = _read(home, universe, settings, cache_home, refusals)
     if not refusals:
-        _read_early[_terms(home, universe, settings, cache_home)] = source
+        _read_ahead[_terms(home, universe, settings, cache_home)] = source
     return source
-
-
-@contextmanager
-def first_source_read_early(home: Path, universes: Mapping[str, UniverseSettings]) -> Iterator[None]:
-    """For a caller that would else wait. If reading fails, ingest meets the same error, and reports it as usual."""
-    for name, settings in list(universes.items())[:1]:
-        if not settings.is_yahoo and all(isinstance(source, str) for source in settings.prices):
-            with suppress(Exception, pl.exceptions.PanicException):
-                _read_early[_terms(home, name, settings, None)] = _read(home, name, settings, None)
-    try:
-        yield
-    finally:
-        _read_early.clear()
 
 
 def _terms(home: Path, universe: str, settings: UniverseSettings, cache_home: Path | None) -> str:
