@@ -95,10 +95,13 @@ class Records:
 
 
 def plain_text(cells: pl.Series) -> pl.Series:
-    """Without padding and what cannot be seen. Null for an empty cell."""
+    """The cells' text without padding or invisible characters, and null for an empty cell.
+
+    Accents are composed, because labels that look the same must compare as equal.
+    """
     if not cells.count():
         return cells.cast(pl.String)
-    text = cells.cast(pl.String).str.replace_all(_INVISIBLE, "").str.replace_all("\xa0", " ")
+    text = cells.cast(pl.String).str.replace_all(_INVISIBLE, "").str.replace_all("\xa0", " ").str.normalize("NFC")
     return text.str.strip_chars().replace("", None)
 
 

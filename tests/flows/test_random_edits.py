@@ -30,7 +30,7 @@ def built(market):
     return built_once(market, lambda home: MARKETS[market](home.path).run())
 
 
-@pytest.mark.parametrize(("number", "name"), enumerate(EDITS), ids=EDITS)
+@pytest.mark.parametrize(("number", "name"), list(enumerate(EDITS)), ids=list(EDITS))
 def test_a_random_edit_ends_with_the_tables_of_a_fresh_build(tmp_path, number, name):
     random = np.random.default_rng([SEED, number])
     homes = [home for home in map(built, MARKETS) if (home.path / EDITS[name][0]).exists()]

@@ -115,6 +115,11 @@ def test_what_cannot_be_seen_makes_no_other_sector(save):
     assert sectors.to_list() == ["Real Estate"] * 2
 
 
+def test_an_accent_that_is_stored_apart_from_its_letter_makes_no_other_sector_or_company(save):
+    rows = read_sectors(save("symbol,sector,company\nA,Sante\u0301,Nestle\u0301\nB,Santé,Nestlé\n"))
+    assert rows.select("sector", "company").rows() == [("Santé", "Nestlé")] * 2
+
+
 @pytest.mark.parametrize(("name", "header"), [("rates.csv", "GBPUSD=X"), ("GBPUSD=X.csv", "GBPUSD")])
 def test_rates_saved_from_yahoo_are_a_day_late(save, name, header):
     path = save(f"Date,{header}\n2022-09-22,1.1256\n2022-09-23,1.1264\n2022-09-26,1.0797\n", name)

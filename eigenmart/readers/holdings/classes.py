@@ -1,6 +1,7 @@
 """What the words in a column of types, classes or sides mean. The book's `classes` setting comes first."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 
 import polars as pl
@@ -53,9 +54,14 @@ def _folded(cells: pl.Series) -> dict[str, str]:
     return {cell: " ".join(cell.casefold().replace("_", " ").split()) for cell in cells.drop_nulls().unique()}
 
 
+def _as_cell(name: str) -> str:
+    """A key of the setting in the form in which cells are compared: accents composed, and letter case folded."""
+    return unicodedata.normalize("NFC", name).strip().casefold()
+
+
 def as_set(cells: pl.Series, classes: Classes) -> pl.Series:
     """The class that the setting gives each cell, or null."""
-    given = {name.strip().casefold(): meaning for name, meaning in classes.items()}
+    given = {_as_cell(name): meaning for name, meaning in classes.items()}
     found = {cell: given.get(cell.casefold()) for cell in cells.drop_nulls().unique()} if given else {}
     return cells.replace_strict(found, default=None, return_dtype=pl.String)
 
@@ -63,7 +69,7 @@ def as_set(cells: pl.Series, classes: Classes) -> pl.Series:
 def of_rows(rows: pl.DataFrame, classes: Classes) -> list[pl.Series]:
     """What the setting says of each row's symbol, name and types. A type such as C does not mean the ticker C."""
     types = {cell.casefold() for role in (*CLASS_ROLES, "side") for cell in rows[role].drop_nulls().unique()}
-    of_labels = {name: meaning for name, meaning in classes.items() if name.strip().casefold() not in types}
+    of_labels = {name: meaning for name, meaning in classes.items() if _as_cell(name) not in types}
     labels = [as_set(rows[role], of_labels) for role in ("symbol", "name")]
     return [*labels, *(as_set(rows[role], classes) for role in CLASS_ROLES)]
 
