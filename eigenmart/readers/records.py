@@ -95,9 +95,9 @@ class Records:
 
 
 def plain_text(cells: pl.Series) -> pl.Series:
-    """The cells' text without padding or invisible characters, and null for an empty cell.
+    """Returns each cell's text without surrounding spaces or invisible characters, or null for an empty cell.
 
-    Accents are composed, because labels that look the same must compare as equal.
+    Unicode can store é as one character or as two, so the text is normalised to NFC to make both spellings equal.
     """
     if not cells.count():
         return cells.cast(pl.String)

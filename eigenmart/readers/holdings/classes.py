@@ -55,7 +55,7 @@ def _folded(cells: pl.Series) -> dict[str, str]:
 
 
 def _as_cell(name: str) -> str:
-    """A key of the setting in the form in which cells are compared: accents composed, and letter case folded."""
+    """Returns a key of the `classes` setting in lower case and Unicode's NFC form, to compare with a file's cells."""
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
